@@ -1,0 +1,121 @@
+//! Measures a server through the public client, beside local baselines from the same run.
+//!
+//! Every row checks its result before it counts. docs/performance.md describes the method.
+
+mod latency;
+mod level1;
+#[allow(unsafe_code)]
+mod local;
+mod reference;
+mod routines;
+mod transfer;
+
+use std::collections::BTreeMap;
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use remgpu_client::{Blocking, Client, Context, ContextOptions, Float};
+use serde::Serialize;
+
+pub use latency::first_local_result;
+use local::Local;
+
+/// What to measure.
+pub struct Plan {
+    /// The server's URL.
+    pub url: String,
+    /// The device and BLAS implementation.
+    pub options: ContextOptions,
+    /// Only rows whose names contain this.
+    pub filter: String,
+    /// The size of a large vector. By default 1 GiB, or a quarter of that on a CPU.
+    pub vector_bytes: Option<usize>,
+    /// Makes a command that, given a card's UUID, prints [`first_local_result`].
+    pub fresh_process: fn() -> Result<Command>,
+}
+
+/// One measurement.
+#[derive(Debug, Serialize)]
+#[allow(missing_docs)]
+pub struct Row {
+    pub name: String,
+    pub unit: &'static str,
+    pub value: f64,
+    pub baselines: BTreeMap<&'static str, f64>,
+}
+
+/// All measurements of one device.
+#[derive(Debug, Serialize)]
+#[allow(missing_docs)]
+pub struct Report {
+    pub device: String,
+    pub rows: Vec<Row>,
+}
+
+struct Bench<'a> {
+    plan: &'a Plan,
+    gpu: Context,
+    /// The same device without remgpu, if this host has it and a BLAS for it.
+    local: Option<Box<dyn Local>>,
+    vector_bytes: usize,
+    on_row: &'a dyn Fn(&Row),
+    rows: Vec<Row>,
+}
+
+/// Runs the plan, and shows each row to `on_row` as it is measured.
+pub fn run(plan: &Plan, on_row: &dyn Fn(&Row)) -> Result<Report> {
+    let gpu = Client::connect(&plan.url).wait()?.context(plan.options.clone()).wait()?;
+    let is_cpu = gpu.device().backend() == remgpu_client::Backend::Cpu;
+    let vector_bytes = plan.vector_bytes.unwrap_or(if is_cpu { 1 << 28 } else { 1 << 30 });
+    let local = local::open(gpu.device())?;
+    let mut bench = Bench { plan, gpu, local, vector_bytes, on_row, rows: Vec::new() };
+    level1::run(&mut bench)?;
+    latency::run(&mut bench)?;
+    transfer::run(&mut bench)?;
+    ensure!(!bench.rows.is_empty(), "no row's name contains {:?}", plan.filter);
+    let device = bench.gpu.device().name.clone();
+    bench.gpu.close().wait()?;
+    Ok(Report { device, rows: bench.rows })
+}
+
+impl Bench<'_> {
+    fn wants(&self, name: &str) -> bool {
+        name.contains(&self.plan.filter)
+    }
+
+    fn record(
+        &mut self,
+        name: &str,
+        unit: &'static str,
+        value: f64,
+        baselines: &[(&'static str, Option<f64>)],
+    ) {
+        let baselines =
+            baselines.iter().filter_map(|&(name, value)| Some((name, value?))).collect();
+        let row = Row { name: name.into(), unit, value, baselines };
+        (self.on_row)(&row);
+        self.rows.push(row);
+    }
+}
+
+/// The median time of `runs` runs, after one that warms up.
+fn median_seconds(runs: usize, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
+    median(runs, || {
+        let started = Instant::now();
+        work().map(|()| started.elapsed().as_secs_f64())
+    })
+}
+
+fn median(runs: usize, mut measure: impl FnMut() -> Result<f64>) -> Result<f64> {
+    measure()?;
+    let mut values = (0..runs).map(|_| measure()).collect::<Result<Vec<_>>>()?;
+    values.sort_by(f64::total_cmp);
+    Ok(values[runs / 2])
+}
+
+/// Parts between -1 and 1. Constant data would let a card run faster than real data does.
+fn random<T: Float>(len: usize, seed: u64) -> Vec<T> {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    (0..len).map(|_| T::from_parts(rng.f64() * 2.0 - 1.0, rng.f64() * 2.0 - 1.0)).collect()
+}

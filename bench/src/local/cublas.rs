@@ -1,0 +1,99 @@
+use anyhow::{Context as _, Result};
+use cudarc::cublas::CudaBlas;
+use cudarc::cublas::sys::{self, cublasPointerMode_t, cublasStatus_t};
+use cudarc::driver::{CudaContext, CudaSlice, CudaStream, DevicePtr};
+use std::sync::Arc;
+
+use super::{Call, Local, Symbol, call};
+
+struct Cublas {
+    stream: Arc<CudaStream>,
+    blas: CudaBlas,
+    /// x, y, and room for a result.
+    memory: Vec<CudaSlice<u8>>,
+    addresses: [usize; 3],
+}
+
+/// cuBLAS on the card with this UUID, if this host has both.
+pub(crate) fn open(uuid: &str) -> Result<Option<Box<dyn Local>>> {
+    // SAFETY: probing only loads the libraries.
+    if !unsafe { cudarc::driver::sys::is_culib_present() && sys::is_culib_present() } {
+        return Ok(None);
+    }
+    for ordinal in 0..CudaContext::device_count().unwrap_or(0) {
+        let found = cudarc::driver::result::device::get_uuid(cudarc::driver::result::device::get(
+            ordinal,
+        )?)?;
+        if found.bytes.map(|byte| format!("{byte:02x}")).concat() == uuid.replace('-', "") {
+            let context = CudaContext::new(ordinal.try_into()?)?;
+            // SAFETY: one stream does all the work, so there is nothing for events to order.
+            unsafe { context.disable_event_tracking() };
+            let stream = context.new_stream()?;
+            let blas = CudaBlas::new(stream.clone())?;
+            return Ok(Some(Box::new(Cublas {
+                stream,
+                blas,
+                memory: Vec::new(),
+                addresses: [0; 3],
+            })));
+        }
+    }
+    Ok(None)
+}
+
+fn symbol(name: &str) -> Option<Symbol> {
+    let name = format!("cublas{}{}_v2_64", name[..1].to_uppercase(), &name[1..]);
+    // SAFETY: `open` has probed the library, which is never unloaded.
+    unsafe { sys::culib().get(name.as_bytes()).ok().map(|symbol| *symbol) }
+}
+
+impl Local for Cublas {
+    fn load(&mut self, x: &[u8], y: &[u8]) -> Result<()> {
+        self.memory.clear();
+        for (address, data) in self.addresses.iter_mut().zip([x, y, &[0; 16]]) {
+            let slice = self.stream.clone_htod(data)?;
+            *address = slice.device_ptr(&self.stream).0.try_into()?;
+            self.memory.push(slice);
+        }
+        Ok(self.stream.synchronize()?)
+    }
+
+    fn has(&self, name: &str) -> bool {
+        symbol(name).is_some()
+    }
+
+    fn repeat(&mut self, routine: &Call<'_>, count: usize) -> Result<()> {
+        let (symbol, [x, y, result]) =
+            (symbol(routine.name).context("cuBLAS lacks a routine")?, self.addresses);
+        let coefficients = routine.aligned_coefficients();
+        let mut arguments = routine.arguments(routine.n, 1, [x, y], &coefficients);
+        arguments.insert(0, self.blas.handle().expose_provenance());
+        if routine.family.is_reduction() {
+            arguments.push(result);
+            self.blas.set_pointer_mode(cublasPointerMode_t::CUBLAS_POINTER_MODE_DEVICE)?;
+        }
+        for _ in 0..count {
+            // SAFETY: these are the routine's arguments, and the vectors hold n elements.
+            unsafe { call::<cublasStatus_t>(symbol, &arguments) }.result()?;
+        }
+        self.blas.set_pointer_mode(cublasPointerMode_t::CUBLAS_POINTER_MODE_HOST)?;
+        Ok(self.stream.synchronize()?)
+    }
+
+    fn sdot(&mut self, n: usize) -> Result<f32> {
+        let ([x, y, _], mut result) = (self.addresses.map(std::ptr::without_provenance), 0.0);
+        // SAFETY: the vectors hold n floats, and in host pointer mode the call waits.
+        unsafe {
+            sys::cublasSdot_v2_64(*self.blas.handle(), n.try_into()?, x, 1, y, 1, &mut result)
+        }
+        .result()?;
+        Ok(result)
+    }
+
+    fn copy_memory(&mut self, count: usize) -> Result<bool> {
+        let [x, y, _] = &mut self.memory[..] else { return Ok(false) };
+        (0..count).try_for_each(|_| self.stream.memcpy_dtod(&*x, &mut *y))?;
+        self.stream.synchronize()?;
+        Ok(true)
+    }
+}

@@ -1,0 +1,74 @@
+//! The `remgpu` command.
+
+mod bench;
+mod blas;
+mod demo;
+mod devices;
+mod files;
+mod output;
+mod own_server;
+mod progress;
+mod serve;
+mod target;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+/// Remote GPU compute over gRPC.
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    /// The server's URL [default: http://127.0.0.1:50051; demo and bench start their own]
+    #[arg(long, global = true, env = "REMGPU_SERVER", value_name = "URL")]
+    server: Option<String>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve this machine's devices
+    Serve(serve::Args),
+    /// Solve Longley's regression with remote Level-1 calls
+    Demo(demo::Args),
+    /// List a server's devices
+    Devices(devices::Args),
+    /// Run one BLAS routine on .npy or text files
+    Blas(blas::Args),
+    /// Measure a server beside local baselines
+    Bench(bench::Args),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+fn main() -> ExitCode {
+    let Cli { server, command } = Cli::parse();
+    let server = server.as_deref().filter(|url| !url.is_empty());
+    let outcome = match command {
+        Command::Serve(args) => serve::run(args),
+        Command::Demo(args) => demo::run(server, args),
+        Command::Devices(args) => devices::run(server, args),
+        Command::Blas(args) => blas::run(server, args),
+        Command::Bench(args) => bench::run(server, args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "remgpu", &mut script);
+            io::Write::write_all(&mut io::stdout(), &script).map_err(Into::into)
+        }
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        // A reader such as `head` has seen all it wants.
+        Err(error) if error.downcast_ref().is_some_and(is_broken_pipe) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn is_broken_pipe(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::BrokenPipe
+}

@@ -1,0 +1,88 @@
+use std::fmt;
+
+use remgpu_proto::v1::{ErrorReason, Failure};
+use tonic::Status;
+
+/// The result of a call.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a call failed.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Error {
+    /// The call was refused, or failed on the server.
+    Rejected(Rejection),
+    /// The server could not be reached, or not again in time. Queued work may or may not have run.
+    Connection(String),
+}
+
+/// A refusal or failure with a stable reason.
+#[derive(Debug, Clone)]
+pub struct Rejection(pub(crate) Box<Failure>);
+
+impl Rejection {
+    /// `Unspecified` if the reason is newer than this client.
+    pub fn reason(&self) -> ErrorReason {
+        self.0.known_reason()
+    }
+
+    /// One of the offending values, by the name that the server gave it.
+    pub fn detail(&self, name: &str) -> Option<&str> {
+        self.0.metadata.get(name).map(String::as_str)
+    }
+}
+
+impl Error {
+    /// The reason for a rejection.
+    pub fn reason(&self) -> Option<ErrorReason> {
+        match self {
+            Self::Rejected(rejection) => Some(rejection.reason()),
+            Self::Connection(_) => None,
+        }
+    }
+
+    pub(crate) fn rejected(reason: ErrorReason, message: impl Into<String>) -> Self {
+        Self::from_failure(Failure::new(reason, message))
+    }
+
+    pub(crate) fn malformed_reply() -> Self {
+        Self::rejected(ErrorReason::Internal, "the server's reply does not fit the request")
+    }
+
+    pub(crate) fn from_failure(failure: Failure) -> Self {
+        Self::Rejected(Rejection(Box::new(failure)))
+    }
+
+    pub(crate) fn from_status(status: Status) -> Self {
+        if let Some(failure) = Failure::from_status(&status) {
+            return Self::from_failure(failure);
+        }
+        if status.code() == tonic::Code::Unimplemented {
+            return Self::rejected(ErrorReason::Unsupported, "the server does not have this call");
+        }
+        let cause =
+            std::error::Error::source(&status).map_or_else(|| status.message().into(), root_cause);
+        Self::Connection(format!("the connection to the server failed: {cause}"))
+    }
+}
+
+/// The outer layers of a transport error say only "transport error".
+pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Rejected(rejection) => {
+                if let Some(command) = rejection.detail("command") {
+                    write!(f, "{command}: ")?;
+                }
+                write!(f, "{} [{}]", rejection.0.message, rejection.0.reason)
+            }
+            Self::Connection(message) => f.write_str(message),
+        }
+    }
+}
+
+impl std::error::Error for Error {}

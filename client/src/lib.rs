@@ -1,0 +1,55 @@
+//! Rust client for remgpu: buffers and BLAS on a remote GPU.
+//!
+//! ```
+//! use remgpu_client::{Client, Device};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let server = remgpu_server::Server::start(Default::default())?;
+//! # let url = format!("http://{}", server.address());
+//! let gpu = Client::connect(&url).await?.context(Device::Best).await?;
+//! let x = gpu.upload(&[1.0f32, 2.0, 2.0]).await?;
+//! let mut y = gpu.zeros::<f32>(3).await?;
+//! gpu.axpy(2.0, &x, &mut y).await?; // queued: waits only if the pipeline is full
+//! assert_eq!(gpu.nrm2(&y).await?, 6.0); // one round trip
+//! # Ok(()) }
+//! ```
+//!
+//! Calls that return nothing are pipelined. If one fails, the server skips what follows it in
+//! that queue, a later call returns the error, and the queue then runs again. A dropped
+//! connection is resumed, and each command still runs exactly once.
+//!
+//! The client does its networking on threads of its own. So its futures work under any
+//! executor, and [`Blocking::wait`] runs them with none.
+
+#![forbid(unsafe_code)]
+
+mod blas;
+mod blocking;
+mod buffer;
+mod client;
+mod context;
+mod element;
+mod error;
+mod link;
+mod memory;
+mod pipeline;
+mod rotation;
+mod scalar;
+mod transfer;
+mod view;
+
+pub use blocking::Blocking;
+pub use buffer::Buffer;
+pub use client::{Client, ContextOptions, Device};
+pub use context::Context;
+pub use element::{Element, Float, Real};
+pub use error::{Error, Rejection, Result};
+pub use half::{bf16, f16};
+pub use num_complex::{Complex32, Complex64};
+/// The generated messages and stubs.
+pub use remgpu_proto as proto;
+pub use remgpu_proto::v1::{Backend, BlasImplementation, ErrorReason};
+pub use rotation::{ModifiedRotation, Rotation};
+pub use scalar::{Scalar, Slot};
+pub use view::{View, ViewMut};

@@ -1,0 +1,101 @@
+use std::sync::Arc;
+
+use super::operands::{Access, Operands, are_identical};
+use super::{Action, Element, Op, Range, Region};
+use crate::error::error;
+use crate::task::Task;
+use crate::{Buffer, DataType, Pool, Result};
+
+impl Op {
+    /// Plans a buffer, which gets its memory when the operation runs. An empty `shape` takes
+    /// its length from `data`; empty `data` means zeros.
+    pub fn allocate(
+        pool: &Arc<Pool>,
+        data_type: DataType,
+        shape: &[u64],
+        data: Vec<u8>,
+    ) -> Result<(Buffer, Self)> {
+        let found = whole_elements(data_type, &data)?;
+        let buffer = match shape {
+            [] if found == 0 => {
+                let field = "shape";
+                return Err(error!(MissingField, "give a shape, or data to take it from", field));
+            }
+            [] => Buffer::new(pool, data_type, &[found])?,
+            shape => Buffer::new(pool, data_type, shape)?,
+        };
+        let expected = buffer.element_count();
+        if found != 0 && found != expected {
+            return Err(error!(
+                LengthMismatch,
+                "the shape has {expected} elements, but the data has {found}", expected, found
+            ));
+        }
+        let mut operands = Operands::default();
+        operands.index_of(&buffer);
+        let op = operands.into_op(unless_empty(expected, Action::Allocate { data }));
+        Ok((buffer, op))
+    }
+
+    /// Stores whole elements, starting at `to`.
+    pub fn write(to: Element<'_>, data: Vec<u8>) -> Result<Self> {
+        let data_type = to.buffer.data_type();
+        let count = whole_elements(data_type, &data)?;
+        let mut operands = Operands::default();
+        let to = operands.claim("range", to.onwards(), count, data_type, Access::Write)?;
+        Ok(operands.into_op(unless_empty(count, Action::Run(Task::Write { to, data }))))
+    }
+
+    /// Returns a range by value.
+    pub fn read(range: Range<'_>) -> Result<Self> {
+        let action = Action::Read(Region::source(range)?);
+        Ok(Operands::default().into_op(action).answering(range.buffer.data_type(), range.split().1))
+    }
+
+    /// Sets each element of a range to the bytes of `pattern`.
+    pub fn fill(range: Range<'_>, pattern: Vec<u8>) -> Result<Self> {
+        let ((vector, count), data_type) = (range.split(), range.buffer.data_type());
+        let (expected, found) = (data_type.size(), pattern.len() as u64);
+        if found != expected {
+            return Err(error!(
+                LengthMismatch,
+                "a {data_type} value has {expected} bytes, not {found}", expected, found
+            ));
+        }
+        let mut operands = Operands::default();
+        let to = operands.claim("range", vector, count, data_type, Access::Write)?;
+        let task = Task::Fill { to, bytes: count * expected, pattern };
+        Ok(operands.into_op(unless_empty(count, Action::Run(task))))
+    }
+
+    /// Copies a range of any type.
+    pub fn copy_range(source: Range<'_>, destination: Element<'_>) -> Result<Self> {
+        let ((source, count), destination) = (source.split(), destination.onwards());
+        let data_type = source.buffer.data_type();
+        let mut operands = Operands::default();
+        let from = operands.claim("source", source, count, data_type, Access::Read)?;
+        if are_identical(source, destination, count) {
+            return Ok(operands.into_op(Action::Nothing));
+        }
+        let to = operands.claim("destination", destination, count, data_type, Access::Write)?;
+        let task = Task::Copy { from, to, bytes: count * data_type.size() };
+        Ok(operands.into_op(unless_empty(count, Action::Run(task))))
+    }
+}
+
+fn unless_empty(count: u64, action: Action) -> Action {
+    if count == 0 { Action::Nothing } else { action }
+}
+
+fn whole_elements(data_type: DataType, data: &[u8]) -> Result<u64> {
+    let size_bytes = data.len() as u64;
+    if !size_bytes.is_multiple_of(data_type.size()) {
+        return Err(error!(
+            LengthMismatch,
+            "{size_bytes} bytes are not a whole number of {data_type} elements",
+            size_bytes,
+            data_type,
+        ));
+    }
+    Ok(size_bytes / data_type.size())
+}

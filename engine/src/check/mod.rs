@@ -1,0 +1,53 @@
+//! The only way to make an [`Op`]: each constructor checks types, bounds and overlap first.
+
+mod footprint;
+mod givens;
+mod level1;
+mod memory;
+mod operands;
+mod region;
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use crate::DataType;
+use crate::memory::Allocation;
+use crate::task::Task;
+
+pub use level1::{MAX_ZERO_STRIDE_LENGTH, Reduce};
+pub use operands::{Element, Range, Scalar, Vector};
+pub use region::Region;
+
+/// A checked operation. It holds its operands' memory.
+pub struct Op {
+    pub(crate) action: Action,
+    pub(crate) allocations: SmallVec<[Arc<Allocation>; 3]>,
+    answer: Option<(DataType, u64)>,
+}
+
+pub(crate) enum Action {
+    /// Its answer, if it has one, is zero.
+    Nothing,
+    Allocate {
+        data: Vec<u8>,
+    },
+    Read(Region),
+    Run(Task),
+}
+
+impl Op {
+    /// The type of what it returns by value, if it returns anything.
+    pub fn answer_type(&self) -> Option<DataType> {
+        self.answer.map(|(data_type, _)| data_type)
+    }
+
+    /// The size of what it returns by value.
+    pub fn answer_bytes(&self) -> u64 {
+        self.answer.map_or(0, |(data_type, count)| data_type.size() * count)
+    }
+
+    fn answering(self, data_type: DataType, count: u64) -> Self {
+        Self { answer: Some((data_type, count)), ..self }
+    }
+}

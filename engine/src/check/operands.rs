@@ -1,0 +1,206 @@
+//! Operands as requests name them, and the bookkeeping that turns them into places.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::footprint::Footprint;
+use super::{Action, Op};
+use crate::error::error;
+use crate::memory::Allocation;
+use crate::task::{Coefficient, Packed, Place};
+use crate::{Buffer, DataType, Number, Result};
+
+/// One element of a buffer.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub struct Element<'a> {
+    pub buffer: &'a Buffer,
+    pub offset: u64,
+}
+
+/// Evenly spaced elements. `offset` names the lowest, whatever the stride's sign.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub struct Vector<'a> {
+    pub buffer: &'a Buffer,
+    pub offset: u64,
+    pub stride: i64,
+}
+
+/// Adjacent elements. Without a count, those up to the buffer's end.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub struct Range<'a> {
+    pub buffer: &'a Buffer,
+    pub offset: u64,
+    pub count: Option<u64>,
+}
+
+/// A coefficient in either pointer mode.
+#[derive(Clone, Copy)]
+#[allow(missing_docs)]
+pub enum Scalar<'a> {
+    Literal(Number),
+    Device(Element<'a>),
+}
+
+impl<'a> Element<'a> {
+    pub(super) fn onwards(self) -> Vector<'a> {
+        Vector { buffer: self.buffer, offset: self.offset, stride: 1 }
+    }
+}
+
+impl Vector<'_> {
+    /// How many elements fit before the buffer's end. Stride 0 has no such bound.
+    pub(super) fn reach(self) -> Option<u64> {
+        let room = self.buffer.element_count().saturating_sub(self.offset);
+        (self.stride != 0).then(|| room.div_ceil(self.stride.unsigned_abs()))
+    }
+
+    fn footprint(self, operand: &str, n: u64) -> Result<Footprint> {
+        let Self { offset, stride, .. } = self;
+        let length = self.buffer.element_count();
+        let needed = match n {
+            0 => u128::from(offset),
+            _ => u128::from(offset) + u128::from(n - 1) * u128::from(stride.unsigned_abs()) + 1,
+        };
+        if i64::try_from(needed).is_err() || i64::try_from(n).is_err() {
+            return Err(error!(
+                SizeOverflow,
+                "{operand}: offset {offset}, n {n} and stride {stride} overflow 63 bits",
+                operand,
+                offset,
+                n,
+                stride,
+            ));
+        }
+        if needed > length.into() {
+            return Err(error!(
+                OutOfBounds,
+                "{operand}: offset {offset}, n {n} and stride {stride} need {needed} elements, \
+                 but the buffer has {length}",
+                operand,
+                offset,
+                n,
+                stride,
+                needed,
+                length,
+            ));
+        }
+        let size = self.buffer.data_type().size();
+        let step = if n > 1 { stride.unsigned_abs() * size } else { 0 };
+        Ok(Footprint { start: offset * size, step, count: n, size })
+    }
+}
+
+impl<'a> Range<'a> {
+    pub(super) fn split(self) -> (Vector<'a>, u64) {
+        let rest = self.buffer.element_count().saturating_sub(self.offset);
+        (Element { buffer: self.buffer, offset: self.offset }.onwards(), self.count.unwrap_or(rest))
+    }
+}
+
+impl Scalar<'_> {
+    pub(super) fn is_complex(self) -> bool {
+        match self {
+            Self::Literal(number) => number.imag.is_some(),
+            Self::Device(element) => element.buffer.data_type().is_complex(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Access {
+    Read,
+    Write,
+}
+
+struct Claim {
+    name: &'static str,
+    allocation: usize,
+    footprint: Footprint,
+    access: Access,
+}
+
+/// The operands of one operation, checked against their buffers and each other as they are added.
+#[derive(Default)]
+pub(super) struct Operands {
+    allocations: SmallVec<[Arc<Allocation>; 3]>,
+    claims: SmallVec<[Claim; 5]>,
+}
+
+impl Operands {
+    /// Adds `n` elements of `vector`, which must be of `data_type`.
+    pub fn claim(
+        &mut self,
+        name: &'static str,
+        vector: Vector<'_>,
+        n: u64,
+        data_type: DataType,
+        access: Access,
+    ) -> Result<Place> {
+        let (operand, expected, found) = (name, data_type, vector.buffer.data_type());
+        if found != expected {
+            return Err(error!(
+                TypeMismatch,
+                "{operand} is {found}, but must be {expected}", operand, expected, found
+            ));
+        }
+        let footprint = vector.footprint(name, n)?;
+        let allocation = self.index_of(vector.buffer);
+        let clash = self.claims.iter().find(|claim| {
+            claim.allocation == allocation
+                && (access == Access::Write || claim.access == Access::Write)
+                && claim.footprint.overlaps(footprint)
+        });
+        if let Some(Claim { name: other, .. }) = clash {
+            return Err(error!(
+                Overlap,
+                "{other} and {operand} share elements, and one of them is written", operand, other
+            ));
+        }
+        self.claims.push(Claim { name, allocation, footprint, access });
+        Ok(Place { allocation, offset: footprint.start })
+    }
+
+    pub fn coefficient(
+        &mut self,
+        name: &'static str,
+        scalar: Scalar<'_>,
+        data_type: DataType,
+    ) -> Result<Coefficient> {
+        Ok(match scalar {
+            Scalar::Literal(number) => {
+                Coefficient::Literal(Packed::new(&data_type.encode_number(name, number)?))
+            }
+            Scalar::Device(element) => Coefficient::Device(self.claim(
+                name,
+                element.onwards(),
+                1,
+                data_type,
+                Access::Read,
+            )?),
+        })
+    }
+
+    pub fn into_op(self, action: Action) -> Op {
+        Op { action, allocations: self.allocations, answer: None }
+    }
+
+    pub fn index_of(&mut self, buffer: &Buffer) -> usize {
+        let known = self.allocations.iter().position(|a| Arc::ptr_eq(a, &buffer.allocation));
+        known.unwrap_or_else(|| {
+            self.allocations.push(buffer.allocation.clone());
+            self.allocations.len() - 1
+        })
+    }
+}
+
+/// Whether the first `n` steps of both visit the same elements in the same order.
+pub(super) fn are_identical(x: Vector<'_>, y: Vector<'_>, n: u64) -> bool {
+    Arc::ptr_eq(&x.buffer.allocation, &y.buffer.allocation)
+        && x.buffer.data_type() == y.buffer.data_type()
+        && x.offset == y.offset
+        && (n <= 1 || x.stride == y.stride)
+}

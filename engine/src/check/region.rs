@@ -1,0 +1,74 @@
+use std::sync::Arc;
+
+use super::Range;
+use super::operands::{Access, Operands};
+use crate::Result;
+use crate::error::error;
+use crate::memory::Allocation;
+
+/// A checked range, for moving bytes outside any lane. The caller orders that against other work.
+#[derive(Clone)]
+pub struct Region {
+    allocation: Arc<Allocation>,
+    start: u64,
+    size: u64,
+}
+
+impl Region {
+    /// Checks a range that will be read.
+    pub fn source(range: Range<'_>) -> Result<Self> {
+        Self::new(range, Access::Read)
+    }
+
+    /// Checks a range that will be written.
+    pub fn destination(range: Range<'_>) -> Result<Self> {
+        Self::new(range, Access::Write)
+    }
+
+    fn new(range: Range<'_>, access: Access) -> Result<Self> {
+        let ((vector, count), data_type) = (range.split(), range.buffer.data_type());
+        let place = Operands::default().claim("range", vector, count, data_type, access)?;
+        let allocation = range.buffer.allocation.clone();
+        Ok(Self { allocation, start: place.offset, size: count * data_type.size() })
+    }
+
+    /// Its length in bytes.
+    pub fn size(&self) -> u64 {
+        self.size
+    }
+
+    /// Refuses bytes that are not all inside the region.
+    pub fn check(&self, offset_bytes: u64, size_bytes: u64) -> Result<()> {
+        let length = self.size;
+        match offset_bytes.checked_add(size_bytes) {
+            Some(end) if end <= length => Ok(()),
+            _ => Err(error!(
+                OutOfBounds,
+                "{size_bytes} bytes from byte {offset_bytes} pass the end of a {length}-byte range",
+                offset_bytes,
+                size_bytes,
+                length,
+            )),
+        }
+    }
+
+    /// Stores bytes, and blocks until they are on the device.
+    pub fn write(&self, offset: u64, data: &[u8]) -> Result<()> {
+        self.check(offset, data.len() as u64)?;
+        let memory = self.allocation.memory(None)?;
+        if data.is_empty() {
+            return Ok(());
+        }
+        self.allocation.pool().heap().backend().write(memory, self.start + offset, data)
+    }
+
+    /// Fetches bytes, and blocks until it has them.
+    pub fn read(&self, offset: u64, bytes: usize) -> Result<Vec<u8>> {
+        self.check(offset, bytes as u64)?;
+        let memory = self.allocation.memory(None)?;
+        if bytes == 0 {
+            return Ok(Vec::new());
+        }
+        self.allocation.pool().heap().backend().read(memory, self.start + offset, bytes)
+    }
+}

@@ -1,0 +1,105 @@
+//! What the loops need to know of the four BLAS types.
+
+use bytemuck::Pod;
+use num_complex::Complex;
+use num_traits::{Float, Num};
+
+pub(super) trait Element: Pod + Num + Send + Sync {
+    type Real: Real;
+    const IS_COMPLEX: bool;
+
+    /// Real types drop `imag`.
+    fn from_parts(real: Self::Real, imag: Self::Real) -> Self;
+    fn parts(self) -> (Self::Real, Self::Real);
+    /// abs(re) + abs(im).
+    fn size(self) -> Self::Real;
+
+    fn conjugate(self) -> Self {
+        let (real, imag) = self.parts();
+        Self::from_parts(real, -imag)
+    }
+
+    /// Unlike a product with `factor + 0i`, this keeps an infinite part out of the other.
+    fn scaled(self, factor: Self::Real) -> Self {
+        let (real, imag) = self.parts();
+        Self::from_parts(real * factor, imag * factor)
+    }
+}
+
+pub(super) trait Real: Element<Real = Self> + Float {
+    /// See [`crate::kernels::NORM_EXPONENTS_F32`].
+    const NORM_EXPONENTS: [i32; 4];
+}
+
+impl Real for f32 {
+    const NORM_EXPONENTS: [i32; 4] = crate::kernels::NORM_EXPONENTS_F32;
+}
+
+impl Real for f64 {
+    const NORM_EXPONENTS: [i32; 4] = crate::kernels::NORM_EXPONENTS_F64;
+}
+
+macro_rules! elements {
+    ($($real:ty),*) => {$(
+        impl Element for $real {
+            type Real = Self;
+            const IS_COMPLEX: bool = false;
+
+            fn from_parts(real: Self, _: Self) -> Self {
+                real
+            }
+
+            fn parts(self) -> (Self, Self) {
+                (self, 0.0)
+            }
+
+            fn size(self) -> Self {
+                self.abs()
+            }
+        }
+
+        impl Element for Complex<$real> {
+            type Real = $real;
+            const IS_COMPLEX: bool = true;
+
+            fn from_parts(real: $real, imag: $real) -> Self {
+                Self::new(real, imag)
+            }
+
+            fn parts(self) -> ($real, $real) {
+                (self.re, self.im)
+            }
+
+            fn size(self) -> $real {
+                self.re.abs() + self.im.abs()
+            }
+        }
+    )*};
+}
+elements!(f32, f64);
+
+/// Evaluates `$body` with `$element` standing for the Rust type of a BLAS `DataType`.
+macro_rules! with_element {
+    ($data_type:expr, $element:ident => $body:expr) => {
+        match $data_type {
+            $crate::DataType::Float32 => {
+                type $element = f32;
+                $body
+            }
+            $crate::DataType::Float64 => {
+                type $element = f64;
+                $body
+            }
+            $crate::DataType::Complex64 => {
+                type $element = num_complex::Complex32;
+                $body
+            }
+            $crate::DataType::Complex128 => {
+                type $element = num_complex::Complex64;
+                $body
+            }
+            other => unreachable!("the checks let no {other} through"),
+        }
+    };
+}
+pub(super) use with_element;

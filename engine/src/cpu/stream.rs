@@ -1,0 +1,88 @@
+use std::{ptr, slice};
+
+use rayon::prelude::*;
+
+use super::element::with_element;
+use super::{address, givens, level1, pointer};
+use crate::backend::Stream;
+use crate::task::{Answer, GivensOperands, Task, to_usize};
+use crate::{Implementation, Result};
+
+/// Bytes that one thread fills or copies at a time. Every element size divides it.
+const SHARE_BYTES: usize = 1 << 20;
+
+/// Runs each task at once, on the calling thread and the shared pool.
+pub(super) struct CpuStream {
+    answer: Answer,
+}
+
+impl Default for CpuStream {
+    fn default() -> Self {
+        Self { answer: Answer::new(&[]) }
+    }
+}
+
+impl Stream for CpuStream {
+    fn submit(&mut self, task: &Task, memory: &[u64], _: Implementation) -> Result<()> {
+        // SAFETY: the task's places are aligned and inside live blocks, and what it writes
+        // overlaps nothing else of it. Two queues that a client failed to order may race on the
+        // same elements; that garbles those numbers only, as no address is ever read from them.
+        unsafe {
+            match task {
+                Task::Write { to, data } => {
+                    ptr::copy_nonoverlapping(
+                        data.as_ptr(),
+                        pointer(to.address(memory)),
+                        data.len(),
+                    );
+                }
+                Task::Fill { to, bytes, pattern } => {
+                    let to =
+                        slice::from_raw_parts_mut(pointer(to.address(memory)), to_usize(*bytes));
+                    to.par_chunks_mut(SHARE_BYTES).for_each(|share| fill(share, pattern));
+                }
+                Task::Copy { from, to, bytes } => {
+                    let bytes = to_usize(*bytes);
+                    let from = slice::from_raw_parts(pointer::<u8>(from.address(memory)), bytes);
+                    let to = slice::from_raw_parts_mut(pointer::<u8>(to.address(memory)), bytes);
+                    let shares = to.par_chunks_mut(SHARE_BYTES).zip(from.par_chunks(SHARE_BYTES));
+                    shares.for_each(|(to, from)| to.copy_from_slice(from));
+                }
+                Task::Level1(task) => {
+                    let result =
+                        task.result.map_or(address(&raw mut self.answer), |to| to.address(memory));
+                    with_element!(task.data_type, T => level1::run::<T>(task, memory, result));
+                }
+                Task::Givens { routine, data_type, operands } => match operands {
+                    GivensOperands::Literal(state) => {
+                        self.answer = givens::by_value(*routine, *data_type, *state);
+                    }
+                    GivensOperands::Device(places) => {
+                        let at: Vec<_> = places.iter().map(|place| place.address(memory)).collect();
+                        givens::in_place(*routine, *data_type, &at);
+                    }
+                },
+            }
+        }
+        Ok(())
+    }
+
+    fn is_idle(&mut self) -> Result<bool> {
+        Ok(true)
+    }
+
+    fn wait(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    fn answer(&mut self) -> Result<Answer> {
+        Ok(self.answer)
+    }
+}
+
+fn fill(share: &mut [u8], pattern: &[u8]) {
+    let tile: [u8; 64] = std::array::from_fn(|index| pattern[index % pattern.len()]);
+    let (tiles, rest) = share.as_chunks_mut();
+    tiles.fill(tile);
+    rest.copy_from_slice(&tile[..rest.len()]);
+}

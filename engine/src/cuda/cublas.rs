@@ -1,0 +1,224 @@
+//! The `vendor` implementation. Routines are looked up by name, so each family is called once
+//! here and not once per type.
+
+use std::collections::HashMap;
+use std::ffi::c_void;
+use std::sync::Arc;
+use std::{mem, ptr};
+
+use cudarc::cublas::sys::{self, cublasHandle_t, cublasPointerMode_t, cublasStatus_t};
+
+use super::driver::RawStream;
+use crate::error::error;
+use crate::task::{Answer, Coefficient, Givens, Level1, Routine, to_usize};
+use crate::{DataType, Result};
+
+type Symbol = unsafe extern "C" fn();
+type Pointer = *mut c_void;
+
+pub(super) struct Cublas {
+    pub version: String,
+    vector_routines: HashMap<(Routine, DataType), Symbol>,
+    givens: HashMap<(Givens, DataType), Symbol>,
+}
+
+/// The routine's name without `cublas` and the suffixes.
+fn name(routine: Routine, data_type: DataType) -> String {
+    let (own, real) = (letter(data_type), letter(data_type.real()));
+    let is_complex = data_type.is_complex();
+    let to_real = if is_complex { format!("{real}{own}") } else { own.into() };
+    let name = match routine {
+        Routine::Axpy => format!("{own}axpy"),
+        Routine::Copy => format!("{own}copy"),
+        Routine::Swap => format!("{own}swap"),
+        Routine::Scal { real: false } => format!("{own}scal"),
+        Routine::Scal { real: true } => format!("{own}{real}scal"),
+        Routine::Rot { real: false } => format!("{own}rot"),
+        Routine::Rot { real: true } => format!("{own}{real}rot"),
+        Routine::Rotm => format!("{own}rotm"),
+        Routine::Dot { conjugate: true } => format!("{own}dotc"),
+        Routine::Dot { conjugate: false } => {
+            format!("{own}dot{}", if is_complex { "u" } else { "" })
+        }
+        Routine::Nrm2 => format!("{to_real}nrm2"),
+        Routine::Asum => format!("{to_real}asum"),
+        Routine::Iamax => format!("i{own}amax"),
+        Routine::Iamin => format!("i{own}amin"),
+    };
+    name[..1].to_uppercase() + &name[1..]
+}
+
+fn letter(data_type: DataType) -> &'static str {
+    match data_type {
+        DataType::Float32 => "s",
+        DataType::Float64 => "d",
+        DataType::Complex64 => "c",
+        _ => "z",
+    }
+}
+
+fn checked(status: cublasStatus_t) -> Result<()> {
+    match status {
+        cublasStatus_t::CUBLAS_STATUS_SUCCESS => Ok(()),
+        cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED => {
+            Err(error!(OutOfMemory, "cuBLAS could not allocate its workspace"))
+        }
+        _ => Err(error!(DeviceFailure, "cuBLAS failed with {status:?}")),
+    }
+}
+
+fn symbol(name: &str) -> Result<Symbol> {
+    // SAFETY: `Cublas::load` has probed the library, which is never unloaded.
+    let found = unsafe { sys::culib().get::<Symbol>(name.as_bytes()) };
+    found
+        .map(|symbol| *symbol)
+        .map_err(|_| error!(Unsupported, "cuBLAS lacks {name}: 12 or later is needed"))
+}
+
+impl Cublas {
+    pub fn load() -> Result<Self> {
+        use sys::libraryPropertyType::{MAJOR_VERSION, MINOR_VERSION};
+        let (mut major, mut minor) = (0, 0);
+        // SAFETY: the library is probed before its first use, and the pointers are to locals.
+        unsafe {
+            if !sys::is_culib_present() {
+                return Err(error!(Unsupported, "cuBLAS (libcublas) is not installed"));
+            }
+            checked(sys::cublasGetProperty(MAJOR_VERSION, &mut major))?;
+            checked(sys::cublasGetProperty(MINOR_VERSION, &mut minor))?;
+        }
+        let (mut vector_routines, mut givens) = (HashMap::new(), HashMap::new());
+        for data_type in DataType::BLAS {
+            for routine in Routine::all(data_type) {
+                let found = symbol(&format!("cublas{}_v2_64", name(routine, data_type)))?;
+                vector_routines.insert((routine, data_type), found);
+            }
+            let prefix = format!("cublas{}", letter(data_type).to_uppercase());
+            givens.insert((Givens::Rotg, data_type), symbol(&format!("{prefix}rotg_v2"))?);
+            if !data_type.is_complex() {
+                givens.insert((Givens::Rotmg, data_type), symbol(&format!("{prefix}rotmg_v2"))?);
+            }
+        }
+        Ok(Self { version: format!("{major}.{minor}"), vector_routines, givens })
+    }
+}
+
+/// Calls `$symbol` as a function whose parameters have the types of the given arguments.
+macro_rules! call {
+    (@inferred $argument:expr) => { _ };
+    ($symbol:expr $(, $argument:expr)*) => {{
+        let function: unsafe extern "C" fn($(call!(@inferred $argument)),*) -> cublasStatus_t =
+            mem::transmute($symbol);
+        checked(function($($argument),*))
+    }};
+}
+
+fn pointer(address: u64) -> Pointer {
+    ptr::with_exposed_provenance_mut(to_usize(address))
+}
+
+/// A cuBLAS handle, tied to one stream.
+pub(super) struct Handle {
+    library: Arc<Cublas>,
+    raw: cublasHandle_t,
+}
+
+// SAFETY: a handle may move between threads; `&mut self` keeps it to one at a time.
+unsafe impl Send for Handle {}
+
+impl Handle {
+    /// The stream's context must be current, and the stream must outlive the handle.
+    pub fn new(library: Arc<Cublas>, stream: &RawStream) -> Result<Self> {
+        let mut raw = ptr::null_mut();
+        // SAFETY: the pointer is to a local, and the stream is alive.
+        unsafe {
+            checked(sys::cublasCreate_v2(&mut raw))?;
+            let handle = Self { library, raw };
+            checked(sys::cublasSetStream_v2(raw, stream.raw.cast())).map(|()| handle)
+        }
+    }
+
+    fn set_pointer_mode(&mut self, on_device: bool) -> Result<()> {
+        use cublasPointerMode_t::{CUBLAS_POINTER_MODE_DEVICE, CUBLAS_POINTER_MODE_HOST};
+        let mode = if on_device { CUBLAS_POINTER_MODE_DEVICE } else { CUBLAS_POINTER_MODE_HOST };
+        // SAFETY: the handle is alive.
+        checked(unsafe { sys::cublasSetPointerMode_v2(self.raw, mode) })
+    }
+
+    /// # Safety
+    /// The task's places are live in `memory`, and `answer` is host memory for an [`Answer`].
+    pub unsafe fn level1(&mut self, task: &Level1, memory: &[u64], answer: u64) -> Result<()> {
+        let symbol = self.library.vector_routines[&(task.routine, task.data_type)];
+        let vector = |index: usize| {
+            let vector = task.vectors[index.min(task.vectors.len() - 1)];
+            (pointer(vector.lowest.address(memory)), vector.stride)
+        };
+        let (handle, n, (x, incx), (y, incy)) =
+            (self.raw, task.n.cast_signed(), vector(0), vector(1));
+        let result = pointer(task.result.map_or(answer, |to| to.address(memory)));
+
+        // Literals go side by side, as rotm wants them.
+        let mut literals = Answer::new(&[]);
+        let spacing = to_usize(task.data_type.size());
+        for (slot, coefficient) in literals.0.chunks_exact_mut(spacing).zip(&task.coefficients) {
+            if let Coefficient::Literal(value) = coefficient {
+                slot.copy_from_slice(&value.0[..spacing]);
+            }
+        }
+        let coefficient = |index: usize| -> Pointer {
+            match task.coefficients[index] {
+                Coefficient::Literal(_) => literals.0[index * spacing..].as_ptr().cast_mut().cast(),
+                Coefficient::Device(place) => pointer(place.address(memory)),
+            }
+        };
+        let reads_device_scalars =
+            matches!(task.coefficients.first(), Some(Coefficient::Device(_)));
+        self.set_pointer_mode(reads_device_scalars || task.result.is_some())?;
+
+        // SAFETY: each family has the signature given here in cublas_api.h, for every type.
+        // cuBLAS has read host scalars, and written a host result, by the time it returns.
+        unsafe {
+            match task.routine {
+                Routine::Axpy => call!(symbol, handle, n, coefficient(0), x, incx, y, incy),
+                Routine::Copy | Routine::Swap => call!(symbol, handle, n, x, incx, y, incy),
+                Routine::Scal { .. } => call!(symbol, handle, n, coefficient(0), x, incx),
+                Routine::Rot { .. } => {
+                    call!(symbol, handle, n, x, incx, y, incy, coefficient(0), coefficient(1))
+                }
+                Routine::Rotm => call!(symbol, handle, n, x, incx, y, incy, coefficient(0)),
+                Routine::Dot { .. } => call!(symbol, handle, n, x, incx, y, incy, result),
+                Routine::Nrm2 | Routine::Asum | Routine::Iamax | Routine::Iamin => {
+                    call!(symbol, handle, n, x, incx, result)
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    /// `at` holds the addresses of the routine's operands, all on the device or all on the host.
+    pub unsafe fn givens(
+        &mut self,
+        routine: Givens,
+        data_type: DataType,
+        at: &[u64],
+        on_device: bool,
+    ) -> Result<()> {
+        self.set_pointer_mode(on_device)?;
+        let (symbol, handle) = (self.library.givens[&(routine, data_type)], self.raw);
+        let [a, b, c, d] = [0, 1, 2, 3].map(|index| pointer(at[index]));
+        // SAFETY: these are the signatures in cublas_api.h, and the caller vouches for `at`.
+        unsafe {
+            match routine {
+                Givens::Rotg => call!(symbol, handle, a, b, c, d),
+                Givens::Rotmg => call!(symbol, handle, a, b, c, d, pointer(at[4])),
+            }
+        }
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        // SAFETY: `new` created it, and it is destroyed once.
+        unsafe { sys::cublasDestroy_v2(self.raw) };
+    }
+}

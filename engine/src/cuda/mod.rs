@@ -1,0 +1,155 @@
+//! NVIDIA GPUs through the driver API, cuBLAS and NVRTC, all loaded at run time.
+//!
+//! This uses cudarc's raw layer. Its safe layer tracks events on every access, and reports an
+//! error from one caller's `Drop` to the next caller, who may be another tenant.
+
+mod allocator;
+mod cublas;
+mod driver;
+mod modules;
+mod nvrtc;
+mod staging;
+mod stream;
+
+use std::sync::Arc;
+
+use cudarc::driver::sys::CUdevice_attribute as Attribute;
+
+use crate::backend::{Backend, Reserved, Stream};
+use crate::error::error;
+use crate::kernels::DiskCache;
+use crate::{BackendKind, Description, FreeMemory, Implementation, Result};
+use allocator::Allocator;
+use cublas::Cublas;
+use driver::Context;
+use modules::Modules;
+use staging::Staging;
+
+struct Cuda {
+    description: Description,
+    context: Context,
+    allocator: Allocator,
+    staging: Staging,
+    cublas: Option<Arc<Cublas>>,
+    modules: Option<Arc<Modules>>,
+}
+
+/// Opens each card that `CUDA_VISIBLE_DEVICES` leaves visible.
+pub(crate) fn discover(cache: &DiskCache) -> Vec<Arc<dyn Backend>> {
+    let count = match driver::start() {
+        Ok(Some(count)) => count,
+        Ok(None) => {
+            tracing::info!("no CUDA devices: the NVIDIA driver is not installed, or shows no card");
+            return Vec::new();
+        }
+        Err(error) => {
+            tracing::warn!(%error, "no CUDA devices: the NVIDIA driver is unusable");
+            return Vec::new();
+        }
+    };
+    let cublas = Cublas::load()
+        .inspect_err(
+            |error| tracing::warn!(%error, "the vendor BLAS implementation is not offered"),
+        )
+        .map(Arc::new)
+        .ok();
+    (0..count)
+        .filter_map(|ordinal| match Cuda::open(ordinal, cublas.clone(), cache) {
+            Ok(cuda) => Some(Arc::new(cuda) as Arc<dyn Backend>),
+            Err(error) => {
+                tracing::warn!(ordinal, %error, "a CUDA device is not served");
+                None
+            }
+        })
+        .collect()
+}
+
+impl Cuda {
+    fn open(ordinal: i32, cublas: Option<Arc<Cublas>>, cache: &DiskCache) -> Result<Self> {
+        let context = Context::open(ordinal)?;
+        let capability = (
+            context.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
+            context.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+        );
+        let modules = Modules::build(context, capability, cache)
+            .inspect_err(|error| {
+                tracing::warn!(ordinal, %error, "remgpu's own kernels are unavailable: only the vendor BLAS implementation is offered");
+            })
+            .map(Arc::new)
+            .ok();
+
+        let mut toolkit = vec![format!("CUDA driver {}", driver::version()?)];
+        let mut implementations = Vec::new();
+        if let Some(modules) = &modules {
+            toolkit.push(format!("NVRTC {}", modules.compiler_version));
+            implementations.push(Implementation::Auto);
+        }
+        if let Some(cublas) = &cublas {
+            toolkit.push(format!("cuBLAS {}", cublas.version));
+            implementations.push(Implementation::Vendor);
+        }
+        if implementations.is_empty() {
+            return Err(error!(Unsupported, "neither NVRTC nor cuBLAS is installed"));
+        }
+
+        let description = Description {
+            backend: BackendKind::Cuda,
+            name: context.name()?,
+            platform: "NVIDIA CUDA".into(),
+            toolkit: toolkit.join(", "),
+            compute_capability: Some(capability),
+            uuid: Some(context.uuid()?),
+            total_memory: context.memory()?.1,
+            supports_double: true,
+            implementations,
+        };
+        let (allocator, staging) = (Allocator::new(context)?, Staging::new(context)?);
+        let cuda = Self { description, context, allocator, staging, cublas, modules };
+        if cuda.cublas.is_some() {
+            cuda.open_stream()?.warm_up_vendor()?;
+        }
+        Ok(cuda)
+    }
+
+    fn open_stream(&self) -> Result<stream::CudaStream> {
+        stream::CudaStream::new(self.context, self.cublas.clone(), self.modules.clone())
+    }
+}
+
+impl Backend for Cuda {
+    fn description(&self) -> &Description {
+        &self.description
+    }
+
+    fn free_memory(&self) -> Result<FreeMemory> {
+        self.allocator.free_bytes().map(Some)
+    }
+
+    fn allocate(&self, bytes: u64) -> Result<Option<Reserved>> {
+        Ok(self.allocator.allocate(bytes)?.map(|memory| Reserved { memory, is_zeroed: false }))
+    }
+
+    fn release(&self, memory: u64, _: u64) {
+        if let Err(error) = self.allocator.release(memory) {
+            tracing::error!(%error, "device memory was not released");
+        }
+    }
+
+    fn trim(&self) {
+        if let Err(error) = self.allocator.trim() {
+            tracing::error!(%error, "device memory was not returned to the driver");
+        }
+    }
+
+    fn write(&self, memory: u64, offset: u64, data: &[u8]) -> Result<()> {
+        self.staging.write(memory + offset, data)
+    }
+
+    fn read(&self, memory: u64, offset: u64, bytes: usize) -> Result<Vec<u8>> {
+        self.staging.read(memory + offset, bytes)
+    }
+
+    fn stream(&self) -> Result<Box<dyn Stream>> {
+        Ok(Box::new(self.open_stream()?))
+    }
+}

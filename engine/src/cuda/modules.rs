@@ -1,0 +1,125 @@
+//! The generated kernels of one card. All are loaded at start-up, since loading stalls the card.
+
+use std::collections::HashMap;
+use std::ffi::c_void;
+use std::ptr;
+
+use cudarc::driver::sys;
+use rayon::prelude::*;
+use smallvec::SmallVec;
+
+use super::driver::{Context, RawStream, cu};
+use super::nvrtc::Nvrtc;
+use crate::Result;
+use crate::kernels::{Argument, Dialect, DiskCache, Geometry, Launch, Program};
+
+/// Tuned on an H200.
+const GEOMETRY: Geometry =
+    Geometry { threads: 256, packs: [2, 4], max_partials: 8192, merge_threads: 1024 };
+
+pub(super) struct Modules {
+    pub compiler_version: String,
+    pub geometry: Geometry,
+    /// By program, in the order of its entries. The modules are never unloaded.
+    functions: HashMap<Program, Vec<sys::CUfunction>>,
+}
+
+// SAFETY: any thread may launch a loaded function.
+unsafe impl Send for Modules {}
+// SAFETY: as above.
+unsafe impl Sync for Modules {}
+
+impl Modules {
+    pub fn build(context: Context, capability: (i32, i32), cache: &DiskCache) -> Result<Self> {
+        let nvrtc = Nvrtc::load()?;
+        let geometry = GEOMETRY;
+        let mut functions = HashMap::new();
+        context.enter()?;
+        for (program, cubin) in compile_all(&nvrtc, &geometry, capability, cache)? {
+            let loaded = load(&program, &cubin)?;
+            functions.insert(program, loaded);
+        }
+        Ok(Self { compiler_version: nvrtc.version, geometry, functions })
+    }
+
+    /// # Safety
+    /// The launches are `kernels::plan`'s for `program`, over memory that outlives them.
+    pub unsafe fn launch(
+        &self,
+        program: &Program,
+        launches: &[Launch],
+        stream: &RawStream,
+    ) -> Result<()> {
+        let functions = &self.functions[program];
+        for launch in launches {
+            let mut words: SmallVec<[u64; 24]> = launch
+                .arguments
+                .iter()
+                .map(|&(Argument::Memory(word) | Argument::Word(word))| word)
+                .collect();
+            let mut pointers: SmallVec<[*mut c_void; 24]> =
+                words.iter_mut().map(|word| ptr::from_mut(word).cast()).collect();
+            let function = functions[launch.entry as usize];
+            let (blocks, threads, arguments) =
+                (launch.blocks, launch.threads, pointers.as_mut_ptr());
+            // SAFETY: the caller's promise. The driver copies the arguments before it returns.
+            unsafe {
+                cu!(cuLaunchKernel(
+                    function,
+                    blocks,
+                    1,
+                    1,
+                    threads,
+                    1,
+                    1,
+                    0,
+                    stream.raw,
+                    arguments,
+                    ptr::null_mut()
+                ))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn compile_all(
+    nvrtc: &Nvrtc,
+    geometry: &Geometry,
+    (major, minor): (i32, i32),
+    cache: &DiskCache,
+) -> Result<Vec<(Program, Vec<u8>)>> {
+    let options = [format!("--gpu-architecture=sm_{major}{minor}"), "--fmad=false".into()];
+    let compile = |program: Program| {
+        let source = program.source(Dialect::Cuda, geometry);
+        let key = format!("NVRTC {} {options:?}\n{source}", nvrtc.version);
+        Ok((program, cache.get_or_compile(&key, || nvrtc.cubin(&source, &options))?))
+    };
+    Program::all().into_par_iter().map(compile).collect()
+}
+
+fn load(program: &Program, cubin: &[u8]) -> Result<Vec<sys::CUfunction>> {
+    let mut module = ptr::null_mut();
+    // SAFETY: the image is NVRTC's whole output; the cache verifies that.
+    unsafe { cu!(cuModuleLoadData(&mut module, cubin.as_ptr().cast()))? };
+    let find = |name: &std::ffi::CStr| {
+        let mut function = ptr::null_mut();
+        // SAFETY: the module is loaded, and the pointer is to a local.
+        unsafe { cu!(cuModuleGetFunction(&mut function, module, name.as_ptr())) }.map(|()| function)
+    };
+    program.entries().iter().map(|entry| find(entry.name())).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs libnvrtc"]
+    fn all_54_routines_compile() {
+        let cache = DiskCache::new(std::env::var_os("REMGPU_TEST_CUBINS").map(Into::into));
+        let compiled = compile_all(&Nvrtc::load().unwrap(), &GEOMETRY, (9, 0), &cache).unwrap();
+        assert_eq!(compiled.len(), 54);
+        assert!(compiled.iter().all(|(_, cubin)| cubin.starts_with(b"\x7fELF")));
+    }
+}

@@ -1,0 +1,84 @@
+//! Moves bulk data through pinned buffers, on streams that carry nothing else.
+
+use std::{ptr, slice};
+
+use parking_lot::{Condvar, Mutex};
+
+use super::driver::{Context, Pinned, RawStream, cu};
+use crate::{Result, STAGING_BYTES};
+
+/// Pinning is slow, so all of these are made at start-up.
+const PORTS: usize = 16;
+
+struct Port {
+    stream: RawStream,
+    buffer: Pinned,
+}
+
+pub(super) struct Staging {
+    context: Context,
+    idle: Mutex<Vec<Port>>,
+    returned: Condvar,
+}
+
+impl Staging {
+    pub fn new(context: Context) -> Result<Self> {
+        let port = |_| {
+            Ok(Port {
+                stream: RawStream::new(context)?,
+                buffer: Pinned::new(context, STAGING_BYTES)?,
+            })
+        };
+        let idle = Mutex::new((0..PORTS).map(port).collect::<Result<_>>()?);
+        Ok(Self { context, idle, returned: Condvar::new() })
+    }
+
+    pub fn write(&self, mut address: u64, data: &[u8]) -> Result<()> {
+        self.with_port(|Port { stream, buffer }| {
+            for part in data.chunks(STAGING_BYTES) {
+                // SAFETY: the part fits the buffer, and the caller checked the device range.
+                unsafe {
+                    ptr::copy_nonoverlapping(part.as_ptr(), buffer.pointer.cast(), part.len());
+                    cu!(cuMemcpyHtoDAsync_v2(address, buffer.pointer, part.len(), stream.raw))?;
+                }
+                stream.finish()?;
+                address += part.len() as u64;
+            }
+            Ok(())
+        })
+    }
+
+    pub fn read(&self, address: u64, bytes: usize) -> Result<Vec<u8>> {
+        self.with_port(|Port { stream, buffer }| {
+            let mut data = Vec::with_capacity(bytes);
+            while data.len() < bytes {
+                let (from, part) =
+                    (address + data.len() as u64, (bytes - data.len()).min(STAGING_BYTES));
+                // SAFETY: the part fits the buffer, and the caller checked the device range. Only
+                // a copy that succeeded is read, so nothing of the port's last user gets out.
+                unsafe {
+                    cu!(cuMemcpyDtoHAsync_v2(buffer.pointer, from, part, stream.raw))?;
+                    stream.finish()?;
+                    data.extend_from_slice(slice::from_raw_parts(buffer.pointer.cast(), part));
+                }
+            }
+            Ok(data)
+        })
+    }
+
+    fn with_port<T>(&self, work: impl FnOnce(&Port) -> Result<T>) -> Result<T> {
+        self.context.enter()?;
+        let mut idle = self.idle.lock();
+        let port = loop {
+            match idle.pop() {
+                Some(port) => break port,
+                None => self.returned.wait(&mut idle),
+            }
+        };
+        drop(idle);
+        let outcome = work(&port);
+        self.idle.lock().push(port);
+        self.returned.notify_one();
+        outcome
+    }
+}

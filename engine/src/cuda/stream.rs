@@ -1,0 +1,208 @@
+use std::sync::Arc;
+
+use super::cublas::{Cublas, Handle};
+use super::driver::{Context, Pinned, RawStream, Workspace, cu};
+use super::modules::Modules;
+use crate::backend::Stream;
+use crate::error::error;
+use crate::kernels::{self, Scratch};
+use crate::task::{Answer, Coefficient, Givens, GivensOperands, Level1, Packed, Place, Routine};
+use crate::task::{Strided, Task, to_usize};
+use crate::{DataType, Implementation, Result, cpu};
+
+pub(super) struct CudaStream {
+    context: Context,
+    // Declared before the stream, so that it is destroyed first.
+    cublas: Option<Handle>,
+    generated: Option<(Arc<Modules>, Workspace)>,
+    /// Kernels write results straight into host memory, which saves a copy per round trip.
+    answer: Pinned,
+    stream: RawStream,
+}
+
+impl CudaStream {
+    pub fn new(
+        context: Context,
+        cublas: Option<Arc<Cublas>>,
+        modules: Option<Arc<Modules>>,
+    ) -> Result<Self> {
+        let stream = RawStream::new(context)?;
+        let with_partials = |modules: Arc<Modules>| {
+            Workspace::new(context, modules.geometry.partials_bytes()).map(|space| (modules, space))
+        };
+        Ok(Self {
+            context,
+            cublas: cublas.map(|library| Handle::new(library, &stream)).transpose()?,
+            generated: modules.map(with_partials).transpose()?,
+            answer: Pinned::new(context, size_of::<Answer>())?,
+            stream,
+        })
+    }
+
+    /// cuBLAS loads each kernel at its first use, which would stall the card during a request.
+    pub fn warm_up_vendor(&mut self) -> Result<()> {
+        const N: u64 = 1024;
+        const VECTOR_BYTES: u64 = N * 16;
+        let space = Workspace::new(self.context, 2 * VECTOR_BYTES)?;
+        let (start, memory) = (Place { allocation: 0, offset: 0 }, [space.address]);
+        self.fill(space.address, 2 * VECTOR_BYTES, &[0])?;
+        for data_type in DataType::BLAS {
+            let two = Coefficient::Literal(Packed::new(&data_type.real().encode(&[2.0])?));
+            for routine in Routine::all(data_type) {
+                let vectors = (0..routine.writes().len() as u64)
+                    .map(|index| Strided { lowest: start.plus(index * VECTOR_BYTES), stride: 1 })
+                    .collect();
+                let coefficients = routine.coefficients(data_type).iter().map(|_| two).collect();
+                let task = Level1 { routine, data_type, n: N, vectors, coefficients, result: None };
+                self.submit(&Task::Level1(task), &memory, Implementation::Vendor)?;
+            }
+        }
+        self.wait()
+    }
+
+    fn fill(&self, address: u64, bytes: u64, pattern: &[u8]) -> Result<()> {
+        let (stream, bytes) = (self.stream.raw, to_usize(bytes));
+        // SAFETY: every call stays inside the range, which the caller checked.
+        unsafe {
+            if pattern.iter().all(|&byte| byte == pattern[0]) {
+                return cu!(cuMemsetD8Async(address, pattern[0], bytes, stream));
+            }
+            if let Ok(word) = pattern.try_into() {
+                return cu!(cuMemsetD32Async(address, u32::from_le_bytes(word), bytes / 4, stream));
+            }
+            // The driver has no wider memset: seed the range, then keep doubling what is filled.
+            let seed = pattern.repeat(bytes.min(16 << 10) / pattern.len());
+            cu!(cuMemcpyHtoDAsync_v2(address, seed.as_ptr().cast(), seed.len(), stream))?;
+            let mut filled = seed.len();
+            while filled < bytes {
+                let part = filled.min(bytes - filled);
+                cu!(cuMemcpyDtoDAsync_v2(address + filled as u64, address, part, stream))?;
+                filled += part;
+            }
+        }
+        Ok(())
+    }
+
+    fn run_generated(&self, task: &Task, memory: &[u64]) -> Result<()> {
+        let unsupported = || error!(Unsupported, "remgpu's own kernels need NVRTC");
+        let (modules, partials) = self.generated.as_ref().ok_or_else(unsupported)?;
+        let scratch = Scratch { partials: partials.address, answer: self.answer.address() };
+        let (program, launches) =
+            kernels::plan(task, memory, &modules.geometry, scratch).ok_or_else(unsupported)?;
+        // SAFETY: the plan is this program's. The lane keeps the memory, and `self` the scratch.
+        unsafe { modules.launch(&program, &launches, &self.stream) }
+    }
+
+    /// # Safety
+    /// Device operands are checked places, live in `memory`.
+    unsafe fn vendor_givens(
+        &mut self,
+        routine: Givens,
+        data_type: DataType,
+        operands: &GivensOperands,
+        memory: &[u64],
+    ) -> Result<()> {
+        let (stream, size, state) =
+            (self.stream.raw, to_usize(data_type.size()), self.answer.pointer);
+        let on_host: Vec<_> = (0..routine.operand_count())
+            .map(|i| self.answer.address() + i * data_type.size())
+            .collect();
+        // SAFETY: the caller's promise, and an `Answer` has room for all operands side by side.
+        unsafe {
+            let on_device = match operands {
+                GivensOperands::Device(places) => {
+                    Some(places.iter().map(|at| at.address(memory)).collect::<Vec<_>>())
+                }
+                GivensOperands::Literal(given) => {
+                    state.cast::<Answer>().write(*given);
+                    None
+                }
+            };
+            // The usual rescaling loop of rotmg never ends on an infinite weight, and a shared
+            // lane cannot be killed. So cuBLAS gets only inputs whose results are finite.
+            if routine == Givens::Rotmg {
+                if let Some(at) = &on_device {
+                    state.write_bytes(0, size_of::<Answer>());
+                    for (&to, &from) in on_host.iter().zip(at).take(4) {
+                        cu!(cuMemcpyAsync(to, from, size, stream))?;
+                    }
+                    self.stream.sleep_until_idle()?;
+                }
+                let own = cpu::givens_by_value(routine, data_type, self.answer()?);
+                if !data_type.decode(&own.0)?.iter().all(|value| value.is_finite()) {
+                    state.cast::<Answer>().write(own);
+                    let Some(at) = &on_device else { return Ok(()) };
+                    for (index, count) in [(0, 1), (1, 1), (2, 1), (4, 5)] {
+                        cu!(cuMemcpyAsync(at[index], on_host[index], count * size, stream))?;
+                    }
+                    return self.stream.finish();
+                }
+            }
+            self.vendor()?.givens(
+                routine,
+                data_type,
+                on_device.as_ref().unwrap_or(&on_host),
+                on_device.is_some(),
+            )
+        }
+    }
+
+    fn vendor(&mut self) -> Result<&mut Handle> {
+        self.cublas
+            .as_mut()
+            .ok_or_else(|| error!(Unsupported, "the vendor implementation needs cuBLAS"))
+    }
+}
+
+impl Stream for CudaStream {
+    fn submit(&mut self, task: &Task, memory: &[u64], blas: Implementation) -> Result<()> {
+        self.context.enter()?;
+        let (stream, answer) = (self.stream.raw, self.answer.address());
+        // SAFETY: the task's ranges are checked and its memory outlives the work. The driver has
+        // taken its own copy of pageable data by the time it returns.
+        unsafe {
+            match (task, blas) {
+                (Task::Write { to, data }, _) => {
+                    cu!(cuMemcpyHtoDAsync_v2(
+                        to.address(memory),
+                        data.as_ptr().cast(),
+                        data.len(),
+                        stream
+                    ))
+                }
+                (Task::Fill { to, bytes, pattern }, _) => {
+                    self.fill(to.address(memory), *bytes, pattern)
+                }
+                (Task::Copy { from, to, bytes }, _) => {
+                    cu!(cuMemcpyDtoDAsync_v2(
+                        to.address(memory),
+                        from.address(memory),
+                        to_usize(*bytes),
+                        stream
+                    ))
+                }
+                (_, Implementation::Auto) => self.run_generated(task, memory),
+                (Task::Level1(task), Implementation::Vendor) => {
+                    self.vendor()?.level1(task, memory, answer)
+                }
+                (Task::Givens { routine, data_type, operands }, Implementation::Vendor) => {
+                    self.vendor_givens(*routine, *data_type, operands, memory)
+                }
+            }
+        }
+    }
+
+    fn is_idle(&mut self) -> Result<bool> {
+        self.stream.is_idle()
+    }
+
+    fn wait(&mut self) -> Result<()> {
+        self.context.enter()?;
+        self.stream.sleep_until_idle()
+    }
+
+    fn answer(&mut self) -> Result<Answer> {
+        // SAFETY: the buffer holds an `Answer`, and the stream is idle.
+        Ok(unsafe { self.answer.pointer.cast::<Answer>().read_volatile() })
+    }
+}

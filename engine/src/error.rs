@@ -1,0 +1,61 @@
+use std::fmt::{self, Display};
+
+/// The result of an engine call.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// The kind of an [`Error`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Reason {
+    MissingField,
+    InvalidValue,
+    TypeMismatch,
+    LengthMismatch,
+    Overlap,
+    OutOfBounds,
+    SizeOverflow,
+    OutOfMemory,
+    LimitExceeded,
+    Unallocated,
+    Unsupported,
+    DeviceFailure,
+}
+
+/// A refusal or a failure, with the numbers that caused it.
+#[derive(Debug, Clone)]
+pub struct Error {
+    /// The kind of error.
+    pub reason: Reason,
+    /// What went wrong, for people.
+    pub message: String,
+    /// The offending values by name, for programs.
+    pub details: Vec<(&'static str, String)>,
+}
+
+impl Error {
+    pub(crate) fn new(reason: Reason, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into(), details: Vec::new() }
+    }
+
+    pub(crate) fn with(mut self, key: &'static str, value: impl Display) -> Self {
+        self.details.push((key, value.to_string()));
+        self
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Builds an [`Error`] whose listed variables also become its details.
+macro_rules! error {
+    ($reason:ident, $message:literal $(, $detail:ident)* $(,)?) => {
+        $crate::Error::new($crate::Reason::$reason, format!($message))
+            $(.with(stringify!($detail), &$detail))*
+    };
+}
+pub(crate) use error;

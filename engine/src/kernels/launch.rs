@@ -1,0 +1,133 @@
+//! Turns a task into launches. The order of arguments here matches the parameters in `source`.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::{Chain, Entry, Program};
+use crate::DataType;
+use crate::task::{Coefficient, GivensOperands, Level1, Place, Task};
+
+/// Threads move this many bytes at a time.
+pub(super) const PACK_BYTES: u64 = 16;
+/// The largest accumulator: nrm2's three doubles.
+const PARTIAL_BYTES: u64 = 24;
+
+/// How a device's kernels divide their work. It fixes the order of sums.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Geometry {
+    /// Per block. A power of two.
+    pub threads: u32,
+    /// Packs of each vector that a thread has in flight, without and with a reduction.
+    pub packs: [u32; 2],
+    /// The most blocks in a reduction. More keeps each short-lived, but slows the final merge.
+    pub max_partials: u32,
+    /// Threads in the one block of the final merge. A power of two.
+    pub merge_threads: u32,
+}
+
+impl Geometry {
+    pub fn partials_bytes(&self) -> u64 {
+        u64::from(self.max_partials) * PARTIAL_BYTES
+    }
+
+    pub(super) fn packs(&self, reduces: bool) -> u32 {
+        self.packs[usize::from(reduces)]
+    }
+
+    fn blocks(&self, n: u64, data_type: DataType, reduces: bool) -> u32 {
+        let tile = u64::from(self.threads * self.packs(reduces)) * PACK_BYTES / data_type.size();
+        let most = if reduces { self.max_partials } else { i32::MAX.cast_unsigned() };
+        let tiles = n.div_ceil(tile);
+        // Equal shares: a few blocks with one tile more would finish alone.
+        let tiles_per_block = tiles.div_ceil(most.into());
+        u32::try_from(tiles.div_ceil(tiles_per_block)).unwrap_or(most)
+    }
+}
+
+/// Memory that a stream keeps for reductions.
+#[derive(Clone, Copy)]
+pub(crate) struct Scratch {
+    pub partials: u64,
+    pub answer: u64,
+}
+
+/// Every argument is eight bytes.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Argument {
+    /// A memory handle, or 0 for a null pointer.
+    Memory(u64),
+    Word(u64),
+}
+
+pub(crate) struct Launch {
+    pub entry: Entry,
+    pub blocks: u32,
+    pub threads: u32,
+    pub arguments: SmallVec<[Argument; 16]>,
+}
+
+/// The program and its launches, in order, for a task that needs a generated kernel.
+pub(crate) fn plan(
+    task: &Task,
+    memory: &[u64],
+    geometry: &Geometry,
+    scratch: Scratch,
+) -> Option<(Program, SmallVec<[Launch; 2]>)> {
+    match task {
+        Task::Level1(task) => {
+            let program = Program::Chain(Chain::single(task.routine, task.data_type));
+            Some((program, level1(task, memory, geometry, scratch)))
+        }
+        Task::Givens { routine, data_type, operands: GivensOperands::Device(places) } => {
+            let arguments = places.iter().flat_map(|&at| place(at, memory)).collect();
+            let launch = Launch { entry: Entry::Main, blocks: 1, threads: 1, arguments };
+            Some((Program::Givens(*routine, *data_type), smallvec![launch]))
+        }
+        _ => None,
+    }
+}
+
+fn place(place: Place, memory: &[u64]) -> [Argument; 2] {
+    [Argument::Memory(memory[place.allocation]), Argument::Word(place.offset)]
+}
+
+fn level1(
+    task: &Level1,
+    memory: &[u64],
+    geometry: &Geometry,
+    scratch: Scratch,
+) -> SmallVec<[Launch; 2]> {
+    use Argument::{Memory, Word};
+    let mut arguments: SmallVec<_> = smallvec![Word(task.n)];
+    for vector in &task.vectors {
+        arguments.extend(place(vector.lowest, memory));
+        arguments.push(Word(vector.stride.cast_unsigned()));
+    }
+    for coefficient in &task.coefficients {
+        arguments.extend(match *coefficient {
+            Coefficient::Literal(value) => {
+                let [low, high] = bytemuck::cast(value.0);
+                [Memory(0), Word(low), Word(high)]
+            }
+            Coefficient::Device(at) => [Memory(memory[at.allocation]), Word(at.offset), Word(0)],
+        });
+    }
+
+    let reduces = task.routine.result(task.data_type).is_some();
+    let blocks =
+        if task.is_sequential() { 1 } else { geometry.blocks(task.n, task.data_type, reduces) };
+    let [to, offset] =
+        task.result.map_or([Memory(scratch.answer), Word(0)], |to| place(to, memory));
+    let outputs = [Memory(scratch.partials), to, offset];
+    if reduces {
+        arguments.extend(outputs);
+    }
+    let mut launches =
+        smallvec![Launch { entry: Entry::Main, blocks, threads: geometry.threads, arguments }];
+    if reduces && blocks > 1 {
+        let arguments = [Word(blocks.into())].into_iter().chain(outputs).collect();
+        let merge =
+            Launch { entry: Entry::Merge, blocks: 1, threads: geometry.merge_threads, arguments };
+        SmallVec::push(&mut launches, merge);
+    }
+    launches
+}

@@ -1,0 +1,21 @@
+//! Generates CUDA C or OpenCL C for a chain of element-wise steps and an optional reduction.
+//!
+//! Scalars are arguments, never source. Every product that joins a sum is an explicit `fma` and
+//! contraction is off, and a thread gets the same elements whatever the strides or alignment. So
+//! a result's bits depend only on the values, n, the type and the device.
+
+mod cache;
+mod chain;
+mod launch;
+mod source;
+
+pub(crate) use cache::DiskCache;
+pub(crate) use chain::Chain;
+pub(crate) use launch::{Argument, Geometry, Launch, Scratch, plan};
+pub(crate) use source::{Dialect, Entry, Program};
+
+/// Powers of two for nrm2: numbers below the first are scaled up by the second before squaring,
+/// and those above the third are scaled down by the fourth. Unlike LAPACK's thresholds, these
+/// leave room to add 2^47 squares.
+pub(crate) const NORM_EXPONENTS_F32: [i32; 4] = [-50, 90, 40, -88];
+pub(crate) const NORM_EXPONENTS_F64: [i32; 4] = [-480, 600, 480, -560];

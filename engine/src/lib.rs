@@ -1,0 +1,26 @@
+//! Devices, memory and checked operations. The engine knows nothing of the wire format.
+//!
+//! An [`Op`] can be built only by a function that checks its operands, and a [`Lane`] runs only
+//! an `Op`. So the backends, where all `unsafe` code lives, never see an unchecked address.
+
+mod backend;
+mod check;
+#[allow(unsafe_code)]
+mod cpu;
+#[allow(unsafe_code)]
+mod cuda;
+mod data_type;
+mod device;
+mod error;
+mod kernels;
+mod lane;
+mod memory;
+mod task;
+
+pub use backend::{BackendKind, Description, FreeMemory, Implementation, STAGING_BYTES};
+pub use check::{Element, MAX_ZERO_STRIDE_LENGTH, Op, Range, Reduce, Region, Scalar, Vector};
+pub use data_type::{DataType, Number};
+pub use device::{Device, Settings, discover};
+pub use error::{Error, Reason, Result};
+pub use lane::Lane;
+pub use memory::{Buffer, Counters, Pool};

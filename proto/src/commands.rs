@@ -1,0 +1,86 @@
+//! Pairs each request with its place in `Command`, and its response with its place in `Reply`.
+
+use crate::v1::{self, command, reply};
+
+/// A request that can be a unary call or a command in an `Execute` stream.
+pub trait Operation: Into<command::Kind> {
+    /// What a success returns.
+    type Response;
+
+    /// Takes this operation's response out of a reply.
+    fn response(reply: reply::Kind) -> Option<Self::Response>;
+}
+
+macro_rules! operations {
+    ($($kind:ident($request:ident) -> $response:ident,)*) => {
+        $(
+            impl From<v1::$request> for command::Kind {
+                fn from(request: v1::$request) -> Self {
+                    Self::$kind(request)
+                }
+            }
+
+            impl From<v1::$response> for reply::Kind {
+                fn from(response: v1::$response) -> Self {
+                    Self::$kind(response)
+                }
+            }
+
+            impl Operation for v1::$request {
+                type Response = v1::$response;
+
+                fn response(reply: reply::Kind) -> Option<Self::Response> {
+                    match reply {
+                        reply::Kind::$kind(response) => Some(response),
+                        _ => None,
+                    }
+                }
+            }
+        )*
+
+        impl command::Kind {
+            /// The name of the matching RPC.
+            pub fn name(&self) -> &'static str {
+                match self {
+                    $(Self::$kind(_) => stringify!($kind),)*
+                }
+            }
+
+            /// The request's own `context` and `queue` fields.
+            pub fn target(&self) -> (&str, u64) {
+                match self {
+                    $(Self::$kind(request) => (&request.context, request.queue),)*
+                }
+            }
+        }
+    };
+}
+
+operations! {
+    CreateQueue(CreateQueueRequest) -> CreateQueueResponse,
+    ReleaseQueue(ReleaseQueueRequest) -> ReleaseQueueResponse,
+    Synchronize(SynchronizeRequest) -> SynchronizeResponse,
+    AcknowledgeError(AcknowledgeErrorRequest) -> AcknowledgeErrorResponse,
+    Allocate(AllocateRequest) -> AllocateResponse,
+    Free(FreeRequest) -> FreeResponse,
+    GetBuffer(GetBufferRequest) -> GetBufferResponse,
+    GetMemoryInfo(GetMemoryInfoRequest) -> GetMemoryInfoResponse,
+    Write(WriteRequest) -> WriteResponse,
+    Read(ReadRequest) -> ReadResponse,
+    Fill(FillRequest) -> FillResponse,
+    CopyBuffer(CopyBufferRequest) -> CopyBufferResponse,
+    BeginTransfer(BeginTransferRequest) -> BeginTransferResponse,
+    Axpy(AxpyRequest) -> AxpyResponse,
+    Copy(CopyRequest) -> CopyResponse,
+    Swap(SwapRequest) -> SwapResponse,
+    Scal(ScalRequest) -> ScalResponse,
+    Dot(DotRequest) -> DotResponse,
+    Nrm2(Nrm2Request) -> Nrm2Response,
+    Asum(AsumRequest) -> AsumResponse,
+    Iamax(IamaxRequest) -> IamaxResponse,
+    Iamin(IaminRequest) -> IaminResponse,
+    Rot(RotRequest) -> RotResponse,
+    Rotg(RotgRequest) -> RotgResponse,
+    Rotm(RotmRequest) -> RotmResponse,
+    Rotmg(RotmgRequest) -> RotmgResponse,
+}

@@ -1,0 +1,69 @@
+//! Network threads for the client and the server.
+//!
+//! Waking a sleeping thread costs more than a whole gRPC message does. So each connection stays
+//! on one single-threaded runtime, which keeps polling for a moment after it has had work.
+
+use std::cell::Cell;
+use std::io;
+use std::num::NonZero;
+use std::sync::LazyLock;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use tokio::runtime::{Builder, Handle};
+use tokio::sync::oneshot;
+
+/// A thread that runs a single-threaded runtime until this value is dropped.
+#[derive(Debug)]
+pub struct Reactor {
+    handle: Handle,
+    _stop: oneshot::Sender<()>,
+}
+
+impl Reactor {
+    /// Starts the thread.
+    pub fn start(name: &str) -> io::Result<Self> {
+        let runtime = Builder::new_current_thread()
+            .enable_all()
+            .max_blocking_threads(8)
+            .thread_name(format!("{name}-wait"))
+            .build()?;
+        let handle = runtime.handle().clone();
+        let (stop, stopped) = oneshot::channel();
+        thread::Builder::new().name(name.into()).spawn(move || runtime.block_on(stopped))?;
+        Ok(Self { handle, _stop: stop })
+    }
+
+    /// Spawns tasks on the thread.
+    pub fn handle(&self) -> &Handle {
+        &self.handle
+    }
+}
+
+/// How many cores this process may use.
+pub fn cores() -> usize {
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get));
+    *CORES
+}
+
+/// How long a thread polls before it sleeps. Zero on small hosts, where polling would take the
+/// core from the thread that is being waited for.
+pub fn spin_time() -> Duration {
+    Duration::from_micros(if cores() >= 8 { 200 } else { 0 })
+}
+
+/// Keeps the calling reactor polling its sockets for the next [`spin_time`].
+pub fn stay_awake() {
+    thread_local!(static AWAKE_UNTIL: Cell<Option<Instant>> = const { Cell::new(None) });
+
+    if spin_time().is_zero() || AWAKE_UNTIL.replace(Some(Instant::now() + spin_time())).is_some() {
+        return;
+    }
+    tokio::spawn(async {
+        while AWAKE_UNTIL.get().is_some_and(|until| Instant::now() < until) {
+            tokio::task::yield_now().await;
+        }
+        AWAKE_UNTIL.set(None);
+    });
+}

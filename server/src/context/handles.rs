@@ -1,0 +1,115 @@
+//! The numbers by which a client names what its context owns.
+
+use std::collections::{HashMap, VecDeque};
+use std::mem;
+use std::sync::Arc;
+
+use remgpu_engine::Buffer;
+use remgpu_proto::v1::{ErrorReason, Failure};
+use remgpu_proto::wire::FIRST_SERVER_HANDLE;
+
+use super::Transfer;
+use crate::fault::{Result, invalid, missing};
+use crate::limits;
+use crate::schedule::{Gate, Queue};
+
+/// How many freed handles a table remembers, to tell them from ones that never existed.
+const REMEMBERED: usize = 256;
+
+/// A buffer, and what another queue must wait for before it uses it.
+pub struct Held {
+    pub buffer: Buffer,
+    pub allocating_queue: u64,
+    pub allocated: Arc<Gate>,
+}
+
+pub struct Handles {
+    default_queue: Arc<Queue>,
+    pub queues: Table<Arc<Queue>>,
+    pub buffers: Table<Held>,
+    pub transfers: Table<Arc<Transfer>>,
+}
+
+impl Handles {
+    pub(super) fn new(default_queue: Arc<Queue>) -> Self {
+        Self {
+            default_queue,
+            queues: Table::new("queue", limits::QUEUES_PER_CONTEXT),
+            buffers: Table::new("buffer", limits::BUFFERS_PER_CONTEXT),
+            transfers: Table::new("ticket", limits::TRANSFERS_PER_CONTEXT),
+        }
+    }
+
+    pub fn queue(&self, handle: u64) -> Result<&Arc<Queue>> {
+        if handle == 0 { Ok(&self.default_queue) } else { self.queues.get(handle) }
+    }
+
+    pub(super) fn take_all(&mut self) -> (HashMap<u64, Held>, Vec<Arc<Transfer>>) {
+        let transfers = mem::take(&mut self.transfers.entries).into_values().collect();
+        (mem::take(&mut self.buffers.entries), transfers)
+    }
+}
+
+pub struct Table<T> {
+    kind: &'static str,
+    limit: usize,
+    entries: HashMap<u64, T>,
+    freed: VecDeque<u64>,
+    next: u64,
+}
+
+impl<T> Table<T> {
+    fn new(kind: &'static str, limit: usize) -> Self {
+        // A random start makes another context's handle unknown here, and not someone else's
+        // number. Handles stay below 2^53, so JSON tools keep them whole.
+        let next = FIRST_SERVER_HANDLE + uuid::Uuid::new_v4().as_u64_pair().1 % (1 << 52);
+        Self { kind, limit, entries: HashMap::new(), freed: VecDeque::new(), next }
+    }
+
+    /// Adds a value under the client's choice of handle or, for 0, the server's.
+    pub fn insert(&mut self, chosen: u64, value: T) -> Result<u64> {
+        let kind = self.kind;
+        if chosen >= FIRST_SERVER_HANDLE {
+            return Err(invalid("handle", format!("must be below 2^48, not {chosen}")));
+        }
+        if self.entries.contains_key(&chosen) {
+            let message = format!("this context already has a {kind} {chosen}");
+            return Err(Failure::new(ErrorReason::HandleInUse, message).with("handle", chosen));
+        }
+        if self.entries.len() >= self.limit {
+            limits::check(&format!("{kind}s in a context"), self.entries.len() + 1, self.limit)?;
+        }
+        self.next += 1;
+        let handle = if chosen == 0 { self.next } else { chosen };
+        self.entries.insert(handle, value);
+        Ok(handle)
+    }
+
+    pub fn get(&self, handle: u64) -> Result<&T> {
+        self.entries.get(&handle).ok_or_else(|| self.absent(handle))
+    }
+
+    pub fn remove(&mut self, handle: u64) -> Result<T> {
+        let value = self.entries.remove(&handle).ok_or_else(|| self.absent(handle))?;
+        self.freed.truncate(REMEMBERED - 1);
+        self.freed.push_front(handle);
+        Ok(value)
+    }
+
+    fn absent(&self, handle: u64) -> Failure {
+        let kind = self.kind;
+        let (reason, message) = match handle {
+            0 => return missing(kind),
+            _ if self.freed.contains(&handle) => {
+                (ErrorReason::FreedHandle, format!("{kind} {handle} has been freed"))
+            }
+            _ => (
+                ErrorReason::UnknownHandle,
+                format!(
+                    "this context has no {kind} {handle}; a handle works only in its own context"
+                ),
+            ),
+        };
+        Failure::new(reason, message).with("handle", handle)
+    }
+}

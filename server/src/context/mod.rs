@@ -1,0 +1,126 @@
+//! Contexts: what a client opens on one device, and everything that it owns there.
+
+mod handles;
+mod registry;
+mod session;
+mod transfer;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+use remgpu_engine::{Implementation, Pool};
+use remgpu_proto::Operation;
+use remgpu_proto::v1::{Failure, command};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+
+use crate::fault::{Result, internal, off_thread};
+use crate::node::ServedDevice;
+use crate::schedule::{Activity, Origin, Queue, Recipient};
+use crate::{decode, limits};
+pub use handles::{Handles, Held};
+pub use registry::Registry;
+pub use session::{Attachment, Sender, Session};
+pub use transfer::Transfer;
+
+pub struct Context {
+    /// Names the context in logs, where its id, a secret, must not appear.
+    pub number: u64,
+    pub device: Arc<ServedDevice>,
+    pub pool: Arc<Pool>,
+    pub activity: Arc<Activity>,
+    pub handles: Mutex<Handles>,
+    pub session: Arc<Session>,
+    blas: Implementation,
+    backlog: Arc<Semaphore>,
+    commands: AtomicU64,
+}
+
+impl Context {
+    fn new(number: u64, device: Arc<ServedDevice>, blas: Implementation) -> Self {
+        let activity = Arc::new(Activity::new());
+        let default_queue = Queue::new(device.lanes.clone(), activity.clone(), blas);
+        Self {
+            number,
+            pool: device.engine.pool(),
+            device,
+            activity,
+            handles: Mutex::new(Handles::new(default_queue)),
+            session: Arc::default(),
+            blas,
+            backlog: Arc::new(Semaphore::new(limits::BACKLOG_BYTES)),
+            commands: AtomicU64::new(0),
+        }
+    }
+
+    pub fn new_queue(&self) -> Arc<Queue> {
+        Queue::new(self.device.lanes.clone(), self.activity.clone(), self.blas)
+    }
+
+    pub fn try_make_room(&self, cost: u32) -> Option<OwnedSemaphorePermit> {
+        self.backlog.clone().try_acquire_many_owned(cost).ok()
+    }
+
+    /// Waits until the backlog has room for a command of this [`decode::cost`].
+    pub async fn make_room(&self, cost: u32) -> Result<OwnedSemaphorePermit> {
+        let share = self.backlog.clone().acquire_many_owned(cost).await;
+        self.activity.check_open()?;
+        share.map_err(|_| internal("an open context has no backlog"))
+    }
+
+    /// Checks a command and queues it. Unary calls and streams both come through here.
+    pub fn admit(self: &Arc<Self>, command: Result<command::Kind>, origin: Origin) {
+        self.commands.fetch_add(1, Ordering::Relaxed);
+        decode::admit(self, command, origin);
+    }
+
+    /// Runs a request as a unary call: to its end, and with no effect on later ones if it fails.
+    pub async fn call<R: Operation>(
+        self: &Arc<Self>,
+        command: command::Kind,
+    ) -> Result<R::Response> {
+        let share = Some(self.make_room(decode::cost(Some(&command))).await?);
+        let (caller, outcome) = oneshot::channel();
+        let origin = Origin {
+            name: command.name(),
+            sequence: 0,
+            queue: command.target().1,
+            wants_reply: true,
+            halts_on_error: false,
+            recipient: Recipient::Unary(caller),
+            share,
+        };
+        self.admit(Ok(command), origin);
+        remgpu_reactor::stay_awake();
+        let reply = outcome.await.map_err(|_| internal("a command was dropped"))??;
+        R::response(reply).ok_or_else(|| internal("a command got another's response"))
+    }
+
+    pub fn end_transfer(&self, ticket: u64) -> Result<()> {
+        self.activity.check_open()?;
+        let transfer = self.handles.lock().transfers.remove(ticket)?;
+        transfer.end()
+    }
+
+    /// Fails queued work with `why`, waits for running work, and frees everything.
+    async fn end(&self, why: Failure) {
+        let reason = why.reason.clone();
+        self.activity.end(why.clone());
+        self.backlog.close();
+        self.session.wake();
+        let (buffers, transfers) = self.handles.lock().take_all();
+        transfers.iter().for_each(|transfer| transfer.abort(why.clone()));
+        self.activity.stopped().await;
+
+        let pool = self.pool.clone();
+        let freed = off_thread(move || {
+            drop(buffers);
+            pool.close();
+            Ok(())
+        });
+        if freed.await.is_ok() {
+            let commands = self.commands.load(Ordering::Relaxed);
+            tracing::info!(context = self.number, reason, commands, "context ended");
+        }
+    }
+}

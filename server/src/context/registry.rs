@@ -1,0 +1,167 @@
+//! The open contexts, their leases, and why an id no longer works.
+
+use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use dashmap::DashMap;
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+use remgpu_engine::Implementation;
+use remgpu_proto::v1::{ErrorReason, Failure};
+use sha2::{Digest, Sha256};
+use uuid::Uuid;
+
+use super::Context;
+use crate::fault::{Result, missing};
+use crate::limits;
+use crate::node::ServedDevice;
+
+/// How many ended contexts are remembered, to say why they ended.
+const REMEMBERED: usize = 16_384;
+const TAG_LENGTH: usize = 8;
+
+/// An id is `NODE-INSTANCE-SECRET`, so that one from elsewhere or from before a restart is
+/// recognised without any record of it.
+pub struct Registry {
+    node: String,
+    instance: String,
+    open: DashMap<String, Arc<Context>>,
+    ended: DashMap<String, ErrorReason>,
+    ended_in_order: Mutex<VecDeque<String>>,
+    opened_so_far: AtomicU64,
+    deadline: OnceLock<Instant>,
+}
+
+impl Registry {
+    /// `node` must be the same at each start of this server, and differ between servers.
+    pub fn new(node: &str) -> Self {
+        Self {
+            node: format!("{:x}", Sha256::digest(node))[..TAG_LENGTH].into(),
+            instance: Uuid::new_v4().simple().to_string()[..TAG_LENGTH].into(),
+            open: DashMap::new(),
+            ended: DashMap::new(),
+            ended_in_order: Mutex::default(),
+            opened_so_far: AtomicU64::new(0),
+            deadline: OnceLock::new(),
+        }
+    }
+
+    pub fn instance(&self) -> &str {
+        &self.instance
+    }
+
+    /// When a stopping server will end its contexts.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.deadline.get().copied()
+    }
+
+    pub fn open(
+        self: &Arc<Self>,
+        device: Arc<ServedDevice>,
+        blas: Implementation,
+        lease: Duration,
+    ) -> Result<String> {
+        if self.deadline().is_some() {
+            return Err(ending(ErrorReason::ShuttingDown));
+        }
+        limits::check("open contexts", self.open.len() + 1, limits::CONTEXTS)?;
+        let number = self.opened_so_far.fetch_add(1, Ordering::Relaxed) + 1;
+        tracing::info!(
+            context = number,
+            device = device.description.index,
+            ?blas,
+            ?lease,
+            "context opened"
+        );
+
+        let context = Arc::new(Context::new(number, device, blas));
+        let id = format!("{}-{}-{}", self.node, self.instance, Uuid::new_v4().simple());
+        let activity = context.activity.clone();
+        self.open.insert(id.clone(), context);
+
+        let (registry, watched) = (self.clone(), id.clone());
+        tokio::spawn(async move {
+            while let Some(left) = lease.checked_sub(activity.idle_for()) {
+                if tokio::time::timeout(left, activity.ended()).await.is_ok() {
+                    return;
+                }
+            }
+            // An error means that something else ended it first.
+            let _ = registry.end(&watched, ErrorReason::LeaseExpired).await;
+        });
+        Ok(id)
+    }
+
+    /// Finds a context and renews its lease.
+    pub fn get(&self, id: &str) -> Result<Arc<Context>> {
+        let context =
+            self.open.get(id).map(|entry| entry.clone()).ok_or_else(|| self.absent(id))?;
+        context.activity.touch();
+        Ok(context)
+    }
+
+    /// Returns once its memory is free. That goes on even if the caller stops waiting.
+    pub async fn end(&self, id: &str, reason: ErrorReason) -> Result<()> {
+        let removed = self.open.remove_if(id, |_, _| {
+            self.remember(id, reason);
+            true
+        });
+        let (_, context) = removed.ok_or_else(|| self.absent(id))?;
+        let _ = tokio::spawn(async move { context.end(ending(reason)).await }).await;
+        Ok(())
+    }
+
+    /// Refuses new contexts, waits up to `grace` for those in use, then ends them all.
+    pub async fn drain(&self, grace: Duration) {
+        let deadline = *self.deadline.get_or_init(|| Instant::now() + grace);
+        tracing::info!(contexts = self.open.len(), ?grace, "stopping");
+        self.open.iter().for_each(|context| context.session.wake());
+        let is_in_use =
+            |context: &Context| context.activity.is_running() || context.session.is_attached();
+        while Instant::now() < deadline && self.open.iter().any(|context| is_in_use(&context)) {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        let ids: Vec<_> = self.open.iter().map(|entry| entry.key().clone()).collect();
+        join_all(ids.iter().map(|id| self.end(id, ErrorReason::ShuttingDown))).await;
+    }
+
+    fn remember(&self, id: &str, reason: ErrorReason) {
+        self.ended.insert(id.into(), reason);
+        let mut in_order = self.ended_in_order.lock();
+        in_order.push_front(id.into());
+        let kept = in_order.len().min(REMEMBERED);
+        in_order.drain(kept..).for_each(|oldest| drop(self.ended.remove(&oldest)));
+    }
+
+    fn absent(&self, id: &str) -> Failure {
+        let is_tag =
+            |tag: &str| tag.len() == TAG_LENGTH && tag.bytes().all(|b| b.is_ascii_hexdigit());
+        ending(match id.splitn(4, '-').collect::<Vec<_>>()[..] {
+            [""] => return missing("context"),
+            [node, instance, _]
+                if is_tag(node) && is_tag(instance) && instance != self.instance =>
+            {
+                if node == self.node {
+                    ErrorReason::ServerRestarted
+                } else {
+                    ErrorReason::WrongNode
+                }
+            }
+            _ => self.ended.get(id).map_or(ErrorReason::UnknownContext, |reason| *reason),
+        })
+    }
+}
+
+fn ending(reason: ErrorReason) -> Failure {
+    let message = match reason {
+        ErrorReason::ContextClosed => "the context has been closed",
+        ErrorReason::LeaseExpired => "the context's lease lapsed, and everything in it was freed",
+        ErrorReason::ServerRestarted => "the server has restarted since the context was opened",
+        ErrorReason::WrongNode => "the context was opened on another node; send its calls there",
+        ErrorReason::ShuttingDown => "the server is stopping",
+        _ => "there is no such context; OpenContext makes one",
+    };
+    Failure::new(reason, message)
+}

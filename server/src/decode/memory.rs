@@ -1,0 +1,151 @@
+use std::sync::Arc;
+
+use remgpu_engine::{DataType, Element, Op, Range, Region};
+use remgpu_proto::v1::{self, Direction};
+use remgpu_proto::wire::MAX_INLINE_BYTES;
+
+use super::{Admission, operands};
+use crate::context::{Held, Transfer};
+use crate::fault::{OrFailure, Result, invalid, missing};
+use crate::schedule::{Gate, Role, Work};
+use crate::{describe, limits};
+
+impl Admission<'_> {
+    pub(super) fn allocate(&mut self, request: v1::AllocateRequest) -> Result<Work> {
+        let data_type = operands::data_type(request.r#type)?;
+        let data = inline_data(data_type, request.data, &request.values)?;
+        let (buffer, op) =
+            Op::allocate(&self.context.pool, data_type, &request.shape, data).or_failure()?;
+        let (allocated, mut description) =
+            (Arc::new(Gate::default()), describe::buffer(0, &buffer));
+        let held = Held { buffer, allocating_queue: self.queue, allocated: allocated.clone() };
+        let handle = self.handles.buffers.insert(request.handle, held)?;
+        description.handle = handle;
+
+        let context = self.context.clone();
+        let work = Work::plain(Some(op), v1::AllocateResponse { buffer: Some(description) });
+        Ok(work.always_answered_if(request.handle == 0).then(move |outcome| {
+            if outcome.is_err() {
+                let buffers = &mut context.handles.lock().buffers;
+                // The client may have freed the handle and chosen it again since.
+                if buffers.get(handle).is_ok_and(|held| Arc::ptr_eq(&held.allocated, &allocated)) {
+                    drop(buffers.remove(handle));
+                }
+            }
+            allocated.open(outcome);
+        }))
+    }
+
+    /// Queued and running work has its own hold on the memory.
+    pub(super) fn free(&mut self, request: v1::FreeRequest) -> Result<Work> {
+        let work = match self.handles.buffers.remove(request.buffer) {
+            Ok(_) => Work::plain(None, v1::FreeResponse {}),
+            Err(failure) => Work::refused(failure),
+        };
+        Ok(work.in_role(Role::Unskippable))
+    }
+
+    pub(super) fn get_buffer(&self, request: v1::GetBufferRequest) -> Result<Work> {
+        let buffer = Some(describe::buffer(request.buffer, self.buffer(request.buffer)?));
+        Ok(Work::with_result(None, |_| Ok(v1::GetBufferResponse { buffer })))
+    }
+
+    pub(super) fn memory_info(&self) -> Work {
+        let (device, pool) = (self.context.device.clone(), self.context.pool.clone());
+        Work::with_result(None, move |_| {
+            Ok(v1::GetMemoryInfoResponse {
+                context: Some(describe::counters(pool.counters())),
+                device: Some(describe::counters(device.engine.counters())),
+                free_bytes: device.engine.free_memory().or_failure()?,
+                total_bytes: device.description.total_memory_bytes,
+            })
+        })
+    }
+
+    pub(super) fn write(&self, request: v1::WriteRequest) -> Result<Work> {
+        let to = Element { buffer: self.buffer(request.buffer)?, offset: request.offset };
+        let data = inline_data(to.buffer.data_type(), request.data, &request.values)?;
+        Ok(Work::plain(Some(Op::write(to, data).or_failure()?), v1::WriteResponse {}))
+    }
+
+    pub(super) fn read(&self, request: v1::ReadRequest) -> Result<Work> {
+        let v1::ReadRequest { buffer, offset, count, raw, .. } = request;
+        let buffer = self.buffer(buffer)?;
+        let (data_type, op) =
+            (buffer.data_type(), Op::read(Range { buffer, offset, count }).or_failure()?);
+        let bytes =
+            if raw { op.answer_bytes() } else { op.answer_bytes() / data_type.real().size() * 8 };
+        let what = "bytes in one Read (Download takes any size)";
+        limits::check(what, usize::try_from(bytes).unwrap_or(usize::MAX), MAX_INLINE_BYTES)?;
+        Ok(Work::with_result(Some(op), move |data| {
+            Ok(match raw {
+                true => v1::ReadResponse { data, values: Vec::new() },
+                false => v1::ReadResponse {
+                    data: Vec::new(),
+                    values: data_type.decode(&data).or_failure()?,
+                },
+            })
+        }))
+    }
+
+    pub(super) fn fill(&self, request: v1::FillRequest) -> Result<Work> {
+        let range = self.range("range", request.range)?;
+        let pattern = match (request.value, request.data) {
+            (value, data) if data.is_empty() => range
+                .buffer
+                .data_type()
+                .encode_number("value", operands::number("value", value)?)
+                .or_failure()?,
+            (None, data) => data,
+            (Some(_), _) => return Err(invalid("value", "and data cannot both be given")),
+        };
+        Ok(Work::plain(Some(Op::fill(range, pattern).or_failure()?), v1::FillResponse {}))
+    }
+
+    pub(super) fn copy_buffer(&self, request: v1::CopyBufferRequest) -> Result<Work> {
+        let (from, to) = (
+            self.range("source", request.source)?,
+            self.element("destination", request.destination)?,
+        );
+        Ok(Work::plain(Some(Op::copy_range(from, to).or_failure()?), v1::CopyBufferResponse {}))
+    }
+
+    pub(super) fn begin_transfer(&mut self, request: v1::BeginTransferRequest) -> Result<Work> {
+        let (direction, range) = (request.direction(), self.range("range", request.range)?);
+        let region = match direction {
+            Direction::Upload => Region::destination(range).or_failure()?,
+            Direction::Download => Region::source(range).or_failure()?,
+            Direction::Unspecified => return Err(missing("direction")),
+        };
+        let transfer = Transfer::new(direction, region.size());
+        let ticket = self.handles.transfers.insert(0, transfer.clone())?;
+        self.holds_queue = Some(transfer.gate.clone());
+
+        let (context, watched) = (self.context.clone(), transfer.clone());
+        tokio::spawn(async move {
+            if watched.stalls().await {
+                drop(context.end_transfer(ticket));
+            }
+        });
+        let context = self.context.clone();
+        let work = Work::with_result(None, move |_| Ok(v1::BeginTransferResponse { ticket }));
+        Ok(work.then(move |outcome| match outcome {
+            Ok(()) => transfer.begin(region),
+            Err(_) => {
+                // The command has reported its failure: the step behind the gate adds none.
+                transfer.gate.open(Ok(()));
+                drop(context.end_transfer(ticket));
+            }
+        }))
+    }
+}
+
+fn inline_data(data_type: DataType, data: Vec<u8>, values: &[f64]) -> Result<Vec<u8>> {
+    let what = "bytes of data in one command (Upload takes any size)";
+    limits::check(what, data.len() + size_of_val(values), MAX_INLINE_BYTES)?;
+    match (data.is_empty(), values.is_empty()) {
+        (_, true) => Ok(data),
+        (true, false) => data_type.encode(values).or_failure(),
+        (false, false) => Err(invalid("data", "and values cannot both be given")),
+    }
+}

@@ -1,0 +1,48 @@
+//! The server's limits. docs/api.md lists them for users.
+
+use std::time::Duration;
+
+use remgpu_proto::v1::{self, ErrorReason, Failure};
+use remgpu_proto::wire::{MAX_INLINE_BYTES, MAX_MESSAGE_BYTES};
+
+use crate::fault::Result;
+
+pub const CONTEXTS: usize = 4096;
+pub const BUFFERS_PER_CONTEXT: usize = 1 << 20;
+pub const QUEUES_PER_CONTEXT: usize = 256;
+pub const TRANSFERS_PER_CONTEXT: usize = 1024;
+/// Separate runs of received bytes in one upload.
+pub const PIECES_PER_TRANSFER: usize = 1024;
+pub const STREAMS_PER_CONNECTION: u32 = 256;
+
+pub const DEFAULT_LEASE: Duration = Duration::from_secs(600);
+pub const SHORTEST_LEASE: Duration = Duration::from_millis(100);
+pub const LONGEST_LEASE: Duration = Duration::from_secs(24 * 3600);
+/// A transfer holds up its queue, so one that moves nothing for this long is ended.
+pub const TRANSFER_STALL: Duration = Duration::from_secs(60);
+
+/// Memory that one context's queued commands and unacknowledged replies may hold.
+pub const BACKLOG_BYTES: usize = 32 << 20;
+
+/// Refuses `requested` of `what` if that is more than `limit`.
+pub fn check(what: &str, requested: usize, limit: usize) -> Result<()> {
+    if requested <= limit {
+        return Ok(());
+    }
+    let message = format!("the limit on {what} is {limit}, and this would make {requested}");
+    Err(Failure::new(ErrorReason::LimitExceeded, message)
+        .with("limit", limit)
+        .with("requested", requested))
+}
+
+pub fn describe() -> v1::Limits {
+    v1::Limits {
+        max_message_bytes: MAX_MESSAGE_BYTES as u64,
+        max_inline_bytes: MAX_INLINE_BYTES as u64,
+        max_contexts: CONTEXTS as u64,
+        max_buffers_per_context: BUFFERS_PER_CONTEXT as u64,
+        max_queues_per_context: QUEUES_PER_CONTEXT as u64,
+        max_lease_seconds: LONGEST_LEASE.as_secs(),
+        max_zero_stride_length: remgpu_engine::MAX_ZERO_STRIDE_LENGTH,
+    }
+}

@@ -1,0 +1,85 @@
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use remgpu_proto::v1::Failure;
+use tokio::sync::Notify;
+
+use crate::fault::Result;
+
+/// Whether a context is in use, and whether it has ended. Its queues share this with it.
+pub struct Activity {
+    opened: Instant,
+    last_use_micros: AtomicU64,
+    running_queues: AtomicUsize,
+    ended: OnceLock<Failure>,
+    changed: Notify,
+}
+
+impl Activity {
+    pub fn new() -> Self {
+        Self {
+            opened: Instant::now(),
+            last_use_micros: AtomicU64::new(0),
+            running_queues: AtomicUsize::new(0),
+            ended: OnceLock::new(),
+            changed: Notify::new(),
+        }
+    }
+
+    /// Renews the lease.
+    pub fn touch(&self) {
+        let micros = u64::try_from(self.opened.elapsed().as_micros()).unwrap_or(u64::MAX);
+        self.last_use_micros.fetch_max(micros, Ordering::Relaxed);
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.running_queues.load(Ordering::Acquire) > 0
+    }
+
+    pub fn idle_for(&self) -> Duration {
+        if self.is_running() {
+            return Duration::ZERO;
+        }
+        let last_use = Duration::from_micros(self.last_use_micros.load(Ordering::Relaxed));
+        self.opened.elapsed().saturating_sub(last_use)
+    }
+
+    pub fn check_open(&self) -> Result<()> {
+        self.ended.get().map_or(Ok(()), |why| Err(why.clone()))
+    }
+
+    pub fn end(&self, why: Failure) {
+        let _ = self.ended.set(why);
+        self.changed.notify_waiters();
+    }
+
+    pub async fn ended(&self) {
+        self.until(|| self.ended.get().is_some()).await;
+    }
+
+    pub async fn stopped(&self) {
+        self.until(|| !self.is_running()).await;
+    }
+
+    pub(super) fn queue_started(&self) {
+        self.running_queues.fetch_add(1, Ordering::AcqRel);
+    }
+
+    pub(super) fn queue_stopped(&self) {
+        self.touch();
+        if self.running_queues.fetch_sub(1, Ordering::SeqCst) == 1 && self.ended.get().is_some() {
+            self.changed.notify_waiters();
+        }
+    }
+
+    async fn until(&self, condition: impl Fn() -> bool) {
+        loop {
+            let changed = self.changed.notified();
+            if condition() {
+                return;
+            }
+            changed.await;
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! One entry of a queue: what to do, and whom to tell.
+
+use std::sync::Arc;
+
+use remgpu_engine::Op;
+use remgpu_proto::v1::{Failure, Reply, reply};
+use smallvec::SmallVec;
+use tokio::sync::{OwnedSemaphorePermit, oneshot};
+
+use super::Gate;
+use crate::context::Sender;
+use crate::fault::Result;
+
+pub type Gates = SmallVec<[Arc<Gate>; 1]>;
+/// Makes the response from the operation's answer. Runs on a lane's thread, so it may block.
+type Respond = Box<dyn FnOnce(Vec<u8>) -> Result<reply::Kind> + Send>;
+pub(super) type OnFinish = Box<dyn FnOnce(Result<()>) + Send>;
+
+/// How work relates to a halted queue.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Skippable,
+    Unskippable,
+    /// Restarts a queue that this sequence number halted.
+    Acknowledge(u64),
+}
+
+/// What a command does when its turn comes.
+pub struct Work {
+    pub(super) op: Option<Op>,
+    /// An error here is a refusal, which waits its turn like any other outcome.
+    pub(super) respond: Result<Respond>,
+    pub(super) has_result: bool,
+    pub(super) role: Role,
+    pub(super) on_finish: Option<OnFinish>,
+}
+
+impl Work {
+    /// Work whose response is known already, and is sent only if asked for.
+    pub fn plain(op: Option<Op>, response: impl Into<reply::Kind> + Send + 'static) -> Self {
+        Self { has_result: false, ..Self::with_result(op, |_| Ok(response)) }
+    }
+
+    /// Work that is always answered, once it and all before it have finished.
+    pub fn with_result<R: Into<reply::Kind>>(
+        op: Option<Op>,
+        respond: impl FnOnce(Vec<u8>) -> Result<R> + Send + 'static,
+    ) -> Self {
+        let respond: Respond = Box::new(|answer| respond(answer).map(Into::into));
+        Self { op, respond: Ok(respond), has_result: true, role: Role::Skippable, on_finish: None }
+    }
+
+    pub fn refused(failure: Failure) -> Self {
+        Self {
+            op: None,
+            respond: Err(failure),
+            has_result: false,
+            role: Role::Skippable,
+            on_finish: None,
+        }
+    }
+
+    pub fn always_answered_if(self, has_result: bool) -> Self {
+        Self { has_result, ..self }
+    }
+
+    pub fn in_role(self, role: Role) -> Self {
+        Self { role, ..self }
+    }
+
+    /// Calls `finish` once the work has finished, failed or been skipped, before any reply.
+    pub fn then(self, finish: impl FnOnce(Result<()>) + Send + 'static) -> Self {
+        Self { on_finish: Some(Box::new(finish)), ..self }
+    }
+}
+
+pub enum Recipient {
+    Unary(oneshot::Sender<Result<reply::Kind>>),
+    Stream(Sender),
+    Nobody,
+}
+
+/// Where a command came from.
+pub struct Origin {
+    pub name: &'static str,
+    pub sequence: u64,
+    pub queue: u64,
+    pub wants_reply: bool,
+    pub halts_on_error: bool,
+    pub recipient: Recipient,
+    /// The command's share of its context's backlog.
+    pub share: Option<OwnedSemaphorePermit>,
+}
+
+impl Origin {
+    /// The origin of a later step of the same command, which reports only a failure.
+    pub fn sequel(&self) -> Self {
+        let recipient = match &self.recipient {
+            Recipient::Stream(sender) => Recipient::Stream(sender.clone()),
+            Recipient::Unary(_) | Recipient::Nobody => Recipient::Nobody,
+        };
+        Self { wants_reply: false, recipient, share: None, ..*self }
+    }
+
+    pub fn reply(self, outcome: Result<reply::Kind>, halted: bool) {
+        let outcome = outcome.map_err(|failure| failure.with("command", self.name));
+        match self.recipient {
+            Recipient::Unary(caller) => drop(caller.send(outcome)),
+            Recipient::Stream(sender) => {
+                let kind = Some(outcome.unwrap_or_else(reply::Kind::Failure));
+                sender.send(
+                    Reply { sequence: self.sequence, queue: self.queue, halted, kind },
+                    self.share,
+                );
+            }
+            Recipient::Nobody => {}
+        }
+    }
+}
+
+pub struct Item {
+    pub work: Work,
+    pub origin: Origin,
+    pub gates: Gates,
+}

@@ -1,0 +1,178 @@
+//! A lane's thread: takes queues in turn and runs their items.
+
+use std::hint;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use remgpu_engine::Lane;
+use remgpu_proto::v1::{ErrorReason, Failure, reply};
+use remgpu_reactor::spin_time;
+
+use super::item::OnFinish;
+use super::queue::Halt;
+use super::{Gates, Item, Lanes, Origin, Queue, Role, Work};
+use crate::fault::{OrFailure, Result, internal};
+
+/// How long a queue keeps its lane while others wait.
+const TURN: Duration = Duration::from_millis(2);
+/// Bounds the freed memory that unfinished work keeps alive.
+const MOST_UNSETTLED: usize = 1024;
+/// Waiting for the device polls for this many spin times before it sleeps.
+const DEVICE_SPINS: u32 = 10;
+
+pub(super) struct Runner {
+    lane: Lane,
+    lanes: Arc<Lanes>,
+    /// Items started since the lane was last idle.
+    unsettled: usize,
+    on_finish: Vec<OnFinish>,
+    /// Who hears of a fault that surfaces after its command was started without a reply.
+    last_unanswered: Option<Origin>,
+}
+
+impl Runner {
+    pub fn new(lane: Lane, lanes: Arc<Lanes>) -> Self {
+        Self { lane, lanes, unsettled: 0, on_finish: Vec::new(), last_unanswered: None }
+    }
+
+    pub fn run(mut self) {
+        while let Some(queue) = self.lanes.next() {
+            self.serve(queue);
+        }
+    }
+
+    fn serve(&mut self, queue: Arc<Queue>) {
+        let started = Instant::now();
+        loop {
+            if self.lanes.is_crowded() && started.elapsed() > TURN {
+                self.settle_unasked(&queue);
+                return self.lanes.line_up(queue);
+            }
+            if let Some(item) = queue.pop() {
+                self.run_item(&queue, item);
+                if self.unsettled >= MOST_UNSETTLED {
+                    self.settle_unasked(&queue);
+                }
+                continue;
+            }
+            spin(spin_time(), || queue.has_news() || self.lanes.is_crowded());
+            if !queue.has_news() {
+                self.settle_unasked(&queue);
+                if queue.release() {
+                    return;
+                }
+            }
+        }
+    }
+
+    fn run_item(&mut self, queue: &Queue, Item { mut work, mut origin, gates }: Item) {
+        let is_answered = origin.wants_reply || work.has_result;
+        let mut on_finish = work.on_finish.take();
+        let outcome = admissible(queue, work.role, &gates).and_then(|()| {
+            let perform =
+                AssertUnwindSafe(|| self.perform(queue, work, &mut on_finish, is_answered));
+            panic::catch_unwind(perform).unwrap_or_else(|_| Err(internal("a command panicked")))
+        });
+        match outcome {
+            Ok(Some(response)) => origin.reply(Ok(response), false),
+            Ok(None) => {
+                origin.share = None;
+                self.last_unanswered = Some(origin);
+            }
+            Err(failure) => {
+                if let Some(finish) = on_finish {
+                    finish(Err(failure.clone()));
+                }
+                let was_halted = queue.halt.lock().is_some();
+                if is_answered || !was_halted || !origin.halts_on_error {
+                    fail(queue, origin, failure);
+                }
+            }
+        }
+    }
+
+    fn perform(
+        &mut self,
+        queue: &Queue,
+        Work { op, respond, .. }: Work,
+        on_finish: &mut Option<OnFinish>,
+        is_answered: bool,
+    ) -> Result<Option<reply::Kind>> {
+        let respond = respond?;
+        if let Some(op) = &op {
+            self.lane.start(op, queue.blas).or_failure()?;
+        }
+        self.unsettled += 1;
+        self.on_finish.extend(on_finish.take());
+        if !is_answered {
+            return Ok(None);
+        }
+        self.settle()?;
+        let answer =
+            op.filter(|op| op.answer_type().is_some()).map(|op| self.lane.answer(&op, queue.blas));
+        respond(answer.transpose().or_failure()?.unwrap_or_default()).map(Some)
+    }
+
+    /// Waits for everything started.
+    fn settle(&mut self) -> Result<()> {
+        spin(spin_time() * DEVICE_SPINS, || self.lane.poll().unwrap_or(true));
+        let outcome = self.lane.wait().or_failure();
+        self.on_finish.drain(..).for_each(|finish| finish(outcome.clone()));
+        self.unsettled = 0;
+        if outcome.is_ok() {
+            self.last_unanswered = None;
+        }
+        outcome
+    }
+
+    fn settle_unasked(&mut self, queue: &Queue) {
+        if let (Err(failure), Some(origin)) = (self.settle(), self.last_unanswered.take()) {
+            fail(queue, origin, failure);
+        }
+    }
+}
+
+fn spin(limit: Duration, mut is_done: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !is_done() && started.elapsed() < limit {
+        hint::spin_loop();
+    }
+}
+
+/// Whether an item may run, given the state of its context, its queue and what it waited for.
+fn admissible(queue: &Queue, role: Role, gates: &Gates) -> Result<()> {
+    queue.activity.check_open()?;
+    let mut halt = queue.halt.lock();
+    match (role, &*halt) {
+        (Role::Acknowledge(sequence), _) => drop(halt.take_if(|halt| halt.sequence == sequence)),
+        (Role::Skippable, Some(Halt { sequence, description })) => {
+            let message = format!("skipped until this error is acknowledged: {description}");
+            return Err(
+                Failure::new(ErrorReason::Skipped, message).with("failed_sequence", sequence)
+            );
+        }
+        _ => {}
+    }
+    gates.iter().filter_map(|gate| gate.outcome()).try_for_each(Clone::clone)
+}
+
+fn fail(queue: &Queue, origin: Origin, failure: Failure) {
+    let (command, sequence, reason, message) =
+        (origin.name, origin.sequence, &failure.reason, &failure.message);
+    if matches!(failure.known_reason(), ErrorReason::DeviceFailure | ErrorReason::Internal) {
+        tracing::error!(command, reason, "{message}");
+    } else {
+        tracing::debug!(command, reason, "{message}");
+    }
+    let mut halt = queue.halt.lock();
+    let halts = origin.halts_on_error && halt.is_none();
+    if halts {
+        *halt = Some(Halt {
+            sequence,
+            description: format!("command {sequence} ({command}): {message}"),
+        });
+    }
+    drop(halt);
+    origin.reply(Err(failure), halts);
+}

@@ -1,0 +1,84 @@
+use std::time::Duration;
+
+use futures_util::stream::BoxStream;
+use remgpu_engine::Implementation;
+use remgpu_proto::v1::context_service_server::ContextService;
+use remgpu_proto::v1::{self, BlasImplementation, ErrorReason, Failure};
+use tonic::{Request, Response, Status, Streaming};
+
+use super::{Answer, execute};
+use crate::describe;
+use crate::fault::{Result, invalid};
+use crate::limits::{DEFAULT_LEASE, LONGEST_LEASE, SHORTEST_LEASE};
+use crate::node::{Node, ServedDevice};
+
+super::service!(ContextService {
+        create_queue: CreateQueueRequest,
+        release_queue: ReleaseQueueRequest,
+        synchronize: SynchronizeRequest,
+        acknowledge_error: AcknowledgeErrorRequest,
+    }
+
+    async fn open_context(&self, request: Request<v1::OpenContextRequest>) -> Answer<v1::OpenContextResponse> {
+        Ok(Response::new(open(&self.node, request.into_inner())?))
+    }
+
+    async fn renew_context(&self, request: Request<v1::RenewContextRequest>) -> Answer<v1::RenewContextResponse> {
+        self.node.contexts.get(&request.get_ref().context)?;
+        Ok(Response::new(v1::RenewContextResponse {}))
+    }
+
+    async fn close_context(&self, request: Request<v1::CloseContextRequest>) -> Answer<v1::CloseContextResponse> {
+        self.node.contexts.end(&request.get_ref().context, ErrorReason::ContextClosed).await?;
+        Ok(Response::new(v1::CloseContextResponse {}))
+    }
+
+    type ExecuteStream = BoxStream<'static, std::result::Result<v1::ExecuteResponse, Status>>;
+
+    async fn execute(&self, request: Request<Streaming<v1::ExecuteRequest>>) -> Answer<Self::ExecuteStream> {
+        Ok(Response::new(execute::serve(self.node.contexts.clone(), request.into_inner()).await?))
+    }
+);
+
+fn open(node: &Node, request: v1::OpenContextRequest) -> Result<v1::OpenContextResponse> {
+    let device = node.select(request.device)?;
+    request.required_features.iter().try_for_each(|feature| require(device, feature))?;
+    let blas = match BlasImplementation::try_from(request.blas) {
+        Ok(BlasImplementation::Unspecified) => device.engine.description().implementations[0],
+        Ok(BlasImplementation::Auto) => Implementation::Auto,
+        Ok(BlasImplementation::Vendor) => Implementation::Vendor,
+        Err(_) => return Err(invalid("blas", "is not an implementation that this server knows")),
+    };
+    let (blas_on_wire, capability) = describe::implementation(blas);
+    require(device, capability)?;
+    let lease = request.lease_seconds.map_or(Ok(DEFAULT_LEASE), lease)?;
+    Ok(v1::OpenContextResponse {
+        context: node.contexts.open(device.clone(), blas, lease)?,
+        device: Some(device.description.clone()),
+        lease_seconds: lease.as_secs_f64(),
+        blas: blas_on_wire.into(),
+        node: Some(node.identity.clone()),
+    })
+}
+
+fn require(device: &ServedDevice, feature: &str) -> Result<()> {
+    let v1::Device { name, capabilities, .. } = &device.description;
+    if describe::FEATURES.contains(&feature) || capabilities.iter().any(|has| has == feature) {
+        return Ok(());
+    }
+    // The echo travels in a header, whose size is limited.
+    let feature = format!("{feature:.64}");
+    let message =
+        format!("{feature:?} is not offered on {name}, which has {}", capabilities.join(", "));
+    Err(Failure::new(ErrorReason::Unsupported, message).with("feature", feature))
+}
+
+fn lease(seconds: f64) -> Result<Duration> {
+    let allowed = SHORTEST_LEASE..=LONGEST_LEASE;
+    Duration::try_from_secs_f64(seconds).ok().filter(|lease| allowed.contains(lease)).ok_or_else(
+        || {
+            let (least, most) = (SHORTEST_LEASE.as_secs_f64(), LONGEST_LEASE.as_secs());
+            invalid("lease_seconds", format!("must be from {least} to {most}, not {seconds:?}"))
+        },
+    )
+}

@@ -1,0 +1,154 @@
+//! The `Execute` stream. The response stream itself reads the requests, so a command reaches its
+//! queue without a hand-off, and a client that stops reading stops being served.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures_util::StreamExt;
+use futures_util::stream::{self, BoxStream};
+use prost::Message;
+use remgpu_proto::v1::{Command, ExecuteRequest, ExecuteResponse};
+use remgpu_proto::wire::{WINDOW_BYTES, WINDOW_COMMANDS};
+use tokio::sync::OwnedSemaphorePermit;
+use tonic::{Status, Streaming};
+
+use crate::context::{Attachment, Context, Registry};
+use crate::fault::{Result, invalid, missing, required};
+use crate::schedule::{Origin, Recipient};
+use crate::{decode, limits};
+
+pub(super) async fn serve(
+    contexts: Arc<Registry>,
+    mut requests: Streaming<ExecuteRequest>,
+) -> std::result::Result<BoxStream<'static, std::result::Result<ExecuteResponse, Status>>, Status> {
+    let mut first = requests.message().await?.ok_or_else(|| missing("attach"))?;
+    let attach = required("attach", first.attach.take())?;
+    let context = contexts.get(&attach.context)?;
+    let mut stream = Stream {
+        attachment: context.session.attach(attach.epoch)?,
+        contexts,
+        context,
+        context_id: attach.context,
+        requests,
+        is_half_closed: false,
+        waiting: VecDeque::new(),
+        waiting_bytes: 0,
+        // The first response tells a resuming client where to go on from.
+        unreported: (WINDOW_COMMANDS, 0),
+        has_announced_deadline: false,
+    };
+    stream.receive(first)?;
+    Ok(stream::try_unfold(stream, |mut stream| async {
+        Ok(stream.next().await?.map(|response| (response, stream)))
+    })
+    .boxed())
+}
+
+struct Stream {
+    contexts: Arc<Registry>,
+    context: Arc<Context>,
+    context_id: String,
+    attachment: Attachment,
+    requests: Streaming<ExecuteRequest>,
+    is_half_closed: bool,
+    /// Commands, with their sizes, that the backlog has no room for yet. Reading goes on past
+    /// them, up to a client's window, to reach the confirmations that make room.
+    waiting: VecDeque<(Command, usize)>,
+    waiting_bytes: usize,
+    /// Commands and bytes taken since the client last heard.
+    unreported: (usize, usize),
+    has_announced_deadline: bool,
+}
+
+impl Stream {
+    async fn next(&mut self) -> std::result::Result<Option<ExecuteResponse>, Status> {
+        loop {
+            while let Some(share) =
+                self.next_cost().and_then(|cost| self.context.try_make_room(cost))
+            {
+                self.admit_next(share)?;
+            }
+            let is_done =
+                self.is_half_closed && self.waiting.is_empty() && self.attachment.is_finished();
+            let response = self.response()?;
+            if response.is_some() || is_done {
+                return Ok(response);
+            }
+
+            let may_read = !self.is_half_closed
+                && self.waiting.len() <= WINDOW_COMMANDS
+                && self.waiting_bytes <= WINDOW_BYTES;
+            let cost = self.next_cost();
+            tokio::select! {
+                biased;
+                () = self.attachment.news() => {}
+                share = self.context.make_room(cost.unwrap_or(0)), if cost.is_some() => self.admit_next(share?)?,
+                request = self.requests.message(), if may_read => match request? {
+                    Some(request) => self.receive(request)?,
+                    None => self.is_half_closed = true,
+                },
+            }
+            remgpu_reactor::stay_awake();
+        }
+    }
+
+    fn receive(&mut self, request: ExecuteRequest) -> Result<()> {
+        if request.attach.is_some() {
+            return Err(invalid("attach", "belongs in the first message only"));
+        }
+        limits::check("commands in one message", request.commands.len(), WINDOW_COMMANDS)?;
+        self.context.activity.touch();
+        self.attachment.confirm(request.replies_received)?;
+        for command in request.commands {
+            let bytes = command.encoded_len();
+            self.waiting_bytes += bytes;
+            self.waiting.push_back((command, bytes));
+        }
+        Ok(())
+    }
+
+    fn next_cost(&self) -> Option<u32> {
+        self.waiting.front().map(|(command, _)| decode::cost(command.kind.as_ref()))
+    }
+
+    fn admit_next(&mut self, share: OwnedSemaphorePermit) -> Result<()> {
+        let Some((command, bytes)) = self.waiting.pop_front() else { return Ok(()) };
+        self.waiting_bytes -= bytes;
+        self.unreported = (self.unreported.0 + 1, self.unreported.1 + bytes);
+        let Command { sequence, queue, wants_reply, continue_on_error, kind } = command;
+        self.attachment.accept(sequence, |sender| {
+            let origin = Origin {
+                name: kind.as_ref().map_or("unknown", |kind| kind.name()),
+                sequence,
+                queue,
+                wants_reply,
+                halts_on_error: !continue_on_error,
+                recipient: Recipient::Stream(sender),
+                share: Some(share),
+            };
+            self.context.admit(decode::streamed(kind, &self.context_id, queue), origin);
+        })
+    }
+
+    /// A response, if there is anything that the client needs to hear.
+    fn response(&mut self) -> Result<Option<ExecuteResponse>> {
+        self.context.activity.check_open()?;
+        let accepted_sequence = self.attachment.accepted()?;
+        let (replies, deadline) = (self.attachment.unsent_replies(), self.contexts.deadline());
+        let is_due = !replies.is_empty()
+            || self.unreported.0 >= WINDOW_COMMANDS / 4
+            || self.unreported.1 >= WINDOW_BYTES / 4
+            || deadline.is_some() != self.has_announced_deadline;
+        if !is_due {
+            return Ok(None);
+        }
+        (self.unreported, self.has_announced_deadline) = ((0, 0), deadline.is_some());
+        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        Ok(Some(ExecuteResponse {
+            accepted_sequence,
+            replies,
+            draining_seconds: left.map(|left| left.as_secs_f64()),
+        }))
+    }
+}

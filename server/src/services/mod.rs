@@ -1,0 +1,79 @@
+//! The gRPC services. They find the context and hand over; decisions are made elsewhere.
+
+mod blas;
+mod context;
+mod device;
+mod execute;
+mod memory;
+mod transfer;
+
+use std::sync::Arc;
+
+use remgpu_proto::Operation;
+use remgpu_proto::v1::{
+    blas_service_server, context_service_server, device_service_server, memory_service_server,
+};
+use tonic::service::Routes;
+use tonic::{Request, Response, Status};
+
+use crate::node::Node;
+
+pub const NAMES: [&str; 4] = [
+    device_service_server::SERVICE_NAME,
+    context_service_server::SERVICE_NAME,
+    memory_service_server::SERVICE_NAME,
+    blas_service_server::SERVICE_NAME,
+];
+
+type Answer<T> = Result<Response<T>, Status>;
+
+/// Implements every service.
+#[derive(Clone)]
+struct Api {
+    node: Arc<Node>,
+}
+
+impl Api {
+    async fn call<R: Operation>(&self, request: Request<R>) -> Answer<R::Response> {
+        let command = request.into_inner().into();
+        let context = self.node.contexts.get(command.target().0)?;
+        Ok(Response::new(context.call::<R>(command).await?))
+    }
+}
+
+/// Implements a service whose listed methods are commands, and whose others are written out.
+macro_rules! service {
+    ($service:path { $($method:ident: $request:ident,)* } $($others:tt)*) => {
+        #[tonic::async_trait]
+        impl $service for super::Api {
+            $(
+                async fn $method(
+                    &self,
+                    request: tonic::Request<remgpu_proto::v1::$request>,
+                ) -> super::Answer<<remgpu_proto::v1::$request as remgpu_proto::Operation>::Response> {
+                    self.call(request).await
+                }
+            )*
+            $($others)*
+        }
+    };
+}
+use service;
+
+/// Everything but health.
+pub fn routes(node: &Arc<Node>) -> Result<Routes, tonic_reflection::server::Error> {
+    let api = Api { node: node.clone() };
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(remgpu_proto::DESCRIPTORS)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+            // Lets grpcurl print the ErrorInfo in a status.
+            .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
+    };
+    Ok(Routes::new(device_service_server::DeviceServiceServer::new(api.clone()))
+        .add_service(context_service_server::ContextServiceServer::new(api.clone()))
+        .add_service(memory_service_server::MemoryServiceServer::new(api.clone()))
+        .add_service(blas_service_server::BlasServiceServer::new(api))
+        .add_service(reflection().build_v1()?)
+        .add_service(reflection().build_v1alpha()?))
+}

@@ -1,0 +1,134 @@
+//! The `Upload` and `Download` streams. Each chunk's device copy overlaps the next one's travel.
+
+use std::sync::Arc;
+
+use futures_util::StreamExt;
+use futures_util::future::OptionFuture;
+use futures_util::stream::{self, BoxStream};
+use remgpu_engine::STAGING_BYTES;
+use remgpu_proto::v1::{
+    self, Direction, ErrorReason, Failure, download_request::Source, upload_request::Target,
+};
+use tonic::{Status, Streaming};
+
+use crate::context::{Context, Registry, Transfer};
+use crate::fault::{Result, internal, invalid, missing, off_thread, required};
+
+/// The bytes that one call moves.
+struct Part {
+    context: Arc<Context>,
+    transfer: Arc<Transfer>,
+    offset: u64,
+    size: u64,
+    /// A call that names a range takes a ticket for itself, and ends it however the call ends.
+    own_ticket: Option<u64>,
+}
+
+impl Part {
+    fn of_ticket(context: Arc<Context>, stripe: v1::Stripe, direction: Direction) -> Result<Self> {
+        let transfer = context.handles.lock().transfers.get(stripe.ticket)?.clone();
+        transfer.check(direction, stripe.offset_bytes, stripe.size_bytes)?;
+        Ok(Self {
+            context,
+            transfer,
+            offset: stripe.offset_bytes,
+            size: stripe.size_bytes,
+            own_ticket: None,
+        })
+    }
+
+    async fn of_range(
+        context: Arc<Context>,
+        queue: u64,
+        range: v1::Range,
+        direction: Direction,
+    ) -> Result<Self> {
+        let request = v1::BeginTransferRequest {
+            queue,
+            range: Some(range),
+            direction: direction.into(),
+            ..Default::default()
+        };
+        // On a task of its own, so that a cancelled call still ends the ticket when it arrives.
+        let begun = tokio::spawn(async move {
+            let ticket = context.call::<v1::BeginTransferRequest>(request.into()).await?.ticket;
+            let transfer = context.handles.lock().transfers.get(ticket)?.clone();
+            Ok(Self {
+                context,
+                size: transfer.size(),
+                transfer,
+                offset: 0,
+                own_ticket: Some(ticket),
+            })
+        });
+        begun.await.unwrap_or_else(|_| Err(internal("a transfer did not begin")))
+    }
+}
+
+impl Drop for Part {
+    fn drop(&mut self) {
+        self.own_ticket.map(|ticket| self.context.end_transfer(ticket));
+    }
+}
+
+/// Returns how many bytes it stored.
+pub(super) async fn upload(
+    contexts: &Registry,
+    mut messages: Streaming<v1::UploadRequest>,
+) -> std::result::Result<u64, Status> {
+    let first = messages.message().await?.ok_or_else(|| missing("context"))?;
+    let context = contexts.get(&first.context)?;
+    let part = match required("range or stripe", first.target)? {
+        Target::Range(range) => {
+            Part::of_range(context, first.queue, range, Direction::Upload).await?
+        }
+        Target::Stripe(stripe) => Part::of_ticket(context, stripe, Direction::Upload)?,
+    };
+
+    let (mut received, mut next, mut storing) = (0, Some(first.data), None);
+    while let Some(data) = next {
+        let (transfer, offset) = (part.transfer.clone(), part.offset + received);
+        received += data.len() as u64;
+        if received > part.size {
+            let message = format!("the upload has more than its declared {} bytes", part.size);
+            return Err(Failure::new(ErrorReason::LengthMismatch, message)
+                .with("size_bytes", part.size)
+                .into());
+        }
+        part.context.activity.touch();
+        OptionFuture::from(storing.take()).await.transpose()?;
+        storing = (!data.is_empty()).then(|| off_thread(move || transfer.write(offset, &data)));
+        next = match messages.message().await? {
+            Some(v1::UploadRequest { target: Some(_), .. }) => {
+                return Err(invalid("range or stripe", "belongs in the first message only").into());
+            }
+            message => message.map(|message| message.data),
+        };
+    }
+    OptionFuture::from(storing).await.transpose()?;
+    // A cancelled stream can look like one that ended well.
+    if received < part.size {
+        return Err(Transfer::incomplete(received, part.size).into());
+    }
+    Ok(received)
+}
+
+pub(super) async fn download(
+    contexts: &Registry,
+    request: v1::DownloadRequest,
+) -> Result<BoxStream<'static, std::result::Result<v1::DownloadResponse, Status>>> {
+    let context = contexts.get(&request.context)?;
+    let part = Arc::new(match required("range or stripe", request.source)? {
+        Source::Range(range) => {
+            Part::of_range(context, request.queue, range, Direction::Download).await?
+        }
+        Source::Stripe(stripe) => Part::of_ticket(context, stripe, Direction::Download)?,
+    });
+    let end = part.offset + part.size;
+    let chunks = stream::iter((part.offset..end).step_by(STAGING_BYTES)).map(move |offset| {
+        let (part, bytes) = (part.clone(), usize::try_from(end - offset).unwrap_or(usize::MAX));
+        part.context.activity.touch();
+        off_thread(move || part.transfer.read(offset, bytes.min(STAGING_BYTES)))
+    });
+    Ok(chunks.buffered(2).map(|data| Ok(v1::DownloadResponse { data: data?.into() })).boxed())
+}
