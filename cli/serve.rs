@@ -48,7 +48,6 @@ pub fn run(args: Args) -> Result<()> {
     let mut config = Config::default();
     config.listen = args.listen;
     config.state_dir = args.state_dir.or_else(default_state_dir);
-    config.grace = Duration::from_secs(args.grace.into());
     let server = Server::start(config)?;
 
     tokio::runtime::Builder::new_current_thread().enable_io().build()?.block_on(async {
@@ -60,7 +59,7 @@ pub fn run(args: Args) -> Result<()> {
             _ = interrupt.recv() => Ok(()),
         }
     })?;
-    server.stop();
+    server.stop(Duration::from_secs(args.grace.into()));
     Ok(())
 }
 

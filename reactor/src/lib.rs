@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::io;
 use std::num::NonZero;
 use std::sync::LazyLock;
-use std::thread;
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use tokio::runtime::{Builder, Handle};
@@ -17,7 +17,7 @@ use tokio::sync::oneshot;
 #[derive(Debug)]
 pub struct Reactor {
     handle: Handle,
-    _stop: oneshot::Sender<()>,
+    running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
 
 impl Reactor {
@@ -30,13 +30,23 @@ impl Reactor {
             .build()?;
         let handle = runtime.handle().clone();
         let (stop, stopped) = oneshot::channel();
-        thread::Builder::new().name(name.into()).spawn(move || runtime.block_on(stopped))?;
-        Ok(Self { handle, _stop: stop })
+        let run = move || drop(runtime.block_on(stopped));
+        let thread = thread::Builder::new().name(name.into()).spawn(run)?;
+        Ok(Self { handle, running: Some((stop, thread)) })
     }
 
     /// Spawns tasks on the thread.
     pub fn handle(&self) -> &Handle {
         &self.handle
+    }
+}
+
+impl Drop for Reactor {
+    fn drop(&mut self) {
+        if let Some((stop, thread)) = self.running.take() {
+            drop(stop);
+            let _ = thread.join();
+        }
     }
 }
 
@@ -50,7 +60,7 @@ pub fn cores() -> usize {
 /// How long a thread polls before it sleeps. Zero on small hosts, where polling would take the
 /// core from the thread that is being waited for.
 pub fn spin_time() -> Duration {
-    Duration::from_micros(if cores() >= 8 { 200 } else { 0 })
+    Duration::from_millis(if cores() >= 8 { 1 } else { 0 })
 }
 
 /// Keeps the calling reactor polling its sockets for the next [`spin_time`].
@@ -62,6 +72,7 @@ pub fn stay_awake() {
     }
     tokio::spawn(async {
         while AWAKE_UNTIL.get().is_some_and(|until| Instant::now() < until) {
+            thread::yield_now();
             tokio::task::yield_now().await;
         }
         AWAKE_UNTIL.set(None);

@@ -1,5 +1,4 @@
 use std::path::PathBuf;
-use std::time::Duration;
 
 /// How a [`crate::Server`] runs.
 #[derive(Debug, Clone)]
@@ -9,12 +8,10 @@ pub struct Config {
     pub listen: String,
     /// Holds compiled kernels. Without it they are compiled at each start.
     pub state_dir: Option<PathBuf>,
-    /// How long [`crate::Server::stop`] lets clients finish.
-    pub grace: Duration,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { listen: "127.0.0.1:0".into(), state_dir: None, grace: Duration::from_secs(5) }
+        Self { listen: "127.0.0.1:0".into(), state_dir: None }
     }
 }

@@ -28,12 +28,6 @@ impl ServedDevice {
     }
 }
 
-impl Drop for ServedDevice {
-    fn drop(&mut self) {
-        self.lanes.stop();
-    }
-}
-
 pub struct Node {
     pub identity: v1::Node,
     pub devices: Vec<Arc<ServedDevice>>,

@@ -7,7 +7,7 @@ use crate::Config;
 use crate::listen::Network;
 use crate::node::Node;
 
-/// A running server. Dropping it stops the server without a grace period.
+/// A running server. Dropping it stops it without a grace period.
 pub struct Server {
     address: SocketAddr,
     grace: Duration,
@@ -25,7 +25,7 @@ impl Server {
         let node = Arc::new(Node::open(&config, address)?);
         let network = Network::start(listener, &node)?;
         tracing::info!(%address, instance = node.identity.instance, "ready");
-        Ok(Self { address, grace: config.grace, node, network })
+        Ok(Self { address, grace: Duration::ZERO, node, network })
     }
 
     /// Where it listens.
@@ -35,7 +35,13 @@ impl Server {
 
     /// Refuses new contexts, gives connected clients and running work the grace period, then
     /// ends every context. Blocks until that is done.
-    pub fn stop(self) {
+    pub fn stop(mut self, grace: Duration) {
+        self.grace = grace;
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
         let (done, finished) = mpsc::channel();
         let (node, grace, control) = (self.node.clone(), self.grace, self.network.control());
         self.network.handle().spawn(async move {
@@ -44,8 +50,8 @@ impl Server {
             control.hang_up().await;
             done.send(())
         });
-        if finished.recv().is_ok() {
-            tracing::info!("stopped");
-        }
+        let _ = finished.recv();
+        self.node.devices.iter().for_each(|device| device.lanes.stop());
+        tracing::info!("stopped");
     }
 }

@@ -41,8 +41,9 @@ pub(crate) fn open(uuid: &str) -> Result<Option<Box<dyn Local>>> {
     Ok(None)
 }
 
+/// The 32-bit calls, as most programs use. Some of the 64-bit ones are far slower.
 fn symbol(name: &str) -> Option<Symbol> {
-    let name = format!("cublas{}{}_v2_64", name[..1].to_uppercase(), &name[1..]);
+    let name = format!("cublas{}{}_v2", name[..1].to_uppercase(), &name[1..]);
     // SAFETY: `open` has probed the library, which is never unloaded.
     unsafe { sys::culib().get(name.as_bytes()).ok().map(|symbol| *symbol) }
 }
@@ -83,10 +84,8 @@ impl Local for Cublas {
     fn sdot(&mut self, n: usize) -> Result<f32> {
         let ([x, y, _], mut result) = (self.addresses.map(std::ptr::without_provenance), 0.0);
         // SAFETY: the vectors hold n floats, and in host pointer mode the call waits.
-        unsafe {
-            sys::cublasSdot_v2_64(*self.blas.handle(), n.try_into()?, x, 1, y, 1, &mut result)
-        }
-        .result()?;
+        unsafe { sys::cublasSdot_v2(*self.blas.handle(), n.try_into()?, x, 1, y, 1, &mut result) }
+            .result()?;
         Ok(result)
     }
 

@@ -80,7 +80,7 @@ impl Call<'_> {
 }
 
 /// # Safety
-/// `symbol` takes exactly these arguments, each a pointer or a 64-bit integer, and returns an `R`.
+/// `symbol` takes exactly these arguments, each a pointer or an integer, and returns an `R`.
 unsafe fn call<R>(symbol: Symbol, arguments: &[usize]) -> R {
     macro_rules! with {
         (@word $name:ident) => { usize };

@@ -189,6 +189,7 @@ impl Pending<'_> {
                 Pin::new(&mut self.reply).poll(task).map(|reply| reply.ok())
             }
             Err(_) => {
+                std::thread::yield_now();
                 task.waker().wake_by_ref();
                 Poll::Pending
             }

@@ -11,11 +11,15 @@ use smallvec::SmallVec;
 use super::driver::{Context, RawStream, cu};
 use super::nvrtc::Nvrtc;
 use crate::Result;
-use crate::kernels::{Argument, Dialect, DiskCache, Geometry, Launch, Program};
+use crate::kernels::{Argument, Dialect, DiskCache, Geometry, Launch, Program, Tile};
 
-/// Tuned on an H200.
-const GEOMETRY: Geometry =
-    Geometry { threads: 256, packs: [2, 4], max_partials: 8192, merge_threads: 1024 };
+/// The best of a sweep on an H200. Element-wise kernels gain 5% from the smallest blocks.
+const GEOMETRY: Geometry = Geometry {
+    element_wise: Tile { threads: 128, packs: 1 },
+    reducing: Tile { threads: 512, packs: 4 },
+    max_partials: 4096,
+    merge_threads: 1024,
+};
 
 pub(super) struct Modules {
     pub compiler_version: String,

@@ -11,13 +11,20 @@ pub(super) const PACK_BYTES: u64 = 16;
 /// The largest accumulator: nrm2's three doubles.
 const PARTIAL_BYTES: u64 = 24;
 
+/// What a block takes at a time.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Tile {
+    /// A power of two.
+    pub threads: u32,
+    /// Packs of each vector that a thread has in flight.
+    pub packs: u32,
+}
+
 /// How a device's kernels divide their work. It fixes the order of sums.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Geometry {
-    /// Per block. A power of two.
-    pub threads: u32,
-    /// Packs of each vector that a thread has in flight, without and with a reduction.
-    pub packs: [u32; 2],
+    pub element_wise: Tile,
+    pub reducing: Tile,
     /// The most blocks in a reduction. More keeps each short-lived, but slows the final merge.
     pub max_partials: u32,
     /// Threads in the one block of the final merge. A power of two.
@@ -29,12 +36,13 @@ impl Geometry {
         u64::from(self.max_partials) * PARTIAL_BYTES
     }
 
-    pub(super) fn packs(&self, reduces: bool) -> u32 {
-        self.packs[usize::from(reduces)]
+    pub(super) fn tile(&self, reduces: bool) -> Tile {
+        if reduces { self.reducing } else { self.element_wise }
     }
 
     fn blocks(&self, n: u64, data_type: DataType, reduces: bool) -> u32 {
-        let tile = u64::from(self.threads * self.packs(reduces)) * PACK_BYTES / data_type.size();
+        let Tile { threads, packs } = self.tile(reduces);
+        let tile = u64::from(threads * packs) * PACK_BYTES / data_type.size();
         let most = if reduces { self.max_partials } else { i32::MAX.cast_unsigned() };
         let tiles = n.div_ceil(tile);
         // Equal shares: a few blocks with one tile more would finish alone.
@@ -121,8 +129,12 @@ fn level1(
     if reduces {
         arguments.extend(outputs);
     }
-    let mut launches =
-        smallvec![Launch { entry: Entry::Main, blocks, threads: geometry.threads, arguments }];
+    let mut launches = smallvec![Launch {
+        entry: Entry::Main,
+        blocks,
+        threads: geometry.tile(reduces).threads,
+        arguments
+    }];
     if reduces && blocks > 1 {
         let arguments = [Word(blocks.into())].into_iter().chain(outputs).collect();
         let merge =

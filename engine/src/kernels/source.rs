@@ -108,9 +108,9 @@ fn chain_parts(chain: &Chain, geometry: &Geometry) -> Vec<String> {
 
     let reduction = chain.reduction();
     let mut parts = vec![
-        define("THREADS", geometry.threads),
+        define("THREADS", geometry.tile(reduction.is_some()).threads),
         define("MERGE_THREADS", geometry.merge_threads),
-        define("PACKS", geometry.packs(reduction.is_some())),
+        define("PACKS", geometry.tile(reduction.is_some()).packs),
         define("WIDTH", PACK_BYTES / chain.data_type.size()),
         define("REDUCES", u8::from(reduction.is_some())),
         define("EACH_VECTOR(DO)", each(&mut vectors.clone())),

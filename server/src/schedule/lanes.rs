@@ -2,7 +2,7 @@ use std::collections::VecDeque;
 use std::error::Error;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
+use std::thread::{self, JoinHandle};
 
 use parking_lot::{Condvar, Mutex};
 
@@ -18,6 +18,7 @@ pub struct Lanes {
     state: Mutex<State>,
     has_work: Condvar,
     is_crowded: AtomicBool,
+    threads: Mutex<Vec<JoinHandle<()>>>,
 }
 
 #[derive(Default)]
@@ -32,17 +33,21 @@ impl Lanes {
         let lanes = Arc::new(Self::default());
         let start_one = |_| -> Result<(), Box<dyn Error>> {
             let runner = Runner::new(device.lane()?, lanes.clone());
-            thread::Builder::new().name("remgpu-lane".into()).spawn(|| runner.run())?;
+            let thread =
+                thread::Builder::new().name("remgpu-lane".into()).spawn(|| runner.run())?;
+            lanes.threads.lock().push(thread);
             Ok(())
         };
         (0..LANES).try_for_each(start_one).inspect_err(|_| lanes.stop())?;
         Ok(lanes)
     }
 
-    /// Ends the threads once the line is empty.
+    /// Ends the threads once the line is empty, and waits for them: a thread that is still
+    /// destroying its stream when the process exits crashes in the driver.
     pub fn stop(&self) {
         self.state.lock().is_stopped = true;
         self.has_work.notify_all();
+        self.threads.lock().drain(..).for_each(|thread| drop(thread.join()));
     }
 
     pub(super) fn line_up(&self, queue: Arc<Queue>) {

@@ -1,8 +1,8 @@
 //! A lane's thread: takes queues in turn and runs their items.
 
-use std::hint;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use remgpu_engine::Lane;
@@ -18,8 +18,9 @@ use crate::fault::{OrFailure, Result, internal};
 const TURN: Duration = Duration::from_millis(2);
 /// Bounds the freed memory that unfinished work keeps alive.
 const MOST_UNSETTLED: usize = 1024;
-/// Waiting for the device polls for this many spin times before it sleeps.
-const DEVICE_SPINS: u32 = 10;
+/// A busy device is polled for this many spin times. Waking from the driver's sleep can take a
+/// millisecond, which is small only beside work longer than this.
+const DEVICE_SPINS: u32 = 50;
 
 pub(super) struct Runner {
     lane: Lane,
@@ -57,6 +58,7 @@ impl Runner {
                 continue;
             }
             spin(spin_time(), || queue.has_news() || self.lanes.is_crowded());
+            self.poll_device(|| queue.has_news());
             if !queue.has_news() {
                 self.settle_unasked(&queue);
                 if queue.release() {
@@ -116,7 +118,7 @@ impl Runner {
 
     /// Waits for everything started.
     fn settle(&mut self) -> Result<()> {
-        spin(spin_time() * DEVICE_SPINS, || self.lane.poll().unwrap_or(true));
+        self.poll_device(|| false);
         let outcome = self.lane.wait().or_failure();
         self.on_finish.drain(..).for_each(|finish| finish(outcome.clone()));
         self.unsettled = 0;
@@ -124,6 +126,17 @@ impl Runner {
             self.last_unanswered = None;
         }
         outcome
+    }
+
+    fn poll_device(&mut self, should_stop: impl Fn() -> bool) {
+        let started = Instant::now();
+        while !should_stop()
+            && matches!(self.lane.poll(), Ok(false))
+            && started.elapsed() < spin_time() * DEVICE_SPINS
+        {
+            // Polls take a lock that other lanes need for their launches, so they thin out.
+            spin(started.elapsed() / 256, &should_stop);
+        }
     }
 
     fn settle_unasked(&mut self, queue: &Queue) {
@@ -136,7 +149,7 @@ impl Runner {
 fn spin(limit: Duration, mut is_done: impl FnMut() -> bool) {
     let started = Instant::now();
     while !is_done() && started.elapsed() < limit {
-        hint::spin_loop();
+        thread::yield_now();
     }
 }
 

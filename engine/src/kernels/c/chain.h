@@ -19,8 +19,9 @@ typedef union { u64 words[2]; real as_real; elem as_elem; } literal;
 #define LOAD(v) elem x##v = first##v[(i64)i * stride##v];
 #define STORE(v) first##v[(i64)i * stride##v] = x##v;
 #define DECLARE_PACKS(v) pack packs##v[PACKS];
-#define LOAD_PACK(v) packs##v[p].bits = *(GLOBAL uint4*)(first##v + start + p * THREADS * WIDTH);
-#define STORE_PACK(v) *(GLOBAL uint4*)(first##v + start + p * THREADS * WIDTH) = packs##v[p].bits;
+#define PACK_AT(v) ((GLOBAL uint4*)(first##v + start + p * THREADS * WIDTH))
+#define LOAD_PACK(v) packs##v[p].bits = LOAD_ONCE(PACK_AT(v));
+#define STORE_PACK(v) STORE_ONCE(PACK_AT(v), packs##v[p].bits);
 #define UNPACK(v) elem x##v = packs##v[p].at[w];
 #define REPACK(v) packs##v[p].at[w] = x##v;
 #define HAS_NO_STRIDE(v) || stride##v == 0

@@ -1,0 +1,13 @@
+//! End-to-end tests: the real binary, on a real socket. docs/testing.md says how to aim them at
+//! a GPU.
+
+mod bad_input;
+mod command_line;
+mod conformance;
+mod execute;
+mod files;
+mod lifecycle;
+mod memory;
+mod outside;
+mod resuming;
+mod support;

@@ -1,0 +1,55 @@
+use std::fs;
+use std::path::PathBuf;
+use std::process::Output;
+
+use tempfile::TempDir;
+
+/// Runs `remgpu` in an empty directory, against the shared server.
+pub struct Shell(TempDir);
+
+impl Shell {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn file(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
+        fs::write(self.path(name), content).unwrap();
+        self
+    }
+
+    /// The output's lines, joined by spaces.
+    #[track_caller]
+    pub fn ok(&self, line: &str) -> String {
+        let output = self.run(line);
+        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap().lines().collect::<Vec<_>>().join(" ")
+    }
+
+    #[track_caller]
+    pub fn fails(&self, line: &str, cause: &str) {
+        let output = self.run(line);
+        let (message, printed) =
+            (String::from_utf8_lossy(&output.stderr), String::from_utf8_lossy(&output.stdout));
+        assert!(
+            matches!(output.status.code(), Some(1 | 2)) && printed.is_empty(),
+            "{line}: {printed}{message}"
+        );
+        assert!(message.contains(cause), "{line}: wanted {cause:?} in {message}");
+    }
+
+    fn run(&self, line: &str) -> Output {
+        let mut command = super::remgpu();
+        command
+            .args(line.split(' '))
+            .current_dir(&self.0)
+            .env("REMGPU_SERVER", super::shared_url());
+        if line.starts_with("blas") && !line.contains("--device") {
+            command.args(["--device", &super::device_name()]);
+        }
+        command.output().unwrap()
+    }
+}
