@@ -63,11 +63,18 @@ pub fn spin_time() -> Duration {
     Duration::from_millis(if cores() >= 8 { 1 } else { 0 })
 }
 
-/// Keeps the calling reactor polling its sockets for the next [`spin_time`].
-pub fn stay_awake() {
+/// How long a thread polls for work that it knows is running. Waking a chain of sleeping threads
+/// takes up to a millisecond, which is small only beside work longer than this.
+pub fn patient_spin_time() -> Duration {
+    spin_time() * 25
+}
+
+/// Keeps the calling reactor polling its sockets for a while: longer if a reply is due.
+pub fn stay_awake(is_reply_due: bool) {
     thread_local!(static AWAKE_UNTIL: Cell<Option<Instant>> = const { Cell::new(None) });
 
-    if spin_time().is_zero() || AWAKE_UNTIL.replace(Some(Instant::now() + spin_time())).is_some() {
+    let time = if is_reply_due { patient_spin_time() } else { spin_time() };
+    if time.is_zero() || AWAKE_UNTIL.replace(Some(Instant::now() + time)).is_some() {
         return;
     }
     tokio::spawn(async {

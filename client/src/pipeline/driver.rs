@@ -70,7 +70,7 @@ impl Driver {
                 state.sender = Some(task.waker().clone());
                 return Poll::Pending;
             }
-            remgpu_reactor::stay_awake();
+            remgpu_reactor::stay_awake(!state.waiting.is_empty());
             let mut request = state.log.next_request();
             request.attach = attach.take();
             Poll::Ready(Some(request))
@@ -81,7 +81,6 @@ impl Driver {
         while let Some(response) = responses.message().await.map_err(Error::from_status)? {
             retry.succeeded();
             self.pipeline.receive(response);
-            remgpu_reactor::stay_awake();
         }
         Err(Error::Connection("the server ended the stream".into()))
     }

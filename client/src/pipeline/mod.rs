@@ -157,6 +157,7 @@ impl Pipeline {
         {
             state.draining_deadline = Instant::now().checked_add(left);
         }
+        remgpu_reactor::stay_awake(!state.waiting.is_empty());
         if state.log.has_something_to_send() {
             state.wake_sender();
         }

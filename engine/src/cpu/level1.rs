@@ -8,6 +8,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::slice;
 
+use bytemuck::cast_slice_mut;
 use num_traits::{One, Zero};
 
 use super::element::{Element, Real};
@@ -110,7 +111,11 @@ pub(super) unsafe fn run<T: Element>(task: &Level1, memory: &[u64], result: u64)
         match task.routine {
             Routine::Axpy => axpy(task, element(0), x, y),
             Routine::Copy => second(task, x, y, |x, _| x),
-            Routine::Swap => both(task, x, y, |x, y| (y, x)),
+            Routine::Swap => each_pair(task, x, y, |x, y| {
+                loops::update_both::<T::Real, _>(cast_slice_mut(x), cast_slice_mut(y), |x, y| {
+                    (y, x)
+                });
+            }),
             Routine::Scal { real: false } => {
                 let alpha = element(0);
                 first(task, x, move |x| alpha * x);
@@ -175,9 +180,16 @@ fn both<T: Element>(
     y: Walk<T>,
     step: impl Fn(T, T) -> (T, T) + Sync + Copy,
 ) {
-    each_block(task, &|block| {
-        x.update(block.clone(), |x| y.update(block, |y| loops::update_both(x, y, step)));
-    });
+    each_pair(task, x, y, |x, y| loops::update_both(x, y, step));
+}
+
+fn each_pair<T: Element>(
+    task: &Level1,
+    x: Walk<T>,
+    y: Walk<T>,
+    change: impl Fn(&mut [T], &mut [T]) + Sync,
+) {
+    each_block(task, &|block| x.update(block.clone(), |x| y.update(block, |y| change(x, y))));
 }
 
 fn axpy<T: Element>(task: &Level1, alpha: T, x: Walk<T>, y: Walk<T>) {

@@ -113,6 +113,7 @@ fn chain_parts(chain: &Chain, geometry: &Geometry) -> Vec<String> {
         define("PACKS", geometry.tile(reduction.is_some()).packs),
         define("WIDTH", PACK_BYTES / chain.data_type.size()),
         define("REDUCES", u8::from(reduction.is_some())),
+        define("SWAPS", u8::from(chain.steps.iter().any(|step| step.routine == Routine::Swap))),
         define("EACH_VECTOR(DO)", each(&mut vectors.clone())),
         define("EACH_WRITTEN(DO)", each(&mut vectors.filter(|&vector| chain.writes(vector)))),
         define("EACH_COEFFICIENT(DO)", coefficients),

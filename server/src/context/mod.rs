@@ -91,7 +91,7 @@ impl Context {
             share,
         };
         self.admit(Ok(command), origin);
-        remgpu_reactor::stay_awake();
+        remgpu_reactor::stay_awake(false);
         let reply = outcome.await.map_err(|_| internal("a command was dropped"))??;
         R::response(reply).ok_or_else(|| internal("a command got another's response"))
     }

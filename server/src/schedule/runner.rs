@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use remgpu_engine::Lane;
 use remgpu_proto::v1::{ErrorReason, Failure, reply};
-use remgpu_reactor::spin_time;
+use remgpu_reactor::{patient_spin_time, spin_time};
 
 use super::item::OnFinish;
 use super::queue::Halt;
@@ -18,9 +18,6 @@ use crate::fault::{OrFailure, Result, internal};
 const TURN: Duration = Duration::from_millis(2);
 /// Bounds the freed memory that unfinished work keeps alive.
 const MOST_UNSETTLED: usize = 1024;
-/// A busy device is polled for this many spin times. Waking from the driver's sleep can take a
-/// millisecond, which is small only beside work longer than this.
-const DEVICE_SPINS: u32 = 50;
 
 pub(super) struct Runner {
     lane: Lane,
@@ -132,7 +129,7 @@ impl Runner {
         let started = Instant::now();
         while !should_stop()
             && matches!(self.lane.poll(), Ok(false))
-            && started.elapsed() < spin_time() * DEVICE_SPINS
+            && started.elapsed() < patient_spin_time()
         {
             // Polls take a lock that other lanes need for their launches, so they thin out.
             spin(started.elapsed() / 256, &should_stop);

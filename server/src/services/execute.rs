@@ -37,6 +37,7 @@ pub(super) async fn serve(
         // The first response tells a resuming client where to go on from.
         unreported: (WINDOW_COMMANDS, 0),
         has_announced_deadline: false,
+        is_reply_due: false,
     };
     stream.receive(first)?;
     Ok(stream::try_unfold(stream, |mut stream| async {
@@ -59,6 +60,7 @@ struct Stream {
     /// Commands and bytes taken since the client last heard.
     unreported: (usize, usize),
     has_announced_deadline: bool,
+    is_reply_due: bool,
 }
 
 impl Stream {
@@ -80,6 +82,7 @@ impl Stream {
                 && self.waiting.len() <= WINDOW_COMMANDS
                 && self.waiting_bytes <= WINDOW_BYTES;
             let cost = self.next_cost();
+            remgpu_reactor::stay_awake(self.is_reply_due);
             tokio::select! {
                 biased;
                 () = self.attachment.news() => {}
@@ -89,7 +92,6 @@ impl Stream {
                     None => self.is_half_closed = true,
                 },
             }
-            remgpu_reactor::stay_awake();
         }
     }
 
@@ -117,6 +119,7 @@ impl Stream {
         self.waiting_bytes -= bytes;
         self.unreported = (self.unreported.0 + 1, self.unreported.1 + bytes);
         let Command { sequence, queue, wants_reply, continue_on_error, kind } = command;
+        self.is_reply_due |= wants_reply;
         self.attachment.accept(sequence, |sender| {
             let origin = Origin {
                 name: kind.as_ref().map_or("unknown", |kind| kind.name()),
@@ -136,6 +139,7 @@ impl Stream {
         self.context.activity.check_open()?;
         let accepted_sequence = self.attachment.accepted()?;
         let (replies, deadline) = (self.attachment.unsent_replies(), self.contexts.deadline());
+        self.is_reply_due &= replies.is_empty();
         let is_due = !replies.is_empty()
             || self.unreported.0 >= WINDOW_COMMANDS / 4
             || self.unreported.1 >= WINDOW_BYTES / 4

@@ -22,6 +22,9 @@ typedef union { u64 words[2]; real as_real; elem as_elem; } literal;
 #define PACK_AT(v) ((GLOBAL uint4*)(first##v + start + p * THREADS * WIDTH))
 #define LOAD_PACK(v) packs##v[p].bits = LOAD_ONCE(PACK_AT(v));
 #define STORE_PACK(v) STORE_ONCE(PACK_AT(v), packs##v[p].bits);
+// A swap's store needs only the other vector's load, and is a tenth slower if it overtakes its
+// own. Adding this zero, which the compiler cannot see through, makes it wait.
+#define AWAIT_PACK(v) start += packs##v[p].bits.x & (n >> 63);
 #define UNPACK(v) elem x##v = packs##v[p].at[w];
 #define REPACK(v) packs##v[p].at[w] = x##v;
 #define HAS_NO_STRIDE(v) || stride##v == 0
@@ -81,6 +84,7 @@ KERNEL(THREADS) run(u64 n EACH_VECTOR(VECTOR_PARAMETERS) EACH_COEFFICIENT(COEFFI
                     u64 i = start + p * THREADS * WIDTH + w;
                     EACH_VECTOR(UNPACK) STEPS EACH_WRITTEN(REPACK)
                 }
+                if (SWAPS) { EACH_WRITTEN(AWAIT_PACK) }
                 EACH_WRITTEN(STORE_PACK)
             }
         } else {
