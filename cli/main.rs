@@ -5,6 +5,7 @@ mod blas;
 mod demo;
 mod devices;
 mod files;
+mod mem;
 mod output;
 mod own_server;
 mod progress;
@@ -35,6 +36,8 @@ enum Command {
     Demo(demo::Args),
     /// List a server's devices
     Devices(devices::Args),
+    /// Show memory counters and the buffer table, or manage published buffers
+    Mem(mem::Args),
     /// Run one BLAS routine on .npy or text files
     Blas(blas::Args),
     /// Measure a server beside local baselines
@@ -50,6 +53,7 @@ fn main() -> ExitCode {
         Command::Serve(args) => serve::run(args),
         Command::Demo(args) => demo::run(server, args),
         Command::Devices(args) => devices::run(server, args),
+        Command::Mem(args) => mem::run(server, args),
         Command::Blas(args) => blas::run(server, args),
         Command::Bench(args) => bench::run(server, args),
         Command::Completions { shell } => {

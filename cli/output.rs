@@ -26,9 +26,22 @@ pub fn table<const COLUMNS: usize>(
 
 /// Prints a `remgpu.v1` message in protobuf's JSON form, as grpcurl would.
 pub fn message_as_json(name: &str, message: &impl Message) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{}", serde_json::to_string_pretty(&reflect(name, message)?)?)?)
+}
+
+/// A `remgpu.v1` message whose fields can be walked.
+pub fn reflect(name: &str, message: &impl Message) -> Result<DynamicMessage> {
     let pool = DescriptorPool::decode(remgpu_client::proto::DESCRIPTORS)?;
     let descriptor =
         pool.get_message_by_name(&format!("remgpu.v1.{name}")).context("unknown message")?;
-    let message = DynamicMessage::decode(descriptor, &message.encode_to_vec()[..])?;
-    Ok(writeln!(io::stdout(), "{}", serde_json::to_string_pretty(&message)?)?)
+    Ok(DynamicMessage::decode(descriptor, &message.encode_to_vec()[..])?)
+}
+
+/// A generated enum's value as one lower-case word.
+pub fn word(value: impl std::fmt::Debug) -> String {
+    format!("{value:?}").to_lowercase()
+}
+
+pub fn size(bytes: Option<u64>) -> String {
+    bytes.map_or("-".into(), |bytes| indicatif::BinaryBytes(bytes).to_string())
 }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use remgpu_server::{Config, Server};
-use tokio::signal::unix::{SignalKind, signal};
+use nix::sys::signal::{SigSet, Signal};
+use remgpu_server::{Config, DevicePattern, Server};
 use tracing_subscriber::EnvFilter;
 
 #[derive(clap::Args)]
@@ -16,6 +16,15 @@ pub struct Args {
     /// Where compiled kernels are kept [default: $XDG_STATE_HOME/remgpu]
     #[arg(long, value_name = "DIR")]
     state_dir: Option<PathBuf>,
+    /// Serve only these: a list such as cuda:0,cuda:2,cpu [default: all]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    devices: Vec<DevicePattern>,
+    /// Refuse to start without a GPU
+    #[arg(long)]
+    require_gpu: bool,
+    /// The most host memory for buffers [default: 3/4 of the host's or the cgroup's]
+    #[arg(long, value_name = "MIB")]
+    host_memory_mib: Option<u32>,
     /// How long connected clients get to finish after SIGTERM
     #[arg(long, value_name = "SECONDS", default_value_t = 5)]
     grace: u32,
@@ -34,8 +43,13 @@ enum LogFormat {
 
 pub fn run(args: Args) -> Result<()> {
     if args.exit_with_parent {
-        rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
+        nix::sys::prctl::set_pdeathsig(Signal::SIGKILL)?;
     }
+    // Blocked before any thread starts, and not handled: OpenCL drivers install handlers of their
+    // own that end the process at once.
+    let stop_signals = SigSet::from_iter([Signal::SIGTERM, Signal::SIGINT]);
+    stop_signals.thread_block()?;
+
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("info"));
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
     // A full or closed log pipe must not take a serving thread down with it.
@@ -48,17 +62,13 @@ pub fn run(args: Args) -> Result<()> {
     let mut config = Config::default();
     config.listen = args.listen;
     config.state_dir = args.state_dir.or_else(default_state_dir);
+    config.devices = args.devices;
+    config.require_gpu = args.require_gpu;
+    config.host_memory_bytes = args.host_memory_mib.map(|mib| u64::from(mib) << 20);
     let server = Server::start(config)?;
 
-    tokio::runtime::Builder::new_current_thread().enable_io().build()?.block_on(async {
-        let (mut terminate, mut interrupt) =
-            (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        writeln!(io::stdout(), "listening on {}", server.address())?;
-        tokio::select! {
-            _ = terminate.recv() => io::Result::Ok(()),
-            _ = interrupt.recv() => Ok(()),
-        }
-    })?;
+    writeln!(io::stdout(), "listening on {}", server.address())?;
+    stop_signals.wait()?;
     server.stop(Duration::from_secs(args.grace.into()));
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use num_complex::{Complex32, Complex64};
-use remgpu_client::{Backend, Blocking, Buffer, Context, Float, Real};
+use remgpu_client::{Blocking, Buffer, Context, DeviceType, Float, Real};
 
 use crate::local::Call;
 use crate::routines::{COSINE, Family, REAL_ALPHA, REAL_SINE, ROTM, alpha, real, sine, widen};
@@ -33,7 +33,7 @@ fn run_type<T: Float>(bench: &mut Bench<'_>, rotm: Option<Rotm<T>>) -> Result<()
     let (x, y) = (random::<T>(n, 1), random::<T>(n, 2));
     let mut remote = Remote::new(&bench.gpu, &x, &y, rotm)?;
     // An even count with the warm-up would undo swap, and so hide one that does nothing.
-    let runs = if bench.gpu.device().backend() == Backend::Cpu { 2 } else { 6 };
+    let runs = if bench.gpu.device().r#type() == DeviceType::Cpu { 2 } else { 6 };
     let rate =
         |passes: usize, seconds: f64| (CALLS * passes * n * size_of::<T>()) as f64 / seconds / 1e9;
 

@@ -6,6 +6,7 @@ mod latency;
 mod level1;
 #[allow(unsafe_code)]
 mod local;
+mod memory;
 mod reference;
 mod routines;
 mod transfer;
@@ -66,13 +67,14 @@ struct Bench<'a> {
 /// Runs the plan, and shows each row to `on_row` as it is measured.
 pub fn run(plan: &Plan, on_row: &dyn Fn(&Row)) -> Result<Report> {
     let gpu = Client::connect(&plan.url).wait()?.context(plan.options.clone()).wait()?;
-    let is_cpu = gpu.device().backend() == remgpu_client::Backend::Cpu;
+    let is_cpu = gpu.device().r#type() == remgpu_client::DeviceType::Cpu;
     let vector_bytes = plan.vector_bytes.unwrap_or(if is_cpu { 1 << 28 } else { 1 << 30 });
     let local = local::open(gpu.device())?;
     let mut bench = Bench { plan, gpu, local, vector_bytes, on_row, rows: Vec::new() };
     level1::run(&mut bench)?;
     latency::run(&mut bench)?;
     transfer::run(&mut bench)?;
+    memory::run(&mut bench)?;
     ensure!(!bench.rows.is_empty(), "no row's name contains {:?}", plan.filter);
     let device = bench.gpu.device().name.clone();
     bench.gpu.close().wait()?;

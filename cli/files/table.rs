@@ -115,7 +115,10 @@ impl Table {
 
     /// The lines above the data that have a name for each column, nearest first.
     pub fn headers(&self) -> impl Iterator<Item = Vec<&str>> {
-        self.above.iter().rev().map(Self::names).filter(|names| names.len() == self.width)
+        // Columns at the end may be named, yet empty all the way down.
+        let widths =
+            self.width..=self.rows.iter().map(|row| row.written).min().unwrap_or(0).max(self.width);
+        self.above.iter().rev().map(Self::names).filter(move |names| widths.contains(&names.len()))
     }
 
     fn names(row: &Row) -> Vec<&str> {

@@ -4,26 +4,40 @@ use std::sync::Arc;
 
 use remgpu_proto::v1;
 
+use crate::cache::Block;
 use crate::context::{Shared, new_handle};
-use crate::{Context, Element, Slot, View, ViewMut};
+use crate::{Context, Element, Error, Result, Slot, View, ViewMut};
 
 /// An array on the server, freed when this is dropped.
 pub struct Buffer<T> {
     context: Arc<Shared>,
     handle: u64,
     shape: Vec<usize>,
+    /// `None` for memory that is not this context's.
+    pub(crate) block: Option<Arc<Block>>,
     element: PhantomData<T>,
 }
 
 impl<T: Element> Buffer<T> {
     /// Made before the server has it, so that a cancelled allocation is freed too.
-    pub(crate) fn planned(context: &Context, shape: &[usize]) -> Self {
+    pub(crate) fn planned(context: &Context, shape: &[usize], block: Option<Arc<Block>>) -> Self {
         Self {
             context: context.shared.clone(),
             handle: new_handle(),
             shape: shape.into(),
+            block,
             element: PhantomData,
         }
+    }
+
+    pub(crate) fn shaped_as(mut self, described: &v1::Buffer) -> Result<Self> {
+        let extent = |&extent| usize::try_from(extent).map_err(|_| Error::malformed_reply());
+        self.shape = described.shape.iter().map(extent).collect::<Result<_>>()?;
+        Ok(self)
+    }
+
+    pub(crate) fn keep_out_of_cache(&self) {
+        self.block.iter().for_each(|block| block.set_returns_to_cache(false));
     }
 
     /// The handle that the generated stubs take.

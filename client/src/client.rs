@@ -1,70 +1,16 @@
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use remgpu_proto::v1::context_service_client::ContextServiceClient;
 use remgpu_proto::v1::device_service_client::DeviceServiceClient;
+use remgpu_proto::v1::memory_service_client::MemoryServiceClient;
 use remgpu_proto::v1::{self, device_selector::By};
 use tonic::transport::Endpoint;
 
 use crate::link::{self, Link};
-use crate::{Backend, BlasImplementation, Context, Result};
+use crate::{Context, ContextOptions, Device, DeviceFilter, Result};
 
 /// One connection is served under one lock, so bulk data needs several to fill a fast network.
 const MOST_BULK_LINKS: usize = 8;
-
-/// Which of a server's devices to use.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
-#[non_exhaustive]
-pub enum Device {
-    /// The first GPU, else the CPU.
-    #[default]
-    Best,
-    /// By its place in [`Client::devices`].
-    Index(u32),
-    /// The first of this backend.
-    First(Backend),
-}
-
-/// How to open a context. A [`Device`] alone gives the defaults.
-#[derive(Debug, Clone)]
-#[must_use]
-pub struct ContextOptions {
-    device: Device,
-    blas: BlasImplementation,
-    pub(crate) lease: Duration,
-    required_features: Vec<String>,
-}
-
-impl From<Device> for ContextOptions {
-    fn from(device: Device) -> Self {
-        Self::new(device)
-    }
-}
-
-impl ContextOptions {
-    /// The defaults, on `device`.
-    pub fn new(device: Device) -> Self {
-        let lease = Duration::from_secs(20);
-        Self { device, blas: BlasImplementation::Unspecified, lease, required_features: Vec::new() }
-    }
-
-    /// Insists on one BLAS implementation.
-    pub fn blas(self, blas: BlasImplementation) -> Self {
-        Self { blas, ..self }
-    }
-
-    /// How long the server keeps the context without hearing from this client, and so how long
-    /// the client tries to resume a dropped connection. 20 seconds by default.
-    pub fn lease(self, lease: Duration) -> Self {
-        Self { lease, ..self }
-    }
-
-    /// Fails to open unless the server has this feature, or the device this capability.
-    pub fn require(mut self, feature: impl Into<String>) -> Self {
-        self.required_features.push(feature.into());
-        self
-    }
-}
 
 /// A connection to a server. Clones share it.
 #[derive(Clone)]
@@ -92,9 +38,49 @@ impl Client {
             .await
     }
 
-    /// The server's devices: GPUs first, the CPU last.
+    /// The server and its devices, as text for people.
+    pub async fn summary(&self) -> Result<String> {
+        let request = v1::GetSummaryRequest {};
+        let reply = self.link.call(|channel| async move {
+            DeviceServiceClient::new(channel).get_summary(request).await
+        });
+        Ok(reply.await?.summary)
+    }
+
+    /// The platforms of the server's devices.
+    pub async fn platforms(&self) -> Result<v1::ListPlatformsResponse> {
+        let request = v1::ListPlatformsRequest {};
+        self.link
+            .call(|channel| async move {
+                DeviceServiceClient::new(channel).list_platforms(request).await
+            })
+            .await
+    }
+
+    /// Every device's counters, and the buffer tables of the tenant's contexts.
+    pub async fn memory_report(&self) -> Result<v1::GetMemoryReportResponse> {
+        self.report_on("").await
+    }
+
+    pub(crate) async fn report_on(&self, context: &str) -> Result<v1::GetMemoryReportResponse> {
+        let request = v1::GetMemoryReportRequest { context: context.into() };
+        self.link
+            .call(|channel| async move {
+                MemoryServiceClient::new(channel).get_memory_report(request).await
+            })
+            .await
+    }
+
+    /// The server's devices, GPUs first.
     pub async fn devices(&self) -> Result<v1::ListDevicesResponse> {
-        let request = v1::ListDevicesRequest::default();
+        self.devices_matching(DeviceFilter::default()).await
+    }
+
+    /// Some of the server's devices.
+    pub async fn devices_matching(
+        &self,
+        DeviceFilter(request): DeviceFilter,
+    ) -> Result<v1::ListDevicesResponse> {
         self.link.call(|channel| async move { DeviceServiceClient::new(channel).list_devices(request).await }).await
     }
 

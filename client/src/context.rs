@@ -6,6 +6,7 @@ use remgpu_proto::Operation;
 use remgpu_proto::v1::context_service_client::ContextServiceClient;
 use remgpu_proto::v1::{self, command};
 
+use crate::cache::Cache;
 use crate::pipeline::{self, Pipeline};
 use crate::{BlasImplementation, Client, Error, ErrorReason, Result};
 
@@ -26,6 +27,7 @@ pub(crate) struct Shared {
     pub id: String,
     pub lease: Duration,
     pub pipeline: Arc<Pipeline>,
+    pub cache: Arc<Cache>,
     device: v1::Device,
     blas: BlasImplementation,
 }
@@ -45,7 +47,8 @@ impl Context {
     pub(crate) fn new(client: Client, opened: v1::OpenContextResponse, lease: Duration) -> Self {
         let (blas, id, device) = (opened.blas(), opened.context, opened.device.unwrap_or_default());
         let pipeline = pipeline::start(&client.link, &id, lease);
-        let shared = Arc::new(Shared { client, id, lease, pipeline, device, blas });
+        let shared =
+            Arc::new(Shared { client, id, lease, pipeline, cache: Arc::default(), device, blas });
         Self { shared, queue: None, on_progress: None }
     }
 

@@ -27,12 +27,15 @@
 mod blas;
 mod blocking;
 mod buffer;
+mod cache;
 mod client;
 mod context;
 mod element;
 mod error;
 mod link;
+mod manager;
 mod memory;
+mod options;
 mod pipeline;
 mod rotation;
 mod scalar;
@@ -41,15 +44,16 @@ mod view;
 
 pub use blocking::Blocking;
 pub use buffer::Buffer;
-pub use client::{Client, ContextOptions, Device};
+pub use client::Client;
 pub use context::Context;
 pub use element::{Element, Float, Real};
 pub use error::{Error, Rejection, Result};
 pub use half::{bf16, f16};
 pub use num_complex::{Complex32, Complex64};
+pub use options::{ContextOptions, Device, DeviceFilter};
 /// The generated messages and stubs.
 pub use remgpu_proto as proto;
-pub use remgpu_proto::v1::{Backend, BlasImplementation, ErrorReason};
+pub use remgpu_proto::v1::{Backend, BlasImplementation, DeviceType, ErrorReason, Location};
 pub use rotation::{ModifiedRotation, Rotation};
 pub use scalar::{Scalar, Slot};
 pub use view::{View, ViewMut};

@@ -4,23 +4,55 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use remgpu_proto::v1;
 use remgpu_proto::wire::MAX_INLINE_BYTES;
 
-use crate::{Buffer, Context, Element, Error, Result, View, ViewMut, transfer};
+use crate::{Buffer, Context, Element, Error, Location, Result, View, ViewMut, transfer};
 
 impl Context {
     /// A new buffer of zeros.
+    ///
+    /// An allocation waits for the server, unless the context has freed a buffer of the same
+    /// rounded size. Then it is pipelined.
     pub async fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
         self.zeros_shaped(&[len]).await
     }
 
     /// A new buffer of zeros, with one to four dimensions.
     pub async fn zeros_shaped<T: Element>(&self, shape: &[usize]) -> Result<Buffer<T>> {
-        self.allocate(shape, &[]).await
+        self.zeros_in(Location::Device, shape).await
+    }
+
+    /// A new buffer of zeros, on the device or in the memory of the server's host.
+    pub async fn zeros_in<T: Element>(
+        &self,
+        location: Location,
+        shape: &[usize],
+    ) -> Result<Buffer<T>> {
+        self.allocate(location, shape, &[]).await
+    }
+
+    /// Some of a buffer's bytes as another type and shape. An empty shape takes all from the offset
+    /// on. The memory lives until the buffer and all its aliases are dropped.
+    pub async fn alias<U: Element>(
+        &self,
+        buffer: &Buffer<impl Element>,
+        offset_bytes: usize,
+        shape: &[usize],
+    ) -> Result<Buffer<U>> {
+        let alias = Buffer::planned(self, &[], buffer.block.clone());
+        let request = v1::CreateViewRequest {
+            handle: alias.handle(),
+            buffer: buffer.handle(),
+            offset_bytes: offset_bytes as u64,
+            r#type: U::DATA_TYPE.into(),
+            shape: extents(shape),
+            ..Default::default()
+        };
+        alias.shaped_as(&self.call(request).await?.buffer.ok_or_else(Error::malformed_reply)?)
     }
 
     /// A new buffer that holds `data`.
     pub async fn upload<T: Element>(&self, data: &[T]) -> Result<Buffer<T>> {
         if size_of_val(data) <= MAX_INLINE_BYTES {
-            return self.allocate(&[data.len()], data).await;
+            return self.allocate(Location::Device, &[data.len()], data).await;
         }
         let mut buffer = self.zeros(data.len()).await?;
         self.write(&mut buffer, data).await?;
@@ -86,34 +118,71 @@ impl Context {
         self.send(v1::FillRequest { range, data, ..Default::default() }).await
     }
 
-    /// Copies adjacent elements of any type within the device. Pipelined.
+    /// Copies adjacent elements of any type, between any locations. Pipelined.
     pub async fn copy_buffer<'a, T: Element>(
         &self,
         from: impl Into<View<'a, T>>,
         to: impl Into<ViewMut<'a, T>>,
     ) -> Result<()> {
-        let (from, to) = (from.into(), to.into());
-        let source = Some(from.n_matching(to.len()).and(from.range())?);
-        let v1::Range { buffer, offset, .. } = to.range()?;
-        let destination = Some(v1::Element { buffer, offset });
-        self.send(v1::CopyBufferRequest { source, destination, ..Default::default() }).await
+        self.send(copy(from.into(), to.into(), "")?).await
     }
 
-    /// The memory counters of the context and its device, once the queue's work has finished.
-    pub async fn memory_info(&self) -> Result<v1::GetMemoryInfoResponse> {
-        self.call(v1::GetMemoryInfoRequest::default()).await
+    /// Copies from a buffer of another context on the same server, which may be on another
+    /// device. Waits for that context's queue, and then for the copy.
+    pub async fn copy_from<'a, T: Element>(
+        &self,
+        source: &Self,
+        from: impl Into<View<'a, T>>,
+        to: impl Into<ViewMut<'a, T>>,
+    ) -> Result<()> {
+        let request = copy(from.into(), to.into(), source.id())?;
+        source.sync().await?;
+        self.call(request).await.map(drop)
     }
 
-    async fn allocate<T: Element>(&self, shape: &[usize], data: &[T]) -> Result<Buffer<T>> {
-        let buffer = Buffer::planned(self, shape);
-        self.call(v1::AllocateRequest {
+    async fn allocate<T: Element>(
+        &self,
+        location: Location,
+        shape: &[usize],
+        data: &[T],
+    ) -> Result<Buffer<T>> {
+        let bytes = extents(shape).into_iter().fold(size_of::<T>() as u64, u64::saturating_mul);
+        let (block, is_cached) = self.shared.cache.take(location, bytes);
+        let buffer = Buffer::planned(self, shape, Some(block.clone()));
+        let request = v1::AllocateRequest {
             handle: buffer.handle(),
             r#type: T::DATA_TYPE.into(),
-            shape: shape.iter().map(|&extent| extent as u64).collect(),
+            shape: extents(shape),
             data: cast_slice(data).into(),
+            location: location.into(),
             ..Default::default()
-        })
-        .await?;
+        };
+        if is_cached && (1..=4).contains(&shape.len()) {
+            self.send(request).await?;
+        } else {
+            self.call(request).await?;
+        }
+        block.set_returns_to_cache(true);
         Ok(buffer)
     }
+}
+
+fn extents(shape: &[usize]) -> Vec<u64> {
+    shape.iter().map(|&extent| extent as u64).collect()
+}
+
+fn copy<T: Element>(
+    from: View<'_, T>,
+    to: ViewMut<'_, T>,
+    source_context: &str,
+) -> Result<v1::CopyBufferRequest> {
+    let source = Some(from.n_matching(to.len()).and(from.range())?);
+    let v1::Range { buffer, offset, .. } = to.range()?;
+    let destination = Some(v1::Element { buffer, offset });
+    Ok(v1::CopyBufferRequest {
+        source,
+        destination,
+        source_context: source_context.into(),
+        ..Default::default()
+    })
 }

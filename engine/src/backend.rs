@@ -1,43 +1,12 @@
 //! What a kind of device must provide.
 
-use crate::Result;
+use std::sync::Arc;
+
 use crate::task::{Answer, Task};
+use crate::{Description, Implementation, Result};
 
-/// The most that one [`Backend::write`] or [`Backend::read`] moves without splitting it.
+/// The most that one write or read of a [`crate::Region`] moves without splitting it.
 pub const STAGING_BYTES: usize = 1 << 20;
-
-/// The driver through which a device is reached.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum BackendKind {
-    Cuda,
-    Cpu,
-}
-
-/// Whose code runs BLAS routines.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Implementation {
-    /// The fastest that honours the contract for edge cases.
-    Auto,
-    /// cuBLAS, with the bits of a local call.
-    Vendor,
-}
-
-/// What does not change about a device.
-#[derive(Debug, Clone)]
-#[allow(missing_docs)]
-pub struct Description {
-    pub backend: BackendKind,
-    pub name: String,
-    pub platform: String,
-    pub toolkit: String,
-    pub compute_capability: Option<(i32, i32)>,
-    pub uuid: Option<[u8; 16]>,
-    pub total_memory: u64,
-    pub supports_double: bool,
-    /// The preferred one comes first.
-    pub implementations: Vec<Implementation>,
-}
 
 /// Bytes that an allocation could get now, where the driver tells.
 pub type FreeMemory = Option<u64>;
@@ -48,14 +17,39 @@ pub(crate) struct Reserved {
     pub is_zeroed: bool,
 }
 
-/// One device. Every call may block.
+/// One device.
+pub(crate) trait Backend: Send + Sync {
+    fn description(&self) -> &Description;
+    fn memory(&self) -> Arc<dyn Memory>;
+    /// `None` where ordinary host memory is as good.
+    fn pinner(&self) -> Option<Arc<dyn Pinner>> {
+        None
+    }
+    fn stream(self: Arc<Self>) -> Result<Box<dyn Stream>>;
+}
+
+/// A source of page-locked host memory.
+pub(crate) trait Pinner: Send + Sync {
+    /// An address, or `None` for out of memory.
+    fn allocate(&self, bytes: u64) -> Result<Option<u64>>;
+    fn release(&self, address: u64);
+}
+
+/// One kind of memory. Every call may block.
 ///
 /// Callers pass only memory handles that `allocate` returned and `release` has not yet taken,
 /// with ranges inside them. The trait is private so that [`crate::Lane`] and [`crate::Region`]
 /// are the only callers.
-pub(crate) trait Backend: Send + Sync {
-    fn description(&self) -> &Description;
-    fn free_memory(&self) -> Result<FreeMemory>;
+pub(crate) trait Memory: Send + Sync {
+    /// Whether its handles are addresses in this process.
+    fn is_host(&self) -> bool {
+        false
+    }
+    fn total_bytes(&self) -> u64;
+    fn largest_allocation(&self) -> u64 {
+        self.total_bytes()
+    }
+    fn free_bytes(&self) -> Result<FreeMemory>;
     /// `None` means out of memory.
     fn allocate(&self, bytes: u64) -> Result<Option<Reserved>>;
     /// No work may still use the memory.
@@ -66,7 +60,6 @@ pub(crate) trait Backend: Send + Sync {
     fn write(&self, memory: u64, offset: u64, data: &[u8]) -> Result<()>;
     /// Fetches data outside any stream.
     fn read(&self, memory: u64, offset: u64, bytes: usize) -> Result<Vec<u8>>;
-    fn stream(&self) -> Result<Box<dyn Stream>>;
 }
 
 /// An ordered line of work on a device.

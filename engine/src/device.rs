@@ -1,61 +1,75 @@
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::backend::Backend;
-use crate::kernels::DiskCache;
-use crate::memory::Heap;
-use crate::{Counters, Description, FreeMemory, Lane, Pool, Result, cpu, cuda};
+use crate::backend::{Backend, Memory};
+use crate::cpu::HostMemory;
+use crate::memory::{Budget, Domain, Heap};
+use crate::{Account, Counters, Description, FreeMemory, Lane, Location, Result, Telemetry};
 
-/// How devices are opened.
-#[derive(Debug, Clone, Default)]
-pub struct Settings {
-    /// Where compiled kernels are kept between runs.
-    pub kernel_cache: Option<PathBuf>,
-}
-
-/// One GPU, or the host's processors.
+/// One GPU or the host's processors, as one backend sees it.
 pub struct Device {
-    heap: Arc<Heap>,
-}
-
-/// Opens every usable device: GPUs first, the CPU last. What is unusable is logged and left out.
-pub fn discover(settings: &Settings) -> Vec<Device> {
-    let cache = DiskCache::new(settings.kernel_cache.clone());
-    let mut backends = cuda::discover(&cache);
-    match cpu::Cpu::new() {
-        Ok(cpu) => backends.push(Arc::new(cpu)),
-        Err(error) => tracing::warn!(%error, "the CPU device is not served"),
-    }
-    backends.into_iter().map(Device::new).collect()
+    backend: Arc<dyn Backend>,
+    /// By [`Location`].
+    heaps: [Arc<Heap>; 3],
 }
 
 impl Device {
-    pub(crate) fn new(backend: Arc<dyn Backend>) -> Self {
-        Self { heap: Arc::new(Heap::new(backend)) }
+    pub(crate) fn new(
+        backend: Arc<dyn Backend>,
+        domain: Arc<Domain>,
+        budget: &Arc<Budget>,
+        host: &Arc<Domain>,
+    ) -> Self {
+        let on_host = |pinner| Arc::new(HostMemory::new(budget.clone(), pinner)) as Arc<dyn Memory>;
+        let heaps = [
+            Heap::new(Location::Device, backend.memory(), domain),
+            Heap::new(Location::Pinned, on_host(backend.pinner()), host.clone()),
+            Heap::new(Location::Host, on_host(None), host.clone()),
+        ];
+        Self { backend, heaps }
     }
 
     /// What does not change about the device.
     pub fn description(&self) -> &Description {
-        self.heap.backend().description()
+        self.backend.description()
     }
 
-    /// Asks the driver, so it may block.
-    pub fn free_memory(&self) -> Result<FreeMemory> {
-        self.heap.backend().free_memory()
+    /// Whether both are one piece of hardware, with one memory.
+    pub fn is_same_hardware(&self, other: &Self) -> bool {
+        Arc::ptr_eq(self.domain(), other.domain())
     }
 
-    /// The counters of all pools together.
-    pub fn counters(&self) -> Counters {
-        self.heap.counters()
+    /// Free and total bytes. Asks the driver, so it may block.
+    pub fn memory(&self, location: Location) -> Result<(FreeMemory, u64)> {
+        let memory = self.heap(location).memory();
+        Ok((memory.free_bytes()?, memory.total_bytes()))
     }
 
-    /// Memory for one context.
-    pub fn pool(&self) -> Arc<Pool> {
-        Pool::new(&self.heap)
+    /// The counters of one owner's accounts, or of all.
+    pub fn counters(&self, location: Location, owner: Option<&str>) -> Counters {
+        self.heap(location).counters(owner)
+    }
+
+    /// Load, temperature and the like, where NVML knows the card. May block.
+    pub fn telemetry(&self) -> Option<Telemetry> {
+        Telemetry::read(self.description().uuid?)
+    }
+
+    /// Memory for one context of `owner`.
+    pub fn account(&self, owner: &str) -> Account {
+        Account::new(&self.heaps, owner)
     }
 
     /// A new stream with its library handles. Slow, and may stall the card: make these at start-up.
     pub fn lane(&self) -> Result<Lane> {
-        Ok(Lane::new(self.heap.backend().stream()?))
+        let heap = self.heap(Location::Device).clone();
+        Ok(Lane::new(self.backend.clone().stream()?, heap, self.description().supports_double))
+    }
+
+    pub(crate) fn domain(&self) -> &Arc<Domain> {
+        self.heap(Location::Device).domain()
+    }
+
+    fn heap(&self, location: Location) -> &Arc<Heap> {
+        &self.heaps[location as usize]
     }
 }

@@ -17,6 +17,9 @@ pub enum Reason {
     OutOfMemory,
     LimitExceeded,
     Unallocated,
+    WrongLocation,
+    ReadOnly,
+    Busy,
     Unsupported,
     DeviceFailure,
 }

@@ -10,17 +10,25 @@ mod cpu;
 #[allow(unsafe_code)]
 mod cuda;
 mod data_type;
+mod description;
 mod device;
+mod discovery;
 mod error;
 mod kernels;
 mod lane;
 mod memory;
+#[allow(unsafe_code)]
+mod opencl;
 mod task;
+mod telemetry;
 
-pub use backend::{BackendKind, Description, FreeMemory, Implementation, STAGING_BYTES};
+pub use backend::{FreeMemory, STAGING_BYTES};
 pub use check::{Element, MAX_ZERO_STRIDE_LENGTH, Op, Range, Reduce, Region, Scalar, Vector};
 pub use data_type::{DataType, Number};
-pub use device::{Device, Settings, discover};
+pub use description::{BackendKind, Description, DeviceKind, Implementation, Platform, Property};
+pub use device::Device;
+pub use discovery::{DevicePattern, Settings, discover};
 pub use error::{Error, Reason, Result};
 pub use lane::Lane;
-pub use memory::{Buffer, Counters, Pool};
+pub use memory::{Account, Buffer, Counters, Location};
+pub use telemetry::Telemetry;

@@ -164,11 +164,38 @@ pub(crate) enum GivensOperands {
 /// Work for a backend. No task is empty.
 #[derive(Debug, Clone)]
 pub(crate) enum Task {
-    Write { to: Place, data: Vec<u8> },
-    Fill { to: Place, bytes: u64, pattern: Vec<u8> },
-    Copy { from: Place, to: Place, bytes: u64 },
+    Write {
+        to: Place,
+        data: Vec<u8>,
+    },
+    Fill {
+        to: Place,
+        bytes: u64,
+        pattern: Vec<u8>,
+    },
+    Copy {
+        from: Place,
+        to: Place,
+        bytes: u64,
+    },
+    /// From host memory to the device.
+    CopyIn {
+        from: Place,
+        to: Place,
+        bytes: u64,
+    },
+    /// From the device to host memory.
+    CopyOut {
+        from: Place,
+        to: Place,
+        bytes: u64,
+    },
     Level1(Level1),
-    Givens { routine: Givens, data_type: DataType, operands: GivensOperands },
+    Givens {
+        routine: Givens,
+        data_type: DataType,
+        operands: GivensOperands,
+    },
 }
 
 /// Converts a length that a check has already fitted inside an allocation.

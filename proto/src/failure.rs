@@ -21,15 +21,14 @@ impl ErrorReason {
     pub fn code(self) -> Code {
         use ErrorReason::*;
         match self {
-            MissingField | InvalidValue | TypeMismatch | LengthMismatch | Overlap | SequenceGap => {
-                Code::InvalidArgument
-            }
+            MissingField | InvalidValue | TypeMismatch | LengthMismatch | Overlap | SequenceGap
+            | WrongLocation => Code::InvalidArgument,
             OutOfBounds | SizeOverflow => Code::OutOfRange,
             OutOfMemory | LimitExceeded => Code::ResourceExhausted,
             UnknownHandle | FreedHandle | UnknownDevice | UnknownContext | ContextClosed
-            | LeaseExpired | ServerRestarted => Code::NotFound,
+            | LeaseExpired | ServerRestarted | UnknownName => Code::NotFound,
             HandleInUse => Code::AlreadyExists,
-            WrongNode => Code::FailedPrecondition,
+            WrongNode | ReadOnly | BufferBusy => Code::FailedPrecondition,
             Unsupported | UnknownCommand => Code::Unimplemented,
             Skipped | StaleEpoch => Code::Aborted,
             UploadIncomplete => Code::DataLoss,

@@ -1,5 +1,8 @@
 //! Makes the wire's `Failure` out of the engine's errors and the commonest mistakes.
 
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
 use remgpu_engine::Reason;
 use remgpu_proto::v1::{ErrorReason, Failure};
 
@@ -23,6 +26,9 @@ impl<T> OrFailure<T> for remgpu_engine::Result<T> {
                 Reason::OutOfMemory => ErrorReason::OutOfMemory,
                 Reason::LimitExceeded => ErrorReason::LimitExceeded,
                 Reason::Unallocated => ErrorReason::FreedHandle,
+                Reason::WrongLocation => ErrorReason::WrongLocation,
+                Reason::ReadOnly => ErrorReason::ReadOnly,
+                Reason::Busy => ErrorReason::BufferBusy,
                 Reason::Unsupported => ErrorReason::Unsupported,
                 Reason::DeviceFailure => ErrorReason::DeviceFailure,
             };
@@ -46,6 +52,15 @@ pub fn invalid(field: &str, problem: impl AsRef<str>) -> Failure {
 
 pub fn required<T>(field: &str, value: Option<T>) -> Result<T> {
     value.ok_or_else(|| missing(field))
+}
+
+pub fn duration(field: &str, seconds: f64, allowed: RangeInclusive<Duration>) -> Result<Duration> {
+    Duration::try_from_secs_f64(seconds).ok().filter(|given| allowed.contains(given)).ok_or_else(
+        || {
+            let (least, most) = (allowed.start().as_secs_f64(), allowed.end().as_secs());
+            invalid(field, format!("must be from {least} to {most}, not {seconds:?}"))
+        },
+    )
 }
 
 pub fn internal(what: &str) -> Failure {

@@ -17,6 +17,8 @@ mod node;
 mod schedule;
 mod server;
 mod services;
+mod tenant;
 
 pub use config::Config;
+pub use remgpu_engine::DevicePattern;
 pub use server::Server;

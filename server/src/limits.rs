@@ -14,7 +14,13 @@ pub const TRANSFERS_PER_CONTEXT: usize = 1024;
 /// Separate runs of received bytes in one upload.
 pub const PIECES_PER_TRANSFER: usize = 1024;
 pub const STREAMS_PER_CONNECTION: u32 = 256;
+pub const PUBLISHED_PER_TENANT: usize = 4096;
+pub const NAME_BYTES: usize = 256;
+/// Keeps a memory report within one message.
+pub const REPORT_ROWS: usize = 10_000;
 
+pub const DEFAULT_RETENTION: Duration = Duration::from_secs(3600);
+pub const LONGEST_RETENTION: Duration = Duration::from_secs(30 * 24 * 3600);
 pub const DEFAULT_LEASE: Duration = Duration::from_secs(600);
 pub const SHORTEST_LEASE: Duration = Duration::from_millis(100);
 pub const LONGEST_LEASE: Duration = Duration::from_secs(24 * 3600);

@@ -8,41 +8,41 @@ use remgpu_engine::Settings;
 use remgpu_proto::v1::{self, ErrorReason, Failure, device_selector::By};
 
 use crate::context::Registry;
-use crate::fault::{OrFailure, Result, off_thread};
+use crate::fault::Result;
 use crate::schedule::Lanes;
+use crate::tenant::Tenant;
 use crate::{Config, describe};
 
 /// A device, and the threads that run its work.
 pub struct ServedDevice {
     pub engine: remgpu_engine::Device,
     pub lanes: Arc<Lanes>,
-    /// Without its free memory, which only the driver knows.
+    /// Without what changes.
     pub description: v1::Device,
-}
-
-impl ServedDevice {
-    pub async fn describe_now(self: &Arc<Self>) -> v1::Device {
-        let device = self.clone();
-        let free = off_thread(move || device.engine.free_memory().or_failure()).await;
-        v1::Device { free_memory_bytes: free.ok().flatten(), ..self.description.clone() }
-    }
 }
 
 pub struct Node {
     pub identity: v1::Node,
     pub devices: Vec<Arc<ServedDevice>>,
     pub contexts: Arc<Registry>,
+    pub tenant: Arc<Tenant>,
 }
 
 impl Node {
     /// Opens the devices and warms them up.
     pub fn open(config: &Config, address: SocketAddr) -> io::Result<Self> {
-        let settings =
-            Settings { kernel_cache: config.state_dir.as_ref().map(|dir| dir.join("kernels")) };
-        let mut devices = Vec::new();
-        for engine in remgpu_engine::discover(&settings) {
+        let settings = Settings {
+            kernel_cache: config.state_dir.as_ref().map(|dir| dir.join("kernels")),
+            only: config.devices.clone(),
+            host_memory: config.host_memory_bytes,
+        };
+        let found = remgpu_engine::discover(&settings).map_err(io::Error::other)?;
+        let mut devices = Vec::<Arc<ServedDevice>>::new();
+        for engine in found {
             let index = u32::try_from(devices.len()).map_err(io::Error::other)?;
-            let description = describe::device(index, engine.description());
+            let twin = devices.iter().find(|other| other.engine.is_same_hardware(&engine));
+            let hardware = twin.map_or(index, |twin| twin.description.index());
+            let description = describe::device::fixed(index, hardware, engine.description());
             let (name, toolkit) = (&description.name, &description.toolkit);
             match Lanes::start(&engine) {
                 Ok(lanes) => {
@@ -52,11 +52,17 @@ impl Node {
                 Err(error) => tracing::warn!(name, %error, "a device is not served"),
             }
         }
-        if devices.is_empty() {
-            return Err(io::Error::other("there is no device to serve"));
-        }
-        if devices.iter().all(|device| device.description.backend() == v1::Backend::Cpu) {
-            tracing::warn!("no GPU is available: serving the CPU device only");
+        if !devices.iter().any(|device| device.description.r#type() == v1::DeviceType::Gpu) {
+            if config.require_gpu || devices.is_empty() {
+                devices.iter().for_each(|device| device.lanes.stop());
+                let wanted = if config.require_gpu {
+                    "a GPU is required, but there is none"
+                } else {
+                    "there is no device"
+                };
+                return Err(io::Error::other(format!("{wanted} to serve")));
+            }
+            tracing::warn!("no GPU is served: contexts will run on the CPU");
         }
 
         let name = rustix::system::uname().nodename().to_string_lossy().into_owned();
@@ -69,6 +75,7 @@ impl Node {
         let contexts = Arc::new(Registry::new(&format!("{name}:{port}")));
         Ok(Self {
             identity: v1::Node { name, instance: contexts.instance().into(), address },
+            tenant: Arc::new(Tenant::new("anonymous", &devices)),
             devices,
             contexts,
         })

@@ -30,6 +30,7 @@ fn text_is_read_as_people_save_it() {
         (b"0,5 1,5\n0,5 -2,0\n0,5 3000\n", " --column 2", plain),
         (b"id,2024\n1,1.5\n2,-2\n3,3000\n", " --column 2024", plain),
         (b"a,b,c\n1,1.5,\n2,-2,x\n3,3000,\n", " --column b", plain),
+        (b"a,b,c\n1,1.5,\n2,-2,\n3,3000,\n", " --column b", plain),
         (&utf16, " --column b", plain),
         ("1.5\n\u{2212}2\n3\u{a0}000\n".as_bytes(), "", plain),
         (b"1,2\n3,4\n", " --column 1", "1 3"),

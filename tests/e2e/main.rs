@@ -4,10 +4,13 @@
 mod bad_input;
 mod command_line;
 mod conformance;
+mod devices;
 mod execute;
 mod files;
 mod lifecycle;
+mod manager;
 mod memory;
 mod outside;
+mod published;
 mod resuming;
 mod support;

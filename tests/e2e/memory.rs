@@ -60,39 +60,6 @@ fn fill_and_copy_touch_only_their_range() {
 }
 
 #[test]
-fn new_memory_reads_as_zeros() {
-    let (gpu, other) = (gpu(), gpu());
-    for len in [100, 3 * MIB] {
-        drop([&gpu, &other].map(|context| ok(context.upload(&vec![0xAAu8; len]))));
-        assert!(ok(gpu.download(&ok(gpu.zeros::<u8>(len + 1)))).iter().all(|&byte| byte == 0));
-    }
-    ok(other.close());
-    assert!(ok(gpu.download(&ok(gpu.zeros::<u8>(3 * MIB)))).iter().all(|&byte| byte == 0));
-}
-
-#[test]
-fn counters_follow_buffers() {
-    let gpu = gpu();
-    let counters = || {
-        let counters = ok(gpu.memory_info()).context.unwrap();
-        [
-            counters.alloc_bytes(),
-            counters.alloc_buffers(),
-            counters.lock_bytes(),
-            counters.lock_buffers(),
-        ]
-    };
-    let (small, _large, empty) =
-        (ok(gpu.zeros::<f32>(1)), ok(gpu.zeros_shaped::<f64>(&[16, 16])), ok(gpu.zeros::<f32>(0)));
-    assert!(empty.is_empty());
-    assert_eq!(counters(), [3072, 2, 3072, 2]);
-    drop(small);
-    assert_eq!(counters(), [3072, 2, 2048, 1]);
-    assert_eq!(rejection(gpu.zeros_shaped::<f32>(&[1_000_000_000; 2])), ErrorReason::OutOfMemory);
-    assert_eq!(counters(), [3072, 2, 2048, 1]);
-}
-
-#[test]
 fn a_buffer_freed_early_outlives_its_work() {
     let gpu = gpu();
     let (side, mut total) = (ok(gpu.queue()), ok(gpu.zeros::<f32>(MIB)));

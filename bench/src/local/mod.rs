@@ -6,7 +6,7 @@ mod openblas;
 use std::mem::transmute;
 
 use anyhow::Result;
-use remgpu_client::Backend;
+use remgpu_client::DeviceType;
 use remgpu_client::proto::v1::Device;
 
 use crate::routines::Family;
@@ -32,8 +32,8 @@ pub(crate) trait Local {
 }
 
 pub(crate) fn open(device: &Device) -> Result<Option<Box<dyn Local>>> {
-    match device.backend() {
-        Backend::Cpu => Ok(openblas::open()),
+    match device.r#type() {
+        DeviceType::Cpu => Ok(openblas::open()),
         _ => cublas(&device.uuid),
     }
 }

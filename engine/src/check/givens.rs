@@ -21,7 +21,7 @@ impl Op {
     pub fn rotg_in_place([a, b, c, s]: [Element<'_>; 4]) -> Result<Self> {
         let data_type = a.buffer.data_type();
         require_blas_type(data_type, false)?;
-        let mut operands = Operands::default();
+        let mut operands = Operands::on_device();
         let places = [
             ("a", a, data_type),
             ("b", b, data_type),
@@ -54,7 +54,7 @@ impl Op {
         use Access::{Read, Write};
         let data_type = d1.buffer.data_type();
         require_blas_type(data_type, true)?;
-        let mut operands = Operands::default();
+        let mut operands = Operands::on_device();
         let places = [
             ("d1", d1, 1, Write),
             ("d2", d2, 1, Write),
@@ -70,7 +70,7 @@ impl Op {
 }
 
 fn by_value(routine: Givens, data_type: DataType, state: &[u8], results: u64) -> Op {
-    run(Operands::default(), routine, data_type, GivensOperands::Literal(Packed::new(state)))
+    run(Operands::on_device(), routine, data_type, GivensOperands::Literal(Packed::new(state)))
         .answering(data_type, results)
 }
 

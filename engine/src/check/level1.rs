@@ -106,14 +106,17 @@ fn check(
     require_blas_type(data_type, routine == Routine::Rotm)?;
     let n = n.map_or_else(|| common_reach(vectors), Ok)?;
 
-    let mut operands = Operands::default();
+    let mut operands = Operands::on_device();
     let is_one_vector = matches!(routine, Routine::Axpy | Routine::Copy | Routine::Swap)
         && are_identical(vectors[0], vectors[1], n);
     let mut strided = SmallVec::<[Strided; 2]>::new();
     for ((name, &vector), &written) in ["x", "y"].into_iter().zip(vectors).zip(routine.writes()) {
         let access = if written || is_one_vector { Access::Write } else { Access::Read };
         let lowest = match strided.first() {
-            Some(x) if is_one_vector => x.lowest,
+            // Its own buffer may be a shorter view, so its bounds are still checked.
+            Some(x) if is_one_vector => {
+                Operands::on_device().claim(name, vector, n, data_type, access).map(|_| x.lowest)?
+            }
             _ => operands.claim(name, vector, n, data_type, access)?,
         };
         // No buffer bounds the stride of a single element, and a backend might multiply by it.

@@ -1,16 +1,15 @@
-use std::sync::Arc;
-
 use super::operands::{Access, Operands, are_identical};
 use super::{Action, Element, Op, Range, Region};
 use crate::error::error;
 use crate::task::Task;
-use crate::{Buffer, DataType, Pool, Result};
+use crate::{Account, Buffer, DataType, Location, Result};
 
 impl Op {
     /// Plans a buffer, which gets its memory when the operation runs. An empty `shape` takes
     /// its length from `data`; empty `data` means zeros.
     pub fn allocate(
-        pool: &Arc<Pool>,
+        account: &Account,
+        location: Location,
         data_type: DataType,
         shape: &[u64],
         data: Vec<u8>,
@@ -21,8 +20,8 @@ impl Op {
                 let field = "shape";
                 return Err(error!(MissingField, "give a shape, or data to take it from", field));
             }
-            [] => Buffer::new(pool, data_type, &[found])?,
-            shape => Buffer::new(pool, data_type, shape)?,
+            [] => Buffer::new(account, location, data_type, &[found])?,
+            shape => Buffer::new(account, location, data_type, shape)?,
         };
         let expected = buffer.element_count();
         if found != 0 && found != expected {
@@ -32,7 +31,7 @@ impl Op {
             ));
         }
         let mut operands = Operands::default();
-        operands.index_of(&buffer);
+        operands.hold("buffer", &buffer, Access::Write)?;
         let op = operands.into_op(unless_empty(expected, Action::Allocate { data }));
         Ok((buffer, op))
     }
@@ -75,6 +74,13 @@ impl Op {
         let mut operands = Operands::default();
         let from = operands.claim("source", source, count, data_type, Access::Read)?;
         if are_identical(source, destination, count) {
+            Operands::default().claim(
+                "destination",
+                destination,
+                count,
+                data_type,
+                Access::Write,
+            )?;
             return Ok(operands.into_op(Action::Nothing));
         }
         let to = operands.claim("destination", destination, count, data_type, Access::Write)?;

@@ -7,12 +7,10 @@ mod memory;
 mod operands;
 mod region;
 
-use std::sync::Arc;
-
 use smallvec::SmallVec;
 
 use crate::DataType;
-use crate::memory::Allocation;
+use crate::memory::Use;
 use crate::task::Task;
 
 pub use level1::{MAX_ZERO_STRIDE_LENGTH, Reduce};
@@ -22,7 +20,7 @@ pub use region::Region;
 /// A checked operation. It holds its operands' memory.
 pub struct Op {
     pub(crate) action: Action,
-    pub(crate) allocations: SmallVec<[Arc<Allocation>; 3]>,
+    pub(crate) uses: SmallVec<[Use; 3]>,
     answer: Option<(DataType, u64)>,
 }
 

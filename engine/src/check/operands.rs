@@ -7,9 +7,10 @@ use smallvec::SmallVec;
 use super::footprint::Footprint;
 use super::{Action, Op};
 use crate::error::error;
-use crate::memory::Allocation;
+pub(super) use crate::memory::Access;
+use crate::memory::Use;
 use crate::task::{Coefficient, Packed, Place};
-use crate::{Buffer, DataType, Number, Result};
+use crate::{Buffer, DataType, Location, Number, Result};
 
 /// One element of a buffer.
 #[derive(Clone, Copy)]
@@ -58,6 +59,11 @@ impl Vector<'_> {
         (self.stride != 0).then(|| room.div_ceil(self.stride.unsigned_abs()))
     }
 
+    fn lowest_byte(self) -> u128 {
+        u128::from(self.buffer.start)
+            + u128::from(self.offset) * u128::from(self.buffer.data_type().size())
+    }
+
     fn footprint(self, operand: &str, n: u64) -> Result<Footprint> {
         let Self { offset, stride, .. } = self;
         let length = self.buffer.element_count();
@@ -90,7 +96,7 @@ impl Vector<'_> {
         }
         let size = self.buffer.data_type().size();
         let step = if n > 1 { stride.unsigned_abs() * size } else { 0 };
-        Ok(Footprint { start: offset * size, step, count: n, size })
+        Ok(Footprint { start: self.buffer.start + offset * size, step, count: n, size })
     }
 }
 
@@ -110,12 +116,6 @@ impl Scalar<'_> {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Access {
-    Read,
-    Write,
-}
-
 struct Claim {
     name: &'static str,
     allocation: usize,
@@ -126,11 +126,17 @@ struct Claim {
 /// The operands of one operation, checked against their buffers and each other as they are added.
 #[derive(Default)]
 pub(super) struct Operands {
-    allocations: SmallVec<[Arc<Allocation>; 3]>,
+    uses: SmallVec<[Use; 3]>,
+    needs_device_memory: bool,
     claims: SmallVec<[Claim; 5]>,
 }
 
 impl Operands {
+    /// For a routine, as opposed to moving data.
+    pub fn on_device() -> Self {
+        Self { needs_device_memory: true, ..Self::default() }
+    }
+
     /// Adds `n` elements of `vector`, which must be of `data_type`.
     pub fn claim(
         &mut self,
@@ -147,8 +153,14 @@ impl Operands {
                 "{operand} is {found}, but must be {expected}", operand, expected, found
             ));
         }
+        if self.needs_device_memory && vector.buffer.location() != Location::Device {
+            return Err(error!(
+                WrongLocation,
+                "{operand} is in host memory; copy it to a device buffer first", operand
+            ));
+        }
         let footprint = vector.footprint(name, n)?;
-        let allocation = self.index_of(vector.buffer);
+        let allocation = self.hold(name, vector.buffer, access)?;
         let clash = self.claims.iter().find(|claim| {
             claim.allocation == allocation
                 && (access == Access::Write || claim.access == Access::Write)
@@ -185,15 +197,21 @@ impl Operands {
     }
 
     pub fn into_op(self, action: Action) -> Op {
-        Op { action, allocations: self.allocations, answer: None }
+        Op { action, uses: self.uses, answer: None }
     }
 
-    pub fn index_of(&mut self, buffer: &Buffer) -> usize {
-        let known = self.allocations.iter().position(|a| Arc::ptr_eq(a, &buffer.allocation));
-        known.unwrap_or_else(|| {
-            self.allocations.push(buffer.allocation.clone());
-            self.allocations.len() - 1
-        })
+    /// Returns the index of the buffer's allocation among the operation's.
+    pub fn hold(&mut self, name: &str, buffer: &Buffer, access: Access) -> Result<usize> {
+        let known =
+            self.uses.iter().position(|held| Arc::ptr_eq(&held.allocation, &buffer.allocation));
+        match known {
+            Some(index) if access == Access::Write => {
+                self.uses[index] = Use::new(name, &buffer.allocation, access)?
+            }
+            Some(_) => {}
+            None => self.uses.push(Use::new(name, &buffer.allocation, access)?),
+        }
+        Ok(known.unwrap_or(self.uses.len() - 1))
     }
 }
 
@@ -201,6 +219,6 @@ impl Operands {
 pub(super) fn are_identical(x: Vector<'_>, y: Vector<'_>, n: u64) -> bool {
     Arc::ptr_eq(&x.buffer.allocation, &y.buffer.allocation)
         && x.buffer.data_type() == y.buffer.data_type()
-        && x.offset == y.offset
+        && x.lowest_byte() == y.lowest_byte()
         && (n <= 1 || x.stride == y.stride)
 }

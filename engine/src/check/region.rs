@@ -1,15 +1,13 @@
-use std::sync::Arc;
-
 use super::Range;
 use super::operands::{Access, Operands};
 use crate::Result;
 use crate::error::error;
-use crate::memory::Allocation;
+use crate::memory::Use;
 
 /// A checked range, for moving bytes outside any lane. The caller orders that against other work.
 #[derive(Clone)]
 pub struct Region {
-    allocation: Arc<Allocation>,
+    held: Use,
     start: u64,
     size: u64,
 }
@@ -28,8 +26,8 @@ impl Region {
     fn new(range: Range<'_>, access: Access) -> Result<Self> {
         let ((vector, count), data_type) = (range.split(), range.buffer.data_type());
         let place = Operands::default().claim("range", vector, count, data_type, access)?;
-        let allocation = range.buffer.allocation.clone();
-        Ok(Self { allocation, start: place.offset, size: count * data_type.size() })
+        let held = Use::new("range", &range.buffer.allocation, access)?;
+        Ok(Self { held, start: place.offset, size: count * data_type.size() })
     }
 
     /// Its length in bytes.
@@ -55,20 +53,20 @@ impl Region {
     /// Stores bytes, and blocks until they are on the device.
     pub fn write(&self, offset: u64, data: &[u8]) -> Result<()> {
         self.check(offset, data.len() as u64)?;
-        let memory = self.allocation.memory(None)?;
+        let memory = self.held.allocation.memory(None)?;
         if data.is_empty() {
             return Ok(());
         }
-        self.allocation.pool().heap().backend().write(memory, self.start + offset, data)
+        self.held.allocation.heap.memory().write(memory, self.start + offset, data)
     }
 
     /// Fetches bytes, and blocks until it has them.
     pub fn read(&self, offset: u64, bytes: usize) -> Result<Vec<u8>> {
         self.check(offset, bytes as u64)?;
-        let memory = self.allocation.memory(None)?;
+        let memory = self.held.allocation.memory(None)?;
         if bytes == 0 {
             return Ok(Vec::new());
         }
-        self.allocation.pool().heap().backend().read(memory, self.start + offset, bytes)
+        self.held.allocation.heap.memory().read(memory, self.start + offset, bytes)
     }
 }

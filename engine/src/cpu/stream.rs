@@ -12,7 +12,7 @@ use crate::{Implementation, Result};
 const SHARE_BYTES: usize = 1 << 20;
 
 /// Runs each task at once, on the calling thread and the shared pool.
-pub(super) struct CpuStream {
+pub(crate) struct CpuStream {
     answer: Answer,
 }
 
@@ -41,7 +41,9 @@ impl Stream for CpuStream {
                         slice::from_raw_parts_mut(pointer(to.address(memory)), to_usize(*bytes));
                     to.par_chunks_mut(SHARE_BYTES).for_each(|share| fill(share, pattern));
                 }
-                Task::Copy { from, to, bytes } => {
+                Task::Copy { from, to, bytes }
+                | Task::CopyIn { from, to, bytes }
+                | Task::CopyOut { from, to, bytes } => {
                     let bytes = to_usize(*bytes);
                     let from = slice::from_raw_parts(pointer::<u8>(from.address(memory)), bytes);
                     let to = slice::from_raw_parts_mut(pointer::<u8>(to.address(memory)), bytes);

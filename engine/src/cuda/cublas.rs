@@ -114,7 +114,7 @@ macro_rules! call {
 }
 
 fn pointer(address: u64) -> Pointer {
-    ptr::with_exposed_provenance_mut(to_usize(address))
+    crate::cpu::pointer(address)
 }
 
 /// A cuBLAS handle, tied to one stream.

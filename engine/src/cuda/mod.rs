@@ -6,8 +6,10 @@
 mod allocator;
 mod cublas;
 mod driver;
+mod memory;
 mod modules;
 mod nvrtc;
+mod properties;
 mod staging;
 mod stream;
 
@@ -15,27 +17,27 @@ use std::sync::Arc;
 
 use cudarc::driver::sys::CUdevice_attribute as Attribute;
 
-use crate::backend::{Backend, Reserved, Stream};
+use crate::backend::{Backend, Memory, Pinner, Stream};
 use crate::error::error;
 use crate::kernels::DiskCache;
-use crate::{BackendKind, Description, FreeMemory, Implementation, Result};
-use allocator::Allocator;
+use crate::{BackendKind, Description, DeviceKind, Implementation, Platform, Result};
 use cublas::Cublas;
 use driver::Context;
+use memory::CudaMemory;
 use modules::Modules;
-use staging::Staging;
+
+const VENDOR: &str = "NVIDIA Corporation";
 
 struct Cuda {
     description: Description,
     context: Context,
-    allocator: Allocator,
-    staging: Staging,
+    memory: Arc<CudaMemory>,
     cublas: Option<Arc<Cublas>>,
     modules: Option<Arc<Modules>>,
 }
 
-/// Opens each card that `CUDA_VISIBLE_DEVICES` leaves visible.
-pub(crate) fn discover(cache: &DiskCache) -> Vec<Arc<dyn Backend>> {
+/// Opens each wanted card that `CUDA_VISIBLE_DEVICES` leaves visible.
+pub(crate) fn discover(cache: &DiskCache, wants: &dyn Fn(usize) -> bool) -> Vec<Arc<dyn Backend>> {
     let count = match driver::start() {
         Ok(Some(count)) => count,
         Ok(None) => {
@@ -54,6 +56,7 @@ pub(crate) fn discover(cache: &DiskCache) -> Vec<Arc<dyn Backend>> {
         .map(Arc::new)
         .ok();
     (0..count)
+        .filter(|&ordinal| usize::try_from(ordinal).is_ok_and(wants))
         .filter_map(|ordinal| match Cuda::open(ordinal, cublas.clone(), cache) {
             Ok(cuda) => Some(Arc::new(cuda) as Arc<dyn Backend>),
             Err(error) => {
@@ -95,16 +98,23 @@ impl Cuda {
         let description = Description {
             backend: BackendKind::Cuda,
             name: context.name()?,
-            platform: "NVIDIA CUDA".into(),
+            kind: DeviceKind::Gpu,
+            platform: Platform {
+                name: "CUDA".into(),
+                vendor: VENDOR.into(),
+                version: driver::version()?,
+                ..Platform::default()
+            },
             toolkit: toolkit.join(", "),
             compute_capability: Some(capability),
             uuid: Some(context.uuid()?),
             total_memory: context.memory()?.1,
             supports_double: true,
             implementations,
+            properties: properties::read(context, modules.is_some())?,
         };
-        let (allocator, staging) = (Allocator::new(context)?, Staging::new(context)?);
-        let cuda = Self { description, context, allocator, staging, cublas, modules };
+        let memory = Arc::new(CudaMemory::new(context)?);
+        let cuda = Self { description, context, memory, cublas, modules };
         if cuda.cublas.is_some() {
             cuda.open_stream()?.warm_up_vendor()?;
         }
@@ -121,35 +131,15 @@ impl Backend for Cuda {
         &self.description
     }
 
-    fn free_memory(&self) -> Result<FreeMemory> {
-        self.allocator.free_bytes().map(Some)
+    fn memory(&self) -> Arc<dyn Memory> {
+        self.memory.clone()
     }
 
-    fn allocate(&self, bytes: u64) -> Result<Option<Reserved>> {
-        Ok(self.allocator.allocate(bytes)?.map(|memory| Reserved { memory, is_zeroed: false }))
+    fn pinner(&self) -> Option<Arc<dyn Pinner>> {
+        Some(Arc::new(self.context))
     }
 
-    fn release(&self, memory: u64, _: u64) {
-        if let Err(error) = self.allocator.release(memory) {
-            tracing::error!(%error, "device memory was not released");
-        }
-    }
-
-    fn trim(&self) {
-        if let Err(error) = self.allocator.trim() {
-            tracing::error!(%error, "device memory was not returned to the driver");
-        }
-    }
-
-    fn write(&self, memory: u64, offset: u64, data: &[u8]) -> Result<()> {
-        self.staging.write(memory + offset, data)
-    }
-
-    fn read(&self, memory: u64, offset: u64, bytes: usize) -> Result<Vec<u8>> {
-        self.staging.read(memory + offset, bytes)
-    }
-
-    fn stream(&self) -> Result<Box<dyn Stream>> {
+    fn stream(self: Arc<Self>) -> Result<Box<dyn Stream>> {
         Ok(Box::new(self.open_stream()?))
     }
 }

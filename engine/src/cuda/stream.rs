@@ -173,8 +173,13 @@ impl Stream for CudaStream {
                 (Task::Fill { to, bytes, pattern }, _) => {
                     self.fill(to.address(memory), *bytes, pattern)
                 }
-                (Task::Copy { from, to, bytes }, _) => {
-                    cu!(cuMemcpyDtoDAsync_v2(
+                (
+                    Task::Copy { from, to, bytes }
+                    | Task::CopyIn { from, to, bytes }
+                    | Task::CopyOut { from, to, bytes },
+                    _,
+                ) => {
+                    cu!(cuMemcpyAsync(
                         to.address(memory),
                         from.address(memory),
                         to_usize(*bytes),

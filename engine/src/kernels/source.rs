@@ -11,6 +11,7 @@ use crate::task::{Givens, Routine};
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Dialect {
     Cuda,
+    OpenCl,
 }
 
 /// A kernel within a program.
@@ -71,6 +72,7 @@ impl Program {
             define("IS_COMPLEX", u8::from(data_type.is_complex())),
             match dialect {
                 Dialect::Cuda => include_str!("c/cuda.h").into(),
+                Dialect::OpenCl => include_str!("c/opencl.h").into(),
             },
             include_str!("c/element.h").into(),
         ];

@@ -1,8 +1,10 @@
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use super::Pool;
+use parking_lot::Mutex;
+
 use super::heap::Block;
+use super::{Heap, Pool};
 use crate::Result;
 use crate::error::error;
 
@@ -12,27 +14,59 @@ const NOBODY: u64 = u64::MAX;
 /// The memory under a buffer. It is sized when a request is checked, and backed when a lane
 /// reaches that request.
 pub(crate) struct Allocation {
-    pool: Arc<Pool>,
+    pub heap: Arc<Heap>,
+    /// Who is charged for it.
+    pool: Mutex<Arc<Pool>>,
     size: u64,
     block: OnceLock<Block>,
     /// A block may hold another context's data until its zeroing has finished. Until then only
     /// the lane that zeroes it, whose work is ordered, may use it.
     usable_by: AtomicU64,
+    /// Unfinished operations that write it.
+    writers: AtomicUsize,
+    is_read_only: AtomicBool,
 }
 
 impl Allocation {
-    pub(super) fn new(pool: &Arc<Pool>, requested_bytes: u128) -> Result<Self> {
-        let size = pool.block_size(requested_bytes)?;
-        let usable_by = AtomicU64::new(if size == 0 { EVERYONE } else { NOBODY });
-        Ok(Self { pool: pool.clone(), size, block: OnceLock::new(), usable_by })
+    pub(super) fn new(pool: &Arc<Pool>, size: u64) -> Self {
+        Self {
+            heap: pool.heap.clone(),
+            pool: Mutex::new(pool.clone()),
+            size,
+            block: OnceLock::new(),
+            usable_by: AtomicU64::new(if size == 0 { EVERYONE } else { NOBODY }),
+            writers: AtomicUsize::new(0),
+            is_read_only: AtomicBool::new(false),
+        }
     }
 
     pub fn size(&self) -> u64 {
         self.size
     }
 
-    pub fn pool(&self) -> &Pool {
-        &self.pool
+    pub fn is_read_only(&self) -> bool {
+        self.is_read_only.load(Ordering::SeqCst)
+    }
+
+    /// Makes it read-only for good, and charges it to `pool`.
+    pub(super) fn freeze(&self, pool: &Arc<Pool>) -> Result<()> {
+        self.memory(None)?;
+        let mut charged = self.pool.lock();
+        if !self.is_read_only.swap(true, Ordering::SeqCst)
+            && self.writers.load(Ordering::SeqCst) > 0
+        {
+            self.is_read_only.store(false, Ordering::SeqCst);
+            return Err(error!(Busy, "work that writes the buffer is still queued or running"));
+        }
+        if self.block.get().is_some() {
+            charged.transfer(self.size, pool);
+        }
+        *charged = pool.clone();
+        Ok(())
+    }
+
+    fn pool(&self) -> Arc<Pool> {
+        self.pool.lock().clone()
     }
 
     /// The backend's handle, for work on `lane` or outside any.
@@ -46,12 +80,12 @@ impl Allocation {
     }
 
     pub fn reserve_from_cache(&self, lane: u64) -> bool {
-        self.pool.take_cached(self.size).map(|block| self.back(block, lane)).is_some()
+        self.pool().take_cached(self.size).map(|block| self.back(block, lane)).is_some()
     }
 
     /// Asks the driver. Returns whether the memory is already zeroed.
     pub fn reserve(&self, lane: u64) -> Result<bool> {
-        let (block, is_zeroed) = self.pool.take_new(self.size)?;
+        let (block, is_zeroed) = self.pool().take_new(self.size)?;
         self.back(block, lane);
         Ok(is_zeroed)
     }
@@ -69,7 +103,7 @@ impl Allocation {
     fn back(&self, block: Block, lane: u64) {
         match self.block.set(block) {
             Ok(()) => self.usable_by.store(lane, Ordering::Release),
-            Err(spare) => self.pool.give_back(spare),
+            Err(spare) => self.pool().give_back(spare),
         }
     }
 }
@@ -77,7 +111,55 @@ impl Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         if let Some(block) = self.block.take() {
-            self.pool.give_back(block);
+            self.pool().give_back(block);
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Access {
+    Read,
+    Write,
+}
+
+/// An operation's hold on an allocation.
+pub(crate) struct Use {
+    pub allocation: Arc<Allocation>,
+    pub access: Access,
+}
+
+impl Use {
+    pub fn new(name: &str, allocation: &Arc<Allocation>, access: Access) -> Result<Self> {
+        // Counted before the check, as `freeze` checks after it marks: one sees the other.
+        let held = Self::counted(allocation, access);
+        if access == Access::Write && allocation.is_read_only() {
+            let operand = name;
+            return Err(error!(
+                ReadOnly,
+                "{operand} is published, and so cannot be written", operand
+            ));
+        }
+        Ok(held)
+    }
+
+    fn counted(allocation: &Arc<Allocation>, access: Access) -> Self {
+        if access == Access::Write {
+            allocation.writers.fetch_add(1, Ordering::SeqCst);
+        }
+        Self { allocation: allocation.clone(), access }
+    }
+}
+
+impl Clone for Use {
+    fn clone(&self) -> Self {
+        Self::counted(&self.allocation, self.access)
+    }
+}
+
+impl Drop for Use {
+    fn drop(&mut self) {
+        if self.access == Access::Write {
+            self.allocation.writers.fetch_sub(1, Ordering::SeqCst);
         }
     }
 }

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Allocation, Pool};
+use super::{Account, Allocation, Location};
 use crate::error::error;
 use crate::{DataType, Result};
 
@@ -12,16 +12,75 @@ const MAX_DIMENSIONS: usize = 4;
 #[derive(Clone)]
 pub struct Buffer {
     pub(crate) allocation: Arc<Allocation>,
+    /// Bytes into the allocation: a multiple of the element size.
+    pub(crate) start: u64,
     data_type: DataType,
     shape: SmallVec<[u64; MAX_DIMENSIONS]>,
     len: u64,
 }
 
 impl Buffer {
-    pub(crate) fn new(pool: &Arc<Pool>, data_type: DataType, shape: &[u64]) -> Result<Self> {
+    pub(crate) fn new(
+        account: &Account,
+        location: Location,
+        data_type: DataType,
+        shape: &[u64],
+    ) -> Result<Self> {
         let len = element_count(shape)?;
-        let allocation = Allocation::new(pool, u128::from(len) * u128::from(data_type.size()))?;
-        Ok(Self { allocation: Arc::new(allocation), data_type, shape: shape.into(), len })
+        let allocation = account.plan(location, u128::from(len) * u128::from(data_type.size()))?;
+        Ok(Self { allocation: Arc::new(allocation), start: 0, data_type, shape: shape.into(), len })
+    }
+
+    /// Some of its bytes as another type and shape. An empty `shape` takes all from the offset on.
+    pub fn view(&self, offset_bytes: u64, data_type: DataType, shape: &[u64]) -> Result<Self> {
+        let (size, length) = (data_type.size(), self.size_bytes());
+        let rest = [length.saturating_sub(offset_bytes) / size];
+        let shape = if shape.is_empty() { &rest } else { shape };
+        let len = element_count(shape)?;
+        let needed = u128::from(offset_bytes) + u128::from(len) * u128::from(size);
+        if needed > length.into() {
+            return Err(error!(
+                OutOfBounds,
+                "the view needs {needed} bytes, but the buffer has {length}", needed, length
+            ));
+        }
+        let start = self.start + offset_bytes;
+        if !start.is_multiple_of(size) {
+            return Err(error!(
+                InvalidValue,
+                "a {data_type} view must start at a multiple of {size} bytes of its allocation, not {start}",
+                offset_bytes,
+                data_type,
+            ));
+        }
+        Ok(Self { allocation: self.allocation.clone(), start, data_type, shape: shape.into(), len })
+    }
+
+    /// Makes its whole allocation read-only for good, and charges it to `account`, which must be
+    /// on the same device. Fails while any unfinished operation writes it.
+    pub fn freeze(&self, account: &Account) -> Result<()> {
+        self.allocation.freeze(account.pool(self.location()))
+    }
+
+    /// Whether it has been frozen.
+    pub fn is_read_only(&self) -> bool {
+        self.allocation.is_read_only()
+    }
+
+    /// Where it lives.
+    pub fn location(&self) -> Location {
+        self.allocation.heap.location
+    }
+
+    /// Equal for buffers that share an allocation, and unique while one of them lives. It is an
+    /// address in the server, so it must not reach a client.
+    pub fn allocation_key(&self) -> usize {
+        Arc::as_ptr(&self.allocation).addr()
+    }
+
+    /// The size of its whole allocation, after rounding.
+    pub fn allocated_bytes(&self) -> u64 {
+        self.allocation.size()
     }
 
     /// The type of its elements.

@@ -1,11 +1,18 @@
-//! Memory, from the driver up: a device's heap, a context's pool, allocations and typed buffers.
+//! Memory, from the driver up: a heap for each location of a device, a context's account with a
+//! caching pool on each heap, allocations, and typed buffers.
 
+mod account;
 mod allocation;
+mod budget;
 mod buffer;
 mod heap;
 mod pool;
 
-pub(crate) use allocation::Allocation;
+pub use account::Account;
+pub(crate) use allocation::{Access, Allocation, Use};
+pub(crate) use budget::Budget;
 pub use buffer::Buffer;
-pub(crate) use heap::Heap;
-pub use pool::{Counters, Pool};
+pub use heap::Location;
+pub(crate) use heap::{Domain, Heap};
+pub use pool::Counters;
+use pool::Pool;

@@ -8,9 +8,6 @@ use parking_lot::Mutex;
 use super::Heap;
 use super::heap::Block;
 use crate::Result;
-use crate::error::error;
-
-const DEFAULT_STEP_BYTES: u64 = 1024;
 
 /// ArrayFire's four counters: `alloc` is live and cached memory, `lock` is live memory only.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -20,6 +17,12 @@ pub struct Counters {
     pub alloc_buffers: u64,
     pub lock_bytes: u64,
     pub lock_buffers: u64,
+}
+
+impl Counters {
+    fn live(size: u64) -> Self {
+        Self { alloc_bytes: size, alloc_buffers: 1, lock_bytes: size, lock_buffers: 1 }
+    }
 }
 
 impl Sum for Counters {
@@ -33,9 +36,10 @@ impl Sum for Counters {
     }
 }
 
-/// One context's memory. Freed blocks wait in its cache, so a free never calls the driver.
-pub struct Pool {
-    heap: Arc<Heap>,
+/// One context's share of one heap. Freed blocks wait in its cache, so a free calls no driver.
+pub(super) struct Pool {
+    pub heap: Arc<Heap>,
+    pub owner: String,
     state: Mutex<State>,
 }
 
@@ -43,17 +47,35 @@ pub struct Pool {
 struct State {
     cache: HashMap<u64, Vec<Block>>,
     counters: Counters,
+    driver_allocations: u64,
     is_closed: bool,
 }
 
 impl Pool {
-    pub(crate) fn new(heap: &Arc<Heap>) -> Arc<Self> {
-        let pool = Arc::new(Self { heap: heap.clone(), state: Mutex::default() });
-        heap.register(&pool);
+    pub fn new(heap: &Arc<Heap>, owner: &str) -> Arc<Self> {
+        let pool =
+            Arc::new(Self { heap: heap.clone(), owner: owner.into(), state: Mutex::default() });
+        heap.domain().register(&pool);
         pool
     }
 
-    /// This pool's counters.
+    pub fn driver_allocations(&self) -> u64 {
+        self.state.lock().driver_allocations
+    }
+
+    pub fn cached_blocks(&self) -> Vec<(u64, u64)> {
+        let mut sizes: Vec<_> = self
+            .state
+            .lock()
+            .cache
+            .iter()
+            .map(|(&size, blocks)| (size, blocks.len() as u64))
+            .collect();
+        sizes.retain(|&(_, count)| count > 0);
+        sizes.sort_unstable();
+        sizes
+    }
+
     pub fn counters(&self) -> Counters {
         self.state.lock().counters
     }
@@ -68,7 +90,7 @@ impl Pool {
         };
         if !cache.is_empty() {
             drop(cache);
-            self.heap.backend().trim();
+            self.heap.memory().trim();
         }
     }
 
@@ -78,27 +100,7 @@ impl Pool {
         self.collect();
     }
 
-    pub(crate) fn heap(&self) -> &Heap {
-        &self.heap
-    }
-
-    /// The size of the block that would hold `requested_bytes`, if the device could ever have it.
-    pub(super) fn block_size(&self, requested_bytes: u128) -> Result<u64> {
-        let total_bytes = self.heap.backend().description().total_memory;
-        u64::try_from(requested_bytes.next_multiple_of(DEFAULT_STEP_BYTES.into()))
-            .ok()
-            .filter(|&size| size <= total_bytes)
-            .ok_or_else(|| {
-                error!(
-                    OutOfMemory,
-                    "cannot allocate {requested_bytes} bytes: the device has {total_bytes} in all",
-                    requested_bytes,
-                    total_bytes,
-                )
-            })
-    }
-
-    pub(super) fn take_cached(&self, size: u64) -> Option<Block> {
+    pub fn take_cached(&self, size: u64) -> Option<Block> {
         let mut state = self.state.lock();
         let block = state.cache.get_mut(&size)?.pop()?;
         state.counters.lock_bytes += size;
@@ -106,17 +108,28 @@ impl Pool {
         Some(block)
     }
 
-    pub(super) fn take_new(&self, size: u64) -> Result<(Block, bool)> {
+    pub fn take_new(&self, size: u64) -> Result<(Block, bool)> {
         let taken = self.heap.allocate(size)?;
-        let counters = &mut self.state.lock().counters;
-        counters.alloc_bytes += size;
-        counters.alloc_buffers += 1;
-        counters.lock_bytes += size;
-        counters.lock_buffers += 1;
+        let mut state = self.state.lock();
+        state.driver_allocations += 1;
+        state.counters = [state.counters, Counters::live(size)].into_iter().sum();
         Ok(taken)
     }
 
-    pub(super) fn give_back(&self, block: Block) {
+    /// Charges a live block to another pool of the same heap.
+    pub fn transfer(&self, size: u64, to: &Self) {
+        {
+            let counters = &mut self.state.lock().counters;
+            (counters.alloc_bytes, counters.alloc_buffers) =
+                (counters.alloc_bytes - size, counters.alloc_buffers - 1);
+            (counters.lock_bytes, counters.lock_buffers) =
+                (counters.lock_bytes - size, counters.lock_buffers - 1);
+        }
+        let counters = &mut to.state.lock().counters;
+        *counters = [*counters, Counters::live(size)].into_iter().sum();
+    }
+
+    pub fn give_back(&self, block: Block) {
         let mut state = self.state.lock();
         state.counters.lock_bytes -= block.size;
         state.counters.lock_buffers -= 1;

@@ -4,29 +4,22 @@ use std::collections::{HashMap, VecDeque};
 use std::mem;
 use std::sync::Arc;
 
-use remgpu_engine::Buffer;
 use remgpu_proto::v1::{ErrorReason, Failure};
 use remgpu_proto::wire::FIRST_SERVER_HANDLE;
 
 use super::Transfer;
+use super::buffers::Buffers;
 use crate::fault::{Result, invalid, missing};
 use crate::limits;
-use crate::schedule::{Gate, Queue};
+use crate::schedule::Queue;
 
 /// How many freed handles a table remembers, to tell them from ones that never existed.
 const REMEMBERED: usize = 256;
 
-/// A buffer, and what another queue must wait for before it uses it.
-pub struct Held {
-    pub buffer: Buffer,
-    pub allocating_queue: u64,
-    pub allocated: Arc<Gate>,
-}
-
 pub struct Handles {
     default_queue: Arc<Queue>,
     pub queues: Table<Arc<Queue>>,
-    pub buffers: Table<Held>,
+    pub buffers: Buffers,
     pub transfers: Table<Arc<Transfer>>,
 }
 
@@ -35,7 +28,7 @@ impl Handles {
         Self {
             default_queue,
             queues: Table::new("queue", limits::QUEUES_PER_CONTEXT),
-            buffers: Table::new("buffer", limits::BUFFERS_PER_CONTEXT),
+            buffers: Buffers::default(),
             transfers: Table::new("ticket", limits::TRANSFERS_PER_CONTEXT),
         }
     }
@@ -44,9 +37,9 @@ impl Handles {
         if handle == 0 { Ok(&self.default_queue) } else { self.queues.get(handle) }
     }
 
-    pub(super) fn take_all(&mut self) -> (HashMap<u64, Held>, Vec<Arc<Transfer>>) {
+    pub(super) fn take_all(&mut self) -> (Buffers, Vec<Arc<Transfer>>) {
         let transfers = mem::take(&mut self.transfers.entries).into_values().collect();
-        (mem::take(&mut self.buffers.entries), transfers)
+        (mem::take(&mut self.buffers), transfers)
     }
 }
 
@@ -59,7 +52,7 @@ pub struct Table<T> {
 }
 
 impl<T> Table<T> {
-    fn new(kind: &'static str, limit: usize) -> Self {
+    pub(super) fn new(kind: &'static str, limit: usize) -> Self {
         // A random start makes another context's handle unknown here, and not someone else's
         // number. Handles stay below 2^53, so JSON tools keep them whole.
         let next = FIRST_SERVER_HANDLE + uuid::Uuid::new_v4().as_u64_pair().1 % (1 << 52);
@@ -87,6 +80,14 @@ impl<T> Table<T> {
 
     pub fn get(&self, handle: u64) -> Result<&T> {
         self.entries.get(&handle).ok_or_else(|| self.absent(handle))
+    }
+
+    pub fn get_mut(&mut self, handle: u64) -> Option<&mut T> {
+        self.entries.get_mut(&handle)
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&u64, &T)> {
+        self.entries.iter()
     }
 
     pub fn remove(&mut self, handle: u64) -> Result<T> {

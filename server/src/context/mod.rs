@@ -1,15 +1,16 @@
 //! Contexts: what a client opens on one device, and everything that it owns there.
 
+mod buffers;
 mod handles;
 mod registry;
 mod session;
 mod transfer;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use remgpu_engine::{Implementation, Pool};
+use remgpu_engine::{Account, Implementation};
 use remgpu_proto::Operation;
 use remgpu_proto::v1::{Failure, command};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
@@ -17,8 +18,10 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use crate::fault::{Result, internal, off_thread};
 use crate::node::ServedDevice;
 use crate::schedule::{Activity, Origin, Queue, Recipient};
+use crate::tenant::Tenant;
 use crate::{decode, limits};
-pub use handles::{Handles, Held};
+pub use buffers::Held;
+pub use handles::Handles;
 pub use registry::Registry;
 pub use session::{Attachment, Sender, Session};
 pub use transfer::Transfer;
@@ -27,7 +30,9 @@ pub struct Context {
     /// Names the context in logs, where its id, a secret, must not appear.
     pub number: u64,
     pub device: Arc<ServedDevice>,
-    pub pool: Arc<Pool>,
+    pub tenant: Arc<Tenant>,
+    pub account: Account,
+    registry: Weak<Registry>,
     pub activity: Arc<Activity>,
     pub handles: Mutex<Handles>,
     pub session: Arc<Session>,
@@ -37,12 +42,20 @@ pub struct Context {
 }
 
 impl Context {
-    fn new(number: u64, device: Arc<ServedDevice>, blas: Implementation) -> Self {
+    fn new(
+        registry: &Arc<Registry>,
+        number: u64,
+        tenant: Arc<Tenant>,
+        device: Arc<ServedDevice>,
+        blas: Implementation,
+    ) -> Self {
         let activity = Arc::new(Activity::new());
         let default_queue = Queue::new(device.lanes.clone(), activity.clone(), blas);
         Self {
             number,
-            pool: device.engine.pool(),
+            account: device.engine.account(&tenant.name),
+            registry: Arc::downgrade(registry),
+            tenant,
             device,
             activity,
             handles: Mutex::new(Handles::new(default_queue)),
@@ -51,6 +64,11 @@ impl Context {
             backlog: Arc::new(Semaphore::new(limits::BACKLOG_BYTES)),
             commands: AtomicU64::new(0),
         }
+    }
+
+    /// Another context on this server, by its id.
+    pub fn sibling(&self, id: &str) -> Result<Arc<Self>> {
+        self.registry.upgrade().ok_or_else(|| internal("a context outlived its server"))?.get(id)
     }
 
     pub fn new_queue(&self) -> Arc<Queue> {
@@ -103,7 +121,7 @@ impl Context {
     }
 
     /// Fails queued work with `why`, waits for running work, and frees everything.
-    async fn end(&self, why: Failure) {
+    async fn end(self: Arc<Self>, why: Failure) {
         let reason = why.reason.clone();
         self.activity.end(why.clone());
         self.backlog.close();
@@ -112,10 +130,10 @@ impl Context {
         transfers.iter().for_each(|transfer| transfer.abort(why.clone()));
         self.activity.stopped().await;
 
-        let pool = self.pool.clone();
+        let context = self.clone();
         let freed = off_thread(move || {
             drop(buffers);
-            pool.close();
+            context.account.close();
             Ok(())
         });
         if freed.await.is_ok() {

@@ -17,6 +17,7 @@ use super::Context;
 use crate::fault::{Result, missing};
 use crate::limits;
 use crate::node::ServedDevice;
+use crate::tenant::Tenant;
 
 /// How many ended contexts are remembered, to say why they ended.
 const REMEMBERED: usize = 16_384;
@@ -59,6 +60,7 @@ impl Registry {
 
     pub fn open(
         self: &Arc<Self>,
+        tenant: Arc<Tenant>,
         device: Arc<ServedDevice>,
         blas: Implementation,
         lease: Duration,
@@ -76,7 +78,7 @@ impl Registry {
             "context opened"
         );
 
-        let context = Arc::new(Context::new(number, device, blas));
+        let context = Arc::new(Context::new(self, number, tenant, device, blas));
         let id = format!("{}-{}-{}", self.node, self.instance, Uuid::new_v4().simple());
         let activity = context.activity.clone();
         self.open.insert(id.clone(), context);
@@ -100,6 +102,13 @@ impl Registry {
             self.open.get(id).map(|entry| entry.clone()).ok_or_else(|| self.absent(id))?;
         context.activity.touch();
         Ok(context)
+    }
+
+    /// In the order in which they were opened.
+    pub fn all(&self) -> Vec<Arc<Context>> {
+        let mut all: Vec<_> = self.open.iter().map(|entry| entry.clone()).collect();
+        all.sort_by_key(|context| context.number);
+        all
     }
 
     /// Returns once its memory is free. That goes on even if the caller stops waiting.

@@ -7,30 +7,28 @@ use remgpu_proto::wire::MAX_INLINE_BYTES;
 use super::{Admission, operands};
 use crate::context::{Held, Transfer};
 use crate::fault::{OrFailure, Result, invalid, missing};
+use crate::limits;
 use crate::schedule::{Gate, Role, Work};
-use crate::{describe, limits};
 
 impl Admission<'_> {
     pub(super) fn allocate(&mut self, request: v1::AllocateRequest) -> Result<Work> {
         let data_type = operands::data_type(request.r#type)?;
         let data = inline_data(data_type, request.data, &request.values)?;
+        let (account, location) = (&self.context.account, operands::location(request.location)?);
         let (buffer, op) =
-            Op::allocate(&self.context.pool, data_type, &request.shape, data).or_failure()?;
-        let (allocated, mut description) =
-            (Arc::new(Gate::default()), describe::buffer(0, &buffer));
-        let held = Held { buffer, allocating_queue: self.queue, allocated: allocated.clone() };
-        let handle = self.handles.buffers.insert(request.handle, held)?;
-        description.handle = handle;
+            Op::allocate(account, location, data_type, &request.shape, data).or_failure()?;
+        let allocated = Arc::new(Gate::default());
+        let description = self
+            .handles
+            .buffers
+            .insert(request.handle, Held::new(buffer, self.queue, allocated.clone()))?;
+        let handle = description.handle;
 
         let context = self.context.clone();
         let work = Work::plain(Some(op), v1::AllocateResponse { buffer: Some(description) });
         Ok(work.always_answered_if(request.handle == 0).then(move |outcome| {
             if outcome.is_err() {
-                let buffers = &mut context.handles.lock().buffers;
-                // The client may have freed the handle and chosen it again since.
-                if buffers.get(handle).is_ok_and(|held| Arc::ptr_eq(&held.allocated, &allocated)) {
-                    drop(buffers.remove(handle));
-                }
+                context.handles.lock().buffers.withdraw(handle, &allocated);
             }
             allocated.open(outcome);
         }))
@@ -38,28 +36,30 @@ impl Admission<'_> {
 
     /// Queued and running work has its own hold on the memory.
     pub(super) fn free(&mut self, request: v1::FreeRequest) -> Result<Work> {
-        let work = match self.handles.buffers.remove(request.buffer) {
-            Ok(_) => Work::plain(None, v1::FreeResponse {}),
+        let work = match self.handles.buffers.free(request.buffer) {
+            Ok(freed) => Work::plain(None, v1::FreeResponse {}).dropping(freed),
             Err(failure) => Work::refused(failure),
         };
         Ok(work.in_role(Role::Unskippable))
     }
 
     pub(super) fn get_buffer(&self, request: v1::GetBufferRequest) -> Result<Work> {
-        let buffer = Some(describe::buffer(request.buffer, self.buffer(request.buffer)?));
+        let buffer = Some(self.handles.buffers.describe(request.buffer)?);
         Ok(Work::with_result(None, |_| Ok(v1::GetBufferResponse { buffer })))
     }
 
-    pub(super) fn memory_info(&self) -> Work {
-        let (device, pool) = (self.context.device.clone(), self.context.pool.clone());
-        Work::with_result(None, move |_| {
-            Ok(v1::GetMemoryInfoResponse {
-                context: Some(describe::counters(pool.counters())),
-                device: Some(describe::counters(device.engine.counters())),
-                free_bytes: device.engine.free_memory().or_failure()?,
-                total_bytes: device.description.total_memory_bytes,
-            })
-        })
+    pub(super) fn create_view(&mut self, request: v1::CreateViewRequest) -> Result<Work> {
+        let parent = self.handles.buffers.get(request.buffer)?;
+        let data_type = match request.r#type {
+            0 => parent.buffer.data_type(),
+            given => operands::data_type(given)?,
+        };
+        let view =
+            parent.buffer.view(request.offset_bytes, data_type, &request.shape).or_failure()?;
+        let held = Held::new(view, parent.allocating_queue, parent.allocated.clone());
+        let buffer = Some(self.handles.buffers.insert(request.handle, held)?);
+        let work = Work::plain(None, v1::CreateViewResponse { buffer });
+        Ok(work.always_answered_if(request.handle == 0).in_role(Role::Unskippable))
     }
 
     pub(super) fn write(&self, request: v1::WriteRequest) -> Result<Work> {
@@ -103,10 +103,15 @@ impl Admission<'_> {
     }
 
     pub(super) fn copy_buffer(&self, request: v1::CopyBufferRequest) -> Result<Work> {
-        let (from, to) = (
-            self.range("source", request.source)?,
-            self.element("destination", request.destination)?,
-        );
+        let from = match (&self.foreign, request.source) {
+            (Some(held), Some(v1::Range { offset, count, .. })) => Range {
+                buffer: self.once_allocated(held.as_ref().map_err(Clone::clone)?),
+                offset,
+                count,
+            },
+            (_, source) => self.range("source", source)?,
+        };
+        let to = self.element("destination", request.destination)?;
         Ok(Work::plain(Some(Op::copy_range(from, to).or_failure()?), v1::CopyBufferResponse {}))
     }
 

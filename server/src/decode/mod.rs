@@ -4,6 +4,7 @@
 //! frees stays whole for the commands that another already holds.
 
 mod blas;
+mod manager;
 mod memory;
 mod operands;
 
@@ -13,7 +14,7 @@ use std::sync::Arc;
 use remgpu_proto::v1::{self, ErrorReason, Failure, command::Kind};
 use remgpu_proto::wire::{MAX_INLINE_BYTES, MAX_MESSAGE_BYTES};
 
-use crate::context::{Context, Handles};
+use crate::context::{Context, Handles, Held};
 use crate::fault::{Result, invalid};
 use crate::schedule::{Gate, Gates, Item, Origin, Role, Work};
 
@@ -41,6 +42,8 @@ struct Admission<'a> {
     context: &'a Arc<Context>,
     handles: &'a mut Handles,
     queue: u64,
+    /// The buffer that a copy takes from another context.
+    foreign: Option<Result<Held>>,
     /// What the command waits for.
     gates: RefCell<Gates>,
     /// What the commands after it wait for.
@@ -48,6 +51,18 @@ struct Admission<'a> {
 }
 
 pub fn admit(context: &Arc<Context>, command: Result<Kind>, origin: Origin) {
+    // Fetched first, since holding two contexts' locks at once could deadlock.
+    let foreign = match &command {
+        Ok(Kind::CopyBuffer(copy)) if !copy.source_context.is_empty() => {
+            let handle = copy.source.map_or(0, |source| source.buffer);
+            Some(
+                context
+                    .sibling(&copy.source_context)
+                    .and_then(|other| other.handles.lock().buffers.get(handle).cloned()),
+            )
+        }
+        _ => None,
+    };
     // Held until the item is queued: a buffer's first use must not overtake its allocation.
     let mut handles = context.handles.lock();
     let queue = match context.activity.check_open().and_then(|()| handles.queue(origin.queue)) {
@@ -58,6 +73,7 @@ pub fn admit(context: &Arc<Context>, command: Result<Kind>, origin: Origin) {
         context,
         handles: &mut handles,
         queue: origin.queue,
+        foreign,
         gates: RefCell::default(),
         holds_queue: None,
     };
@@ -97,12 +113,21 @@ impl Admission<'_> {
             Kind::Allocate(request) => self.allocate(request),
             Kind::Free(request) => self.free(request),
             Kind::GetBuffer(request) => self.get_buffer(request),
-            Kind::GetMemoryInfo(_) => Ok(self.memory_info()),
+            Kind::CreateView(request) => self.create_view(request),
             Kind::Write(request) => self.write(request),
             Kind::Read(request) => self.read(request),
             Kind::Fill(request) => self.fill(request),
             Kind::CopyBuffer(request) => self.copy_buffer(request),
             Kind::BeginTransfer(request) => self.begin_transfer(request),
+
+            Kind::GetMemoryInfo(request) => self.memory_info(request),
+            Kind::SetStepSize(request) => self.set_step_size(request),
+            Kind::CollectMemory(_) => Ok(self.collect()),
+            Kind::LockBuffer(request) => self.lock(request),
+            Kind::UnlockBuffer(request) => self.unlock(request),
+            Kind::PublishBuffer(request) => self.publish(request),
+            Kind::AttachBuffer(request) => self.attach(request),
+            Kind::DeletePublishedBuffer(request) => self.delete_published(request),
 
             Kind::Axpy(request) => self.axpy(request),
             Kind::Copy(request) => self.copy(request),

@@ -1,19 +1,25 @@
 //! Operands on the wire, as the engine takes them.
 
-use remgpu_engine::{Buffer, DataType, Element, Number, Range, Scalar, Vector};
+use remgpu_engine::{Buffer, DataType, Element, Location, Number, Range, Scalar, Vector};
 use remgpu_proto::v1;
 
 use super::Admission;
+use crate::context::Held;
 use crate::describe::DATA_TYPES;
 use crate::fault::{Result, invalid, missing, required};
 
 impl Admission<'_> {
     pub(super) fn buffer(&self, handle: u64) -> Result<&Buffer> {
-        let held = self.handles.buffers.get(handle)?;
-        if held.allocating_queue != self.queue && held.allocated.outcome().is_none() {
+        Ok(self.once_allocated(self.handles.buffers.get(handle)?))
+    }
+
+    /// Work in the allocating queue is behind the allocation already. Other work must wait for it.
+    pub(super) fn once_allocated<'a>(&self, held: &'a Held) -> &'a Buffer {
+        let is_behind = self.foreign.is_none() && held.allocating_queue == self.queue;
+        if !is_behind && held.allocated.outcome().is_none() {
             self.gates.borrow_mut().push(held.allocated.clone());
         }
-        Ok(&held.buffer)
+        &held.buffer
     }
 
     fn operand(&self, name: &str, handle: u64) -> Result<&Buffer> {
@@ -75,5 +81,14 @@ pub(super) fn data_type(wire: i32) -> Result<DataType> {
         Some(&(_, data_type)) => Ok(data_type),
         None if wire == 0 => Err(missing("type")),
         None => Err(invalid("type", format!("{wire} is not a data type that this server knows"))),
+    }
+}
+
+pub(super) fn location(wire: i32) -> Result<Location> {
+    match v1::Location::try_from(wire) {
+        Ok(v1::Location::Unspecified | v1::Location::Device) => Ok(Location::Device),
+        Ok(v1::Location::Pinned) => Ok(Location::Pinned),
+        Ok(v1::Location::Host) => Ok(Location::Host),
+        Err(_) => Err(invalid("location", format!("{wire} is not one that this server knows"))),
     }
 }

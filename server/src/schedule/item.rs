@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use remgpu_engine::Op;
+use remgpu_engine::{Buffer, Op};
 use remgpu_proto::v1::{Failure, Reply, reply};
 use smallvec::SmallVec;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
@@ -66,6 +66,13 @@ impl Work {
 
     pub fn in_role(self, role: Role) -> Self {
         Self { role, ..self }
+    }
+
+    /// Lets go of buffers. A published one goes straight back to the driver, so that waits for a
+    /// lane's thread. Any other goes to the cache now.
+    pub fn dropping(self, buffers: impl IntoIterator<Item = Buffer>) -> Self {
+        let published: Vec<_> = buffers.into_iter().filter(Buffer::is_read_only).collect();
+        if published.is_empty() { self } else { self.then(|_| drop(published)) }
     }
 
     /// Calls `finish` once the work has finished, failed or been skipped, before any reply.

@@ -1,5 +1,3 @@
-use std::time::Duration;
-
 use futures_util::stream::BoxStream;
 use remgpu_engine::Implementation;
 use remgpu_proto::v1::context_service_server::ContextService;
@@ -8,7 +6,7 @@ use tonic::{Request, Response, Status, Streaming};
 
 use super::{Answer, execute};
 use crate::describe;
-use crate::fault::{Result, invalid};
+use crate::fault::{Result, duration, invalid};
 use crate::limits::{DEFAULT_LEASE, LONGEST_LEASE, SHORTEST_LEASE};
 use crate::node::{Node, ServedDevice};
 
@@ -51,9 +49,10 @@ fn open(node: &Node, request: v1::OpenContextRequest) -> Result<v1::OpenContextR
     };
     let (blas_on_wire, capability) = describe::implementation(blas);
     require(device, capability)?;
+    let lease = |seconds| duration("lease_seconds", seconds, SHORTEST_LEASE..=LONGEST_LEASE);
     let lease = request.lease_seconds.map_or(Ok(DEFAULT_LEASE), lease)?;
     Ok(v1::OpenContextResponse {
-        context: node.contexts.open(device.clone(), blas, lease)?,
+        context: node.contexts.open(node.tenant.clone(), device.clone(), blas, lease)?,
         device: Some(device.description.clone()),
         lease_seconds: lease.as_secs_f64(),
         blas: blas_on_wire.into(),
@@ -71,14 +70,4 @@ fn require(device: &ServedDevice, feature: &str) -> Result<()> {
     let message =
         format!("{feature:?} is not offered on {name}, which has {}", capabilities.join(", "));
     Err(Failure::new(ErrorReason::Unsupported, message).with("feature", feature))
-}
-
-fn lease(seconds: f64) -> Result<Duration> {
-    let allowed = SHORTEST_LEASE..=LONGEST_LEASE;
-    Duration::try_from_secs_f64(seconds).ok().filter(|lease| allowed.contains(lease)).ok_or_else(
-        || {
-            let (least, most) = (SHORTEST_LEASE.as_secs_f64(), LONGEST_LEASE.as_secs());
-            invalid("lease_seconds", format!("must be from {least} to {most}, not {seconds:?}"))
-        },
-    )
 }

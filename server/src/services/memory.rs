@@ -3,6 +3,8 @@ use remgpu_proto::v1::{self, memory_service_server::MemoryService};
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{Answer, transfer};
+use crate::describe::memory;
+use crate::fault::off_thread;
 
 super::service!(MemoryService {
         allocate: AllocateRequest,
@@ -14,6 +16,23 @@ super::service!(MemoryService {
         fill: FillRequest,
         copy_buffer: CopyBufferRequest,
         begin_transfer: BeginTransferRequest,
+        set_step_size: SetStepSizeRequest,
+        collect_memory: CollectMemoryRequest,
+        create_view: CreateViewRequest,
+        lock_buffer: LockBufferRequest,
+        unlock_buffer: UnlockBufferRequest,
+        publish_buffer: PublishBufferRequest,
+        attach_buffer: AttachBufferRequest,
+        delete_published_buffer: DeletePublishedBufferRequest,
+    }
+
+    async fn get_memory_report(
+        &self,
+        request: Request<v1::GetMemoryReportRequest>,
+    ) -> Answer<v1::GetMemoryReportResponse> {
+        let (node, id) = (self.node.clone(), request.into_inner().context);
+        let only = (!id.is_empty()).then(|| node.contexts.get(&id)).transpose()?;
+        Ok(Response::new(off_thread(move || memory::report(&node, only)).await?))
     }
 
     async fn end_transfer(&self, request: Request<v1::EndTransferRequest>) -> Answer<v1::EndTransferResponse> {

@@ -1,0 +1,124 @@
+//! The memory manager: counters, the cache, locks and published buffers.
+
+use std::time::Duration;
+
+use remgpu_proto::v1;
+
+use crate::{Buffer, Context, Element, Error, ErrorReason, Location, Result};
+
+impl Context {
+    /// The counters of device memory, once the queue's work has finished.
+    pub async fn memory_info(&self) -> Result<v1::GetMemoryInfoResponse> {
+        self.memory_info_in(Location::Device).await
+    }
+
+    /// The counters of one location, once the queue's work has finished.
+    pub async fn memory_info_in(&self, location: Location) -> Result<v1::GetMemoryInfoResponse> {
+        self.call(v1::GetMemoryInfoRequest { location: location.into(), ..Default::default() })
+            .await
+    }
+
+    /// The context's buffer table, once the queue's work has finished.
+    pub async fn memory_report(&self) -> Result<v1::GetMemoryReportResponse> {
+        self.sync().await?;
+        self.shared.client.report_on(self.id()).await
+    }
+
+    /// Rounds later allocations up to a multiple of `bytes`. [`Context::memory_info`] reads it.
+    pub async fn set_step_size(&self, bytes: u64) -> Result<()> {
+        self.call(v1::SetStepSizeRequest { step_size_bytes: bytes, ..Default::default() }).await?;
+        self.shared.cache.set_step(bytes);
+        Ok(())
+    }
+
+    /// Gives the context's cache of freed memory back to the driver.
+    pub async fn collect(&self) -> Result<()> {
+        self.shared.cache.clear();
+        self.call(v1::CollectMemoryRequest::default()).await.map(drop)
+    }
+
+    /// What the server knows of a buffer: its location, its rounded size, whether it is locked.
+    pub async fn describe<T: Element>(&self, buffer: &Buffer<T>) -> Result<v1::Buffer> {
+        let request = v1::GetBufferRequest { buffer: buffer.handle(), ..Default::default() };
+        self.call(request).await?.buffer.ok_or_else(Error::malformed_reply)
+    }
+
+    /// Keeps a buffer's memory out of the cache, even once it is dropped, until
+    /// [`Context::unlock`]. A lock is a flag, not a count, and its aliases share it.
+    pub async fn lock<T: Element>(&self, buffer: &Buffer<T>) -> Result<v1::Buffer> {
+        buffer.keep_out_of_cache();
+        let request = v1::LockBufferRequest { buffer: buffer.handle(), ..Default::default() };
+        self.call(request).await?.buffer.ok_or_else(Error::malformed_reply)
+    }
+
+    /// Ends a lock. It takes [`Buffer::handle`], since the buffer may have been dropped.
+    pub async fn unlock(&self, handle: u64) -> Result<()> {
+        self.call(v1::UnlockBufferRequest { buffer: handle, ..Default::default() }).await.map(drop)
+    }
+
+    /// Whether a buffer's memory is locked.
+    pub async fn is_locked<T: Element>(&self, buffer: &Buffer<T>) -> Result<bool> {
+        Ok(self.describe(buffer).await?.locked())
+    }
+
+    /// Offers a buffer to the tenant's other contexts on this device, and makes it read-only.
+    /// Returns false, and changes nothing, if the name is taken.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use remgpu_client::{Blocking, Client, Device};
+    /// # let server = remgpu_server::Server::start(Default::default())?;
+    /// # let client = Client::connect(&server.address().to_string()).wait()?;
+    /// let creator = client.context(Device::Best).wait()?;
+    /// let weights = creator.upload(&[3.0f32, 4.0]).wait()?;
+    /// creator.publish(&weights, "weights", Duration::from_secs(600)).wait()?;
+    /// creator.close().wait()?;
+    ///
+    /// let gpu = client.context(Device::Best).wait()?;
+    /// let weights = gpu.attach::<f32>("weights").wait()?;
+    /// assert_eq!(gpu.nrm2(&weights).wait()?, 5.0);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub async fn publish<T: Element>(
+        &self,
+        buffer: &Buffer<T>,
+        name: &str,
+        retention: Duration,
+    ) -> Result<bool> {
+        buffer.keep_out_of_cache();
+        let (buffer, name, retention_seconds) =
+            (buffer.handle(), name.into(), Some(retention.as_secs_f64()));
+        Ok(self
+            .call(v1::PublishBufferRequest {
+                buffer,
+                name,
+                retention_seconds,
+                ..Default::default()
+            })
+            .await?
+            .created())
+    }
+
+    /// A published buffer, which can be read but not written.
+    pub async fn attach<T: Element>(&self, name: &str) -> Result<Buffer<T>> {
+        let buffer = Buffer::<T>::planned(self, &[], None);
+        let request = v1::AttachBufferRequest {
+            handle: buffer.handle(),
+            name: name.into(),
+            ..Default::default()
+        };
+        let found = self.call(request).await?.buffer.ok_or_else(Error::malformed_reply)?;
+        if found.r#type() != T::DATA_TYPE {
+            let message = format!("{name:?} holds {:?}, not {:?}", found.r#type(), T::DATA_TYPE);
+            return Err(Error::rejected(ErrorReason::TypeMismatch, message));
+        }
+        buffer.shaped_as(&found)
+    }
+
+    /// Withdraws a name. The memory lives until the last buffer attached to it is dropped.
+    pub async fn delete_published(&self, name: &str) -> Result<()> {
+        self.call(v1::DeletePublishedBufferRequest { name: name.into(), ..Default::default() })
+            .await
+            .map(drop)
+    }
+}

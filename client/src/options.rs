@@ -1,0 +1,86 @@
+//! Choosing devices, and how to open a context on one.
+
+use std::time::Duration;
+
+use remgpu_proto::v1;
+
+use crate::{Backend, BlasImplementation, DeviceType};
+
+/// Which of a server's devices to use.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
+#[non_exhaustive]
+pub enum Device {
+    /// The first GPU, else the CPU.
+    #[default]
+    Best,
+    /// By its place in [`crate::Client::devices`].
+    Index(u32),
+    /// The first of this backend.
+    First(Backend),
+}
+
+/// How to open a context. A [`Device`] alone gives the defaults.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct ContextOptions {
+    pub(crate) device: Device,
+    pub(crate) blas: BlasImplementation,
+    pub(crate) lease: Duration,
+    pub(crate) required_features: Vec<String>,
+}
+
+impl From<Device> for ContextOptions {
+    fn from(device: Device) -> Self {
+        Self::new(device)
+    }
+}
+
+impl ContextOptions {
+    /// The defaults, on `device`.
+    pub fn new(device: Device) -> Self {
+        let lease = Duration::from_secs(20);
+        Self { device, blas: BlasImplementation::Unspecified, lease, required_features: Vec::new() }
+    }
+
+    /// Insists on one BLAS implementation.
+    pub fn blas(self, blas: BlasImplementation) -> Self {
+        Self { blas, ..self }
+    }
+
+    /// How long the server keeps the context without hearing from this client, and so how long
+    /// the client tries to resume a dropped connection. 20 seconds by default.
+    pub fn lease(self, lease: Duration) -> Self {
+        Self { lease, ..self }
+    }
+
+    /// Fails to open unless the server has this feature, or the device this capability.
+    pub fn require(mut self, feature: impl Into<String>) -> Self {
+        self.required_features.push(feature.into());
+        self
+    }
+}
+
+/// Narrows a list of devices. The default keeps them all.
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct DeviceFilter(pub(crate) v1::ListDevicesRequest);
+
+impl DeviceFilter {
+    /// Only those of the platform with this name, in any case.
+    pub fn platform(mut self, name: impl Into<String>) -> Self {
+        self.0.platform = name.into();
+        self
+    }
+
+    /// Only those of this backend.
+    pub fn backend(mut self, backend: Backend) -> Self {
+        self.0.set_backend(backend);
+        self
+    }
+
+    /// Only those of this type.
+    pub fn device_type(mut self, device_type: DeviceType) -> Self {
+        self.0.set_type(device_type);
+        self
+    }
+}

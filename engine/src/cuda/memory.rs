@@ -1,0 +1,82 @@
+use std::ptr;
+
+use cudarc::driver::sys::{self, CUresult};
+
+use super::allocator::Allocator;
+use super::driver::{Context, checked, cu};
+use super::staging::Staging;
+use crate::backend::{Memory, Pinner, Reserved};
+use crate::cpu::{address, pointer};
+use crate::task::to_usize;
+use crate::{FreeMemory, Result};
+
+pub(super) struct CudaMemory {
+    total: u64,
+    allocator: Allocator,
+    staging: Staging,
+}
+
+impl CudaMemory {
+    pub fn new(context: Context) -> Result<Self> {
+        Ok(Self {
+            total: context.memory()?.1,
+            allocator: Allocator::new(context)?,
+            staging: Staging::new(context)?,
+        })
+    }
+}
+
+fn log(outcome: Result<()>) {
+    if let Err(error) = outcome {
+        tracing::error!(%error, "memory was not returned to the driver");
+    }
+}
+
+impl Memory for CudaMemory {
+    fn total_bytes(&self) -> u64 {
+        self.total
+    }
+
+    fn free_bytes(&self) -> Result<FreeMemory> {
+        self.allocator.free_bytes().map(Some)
+    }
+
+    fn allocate(&self, bytes: u64) -> Result<Option<Reserved>> {
+        Ok(self.allocator.allocate(bytes)?.map(|memory| Reserved { memory, is_zeroed: false }))
+    }
+
+    fn release(&self, memory: u64, _: u64) {
+        log(self.allocator.release(memory));
+    }
+
+    fn trim(&self) {
+        log(self.allocator.trim());
+    }
+
+    fn write(&self, memory: u64, offset: u64, data: &[u8]) -> Result<()> {
+        self.staging.write(memory + offset, data)
+    }
+
+    fn read(&self, memory: u64, offset: u64, bytes: usize) -> Result<Vec<u8>> {
+        self.staging.read(memory + offset, bytes)
+    }
+}
+
+impl Pinner for Context {
+    fn allocate(&self, bytes: u64) -> Result<Option<u64>> {
+        self.enter()?;
+        let mut memory = ptr::null_mut();
+        // SAFETY: the pointer is to a local.
+        match unsafe {
+            sys::cuMemHostAlloc(&mut memory, to_usize(bytes), sys::CU_MEMHOSTALLOC_PORTABLE)
+        } {
+            CUresult::CUDA_ERROR_OUT_OF_MEMORY => Ok(None),
+            status => checked("cuMemHostAlloc", status).map(|()| Some(address(memory))),
+        }
+    }
+
+    fn release(&self, memory: u64) {
+        // SAFETY: `allocate` returned this address, and no work uses it now.
+        log(self.enter().and_then(|()| unsafe { cu!(cuMemFreeHost(pointer(memory))) }));
+    }
+}

@@ -1,0 +1,81 @@
+//! What is known about a device before it is used.
+
+use std::collections::HashMap;
+
+/// The driver through which a device is reached.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[allow(missing_docs)]
+pub enum BackendKind {
+    Cuda,
+    Cpu,
+    OpenCl,
+}
+
+/// What sort of hardware a device is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[allow(missing_docs)]
+pub enum DeviceKind {
+    Gpu,
+    Accelerator,
+    Cpu,
+}
+
+/// Whose code runs BLAS routines.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Implementation {
+    /// The fastest that honours the contract for edge cases.
+    Auto,
+    /// cuBLAS, with the bits of a local call.
+    Vendor,
+}
+
+/// An OpenCL platform, or the like for another backend.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub struct Platform {
+    pub name: String,
+    pub vendor: String,
+    pub version: String,
+    pub profile: String,
+    pub extensions: Vec<String>,
+}
+
+/// A property's value. Booleans, enumerations and bit fields are numbers, as OpenCL defines them.
+#[derive(Debug, Clone, PartialEq)]
+#[allow(missing_docs)]
+pub enum Property {
+    Number(u64),
+    Numbers(Vec<u64>),
+    Text(String),
+}
+
+/// What does not change about a device.
+#[derive(Debug, Clone)]
+#[allow(missing_docs)]
+pub struct Description {
+    pub backend: BackendKind,
+    pub kind: DeviceKind,
+    pub name: String,
+    pub platform: Platform,
+    pub toolkit: String,
+    pub compute_capability: Option<(i32, i32)>,
+    /// Equal for one card seen through two backends.
+    pub uuid: Option<[u8; 16]>,
+    pub total_memory: u64,
+    pub supports_double: bool,
+    /// The preferred one comes first.
+    pub implementations: Vec<Implementation>,
+    /// By the field names of the schema's `DeviceProperties` and `CudaProperties`. What the device
+    /// does not have is absent.
+    pub properties: HashMap<&'static str, Property>,
+}
+
+impl Description {
+    /// A numeric property, if the device has it.
+    pub fn number(&self, name: &str) -> Option<u64> {
+        match self.properties.get(name)? {
+            Property::Number(number) => Some(*number),
+            _ => None,
+        }
+    }
+}

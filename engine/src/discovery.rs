@@ -1,0 +1,95 @@
+//! Finds the devices to serve.
+
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use crate::backend::Backend;
+use crate::kernels::DiskCache;
+use crate::memory::{Budget, Domain};
+use crate::{BackendKind, Device, DeviceKind, Result, cpu, cuda, opencl};
+
+/// How devices are opened.
+#[derive(Debug, Clone, Default)]
+pub struct Settings {
+    /// Where compiled kernels are kept between runs.
+    pub kernel_cache: Option<PathBuf>,
+    /// Only devices that one of these matches. Empty means all.
+    pub only: Vec<DevicePattern>,
+    /// The most host memory for buffers. By default it follows the host's or the cgroup's.
+    pub host_memory: Option<u64>,
+}
+
+/// `BACKEND`, or `BACKEND:N` for that backend's Nth device from 0.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct DevicePattern {
+    backend: BackendKind,
+    ordinal: Option<usize>,
+}
+
+impl FromStr for DevicePattern {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        const USAGE: &str = "give cuda, opencl or cpu, alone or with a number as in cuda:0";
+        let (name, ordinal) =
+            text.split_once(':').map_or((text, None), |(name, n)| (name, Some(n)));
+        let backend = match name.trim().to_lowercase().as_str() {
+            "cuda" => BackendKind::Cuda,
+            "opencl" => BackendKind::OpenCl,
+            "cpu" => BackendKind::Cpu,
+            _ => return Err(USAGE),
+        };
+        Ok(Self { backend, ordinal: ordinal.map(str::parse).transpose().map_err(|_| USAGE)? })
+    }
+}
+
+impl Settings {
+    /// With no ordinal: whether any of the backend's devices might be wanted.
+    fn wants(&self, backend: BackendKind, ordinal: Option<usize>) -> bool {
+        let matches = |pattern: &DevicePattern| {
+            pattern.backend == backend && pattern.ordinal.zip(ordinal).is_none_or(|(a, b)| a == b)
+        };
+        self.only.is_empty() || self.only.iter().any(matches)
+    }
+}
+
+/// Opens every wanted device that is usable: GPUs first, with CUDA before OpenCL. What is unusable
+/// is logged and left out. A driver that is not wanted is never loaded.
+pub fn discover(settings: &Settings) -> Result<Vec<Device>> {
+    let host = cpu::Host::inspect()?;
+    // The rest is for the server itself and its neighbours: overcommitting gets it killed.
+    let budget = Arc::new(Budget::new(settings.host_memory.unwrap_or(host.memory / 4 * 3)));
+
+    let mut backends: Vec<Arc<dyn Backend>> = Vec::new();
+    if settings.wants(BackendKind::Cuda, None) {
+        let cache = DiskCache::new(settings.kernel_cache.clone());
+        backends.extend(cuda::discover(&cache, &|ordinal| {
+            settings.wants(BackendKind::Cuda, Some(ordinal))
+        }));
+    }
+    if settings.wants(BackendKind::OpenCl, None) {
+        backends.extend(opencl::discover(&budget, &|ordinal| {
+            settings.wants(BackendKind::OpenCl, Some(ordinal))
+        }));
+    }
+    if settings.wants(BackendKind::Cpu, Some(0)) {
+        backends.push(Arc::new(cpu::Cpu::new(&host, budget.clone())));
+    }
+    backends.sort_by_key(|backend| (backend.description().kind, backend.description().backend));
+
+    let (host_domain, mut devices) = (Arc::new(Domain::default()), Vec::<Device>::new());
+    for backend in backends {
+        let description = backend.description();
+        let twin = devices.iter().find(|other| {
+            description.uuid.is_some() && other.description().uuid == description.uuid
+        });
+        let domain = match (description.kind, twin) {
+            (DeviceKind::Cpu, _) => host_domain.clone(),
+            (_, Some(twin)) => twin.domain().clone(),
+            (_, None) => Arc::default(),
+        };
+        devices.push(Device::new(backend, domain, &budget, &host_domain));
+    }
+    Ok(devices)
+}

@@ -1,0 +1,63 @@
+//! Errors and ownership for OpenCL's handles.
+
+use std::ffi::c_void;
+
+use opencl3::error_codes::error_text;
+use opencl3::types::cl_int;
+
+use crate::Result;
+use crate::error::error;
+
+pub(super) type Handle = *mut c_void;
+pub(super) type Status<T> = std::result::Result<T, cl_int>;
+
+pub(super) trait Checked<T> {
+    fn checked(self, call: &str) -> Result<T>;
+}
+
+impl<T> Checked<T> for Status<T> {
+    fn checked(self, call: &str) -> Result<T> {
+        self.map_err(|code| {
+            let status = error_text(code);
+            error!(DeviceFailure, "{call} failed with {status} ({code})", status)
+        })
+    }
+}
+
+/// A handle that is released on drop.
+pub(super) struct Owned {
+    pub raw: Handle,
+    release: unsafe fn(Handle) -> Status<()>,
+}
+
+// SAFETY: any thread may use any OpenCL object.
+unsafe impl Send for Owned {}
+// SAFETY: every call is thread-safe except clSetKernelArg, and a stream shares no kernels.
+unsafe impl Sync for Owned {}
+
+impl Owned {
+    /// # Safety
+    /// The caller owns a reference to `raw`, and `release` is for its kind of object.
+    pub unsafe fn new(raw: Handle, release: unsafe fn(Handle) -> Status<()>) -> Self {
+        Self { raw, release }
+    }
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        // SAFETY: `new`'s caller promised this. Pending work holds references of its own.
+        if let Err(error) = unsafe { (self.release)(self.raw) }.checked("a release") {
+            tracing::error!(%error, "an OpenCL object was not released");
+        }
+    }
+}
+
+/// Calls a `clEnqueue` function with no wait list, and owns the event that it returns. Needs an
+/// `unsafe` block around it.
+macro_rules! enqueue {
+    ($function:ident($($argument:expr),* $(,)?)) => {
+        opencl3::command_queue::$function($($argument,)* 0, std::ptr::null())
+            .map(|event| $crate::opencl::raw::Owned::new(event, opencl3::event::release_event))
+    };
+}
+pub(super) use enqueue;

@@ -1,0 +1,128 @@
+//! A device's OpenCL context, and the programs built in it.
+
+use std::collections::HashMap;
+use std::ffi::CStr;
+use std::ptr;
+use std::sync::{Arc, OnceLock};
+
+use opencl3::command_queue::{create_command_queue, release_command_queue};
+use opencl3::context::context::{create_context, release_context};
+use opencl3::device::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+use opencl3::kernel::{create_kernel, release_kernel};
+use opencl3::memory::{create_buffer, release_mem_object};
+use opencl3::program::{CL_PROGRAM_BUILD_LOG, build_program, create_program_with_source};
+use opencl3::program::{get_program_build_data, release_program};
+use parking_lot::Mutex;
+
+use super::raw::{Checked, Handle, Owned, Status};
+use crate::cpu::{address, pointer};
+use crate::error::error;
+use crate::kernels::{Dialect, Geometry, Program, Tile};
+use crate::task::to_usize;
+use crate::{Description, DeviceKind, Result};
+
+pub(super) struct LazySession {
+    /// A root device's id, which needs no release.
+    device: u64,
+    pub geometry: Geometry,
+    options: &'static CStr,
+    /// Empty after a failure, which may have been a passing lack of memory.
+    context: Mutex<Option<Arc<Owned>>>,
+    /// Each is built at its first use: all 54 take PoCL many seconds. Drivers cache them on disk.
+    programs: Mutex<HashMap<Program, Arc<OnceLock<Result<Owned>>>>>,
+}
+
+impl LazySession {
+    pub fn new(device: Handle, description: &Description) -> Self {
+        let most = u32::try_from(description.number("max_work_group_size").unwrap_or(1))
+            .unwrap_or(u32::MAX);
+        let threads = |wanted: u32| wanted.min(1 << most.max(1).ilog2());
+        let tile = |wanted, packs| Tile { threads: threads(wanted), packs };
+        let geometry = match description.kind {
+            DeviceKind::Cpu => Geometry {
+                element_wise: tile(256, 2),
+                reducing: tile(64, 4),
+                max_partials: 256,
+                merge_threads: threads(16),
+            },
+            _ => Geometry {
+                element_wise: tile(128, 1),
+                reducing: tile(256, 8),
+                max_partials: 2048,
+                merge_threads: threads(256),
+            },
+        };
+        let rounds_well = description.number("single_fp_config").unwrap_or(0)
+            & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
+            != 0;
+        let options =
+            if rounds_well { c"-w -cl-fp32-correctly-rounded-divide-sqrt" } else { c"-w" };
+        Self {
+            device: address(device),
+            geometry,
+            options,
+            context: Mutex::default(),
+            programs: Mutex::default(),
+        }
+    }
+
+    fn context(&self) -> Result<Arc<Owned>> {
+        let mut context = self.context.lock();
+        if let Some(context) = &*context {
+            return Ok(context.clone());
+        }
+        let raw = create_context(&[pointer(self.device)], ptr::null(), None, ptr::null_mut())
+            .checked("clCreateContext")?;
+        // SAFETY: it is a new context.
+        Ok(context.insert(Arc::new(unsafe { Owned::new(raw, release_context) })).clone())
+    }
+
+    pub fn queue(&self) -> Result<Owned> {
+        // SAFETY: the device is the context's, and the result is a new queue.
+        unsafe {
+            let raw = create_command_queue(self.context()?.raw, pointer(self.device), 0);
+            Ok(Owned::new(raw.checked("clCreateCommandQueue")?, release_command_queue))
+        }
+    }
+
+    /// The inner error is the driver's answer, which may mean out of memory.
+    pub fn buffer(&self, flags: u64, bytes: u64) -> Result<Status<Owned>> {
+        // SAFETY: no host pointer is given, and the result is a new buffer.
+        unsafe {
+            let raw = create_buffer(self.context()?.raw, flags, to_usize(bytes), ptr::null_mut());
+            Ok(raw.map(|raw| Owned::new(raw, release_mem_object)))
+        }
+    }
+
+    /// New kernels for each of the program's entries.
+    pub fn kernels(&self, program: &Program) -> Result<Vec<Owned>> {
+        let (context, slot) =
+            (self.context()?, self.programs.lock().entry(program.clone()).or_default().clone());
+        let built =
+            slot.get_or_init(|| self.build(&context, program)).as_ref().map_err(Clone::clone)?;
+        let kernel = |name| {
+            let raw = create_kernel(built.raw, name).checked("clCreateKernel")?;
+            // SAFETY: it is a new kernel.
+            Ok(unsafe { Owned::new(raw, release_kernel) })
+        };
+        program.entries().iter().map(|entry| kernel(entry.name())).collect()
+    }
+
+    fn build(&self, context: &Owned, program: &Program) -> Result<Owned> {
+        let (source, device) =
+            (program.source(Dialect::OpenCl, &self.geometry), pointer(self.device));
+        let raw = create_program_with_source(context.raw, &[&source])
+            .checked("clCreateProgramWithSource")?;
+        // SAFETY: it is a new program.
+        let built = unsafe { Owned::new(raw, release_program) };
+        build_program(raw, &[device], self.options, None, ptr::null_mut())
+            .checked("clBuildProgram")
+            .map_err(|error| {
+                let log =
+                    get_program_build_data(raw, device, CL_PROGRAM_BUILD_LOG).unwrap_or_default();
+                let log = String::from_utf8_lossy(&log);
+                error!(DeviceFailure, "{error}: {log:.1000}")
+            })?;
+        Ok(built)
+    }
+}

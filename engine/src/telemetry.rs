@@ -1,0 +1,40 @@
+use std::sync::LazyLock;
+
+use nvml_wrapper::Nvml;
+use nvml_wrapper::enum_wrappers::device::{EccCounter, MemoryError, TemperatureSensor};
+
+/// A card's state now. What it does not report is absent.
+#[derive(Debug, Clone, Copy)]
+#[allow(missing_docs)]
+pub struct Telemetry {
+    pub utilization_percent: Option<u32>,
+    pub memory_utilization_percent: Option<u32>,
+    pub temperature_celsius: Option<u32>,
+    pub power_watts: Option<f64>,
+    pub power_limit_watts: Option<f64>,
+    pub ecc_enabled: Option<bool>,
+    pub corrected_ecc_errors: Option<u64>,
+    pub uncorrected_ecc_errors: Option<u64>,
+}
+
+impl Telemetry {
+    pub(crate) fn read(uuid: [u8; 16]) -> Option<Self> {
+        static NVML: LazyLock<Option<Nvml>> = LazyLock::new(|| Nvml::init().ok());
+
+        let groups = [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| hex::encode(&uuid[group]));
+        let card = NVML.as_ref()?.device_by_uuid(format!("GPU-{}", groups.join("-"))).ok()?;
+        let (load, watts) =
+            (card.utilization_rates().ok(), |milliwatts: u32| f64::from(milliwatts) / 1e3);
+        let errors = |kind| card.total_ecc_errors(kind, EccCounter::Volatile).ok();
+        Some(Self {
+            utilization_percent: load.as_ref().map(|load| load.gpu),
+            memory_utilization_percent: load.as_ref().map(|load| load.memory),
+            temperature_celsius: card.temperature(TemperatureSensor::Gpu).ok(),
+            power_watts: card.power_usage().ok().map(watts),
+            power_limit_watts: card.enforced_power_limit().ok().map(watts),
+            ecc_enabled: card.is_ecc_enabled().ok().map(|ecc| ecc.currently_enabled),
+            corrected_ecc_errors: errors(MemoryError::Corrected),
+            uncorrected_ecc_errors: errors(MemoryError::Uncorrected),
+        })
+    }
+}

@@ -1,0 +1,106 @@
+//! A context's buffer handles, and the locks on their allocations.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use remgpu_engine::Buffer;
+use remgpu_proto::v1::{self, ErrorReason, Failure};
+
+use super::handles::Table;
+use crate::describe;
+use crate::fault::Result;
+use crate::limits;
+use crate::schedule::Gate;
+
+/// A buffer, and what another queue must wait for before it uses it.
+#[derive(Clone)]
+pub struct Held {
+    pub buffer: Buffer,
+    pub allocating_queue: u64,
+    pub allocated: Arc<Gate>,
+    /// Freed, and kept only because its allocation is locked.
+    is_freed: bool,
+}
+
+impl Held {
+    pub fn new(buffer: Buffer, allocating_queue: u64, allocated: Arc<Gate>) -> Self {
+        Self { buffer, allocating_queue, allocated, is_freed: false }
+    }
+}
+
+pub struct Buffers {
+    table: Table<Held>,
+    /// For each locked allocation, its freed handles. A locked allocation always has a handle.
+    locks: HashMap<usize, Vec<u64>>,
+}
+
+impl Default for Buffers {
+    fn default() -> Self {
+        Self { table: Table::new("buffer", limits::BUFFERS_PER_CONTEXT), locks: HashMap::new() }
+    }
+}
+
+impl Buffers {
+    pub fn insert(&mut self, chosen: u64, held: Held) -> Result<v1::Buffer> {
+        let handle = self.table.insert(chosen, held)?;
+        self.describe(handle)
+    }
+
+    pub fn get(&self, handle: u64) -> Result<&Held> {
+        let held = self.table.get(handle)?;
+        if held.is_freed {
+            let message = format!("buffer {handle} has been freed, and waits only to be unlocked");
+            return Err(Failure::new(ErrorReason::FreedHandle, message).with("handle", handle));
+        }
+        Ok(held)
+    }
+
+    pub fn describe(&self, handle: u64) -> Result<v1::Buffer> {
+        let Held { buffer, is_freed, .. } = self.table.get(handle)?;
+        let locked = Some(self.locks.contains_key(&buffer.allocation_key()));
+        Ok(v1::Buffer { handle, locked, freed: *is_freed, ..describe::memory::buffer(buffer) })
+    }
+
+    /// Up to `most` of them, and how many there are in all.
+    pub fn describe_some(&self, most: usize) -> (Vec<v1::Buffer>, usize) {
+        let mut some: Vec<_> = self
+            .table
+            .iter()
+            .take(most)
+            .filter_map(|(&handle, _)| self.describe(handle).ok())
+            .collect();
+        some.sort_by_key(|buffer| buffer.handle);
+        (some, self.table.iter().len())
+    }
+
+    /// Returns the buffer, unless a lock keeps it.
+    pub fn free(&mut self, handle: u64) -> Result<Option<Buffer>> {
+        let key = self.get(handle)?.buffer.allocation_key();
+        let Some((freed, held)) = self.locks.get_mut(&key).zip(self.table.get_mut(handle)) else {
+            return self.table.remove(handle).map(|held| Some(held.buffer));
+        };
+        held.is_freed = true;
+        freed.push(handle);
+        Ok(None)
+    }
+
+    /// Frees the handle of an allocation that failed, unless it has been freed and chosen again.
+    pub fn withdraw(&mut self, handle: u64, allocated: &Arc<Gate>) {
+        if self.get(handle).is_ok_and(|held| Arc::ptr_eq(&held.allocated, allocated)) {
+            drop(self.free(handle));
+        }
+    }
+
+    /// A lock is a flag, not a count.
+    pub fn lock(&mut self, handle: u64) -> Result<()> {
+        let key = self.get(handle)?.buffer.allocation_key();
+        self.locks.entry(key).or_default();
+        Ok(())
+    }
+
+    /// Returns the freed buffers that the lock was keeping.
+    pub fn unlock(&mut self, handle: u64) -> Result<Vec<Buffer>> {
+        let freed = self.locks.remove(&self.table.get(handle)?.buffer.allocation_key());
+        freed.into_iter().flatten().map(|handle| Ok(self.table.remove(handle)?.buffer)).collect()
+    }
+}

@@ -1,0 +1,100 @@
+//! The memory manager's commands. Those that only change a table take effect on arrival, even in
+//! a halted queue.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use remgpu_proto::v1;
+use tokio::runtime::Handle;
+
+use super::{Admission, operands};
+use crate::context::Held;
+use crate::describe;
+use crate::fault::{OrFailure, Result, duration, invalid, missing};
+use crate::limits::{DEFAULT_RETENTION, LONGEST_RETENTION, NAME_BYTES};
+use crate::schedule::{Gate, Role, Work};
+use crate::tenant::Name;
+
+impl Admission<'_> {
+    pub(super) fn memory_info(&self, request: v1::GetMemoryInfoRequest) -> Result<Work> {
+        let (context, location) = (self.context.clone(), operands::location(request.location)?);
+        Ok(Work::with_result(None, move |_| describe::memory::info(&context, location)))
+    }
+
+    pub(super) fn set_step_size(&self, request: v1::SetStepSizeRequest) -> Result<Work> {
+        self.context.account.set_step(request.step_size_bytes).or_failure()?;
+        Ok(Work::plain(None, v1::SetStepSizeResponse {}).in_role(Role::Unskippable))
+    }
+
+    pub(super) fn collect(&self) -> Work {
+        let context = self.context.clone();
+        Work::with_result(None, move |_| {
+            context.account.collect();
+            Ok(v1::CollectMemoryResponse {})
+        })
+    }
+
+    pub(super) fn lock(&mut self, request: v1::LockBufferRequest) -> Result<Work> {
+        self.handles.buffers.lock(request.buffer)?;
+        let buffer = Some(self.handles.buffers.describe(request.buffer)?);
+        Ok(Work::plain(None, v1::LockBufferResponse { buffer }).in_role(Role::Unskippable))
+    }
+
+    pub(super) fn unlock(&mut self, request: v1::UnlockBufferRequest) -> Result<Work> {
+        let freed = self.handles.buffers.unlock(request.buffer)?;
+        Ok(Work::plain(None, v1::UnlockBufferResponse {})
+            .dropping(freed)
+            .in_role(Role::Unskippable))
+    }
+
+    /// Happens in its turn, so the buffer has what earlier commands put there.
+    pub(super) fn publish(&self, request: v1::PublishBufferRequest) -> Result<Work> {
+        let (name, buffer) = (self.name(request.name)?, self.buffer(request.buffer)?.clone());
+        let retention = |seconds| {
+            duration("retention_seconds", seconds, Duration::from_millis(100)..=LONGEST_RETENTION)
+        };
+        let retention = request.retention_seconds.map_or(Ok(DEFAULT_RETENTION), retention)?;
+        let (tenant, timers) = (self.context.tenant.clone(), Handle::current());
+        Ok(Work::with_result(None, move |_| {
+            Ok(v1::PublishBufferResponse {
+                created: Some(tenant.publish(name, buffer, retention, &timers)?),
+            })
+        }))
+    }
+
+    pub(super) fn attach(&mut self, request: v1::AttachBufferRequest) -> Result<Work> {
+        let (buffer, allocated) =
+            (self.context.tenant.published(&self.name(request.name)?)?, Arc::new(Gate::default()));
+        allocated.open(Ok(()));
+        let buffer = Some(
+            self.handles
+                .buffers
+                .insert(request.handle, Held::new(buffer, self.queue, allocated))?,
+        );
+        Ok(Work::with_result(None, |_| Ok(v1::AttachBufferResponse { buffer }))
+            .in_role(Role::Unskippable))
+    }
+
+    pub(super) fn delete_published(
+        &self,
+        request: v1::DeletePublishedBufferRequest,
+    ) -> Result<Work> {
+        let (tenant, name) = (self.context.tenant.clone(), self.name(request.name)?);
+        Ok(Work::with_result(None, move |_| {
+            tenant.delete(&name).map(|()| v1::DeletePublishedBufferResponse {})
+        }))
+    }
+
+    fn name(&self, text: String) -> Result<Name> {
+        if text.is_empty() {
+            return Err(missing("name"));
+        }
+        if text.len() > NAME_BYTES || text.contains(char::is_control) {
+            return Err(invalid(
+                "name",
+                format!("has at most {NAME_BYTES} bytes, and no control characters"),
+            ));
+        }
+        Ok(Name { device: self.context.device.description.index(), text })
+    }
+}

@@ -1,0 +1,120 @@
+//! What a tenant owns beyond its contexts: published buffers.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use remgpu_engine::{Account, Buffer};
+use remgpu_proto::v1::{self, ErrorReason, Failure};
+use tokio::runtime::Handle;
+use tokio::task::AbortHandle;
+
+use crate::fault::{OrFailure, Result};
+use crate::node::ServedDevice;
+use crate::{describe, limits};
+
+/// Names are separate on each device.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Name {
+    pub device: u32,
+    pub text: String,
+}
+
+struct Published {
+    buffer: Buffer,
+    expires: Instant,
+    timer: AbortHandle,
+}
+
+impl Drop for Published {
+    fn drop(&mut self) {
+        self.timer.abort();
+    }
+}
+
+pub struct Tenant {
+    pub name: String,
+    /// By device: where published buffers are charged. These cache nothing.
+    accounts: Vec<Account>,
+    published: Mutex<BTreeMap<Name, Published>>,
+}
+
+impl Tenant {
+    pub fn new(name: &str, devices: &[Arc<ServedDevice>]) -> Self {
+        let accounts: Vec<_> = devices.iter().map(|device| device.engine.account(name)).collect();
+        accounts.iter().for_each(Account::close);
+        Self { name: name.into(), accounts, published: Mutex::default() }
+    }
+
+    /// Returns false, and changes nothing, if the name is taken.
+    pub fn publish(
+        self: &Arc<Self>,
+        name: Name,
+        buffer: Buffer,
+        retention: Duration,
+        timers: &Handle,
+    ) -> Result<bool> {
+        let mut published = self.published.lock();
+        if published.contains_key(&name) {
+            return Ok(false);
+        }
+        limits::check(
+            "a tenant's published buffers",
+            published.len() + 1,
+            limits::PUBLISHED_PER_TENANT,
+        )?;
+        buffer.freeze(&self.accounts[name.device as usize]).or_failure()?;
+
+        let (tenant, expiring, expires) = (self.clone(), name.clone(), Instant::now() + retention);
+        let timer = timers.spawn(async move {
+            tokio::time::sleep_until(expires.into()).await;
+            // The name may have been deleted and published again while this waited for a thread.
+            tokio::task::spawn_blocking(move || {
+                tenant.remove_if(&expiring, |found| found.expires == expires)
+            });
+        });
+        published.insert(name, Published { buffer, expires, timer: timer.abort_handle() });
+        Ok(true)
+    }
+
+    pub fn published(&self, name: &Name) -> Result<Buffer> {
+        self.published
+            .lock()
+            .get(name)
+            .map(|found| found.buffer.clone())
+            .ok_or_else(|| unknown(name))
+    }
+
+    /// May block.
+    pub fn delete(&self, name: &Name) -> Result<()> {
+        self.remove_if(name, |_| true).then_some(()).ok_or_else(|| unknown(name))
+    }
+
+    pub fn describe_published(&self, device: u32) -> Vec<v1::PublishedBuffer> {
+        let describe = |(name, found): (&Name, &Published)| v1::PublishedBuffer {
+            name: name.text.clone(),
+            buffer: Some(describe::memory::buffer(&found.buffer)),
+            seconds_left: found.expires.saturating_duration_since(Instant::now()).as_secs_f64(),
+        };
+        self.published
+            .lock()
+            .iter()
+            .filter(|(name, _)| name.device == device)
+            .map(describe)
+            .collect()
+    }
+
+    fn remove_if(&self, name: &Name, is_wanted: impl FnOnce(&Published) -> bool) -> bool {
+        let mut published = self.published.lock();
+        let removed = published.get(name).is_some_and(is_wanted).then(|| published.remove(name));
+        // Dropping the buffer may call the driver, which must not hold up the other names.
+        drop(published);
+        removed.is_some()
+    }
+}
+
+fn unknown(Name { device, text }: &Name) -> Failure {
+    let message = format!("nothing is published as {text:?} on device {device}");
+    Failure::new(ErrorReason::UnknownName, message).with("name", text)
+}
