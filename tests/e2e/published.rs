@@ -28,7 +28,10 @@ fn it_is_charged_once_and_lives_until_its_last_use() {
     ok(creator.close());
 
     let (a, b) = (ok(first.attach::<f32>("m")), ok(second.attach::<f32>("m")));
-    assert_eq!((a.shape(), ok(first.nrm2(&a)), charged(&first)), (&[32, 32][..], 64.0, [0, 4096]));
+    assert_eq!(
+        (a.shape(), ok(first.dot(&a, &a)), charged(&first)),
+        (&[32, 32][..], 4096.0, [0, 4096])
+    );
     assert_eq!(rejection(first.attach::<f64>("m")), ErrorReason::TypeMismatch);
     ok(first.delete_published("m"));
     assert_eq!(rejection(first.attach::<f32>("m")), ErrorReason::UnknownName);

@@ -14,10 +14,16 @@ pub(super) struct CudaStream {
     context: Context,
     // Declared before the stream, so that it is destroyed first.
     cublas: Option<Handle>,
-    generated: Option<(Arc<Modules>, Workspace)>,
+    generated: Option<Generated>,
     /// Kernels write results straight into host memory, which saves a copy per round trip.
     answer: Pinned,
     stream: RawStream,
+}
+
+struct Generated {
+    modules: Arc<Modules>,
+    scratch: Scratch,
+    _partials: Workspace,
 }
 
 impl CudaStream {
@@ -27,14 +33,20 @@ impl CudaStream {
         modules: Option<Arc<Modules>>,
     ) -> Result<Self> {
         let stream = RawStream::new(context)?;
-        let with_partials = |modules: Arc<Modules>| {
-            Workspace::new(context, modules.geometry.partials_bytes()).map(|space| (modules, space))
+        let answer = Pinned::new(context, size_of::<Answer>())?;
+        let with_partials = |modules: Arc<Modules>| -> Result<_> {
+            let partials = Workspace::new(context, modules.geometry.partials_bytes())?;
+            Ok(Generated {
+                modules,
+                scratch: Scratch::new(partials.address, answer.address()),
+                _partials: partials,
+            })
         };
         Ok(Self {
             context,
             cublas: cublas.map(|library| Handle::new(library, &stream)).transpose()?,
             generated: modules.map(with_partials).transpose()?,
-            answer: Pinned::new(context, size_of::<Answer>())?,
+            answer,
             stream,
         })
     }
@@ -83,10 +95,9 @@ impl CudaStream {
         Ok(())
     }
 
-    fn run_generated(&self, task: &Task, memory: &[u64]) -> Result<()> {
+    fn run_generated(&mut self, task: &Task, memory: &[u64]) -> Result<()> {
         let unsupported = || error!(Unsupported, "remgpu's own kernels need NVRTC");
-        let (modules, partials) = self.generated.as_ref().ok_or_else(unsupported)?;
-        let scratch = Scratch { partials: partials.address, answer: self.answer.address() };
+        let Generated { modules, scratch, .. } = self.generated.as_mut().ok_or_else(unsupported)?;
         let (program, launches) =
             kernels::plan(task, memory, &modules.geometry, scratch).ok_or_else(unsupported)?;
         // SAFETY: the plan is this program's. The lane keeps the memory, and `self` the scratch.

@@ -51,11 +51,20 @@ impl Geometry {
     }
 }
 
-/// Memory that a stream keeps for reductions.
-#[derive(Clone, Copy)]
+/// What a stream keeps for its launches.
 pub(crate) struct Scratch {
-    pub partials: u64,
-    pub answer: u64,
+    partials: u64,
+    answer: u64,
+    /// Element-wise kernels start at the end where the last kernel stopped, since that part of a
+    /// large vector is still in the cache.
+    went_backwards: bool,
+}
+
+impl Scratch {
+    /// Takes the handles of `Geometry::partials_bytes` of memory, and of room for an answer.
+    pub fn new(partials: u64, answer: u64) -> Self {
+        Self { partials, answer, went_backwards: false }
+    }
 }
 
 /// Every argument is eight bytes.
@@ -78,7 +87,7 @@ pub(crate) fn plan(
     task: &Task,
     memory: &[u64],
     geometry: &Geometry,
-    scratch: Scratch,
+    scratch: &mut Scratch,
 ) -> Option<(Program, SmallVec<[Launch; 2]>)> {
     match task {
         Task::Level1(task) => {
@@ -102,7 +111,7 @@ fn level1(
     task: &Level1,
     memory: &[u64],
     geometry: &Geometry,
-    scratch: Scratch,
+    scratch: &mut Scratch,
 ) -> SmallVec<[Launch; 2]> {
     use Argument::{Memory, Word};
     let mut arguments: SmallVec<_> = smallvec![Word(task.n)];
@@ -126,8 +135,11 @@ fn level1(
     let [to, offset] =
         task.result.map_or([Memory(scratch.answer), Word(0)], |to| place(to, memory));
     let outputs = [Memory(scratch.partials), to, offset];
+    scratch.went_backwards = !reduces && !scratch.went_backwards;
     if reduces {
         arguments.extend(outputs);
+    } else {
+        arguments.push(Word(scratch.went_backwards.into()));
     }
     let mut launches = smallvec![Launch {
         entry: Entry::Main,

@@ -25,7 +25,8 @@ pub(super) struct OpenClStream {
 
 struct Open {
     queue: Owned,
-    partials: Owned,
+    scratch: Scratch,
+    _partials: Owned,
     answer: Owned,
     /// A kernel holds its arguments, so each stream has its own.
     kernels: HashMap<Program, Vec<Owned>>,
@@ -41,19 +42,20 @@ impl OpenClStream {
 impl Open {
     fn new(session: &LazySession) -> Result<Self> {
         let buffer = |bytes| session.buffer(CL_MEM_READ_WRITE, bytes)?.checked("clCreateBuffer");
+        let (partials, answer) =
+            (buffer(session.geometry.partials_bytes())?, buffer(size_of::<Answer>() as u64)?);
         Ok(Self {
             queue: session.queue()?,
-            partials: buffer(session.geometry.partials_bytes())?,
-            answer: buffer(size_of::<Answer>() as u64)?,
+            scratch: Scratch::new(address(partials.raw), address(answer.raw)),
+            _partials: partials,
+            answer,
             kernels: HashMap::new(),
             last_event: None,
         })
     }
 
     fn run_generated(&mut self, session: &LazySession, task: &Task, memory: &[u64]) -> Result<()> {
-        let scratch =
-            Scratch { partials: address(self.partials.raw), answer: address(self.answer.raw) };
-        let (program, launches) = kernels::plan(task, memory, &session.geometry, scratch)
+        let (program, launches) = kernels::plan(task, memory, &session.geometry, &mut self.scratch)
             .ok_or_else(|| {
                 error!(Unsupported, "OpenCL devices have no kernel for this operation")
             })?;

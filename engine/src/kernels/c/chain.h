@@ -20,8 +20,8 @@ typedef union { u64 words[2]; real as_real; elem as_elem; } literal;
 #define STORE(v) first##v[(i64)i * stride##v] = x##v;
 #define DECLARE_PACKS(v) pack packs##v[PACKS];
 #define PACK_AT(v) ((GLOBAL uint4*)(first##v + start + p * THREADS * WIDTH))
-#define LOAD_PACK(v) packs##v[p].bits = LOAD_ONCE(PACK_AT(v));
-#define STORE_PACK(v) STORE_ONCE(PACK_AT(v), packs##v[p].bits);
+#define LOAD_PACK(v) packs##v[p].bits = REDUCES ? LOAD_ONCE(PACK_AT(v)) : *PACK_AT(v);
+#define STORE_PACK(v) *PACK_AT(v) = packs##v[p].bits;
 // A swap's store needs only the other vector's load, and is a tenth slower if it overtakes its
 // own. Adding this zero, which the compiler cannot see through, makes it wait.
 #define AWAIT_PACK(v) start += packs##v[p].bits.x & (n >> 63);
@@ -30,7 +30,7 @@ typedef union { u64 words[2]; real as_real; elem as_elem; } literal;
 #define HAS_NO_STRIDE(v) || stride##v == 0
 
 #if REDUCES
-#define OUTPUT_PARAMETERS , GLOBAL partial* partials, PLACE(result)
+#define LAST_PARAMETERS , GLOBAL partial* partials, PLACE(result)
 
 // Leaves the block's result in slot 0.
 FUNCTION void merge_block(SHARED_POINTER partial* slots, partial own, int threads) {
@@ -42,7 +42,7 @@ FUNCTION void merge_block(SHARED_POINTER partial* slots, partial own, int thread
     }
 }
 
-KERNEL(MERGE_THREADS) merge_partials(u64 count OUTPUT_PARAMETERS) {
+KERNEL(MERGE_THREADS) merge_partials(u64 count LAST_PARAMETERS) {
     SHARED partial slots[MERGE_THREADS];
     partial sum = empty();
     #pragma unroll 4
@@ -51,18 +51,20 @@ KERNEL(MERGE_THREADS) merge_partials(u64 count OUTPUT_PARAMETERS) {
     if (THREAD == 0) finish(slots[0], AT(char, result));
 }
 #else
-#define OUTPUT_PARAMETERS
+#define LAST_PARAMETERS , u64 is_backwards
 #endif
 
 KERNEL(THREADS) run(u64 n EACH_VECTOR(VECTOR_PARAMETERS) EACH_COEFFICIENT(COEFFICIENT_PARAMETERS)
-                    OUTPUT_PARAMETERS) {
+                    LAST_PARAMETERS) {
     bool is_packed = true;
     EACH_VECTOR(VECTOR_SETUP)
     EACH_COEFFICIENT(COEFFICIENT_SETUP)
 #if REDUCES
     SHARED partial slots[THREADS];
     partial sum = empty();
+    u64 block = BLOCK;
 #else
+    u64 block = is_backwards ? BLOCKS - 1 - BLOCK : BLOCK;
     if (false EACH_WRITTEN(HAS_NO_STRIDE)) {
         #pragma unroll 1
         for (u64 i = 0; THREAD == 0 && i < n; i++) { EACH_VECTOR(LOAD) STEPS EACH_WRITTEN(STORE) }
@@ -71,7 +73,7 @@ KERNEL(THREADS) run(u64 n EACH_VECTOR(VECTOR_PARAMETERS) EACH_COEFFICIENT(COEFFI
 #endif
 
     #pragma unroll 1
-    for (u64 tile = BLOCK * TILE; tile < n; tile += BLOCKS * TILE) {
+    for (u64 tile = block * TILE; tile < n; tile += BLOCKS * TILE) {
         u64 start = tile + THREAD * WIDTH;
         if (is_packed && tile + TILE <= n) {
             EACH_VECTOR(DECLARE_PACKS)

@@ -12,6 +12,4 @@ typedef long long i64;
 #define BLOCKS ((u64)gridDim.x)
 #define BARRIER() __syncthreads()
 #define NOT_A_NUMBER ((real)__int_as_float(0x7fc00000))
-// Streaming accesses leave the cache first. Without them swap loses a tenth of its rate.
 #define LOAD_ONCE(from) __ldcs(from)
-#define STORE_ONCE(to, value) __stcs(to, value)

@@ -17,4 +17,3 @@ typedef long i64;
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define NOT_A_NUMBER ((real)NAN)
 #define LOAD_ONCE(from) (*(from))
-#define STORE_ONCE(to, value) (*(to) = (value))
