@@ -5,6 +5,7 @@ mod bad_input;
 mod command_line;
 mod conformance;
 mod devices;
+mod discovery;
 mod execute;
 mod files;
 mod lifecycle;

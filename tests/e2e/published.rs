@@ -52,13 +52,18 @@ fn nobody_can_write_it_or_see_past_it() {
 
     for (gpu, buffer) in [(&creator, &whole), (&other, &part)] {
         let (all, one, own) = (buffer.view(), buffer.slice(..1), ok(gpu.upload(&[5.0f32])));
-        let refused = |()| assert_eq!(rejection(gpu.sync()), ErrorReason::ReadOnly);
-        refused(ok(gpu.scal(2.0, all.writable())));
-        refused(ok(gpu.axpy(2.0, all, all.writable())));
-        refused(ok(gpu.fill(one.writable(), 5.0)));
-        refused(ok(gpu.write(one.writable(), &[5.0])));
-        refused(ok(gpu.copy_buffer(&own, one.writable())));
-        refused(ok(gpu.nrm2_into(&own, buffer.at(0))));
+        let writes: [&dyn Fn(); 6] = [
+            &|| ok(gpu.scal(2.0, all.writable())),
+            &|| ok(gpu.axpy(2.0, all, all.writable())),
+            &|| ok(gpu.fill(one.writable(), 5.0)),
+            &|| ok(gpu.write(one.writable(), &[5.0])),
+            &|| ok(gpu.copy_buffer(&own, one.writable())),
+            &|| ok(gpu.nrm2_into(&own, buffer.at(0))),
+        ];
+        for write in writes {
+            write();
+            assert_eq!(rejection(gpu.sync()), ErrorReason::ReadOnly);
+        }
         assert_eq!(
             rejection(gpu.write(all.writable(), &vec![5.0; all.len()])),
             ErrorReason::ReadOnly

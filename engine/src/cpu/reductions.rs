@@ -7,6 +7,8 @@ use num_traits::{Float, Zero};
 use super::element::{Element, Real};
 
 const LANES: usize = 32;
+/// A complex dot product keeps two sets of sums, which must still fit in registers.
+const COMPLEX_LANES: usize = 16;
 
 fn total<R: Real>(lanes: impl Iterator<Item = R>) -> R {
     lanes.fold(R::zero(), |sum, lane| sum + lane)
@@ -26,14 +28,14 @@ fn sum_of<R: Real, F: Fn(R) -> R>(x: &[R], term: F) -> R {
 
 /// Lane by lane, the sums of `x[i] * y[i]` and, if `CROSS`, of `x[i] * y[i ^ 1]`.
 #[multiversion(targets("x86_64+avx2+fma"))]
-fn products<R: Real, const CROSS: bool>(x: &[R], y: &[R]) -> [[R; LANES]; 2] {
-    let ((x_groups, x_rest), (y_groups, y_rest)) = (x.as_chunks::<LANES>(), y.as_chunks::<LANES>());
-    let [mut straight, mut crossed] = [[R::zero(); LANES]; 2];
+fn products<R: Real, const N: usize, const CROSS: bool>(x: &[R], y: &[R]) -> [[R; N]; 2] {
+    let ((x_groups, x_rest), (y_groups, y_rest)) = (x.as_chunks::<N>(), y.as_chunks::<N>());
+    let [mut straight, mut crossed] = [[R::zero(); N]; 2];
     let padded = |rest: &[R]| std::array::from_fn(|i| rest.get(i).copied().unwrap_or(R::zero()));
-    let last: [[R; LANES]; 2] = [padded(x_rest), padded(y_rest)];
+    let last: [[R; N]; 2] = [padded(x_rest), padded(y_rest)];
     for (x_groups, y_groups) in [(x_groups, y_groups), (&last[..1], &last[1..])] {
         for (x, y) in x_groups.iter().zip(y_groups) {
-            for lane in 0..LANES {
+            for lane in 0..N {
                 straight[lane] = straight[lane] + x[lane] * y[lane];
                 if CROSS {
                     crossed[lane] = crossed[lane] + x[lane] * y[lane ^ 1];
@@ -47,10 +49,10 @@ fn products<R: Real, const CROSS: bool>(x: &[R], y: &[R]) -> [[R; LANES]; 2] {
 pub(super) fn dot<T: Element>(x: &[T], y: &[T], conjugate: bool) -> T {
     let (x, y) = (cast_slice::<T, T::Real>(x), cast_slice(y));
     if !T::IS_COMPLEX {
-        let [straight, _] = products::<_, false>(x, y);
+        let [straight, _] = products::<_, LANES, false>(x, y);
         return T::from_parts(total(straight.into_iter()), Zero::zero());
     }
-    let [[re_re, im_im], [re_im, im_re]] = products::<_, true>(x, y)
+    let [[re_re, im_im], [re_im, im_re]] = products::<_, COMPLEX_LANES, true>(x, y)
         .map(|lanes| [0, 1].map(|part| total(lanes.into_iter().skip(part).step_by(2))));
     if conjugate {
         T::from_parts(re_re + im_im, re_im - im_re)

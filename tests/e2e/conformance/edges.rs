@@ -110,7 +110,7 @@ fn norms<T: Float>(gpu: &Context, checks: &Checks) {
     }
     // Each square fits with room to spare, but their sum does not.
     let each = 2f64.powi(if super::is_single::<T>() { 56 } else { 504 });
-    let x = ok(gpu.upload(&vec![of::<T>(each); 1 << 18]));
+    let x = ok(gpu.upload(&[of::<T>(each)].repeat(1 << 18)));
     checks.close("nrm2 range", &[ok(gpu.nrm2(&x))], &[(512.0 * each).into()]);
 }
 
@@ -147,7 +147,7 @@ fn stride_zero<T: Float>(gpu: &Context, checks: &Checks) {
     let found = [ok(gpu.download(&x))[0], ok(gpu.download(&y))[0]];
     checks.close("rot writes stride 0", &found, &[(-0.214_843_75).into(), 0.039_062_5.into()]);
 
-    let (ones, total) = (ok(gpu.upload(&vec![of::<T>(1.0); 10_000])), ok(gpu.zeros::<T>(1)));
+    let (ones, total) = (ok(gpu.upload(&[of::<T>(1.0)].repeat(10_000))), ok(gpu.zeros::<T>(1)));
     ok(gpu.axpy(of::<T>(1.0), &ones, total.strided(0, 10_000, 0).writable()));
     checks.same("axpy writes stride 0", ok(gpu.download(&total)), all(&[10_000.0]));
     ok(gpu.axpy(of::<T>(1.0), ones.strided(0, 5, 0), ones.strided(0, 5, 0).writable()));
