@@ -13,5 +13,6 @@ mod manager;
 mod memory;
 mod outside;
 mod published;
+mod random_commands;
 mod resuming;
 mod support;

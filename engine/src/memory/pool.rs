@@ -41,6 +41,8 @@ pub(super) struct Pool {
     pub heap: Arc<Heap>,
     pub owner: String,
     state: Mutex<State>,
+    /// An allocation under pressure must wait for a collection that another thread has begun.
+    collecting: Mutex<()>,
 }
 
 #[derive(Default)]
@@ -53,8 +55,12 @@ struct State {
 
 impl Pool {
     pub fn new(heap: &Arc<Heap>, owner: &str) -> Arc<Self> {
-        let pool =
-            Arc::new(Self { heap: heap.clone(), owner: owner.into(), state: Mutex::default() });
+        let pool = Arc::new(Self {
+            heap: heap.clone(),
+            owner: owner.into(),
+            state: Mutex::default(),
+            collecting: Mutex::default(),
+        });
         heap.domain().register(&pool);
         pool
     }
@@ -82,6 +88,7 @@ impl Pool {
 
     /// Gives the cache back to the driver. May block.
     pub fn collect(&self) {
+        let _collecting = self.collecting.lock();
         let cache = {
             let mut state = self.state.lock();
             state.counters.alloc_bytes = state.counters.lock_bytes;
