@@ -37,7 +37,7 @@ pub fn reflect(name: &str, message: &impl Message) -> Result<DynamicMessage> {
     Ok(DynamicMessage::decode(descriptor, &message.encode_to_vec()[..])?)
 }
 
-/// A generated enum's value as one lower-case word.
+/// An enum's value as one lower-case word.
 pub fn word(value: impl std::fmt::Debug) -> String {
     format!("{value:?}").to_lowercase()
 }

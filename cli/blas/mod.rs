@@ -8,6 +8,7 @@ use anyhow::{Result, bail, ensure};
 use remgpu_client::{Complex32, Complex64};
 
 use crate::files::{self, Array, Column, Decimal, Dtype, TextOptions, number};
+use crate::output::word;
 use crate::target::DeviceArgs;
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -100,7 +101,7 @@ impl Args {
     /// An option that would be ignored is more likely a mistake than a wish.
     fn check(&self) -> Result<()> {
         use Family::*;
-        let (family, name) = (self.family, format!("{:?}", self.family).to_lowercase());
+        let (family, name) = (self.family, word(self.family));
         let takes_y = matches!(family, Axpy | Swap | Dot | Dotc | Rot | Rotm)
             || family == Copy && self.y.is_some();
         for (option, is_given, is_needed) in [

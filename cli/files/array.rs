@@ -18,7 +18,7 @@ pub enum Dtype {
 
 impl Dtype {
     pub fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
+        crate::output::word(self)
     }
 
     pub fn is_complex(self) -> bool {

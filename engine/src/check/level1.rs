@@ -112,12 +112,10 @@ fn check(
     let mut strided = SmallVec::<[Strided; 2]>::new();
     for ((name, &vector), &written) in ["x", "y"].into_iter().zip(vectors).zip(routine.writes()) {
         let access = if written || is_one_vector { Access::Write } else { Access::Read };
-        let lowest = match strided.first() {
-            // Its own buffer may be a shorter view, so its bounds are still checked.
-            Some(x) if is_one_vector => {
-                Operands::on_device().claim(name, vector, n, data_type, access).map(|_| x.lowest)?
-            }
-            _ => operands.claim(name, vector, n, data_type, access)?,
+        let lowest = if is_one_vector && !strided.is_empty() {
+            operands.claim_again(name, vector, n, data_type)?
+        } else {
+            operands.claim(name, vector, n, data_type, access)?
         };
         // No buffer bounds the stride of a single element, and a backend might multiply by it.
         strided.push(Strided { lowest, stride: if n == 1 { 1 } else { vector.stride } });

@@ -74,13 +74,7 @@ impl Op {
         let mut operands = Operands::default();
         let from = operands.claim("source", source, count, data_type, Access::Read)?;
         if are_identical(source, destination, count) {
-            Operands::default().claim(
-                "destination",
-                destination,
-                count,
-                data_type,
-                Access::Write,
-            )?;
+            operands.claim_again("destination", destination, count, data_type)?;
             return Ok(operands.into_op(Action::Nothing));
         }
         let to = operands.claim("destination", destination, count, data_type, Access::Write)?;

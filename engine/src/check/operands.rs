@@ -123,6 +123,12 @@ struct Claim {
     access: Access,
 }
 
+impl Claim {
+    fn place(&self) -> Place {
+        Place { allocation: self.allocation, offset: self.footprint.start }
+    }
+}
+
 /// The operands of one operation, checked against their buffers and each other as they are added.
 #[derive(Default)]
 pub(super) struct Operands {
@@ -146,6 +152,45 @@ impl Operands {
         data_type: DataType,
         access: Access,
     ) -> Result<Place> {
+        let new = self.admit(name, vector, n, data_type, access)?;
+        let clash = self.claims.iter().find(|claim| {
+            claim.allocation == new.allocation
+                && (access == Access::Write || claim.access == Access::Write)
+                && claim.footprint.overlaps(new.footprint)
+        });
+        if let Some(Claim { name: other, .. }) = clash {
+            let operand = name;
+            return Err(error!(
+                Overlap,
+                "{other} and {operand} share elements, and one of them is written", operand, other
+            ));
+        }
+        let place = new.place();
+        self.claims.push(new);
+        Ok(place)
+    }
+
+    /// Adds a written vector that [`are_identical`] with an earlier one, and so may overlap it. Its
+    /// own buffer may be a shorter view, so the other checks still apply.
+    pub fn claim_again(
+        &mut self,
+        name: &'static str,
+        vector: Vector<'_>,
+        n: u64,
+        data_type: DataType,
+    ) -> Result<Place> {
+        Ok(self.admit(name, vector, n, data_type, Access::Write)?.place())
+    }
+
+    /// Every check but overlap.
+    fn admit(
+        &mut self,
+        name: &'static str,
+        vector: Vector<'_>,
+        n: u64,
+        data_type: DataType,
+        access: Access,
+    ) -> Result<Claim> {
         let (operand, expected, found) = (name, data_type, vector.buffer.data_type());
         if found != expected {
             return Err(error!(
@@ -161,19 +206,7 @@ impl Operands {
         }
         let footprint = vector.footprint(name, n)?;
         let allocation = self.hold(name, vector.buffer, access)?;
-        let clash = self.claims.iter().find(|claim| {
-            claim.allocation == allocation
-                && (access == Access::Write || claim.access == Access::Write)
-                && claim.footprint.overlaps(footprint)
-        });
-        if let Some(Claim { name: other, .. }) = clash {
-            return Err(error!(
-                Overlap,
-                "{other} and {operand} share elements, and one of them is written", operand, other
-            ));
-        }
-        self.claims.push(Claim { name, allocation, footprint, access });
-        Ok(Place { allocation, offset: footprint.start })
+        Ok(Claim { name, allocation, footprint, access })
     }
 
     pub fn coefficient(

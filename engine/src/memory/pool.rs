@@ -19,12 +19,6 @@ pub struct Counters {
     pub lock_buffers: u64,
 }
 
-impl Counters {
-    fn live(size: u64) -> Self {
-        Self { alloc_bytes: size, alloc_buffers: 1, lock_bytes: size, lock_buffers: 1 }
-    }
-}
-
 impl Sum for Counters {
     fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
         all.fold(Self::default(), |a, b| Self {
@@ -48,9 +42,28 @@ pub(super) struct Pool {
 #[derive(Default)]
 struct State {
     cache: HashMap<u64, Vec<Block>>,
-    counters: Counters,
+    live: Tally,
+    cached: Tally,
     driver_allocations: u64,
     is_closed: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    bytes: u64,
+    blocks: u64,
+}
+
+impl Tally {
+    fn add(&mut self, size: u64) {
+        self.bytes += size;
+        self.blocks += 1;
+    }
+
+    fn remove(&mut self, size: u64) {
+        self.bytes -= size;
+        self.blocks -= 1;
+    }
 }
 
 impl Pool {
@@ -83,7 +96,13 @@ impl Pool {
     }
 
     pub fn counters(&self) -> Counters {
-        self.state.lock().counters
+        let State { live, cached, .. } = *self.state.lock();
+        Counters {
+            alloc_bytes: live.bytes + cached.bytes,
+            alloc_buffers: live.blocks + cached.blocks,
+            lock_bytes: live.bytes,
+            lock_buffers: live.blocks,
+        }
     }
 
     /// Gives the cache back to the driver. May block.
@@ -91,8 +110,7 @@ impl Pool {
         let _collecting = self.collecting.lock();
         let cache = {
             let mut state = self.state.lock();
-            state.counters.alloc_bytes = state.counters.lock_bytes;
-            state.counters.alloc_buffers = state.counters.lock_buffers;
+            state.cached = Tally::default();
             mem::take(&mut state.cache)
         };
         if !cache.is_empty() {
@@ -110,8 +128,8 @@ impl Pool {
     pub fn take_cached(&self, size: u64) -> Option<Block> {
         let mut state = self.state.lock();
         let block = state.cache.get_mut(&size)?.pop()?;
-        state.counters.lock_bytes += size;
-        state.counters.lock_buffers += 1;
+        state.cached.remove(size);
+        state.live.add(size);
         Some(block)
     }
 
@@ -119,27 +137,20 @@ impl Pool {
         let taken = self.heap.allocate(size)?;
         let mut state = self.state.lock();
         state.driver_allocations += 1;
-        state.counters = [state.counters, Counters::live(size)].into_iter().sum();
+        state.live.add(size);
         Ok(taken)
     }
 
     /// Charges a live block to another pool of the same heap.
     pub fn transfer(&self, size: u64, to: &Self) {
-        {
-            let counters = &mut self.state.lock().counters;
-            (counters.alloc_bytes, counters.alloc_buffers) =
-                (counters.alloc_bytes - size, counters.alloc_buffers - 1);
-            (counters.lock_bytes, counters.lock_buffers) =
-                (counters.lock_bytes - size, counters.lock_buffers - 1);
-        }
-        let counters = &mut to.state.lock().counters;
-        *counters = [*counters, Counters::live(size)].into_iter().sum();
+        self.state.lock().live.remove(size);
+        to.state.lock().live.add(size);
     }
 
     pub fn give_back(&self, block: Block) {
         let mut state = self.state.lock();
-        state.counters.lock_bytes -= block.size;
-        state.counters.lock_buffers -= 1;
+        state.live.remove(block.size);
+        state.cached.add(block.size);
         state.cache.entry(block.size).or_default().push(block);
         if state.is_closed {
             drop(state);

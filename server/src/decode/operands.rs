@@ -10,13 +10,18 @@ use crate::fault::{Result, invalid, missing, required};
 
 impl Admission<'_> {
     pub(super) fn buffer(&self, handle: u64) -> Result<&Buffer> {
-        Ok(self.once_allocated(self.handles.buffers.get(handle)?))
+        let held = self.handles.buffers.get(handle)?;
+        // Work in the allocating queue is behind the allocation already.
+        Ok(if held.allocating_queue == self.queue {
+            &held.buffer
+        } else {
+            self.once_allocated(held)
+        })
     }
 
-    /// Work in the allocating queue is behind the allocation already. Other work must wait for it.
+    /// Makes the command wait until the buffer's allocation has finished.
     pub(super) fn once_allocated<'a>(&self, held: &'a Held) -> &'a Buffer {
-        let is_behind = self.foreign.is_none() && held.allocating_queue == self.queue;
-        if !is_behind && held.allocated.outcome().is_none() {
+        if held.allocated.outcome().is_none() {
             self.gates.borrow_mut().push(held.allocated.clone());
         }
         &held.buffer
