@@ -5,6 +5,7 @@ mod blas;
 mod demo;
 mod devices;
 mod files;
+mod kernel;
 mod mem;
 mod output;
 mod own_server;
@@ -40,10 +41,15 @@ enum Command {
     Mem(mem::Args),
     /// Run one BLAS routine on .npy or text files
     Blas(blas::Args),
+    /// Build an OpenCL or CUDA kernel, and run it on .npy files
+    Kernel(kernel::Args),
     /// Measure a server beside local baselines
     Bench(bench::Args),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
+    /// What a server runs in the processes that it starts
+    #[command(name = serve::WORKER_COMMAND, hide = true)]
+    Worker,
 }
 
 fn main() -> ExitCode {
@@ -55,6 +61,8 @@ fn main() -> ExitCode {
         Command::Devices(args) => devices::run(server, args),
         Command::Mem(args) => mem::run(server, args),
         Command::Blas(args) => blas::run(server, args),
+        Command::Kernel(args) => kernel::run(server, args),
+        Command::Worker => remgpu_server::run_helper().map_err(Into::into),
         Command::Bench(args) => bench::run(server, args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -99,6 +99,7 @@ fn print(report: &v1::GetMemoryReportResponse) -> Result<()> {
                 word(at.location()),
                 format!("{} in {}", size(counters.alloc_bytes), counters.alloc_buffers()),
                 format!("{} in {}", size(counters.lock_bytes), counters.lock_buffers()),
+                size(Some(counters.worker_bytes)),
                 size(tenant.alloc_bytes),
                 size(at.free_bytes),
                 size(Some(at.total_bytes)),
@@ -130,7 +131,7 @@ fn print(report: &v1::GetMemoryReportResponse) -> Result<()> {
         }
     }
     output::table(
-        ["DEVICE", "LOCATION", "ALLOCATED", "IN USE", "TENANT'S", "FREE", "TOTAL"],
+        ["DEVICE", "LOCATION", "ALLOCATED", "IN USE", "WORKERS", "TENANT'S", "FREE", "TOTAL"],
         totals.into_iter(),
     )?;
     writeln!(io::stdout())?;

@@ -8,6 +8,8 @@ use nix::sys::signal::{SigSet, Signal};
 use remgpu_server::{Config, DevicePattern, Server};
 use tracing_subscriber::EnvFilter;
 
+pub const WORKER_COMMAND: &str = "worker";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Where to listen; port 0 picks a free one
@@ -25,6 +27,15 @@ pub struct Args {
     /// The most host memory for buffers [default: 3/4 of the host's or the cgroup's]
     #[arg(long, value_name = "MIB")]
     host_memory_mib: Option<u32>,
+    /// Workers kept ready for isolated contexts, on each device [default: 1]
+    #[arg(long, value_name = "N")]
+    warm_workers: Option<usize>,
+    /// The most workers at once; 0 refuses isolated contexts [default: 16]
+    #[arg(long, value_name = "N")]
+    max_workers: Option<usize>,
+    /// Run clients' kernels even where this host cannot sandbox them
+    #[arg(long)]
+    allow_unsandboxed_workers: bool,
     /// How long connected clients get to finish after SIGTERM
     #[arg(long, value_name = "SECONDS", default_value_t = 5)]
     grace: u32,
@@ -65,6 +76,11 @@ pub fn run(args: Args) -> Result<()> {
     config.devices = args.devices;
     config.require_gpu = args.require_gpu;
     config.host_memory_bytes = args.host_memory_mib.map(|mib| u64::from(mib) << 20);
+    // This very file, even once an upgrade has replaced it on disk.
+    config.workers.command = vec!["/proc/self/exe".into(), WORKER_COMMAND.into()];
+    config.workers.warm = args.warm_workers.unwrap_or(config.workers.warm);
+    config.workers.max = args.max_workers.unwrap_or(config.workers.max);
+    config.workers.allow_unsandboxed = args.allow_unsandboxed_workers;
     let server = Server::start(config)?;
 
     writeln!(io::stdout(), "listening on {}", server.address())?;

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use anyhow::{Context as _, Result, ensure};
-use remgpu_client::{Backend, Blocking, Client};
+use remgpu_client::{Backend, Blocking, Buffer, Client, Context, ContextOptions};
 
 use crate::local::{self, Call};
 use crate::routines::{Family, alpha, widen};
@@ -40,26 +40,37 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
     Ok(())
 }
 
-fn round_trip(bench: &mut Bench<'_>) -> Result<()> {
-    let (gpu, (x, y)) = (&bench.gpu, vectors());
+fn time_sdot(sdot: &mut dyn FnMut() -> Result<f32>) -> Result<f64> {
+    let mut last = f32::NAN;
+    let seconds = median_seconds(ROUND_TRIPS, || sdot().map(|found| last = found))?;
+    check_dot(last).map(|()| seconds * 1e6)
+}
+
+pub(crate) fn round_trip_micros(gpu: &Context) -> Result<f64> {
+    let (x, y) = vectors();
     let (x, y) = (gpu.upload(&x).wait()?, gpu.upload(&y).wait()?);
-    let time = |sdot: &mut dyn FnMut() -> Result<f32>| {
-        let mut last = f32::NAN;
-        let seconds = median_seconds(ROUND_TRIPS, || sdot().map(|found| last = found))?;
-        check_dot(last).map(|()| seconds * 1e6)
-    };
-    let micros = time(&mut || Ok(gpu.dot(&x, &y).wait()?))?;
-    let local = bench.local.as_mut().map(|local| time(&mut || local.sdot(N))).transpose()?;
+    time_sdot(&mut || Ok(gpu.dot(&x, &y).wait()?))
+}
+
+fn round_trip(bench: &mut Bench<'_>) -> Result<()> {
+    let micros = round_trip_micros(&bench.gpu)?;
+    let local = bench.local.as_mut().map(|local| time_sdot(&mut || local.sdot(N))).transpose()?;
     bench.record("round-trip", "us", micros, &[("local", local)]);
     Ok(())
 }
 
-fn pipelined(bench: &mut Bench<'_>) -> Result<()> {
-    let (gpu, (host_x, host_y), alpha) = (&bench.gpu, vectors(), alpha::<f32>());
-    let (x, mut y) = (gpu.upload(&host_x).wait()?, gpu.zeros(N).wait()?);
+/// Queues one saxpy, given alpha, x and y.
+pub(crate) type Saxpy<'a> =
+    &'a dyn Fn(f32, &Buffer<f32>, &mut Buffer<f32>) -> remgpu_client::Result<()>;
+
+pub(crate) fn pipelined_micros(gpu: &Context, saxpy: Option<Saxpy<'_>>) -> Result<f64> {
+    let ((host_x, host_y), alpha) = (vectors(), alpha::<f32>());
+    let built_in: Saxpy<'_> = &|alpha, x, y| gpu.axpy(alpha, x, y).wait();
+    let (x, mut y, saxpy) =
+        (gpu.upload(&host_x).wait()?, gpu.zeros(N).wait()?, saxpy.unwrap_or(built_in));
     let seconds = median_seconds(PIPELINED_RUNS, || {
         gpu.write(&mut y, &host_y).wait()?;
-        (0..PIPELINED_CALLS).try_for_each(|_| gpu.axpy(alpha, &x, &mut y).wait())?;
+        (0..PIPELINED_CALLS).try_for_each(|_| saxpy(alpha, &x, &mut y))?;
         Ok(gpu.sync().wait()?)
     })?;
     // Rounded as the device rounds, since one lost call changes a sum by only 1 in 10,000.
@@ -67,7 +78,15 @@ fn pipelined(bench: &mut Bench<'_>) -> Result<()> {
         let expected = (0..PIPELINED_CALLS).fold(y, |y, _| alpha.mul_add(x, y));
         ensure!((found - expected).abs() <= x.abs() / 4.0, "saxpy gave {found}, not {expected}");
     }
+    Ok(each(seconds))
+}
 
+fn each(seconds: f64) -> f64 {
+    seconds * 1e6 / PIPELINED_CALLS as f64
+}
+
+fn pipelined(bench: &mut Bench<'_>) -> Result<()> {
+    let micros = pipelined_micros(&bench.gpu, None)?;
     let call = Call {
         family: Family::Axpy,
         name: "saxpy",
@@ -78,25 +97,29 @@ fn pipelined(bench: &mut Bench<'_>) -> Result<()> {
         .local
         .as_mut()
         .map(|local| median_seconds(PIPELINED_RUNS, || local.repeat(&call, PIPELINED_CALLS)));
-    let each = |seconds: f64| seconds * 1e6 / PIPELINED_CALLS as f64;
-    bench.record("pipelined", "us", each(seconds), &[("local", local.transpose()?.map(each))]);
+    bench.record("pipelined", "us", micros, &[("local", local.transpose()?.map(each))]);
     Ok(())
 }
 
-fn first_result(bench: &mut Bench<'_>) -> Result<()> {
-    let (plan, (x, y)) = (bench.plan, vectors());
-    let millis = median(21, || {
-        let started = Instant::now();
-        let gpu = Client::connect(&plan.url).wait()?.context(plan.options.clone()).wait()?;
-        let found = gpu.dot(&gpu.upload(&x).wait()?, &gpu.upload(&y).wait()?).wait()?;
-        let millis = started.elapsed().as_secs_f64() * 1e3;
-        gpu.close().wait()?;
-        check_dot(found).map(|()| millis)
-    })?;
+pub(crate) fn first_result_millis(url: &str, options: ContextOptions) -> Result<f64> {
+    let ((x, y), started) = (vectors(), Instant::now());
+    let gpu = Client::connect(url).wait()?.context(options).wait()?;
+    let found = gpu.dot(&gpu.upload(&x).wait()?, &gpu.upload(&y).wait()?).wait()?;
+    let millis = started.elapsed().as_secs_f64() * 1e3;
+    gpu.close().wait()?;
+    check_dot(found).map(|()| millis)
+}
 
+fn first_result(bench: &mut Bench<'_>) -> Result<()> {
+    let millis = median(21, || first_result_millis(&bench.plan.url, bench.plan.options.clone()))?;
+    bench.record("first-result", "ms", millis, &[("local", fresh_process_millis(bench)?)]);
+    Ok(())
+}
+
+pub(crate) fn fresh_process_millis(bench: &Bench<'_>) -> Result<Option<f64>> {
     let device = bench.gpu.device();
     let fresh = || {
-        let output = (plan.fresh_process)()?.arg(&device.uuid).output()?;
+        let output = (bench.plan.fresh_process)()?.arg(&device.uuid).output()?;
         ensure!(
             output.status.success(),
             "the baseline failed: {}",
@@ -105,9 +128,7 @@ fn first_result(bench: &mut Bench<'_>) -> Result<()> {
         Ok(String::from_utf8(output.stdout)?.trim().parse()?)
     };
     let has_baseline = bench.local.is_some() && device.backend() == Backend::Cuda;
-    let local = has_baseline.then(|| median(3, fresh)).transpose()?;
-    bench.record("first-result", "ms", millis, &[("local", local)]);
-    Ok(())
+    has_baseline.then(|| median(3, fresh)).transpose()
 }
 
 /// In a process that has not used CUDA yet: the milliseconds to a first sdot on that card.

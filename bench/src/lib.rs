@@ -2,6 +2,7 @@
 //!
 //! Every row checks its result before it counts. docs/performance.md describes the method.
 
+mod isolated;
 mod latency;
 mod level1;
 #[allow(unsafe_code)]
@@ -74,6 +75,7 @@ pub fn run(plan: &Plan, on_row: &dyn Fn(&Row)) -> Result<Report> {
     level1::run(&mut bench)?;
     latency::run(&mut bench)?;
     transfer::run(&mut bench)?;
+    isolated::run(&mut bench)?;
     memory::run(&mut bench)?;
     ensure!(!bench.rows.is_empty(), "no row's name contains {:?}", plan.filter);
     let device = bench.gpu.device().name.clone();

@@ -5,7 +5,7 @@ use std::net::{TcpListener, TcpStream};
 use std::thread;
 
 use anyhow::{Result, ensure};
-use remgpu_client::Blocking;
+use remgpu_client::{Blocking, Context};
 
 use crate::{Bench, median_seconds};
 
@@ -15,22 +15,33 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
     if !bench.wants("upload") && !bench.wants("download") {
         return Ok(());
     }
-    let (gpu, bytes) = (bench.gpu.clone(), bench.vector_bytes);
-    let (mut sent, mut received) = (vec![0u8; bytes], vec![0u8; bytes]);
-    fastrand::Rng::with_seed(5).fill(&mut sent);
-    let mut buffer = gpu.zeros::<u8>(bytes).wait()?;
-    let up = median_seconds(RUNS, || Ok(gpu.write(&mut buffer, &sent).wait()?))?;
-    let down = median_seconds(RUNS, || Ok(gpu.read(&buffer, &mut received).wait()?))?;
-    ensure!(sent == received, "the download differs from the upload");
-
-    let rate = |seconds: f64| bytes as f64 / seconds / 1e9;
-    let tcp = rate(raw_tcp_seconds(&sent)?);
-    for (name, seconds) in [("upload", up), ("download", down)] {
+    let sent = random_bytes(bench.vector_bytes);
+    let (rates, tcp) = (rates(&bench.gpu, &sent)?, rate(&sent, raw_tcp_seconds(&sent)?));
+    for (name, rate) in ["upload", "download"].into_iter().zip(rates) {
         if bench.wants(name) {
-            bench.record(name, "GB/s", rate(seconds), &[("tcp", Some(tcp))]);
+            bench.record(name, "GB/s", rate, &[("tcp", Some(tcp))]);
         }
     }
     Ok(())
+}
+
+pub(crate) fn random_bytes(len: usize) -> Vec<u8> {
+    let mut bytes = vec![0u8; len];
+    fastrand::Rng::with_seed(5).fill(&mut bytes);
+    bytes
+}
+
+fn rate(data: &[u8], seconds: f64) -> f64 {
+    data.len() as f64 / seconds / 1e9
+}
+
+/// GB/s up, and down.
+pub(crate) fn rates(gpu: &Context, sent: &[u8]) -> Result<[f64; 2]> {
+    let (mut buffer, mut received) = (gpu.zeros::<u8>(sent.len()).wait()?, vec![0u8; sent.len()]);
+    let up = median_seconds(RUNS, || Ok(gpu.write(&mut buffer, sent).wait()?))?;
+    let down = median_seconds(RUNS, || Ok(gpu.read(&buffer, &mut received).wait()?))?;
+    ensure!(sent == received, "the download differs from the upload");
+    Ok([up, down].map(|seconds| rate(sent, seconds)))
 }
 
 /// One loopback stream into a small buffer that stays in cache: the best that a socket can do.

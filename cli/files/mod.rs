@@ -4,6 +4,7 @@ mod array;
 mod column;
 mod npy;
 pub mod number;
+pub mod raw;
 mod table;
 
 use std::fs;
@@ -15,6 +16,7 @@ use anyhow::{Context, Result, bail};
 
 pub use array::{Array, Dtype, Stored};
 pub use number::Decimal;
+pub use table::decode as text_of;
 
 /// What a user may say about text where its content leaves doubt.
 #[derive(clap::Args, Default)]
@@ -68,8 +70,7 @@ pub fn write<T: Stored>(
     shape: &[u64],
     per_line: usize,
 ) -> Result<()> {
-    let text = |out: &mut dyn Write| -> Result<()> {
-        let mut out = BufWriter::new(out);
+    let text = |out: &mut dyn Write| {
         for line in values.chunks(per_line) {
             writeln!(
                 out,
@@ -77,14 +78,26 @@ pub fn write<T: Stored>(
                 line.iter().map(|value| value.text()).collect::<Vec<_>>().join("\t")
             )?;
         }
+        Ok(())
+    };
+    write_either(path, text, |out| npy::write(out, values, shape))
+}
+
+fn write_either(
+    path: Option<&Path>,
+    text: impl Fn(&mut dyn Write) -> Result<()>,
+    npy: impl Fn(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    let text = |out: &mut dyn Write| {
+        let mut out = BufWriter::new(out);
+        text(&mut out)?;
         Ok(out.flush()?)
     };
     let Some(path) = path.filter(|&path| path != "-") else {
         return text(&mut io::stdout().lock());
     };
     let is_npy = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"));
-    let fill =
-        |out: &mut dyn Write| if is_npy { npy::write(out, values, shape) } else { text(out) };
+    let fill = |out: &mut dyn Write| if is_npy { npy(out) } else { text(out) };
     replace(path, fill).with_context(|| format!("cannot write {}", path.display()))
 }
 

@@ -1,14 +1,15 @@
 use std::io::{BufWriter, Write};
 
 use anyhow::{Context, Result, bail, ensure};
-use npyz::{DType, NpyFile, Order, TypeChar, WriterBuilder};
+use npyz::{DType, NpyFile, Order, TypeChar, TypeStr, WriterBuilder};
 use remgpu_client::{Complex32, Complex64, f16};
 
 use super::{Array, Column, Stored};
 
 type File<'a> = NpyFile<&'a [u8]>;
 
-pub(super) fn read(bytes: &[u8], column: Option<Column<'_>>) -> Result<Array> {
+/// Checks that the file holds one whole array of plain numbers.
+pub(super) fn open(bytes: &[u8]) -> Result<(File<'_>, TypeStr)> {
     let mut data = bytes;
     let header = npyz::NpyHeader::from_reader(&mut data).context("its .npy header is damaged")?;
     let DType::Plain(kind) = header.dtype() else { bail!("it holds records, not plain numbers") };
@@ -25,9 +26,12 @@ pub(super) fn read(bytes: &[u8], column: Option<Column<'_>>) -> Result<Array> {
         "{} bytes follow its array; does it hold more than one?",
         found - expected
     );
+    Ok((NpyFile::with_header(header, data), kind))
+}
 
-    let file = NpyFile::with_header(header, data);
-    match (kind.type_char(), size) {
+pub(super) fn read(bytes: &[u8], column: Option<Column<'_>>) -> Result<Array> {
+    let (file, kind) = open(bytes)?;
+    match (kind.type_char(), kind.size_field()) {
         (TypeChar::Float, 4) => typed::<f32>(file, column),
         (TypeChar::Float, 8) => typed::<f64>(file, column),
         (TypeChar::Complex, 8) => typed::<Complex32>(file, column),
@@ -46,7 +50,11 @@ pub(super) fn read(bytes: &[u8], column: Option<Column<'_>>) -> Result<Array> {
     }
 }
 
-pub(super) fn write<T: Stored>(out: &mut dyn Write, values: &[T], shape: &[u64]) -> Result<()> {
+pub(super) fn write<T: npyz::AutoSerialize + Copy>(
+    out: &mut dyn Write,
+    values: &[T],
+    shape: &[u64],
+) -> Result<()> {
     let options = npyz::WriteOptions::<T>::new().default_dtype().shape(shape);
     let mut writer = options.writer(BufWriter::new(out)).begin_nd()?;
     writer.extend(values.iter().copied())?;
@@ -79,7 +87,7 @@ where
 }
 
 /// The elements in C order, and their shape.
-fn elements<T: npyz::Deserialize + Copy>(
+pub(super) fn elements<T: npyz::Deserialize + Copy>(
     file: File<'_>,
     column: Option<Column<'_>>,
 ) -> Result<(Vec<T>, Vec<u64>)> {

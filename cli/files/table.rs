@@ -27,7 +27,7 @@ pub(super) fn parse_delimiter(text: &str) -> Result<u8, &'static str> {
 }
 
 /// Text with `\n` line ends. Without a byte-order mark it is UTF-8 or else Windows-1252.
-pub(super) fn decode(bytes: &[u8]) -> Result<String> {
+pub fn decode(bytes: &[u8]) -> Result<String> {
     let text = match (Encoding::for_bom(bytes), str::from_utf8(bytes)) {
         (None, Ok(text)) => Cow::Borrowed(text),
         _ => WINDOWS_1252.decode(bytes).0,

@@ -86,7 +86,7 @@ impl Client {
 
     /// Opens a context. The client renews its lease until the last clone and buffer are dropped.
     pub async fn context(&self, options: impl Into<ContextOptions>) -> Result<Context> {
-        let ContextOptions { device, blas, lease, required_features } = options.into();
+        let ContextOptions { device, blas, lease, required_features, isolated } = options.into();
         let by = match device {
             Device::Best => None,
             Device::Index(index) => Some(By::Index(index)),
@@ -97,6 +97,7 @@ impl Client {
             lease_seconds: Some(lease.as_secs_f64()),
             blas: blas.into(),
             required_features,
+            isolated,
         };
         let opened = self.link.call(|channel| async move {
             ContextServiceClient::new(channel).open_context(request).await

@@ -8,7 +8,7 @@ use remgpu_proto::v1::{self, command};
 
 use crate::cache::Cache;
 use crate::pipeline::{self, Pipeline};
-use crate::{BlasImplementation, Client, Error, ErrorReason, Result};
+use crate::{BlasImplementation, Client, Error, ErrorReason, QueueOptions, Result};
 
 /// A context on one device, and one of its queues. Clones share both.
 ///
@@ -49,6 +49,10 @@ impl Context {
         let pipeline = pipeline::start(&client.link, &id, lease);
         let shared =
             Arc::new(Shared { client, id, lease, pipeline, cache: Arc::default(), device, blas });
+        Self::of(shared)
+    }
+
+    pub(crate) fn of(shared: Arc<Shared>) -> Self {
         Self { shared, queue: None, on_progress: None }
     }
 
@@ -74,8 +78,13 @@ impl Context {
 
     /// The same context through a new queue, whose work may run beside this one's.
     pub async fn queue(&self) -> Result<Self> {
+        self.queue_with(QueueOptions::default()).await
+    }
+
+    /// As [`Context::queue`], with properties.
+    pub async fn queue_with(&self, QueueOptions(request): QueueOptions) -> Result<Self> {
         let queue = Queue { handle: new_handle(), pipeline: self.shared.pipeline.clone() };
-        self.call(v1::CreateQueueRequest { handle: queue.handle, ..Default::default() }).await?;
+        self.call(v1::CreateQueueRequest { handle: queue.handle, ..request }).await?;
         Ok(Self { queue: Some(Arc::new(queue)), ..self.clone() })
     }
 

@@ -1,4 +1,4 @@
-//! Rust client for remgpu: buffers and BLAS on a remote GPU.
+//! Rust client for remgpu: buffers, BLAS and your own kernels on a remote GPU.
 //!
 //! ```
 //! use remgpu_client::{Client, Device};
@@ -32,11 +32,17 @@ mod client;
 mod context;
 mod element;
 mod error;
+mod event;
+mod image;
+mod launch;
 mod link;
 mod manager;
+mod map;
 mod memory;
 mod options;
+mod owned;
 mod pipeline;
+mod program;
 mod rotation;
 mod scalar;
 mod transfer;
@@ -48,12 +54,18 @@ pub use client::Client;
 pub use context::Context;
 pub use element::{Element, Float, Real};
 pub use error::{Error, Rejection, Result};
+pub use event::Event;
 pub use half::{bf16, f16};
+pub use image::{Image, Pixels};
+pub use launch::{Argument, Launch};
+pub use map::{MapMode, Mapped};
 pub use num_complex::{Complex32, Complex64};
-pub use options::{ContextOptions, Device, DeviceFilter};
+pub use options::{ContextOptions, Device, DeviceFilter, QueueOptions};
+pub use program::{Kernel, Program, Source};
 /// The generated messages and stubs.
 pub use remgpu_proto as proto;
 pub use remgpu_proto::v1::{Backend, BlasImplementation, DeviceType, ErrorReason, Location};
+pub use remgpu_proto::v1::{ChannelOrder, ChannelType, EventStatus, KernelAccess};
 pub use rotation::{ModifiedRotation, Rotation};
 pub use scalar::{Scalar, Slot};
 pub use view::{View, ViewMut};

@@ -46,9 +46,18 @@ impl Context {
     /// Keeps a buffer's memory out of the cache, even once it is dropped, until
     /// [`Context::unlock`]. A lock is a flag, not a count, and its aliases share it.
     pub async fn lock<T: Element>(&self, buffer: &Buffer<T>) -> Result<v1::Buffer> {
+        self.send_lock(buffer).await?.buffer.ok_or_else(Error::malformed_reply)
+    }
+
+    /// Locks a buffer, and returns the address at which kernels see it. Only device memory in an
+    /// isolated CUDA context has one.
+    pub async fn device_address<T: Element>(&self, buffer: &Buffer<T>) -> Result<Option<u64>> {
+        Ok(self.send_lock(buffer).await?.device_address)
+    }
+
+    async fn send_lock<T: Element>(&self, buffer: &Buffer<T>) -> Result<v1::LockBufferResponse> {
         buffer.keep_out_of_cache();
-        let request = v1::LockBufferRequest { buffer: buffer.handle(), ..Default::default() };
-        self.call(request).await?.buffer.ok_or_else(Error::malformed_reply)
+        self.call(v1::LockBufferRequest { buffer: buffer.handle(), ..Default::default() }).await
     }
 
     /// Ends a lock. It takes [`Buffer::handle`], since the buffer may have been dropped.

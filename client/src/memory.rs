@@ -4,7 +4,10 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use remgpu_proto::v1;
 use remgpu_proto::wire::MAX_INLINE_BYTES;
 
-use crate::{Buffer, Context, Element, Error, Location, Result, View, ViewMut, transfer};
+use crate::{
+    Buffer, Context, Element, Error, ErrorReason, KernelAccess, Location, Result, View, ViewMut,
+    transfer,
+};
 
 impl Context {
     /// A new buffer of zeros.
@@ -26,7 +29,16 @@ impl Context {
         location: Location,
         shape: &[usize],
     ) -> Result<Buffer<T>> {
-        self.allocate(location, shape, &[]).await
+        self.allocate(location, KernelAccess::Unspecified, shape, &[]).await
+    }
+
+    /// A new buffer of zeros, which the client's own kernels may only read or only write.
+    pub async fn zeros_for_kernels<T: Element>(
+        &self,
+        access: KernelAccess,
+        shape: &[usize],
+    ) -> Result<Buffer<T>> {
+        self.allocate(Location::Device, access, shape, &[]).await
     }
 
     /// Some of a buffer's bytes as another type and shape. An empty shape takes all from the offset
@@ -52,7 +64,9 @@ impl Context {
     /// A new buffer that holds `data`.
     pub async fn upload<T: Element>(&self, data: &[T]) -> Result<Buffer<T>> {
         if size_of_val(data) <= MAX_INLINE_BYTES {
-            return self.allocate(Location::Device, &[data.len()], data).await;
+            return self
+                .allocate(Location::Device, KernelAccess::Unspecified, &[data.len()], data)
+                .await;
         }
         let mut buffer = self.zeros(data.len()).await?;
         self.write(&mut buffer, data).await?;
@@ -78,10 +92,7 @@ impl Context {
     /// Fetches adjacent elements.
     pub async fn download<'a, T: Element>(&self, from: impl Into<View<'a, T>>) -> Result<Vec<T>> {
         let from = from.into();
-        let mut data = bytemuck::try_zeroed_vec(from.len()).map_err(|()| {
-            let message = format!("this process has no room for {} elements", from.len());
-            Error::rejected(crate::ErrorReason::OutOfMemory, message)
-        })?;
+        let mut data = zeroed(from.len())?;
         self.read(from, &mut data).await?;
         Ok(data)
     }
@@ -143,6 +154,7 @@ impl Context {
     async fn allocate<T: Element>(
         &self,
         location: Location,
+        access: KernelAccess,
         shape: &[usize],
         data: &[T],
     ) -> Result<Buffer<T>> {
@@ -155,6 +167,7 @@ impl Context {
             shape: extents(shape),
             data: cast_slice(data).into(),
             location: location.into(),
+            access: access.into(),
             ..Default::default()
         };
         if is_cached && (1..=4).contains(&shape.len()) {
@@ -165,6 +178,15 @@ impl Context {
         block.set_returns_to_cache(true);
         Ok(buffer)
     }
+}
+
+pub(crate) fn zeroed<T: Element>(len: usize) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(len).map_err(|()| {
+        Error::rejected(
+            ErrorReason::OutOfMemory,
+            format!("this process has no room for {len} elements"),
+        )
+    })
 }
 
 fn extents(shape: &[usize]) -> Vec<u64> {

@@ -27,6 +27,7 @@ pub struct ContextOptions {
     pub(crate) blas: BlasImplementation,
     pub(crate) lease: Duration,
     pub(crate) required_features: Vec<String>,
+    pub(crate) isolated: bool,
 }
 
 impl From<Device> for ContextOptions {
@@ -39,7 +40,18 @@ impl ContextOptions {
     /// The defaults, on `device`.
     pub fn new(device: Device) -> Self {
         let lease = Duration::from_secs(20);
-        Self { device, blas: BlasImplementation::Unspecified, lease, required_features: Vec::new() }
+        Self {
+            device,
+            blas: BlasImplementation::Unspecified,
+            lease,
+            required_features: Vec::new(),
+            isolated: false,
+        }
+    }
+
+    /// Runs in a worker process of its own, where the client's own kernels may run too.
+    pub fn isolated(self) -> Self {
+        Self { isolated: true, ..self }
     }
 
     /// Insists on one BLAS implementation.
@@ -56,6 +68,25 @@ impl ContextOptions {
     /// Fails to open unless the server has this feature, or the device this capability.
     pub fn require(mut self, feature: impl Into<String>) -> Self {
         self.required_features.push(feature.into());
+        self
+    }
+}
+
+/// How to make a queue.
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct QueueOptions(pub(crate) v1::CreateQueueRequest);
+
+impl QueueOptions {
+    /// Times each operation, for the [event](crate::Context::event) after it.
+    pub fn profiling(mut self) -> Self {
+        self.0.profiling = true;
+        self
+    }
+
+    /// Accepted, as in OpenCL. The work still runs in order.
+    pub fn out_of_order(mut self) -> Self {
+        self.0.out_of_order = true;
         self
     }
 }

@@ -1,9 +1,15 @@
 //! What a kind of device must provide.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use crate::task::{Answer, Task};
-use crate::{Description, Implementation, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::error::error;
+use crate::task::{Answer, Pixels, Task};
+use crate::{
+    Binary, Build, Description, Error, ImageFormat, ImageShape, Implementation, Result, Source,
+};
 
 /// The most that one write or read of a [`crate::Region`] moves without splitting it.
 pub const STAGING_BYTES: usize = 1 << 20;
@@ -11,6 +17,7 @@ pub const STAGING_BYTES: usize = 1 << 20;
 /// Bytes that an allocation could get now, where the driver tells.
 pub type FreeMemory = Option<u64>;
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Reserved {
     /// An address or a driver's handle. Never 0.
     pub memory: u64,
@@ -26,6 +33,23 @@ pub(crate) trait Backend: Send + Sync {
         None
     }
     fn stream(self: Arc<Self>) -> Result<Box<dyn Stream>>;
+    /// Only a worker may ask for this: clients' code must never reach the server's process.
+    fn compiler(&self) -> Option<&dyn Compiler> {
+        None
+    }
+}
+
+/// Builds clients' programs, and keeps them under the numbers that launches name.
+pub(crate) trait Compiler: Sync {
+    /// Source that does not compile is not an error, but a [`Build`] without a binary.
+    fn build(&self, number: u64, source: &Source) -> Result<Build>;
+    fn load(&self, number: u64, binary: &Binary) -> Result<()>;
+    /// No work may still use the program.
+    fn unload(&self, number: u64);
+}
+
+pub(crate) fn lacks(feature: &str) -> Error {
+    error!(Unsupported, "this device has no {feature}", feature)
 }
 
 /// A source of page-locked host memory.
@@ -45,6 +69,10 @@ pub(crate) trait Memory: Send + Sync {
     fn is_host(&self) -> bool {
         false
     }
+    /// Whether it is a worker's, whose streams cannot reach this process's memory.
+    fn is_remote(&self) -> bool {
+        false
+    }
     fn total_bytes(&self) -> u64;
     fn largest_allocation(&self) -> u64 {
         self.total_bytes()
@@ -60,6 +88,38 @@ pub(crate) trait Memory: Send + Sync {
     fn write(&self, memory: u64, offset: u64, data: &[u8]) -> Result<()>;
     /// Fetches data outside any stream.
     fn read(&self, memory: u64, offset: u64, bytes: usize) -> Result<Vec<u8>>;
+
+    fn image_formats(&self) -> Result<Vec<ImageFormat>> {
+        Ok(Vec::new())
+    }
+    /// As `allocate`, for an image that is counted as `bytes`.
+    fn allocate_image(&self, _shape: ImageShape, _bytes: u64) -> Result<Option<Reserved>> {
+        Err(lacks("images"))
+    }
+    /// As `read`. The rows have no gap between them.
+    fn read_image(&self, _memory: u64, _pixels: Pixels) -> Result<Vec<u8>> {
+        Err(lacks("images"))
+    }
+}
+
+/// A point in a stream, which any thread can ask about.
+pub(crate) trait Fence: Send {
+    /// Failed work counts as passed.
+    fn has_passed(&self) -> bool;
+}
+
+/// An end of the work that a stream times.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Edge {
+    Start,
+    Stop,
+}
+
+/// How long the server lets a launch run, and what to call it if it overruns.
+#[derive(Clone)]
+pub(crate) struct Deadline {
+    pub kernel: crate::Kernel,
+    pub timeout: Duration,
 }
 
 /// An ordered line of work on a device.
@@ -72,4 +132,22 @@ pub(crate) trait Stream: Send {
     fn wait(&mut self) -> Result<()>;
     /// What the last task returned by value. Only for an idle stream.
     fn answer(&mut self) -> Result<Answer>;
+
+    /// The error that has made it useless for good, if any. Never blocks.
+    fn check_alive(&self) -> Result<()> {
+        Ok(())
+    }
+    /// Comes before each [`Task::Launch`].
+    fn limit_next(&mut self, _deadline: &Deadline) {}
+    /// The point after everything submitted so far.
+    fn fence(&mut self) -> Result<Box<dyn Fence>> {
+        Err(lacks("kernels"))
+    }
+    fn mark(&mut self, _edge: Edge) -> Result<()> {
+        Ok(())
+    }
+    /// The time between the last two marks, where the device has a clock. Only for an idle stream.
+    fn marked_time(&mut self) -> Result<Option<Duration>> {
+        Ok(None)
+    }
 }

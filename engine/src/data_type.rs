@@ -5,12 +5,13 @@ use std::fmt;
 use bytemuck::Pod;
 use half::{bf16, f16};
 use num_traits::NumCast;
+use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::error::error;
 
 /// The type of a buffer's elements.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub enum DataType {
     Float32,

@@ -2,8 +2,12 @@
 
 use std::collections::HashMap;
 
+use serde::{Deserialize, Serialize};
+
+use crate::Language;
+
 /// The driver through which a device is reached.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub enum BackendKind {
     Cuda,
@@ -12,7 +16,7 @@ pub enum BackendKind {
 }
 
 /// What sort of hardware a device is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub enum DeviceKind {
     Gpu,
@@ -21,7 +25,7 @@ pub enum DeviceKind {
 }
 
 /// Whose code runs BLAS routines.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Implementation {
     /// The fastest that honours the contract for edge cases.
     Auto,
@@ -55,6 +59,8 @@ pub enum Property {
 pub struct Description {
     pub backend: BackendKind,
     pub kind: DeviceKind,
+    /// Its place among its platform's devices.
+    pub ordinal: usize,
     pub name: String,
     pub platform: Platform,
     pub toolkit: String,
@@ -65,6 +71,8 @@ pub struct Description {
     pub supports_double: bool,
     /// The preferred one comes first.
     pub implementations: Vec<Implementation>,
+    /// What its workers can build.
+    pub languages: Vec<Language>,
     /// By the field names of the schema's `DeviceProperties` and `CudaProperties`. What the device
     /// does not have is absent.
     pub properties: HashMap<&'static str, Property>,
@@ -76,6 +84,14 @@ impl Description {
         match self.properties.get(name)? {
             Property::Number(number) => Some(*number),
             _ => None,
+        }
+    }
+
+    /// A property that is a list of numbers. Empty if the device lacks it.
+    pub fn numbers(&self, name: &str) -> &[u64] {
+        match self.properties.get(name) {
+            Some(Property::Numbers(numbers)) => numbers,
+            _ => &[],
         }
     }
 }

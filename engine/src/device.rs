@@ -7,9 +7,10 @@ use crate::{Account, Counters, Description, FreeMemory, Lane, Location, Result, 
 
 /// One GPU or the host's processors, as one backend sees it.
 pub struct Device {
-    backend: Arc<dyn Backend>,
+    pub(crate) backend: Arc<dyn Backend>,
     /// By [`Location`].
     heaps: [Arc<Heap>; 3],
+    pub(crate) host_budget: Arc<Budget>,
 }
 
 impl Device {
@@ -25,7 +26,14 @@ impl Device {
             Heap::new(Location::Pinned, on_host(backend.pinner()), host.clone()),
             Heap::new(Location::Host, on_host(None), host.clone()),
         ];
-        Self { backend, heaps }
+        Self { backend, heaps, host_budget: budget.clone() }
+    }
+
+    /// The same device through a worker. Host buffers stay in the server's process.
+    pub(crate) fn through(&self, backend: Arc<dyn Backend>) -> Self {
+        let mut heaps = self.heaps.clone();
+        heaps[Location::Device as usize] = self.heap(Location::Device).through(backend.memory());
+        Self { backend, heaps, host_budget: self.host_budget.clone() }
     }
 
     /// What does not change about the device.

@@ -1,10 +1,12 @@
 use std::fmt::{self, Display};
 
+use serde::{Deserialize, Serialize};
+
 /// The result of an engine call.
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// The kind of an [`Error`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub enum Reason {
     MissingField,
@@ -22,6 +24,13 @@ pub enum Reason {
     Busy,
     Unsupported,
     DeviceFailure,
+    UnknownName,
+    ArgumentMismatch,
+    KernelFault,
+    KernelTimeout,
+    BuildTimeout,
+    WorkerCrashed,
+    WorkerUnavailable,
 }
 
 /// A refusal or a failure, with the numbers that caused it.

@@ -1,26 +1,37 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use smallvec::SmallVec;
 
-use crate::backend::Stream;
+use crate::backend::{Edge, Stream};
 use crate::check::Action;
 use crate::error::error;
 use crate::memory::{Allocation, Heap, Use};
-use crate::task::{GivensOperands, Level1, Place, Task, to_usize};
-use crate::{DataType, Implementation, Op, Result, STAGING_BYTES, cpu};
-
-/// Small work finishes sooner than a thread can fall asleep and wake.
-const POLL_BEFORE_SLEEP: Duration = Duration::from_micros(30);
+use crate::task::{GivensOperands, Level1, Pixels, Place, Task, to_usize};
+use crate::{DataType, Implementation, Kernel, Op, Region, Result, STAGING_BYTES, cpu};
 
 /// Where an allocation is, as a lane sees it.
 #[derive(Clone, Copy, PartialEq)]
 enum Site {
     Host,
     ThisDevice,
-    AnotherDevice,
+    /// Out of its stream's reach.
+    Elsewhere,
+}
+
+/// Who does a task.
+enum Route {
+    Stream,
+    /// The stream, as this copy between host and device.
+    Crossing(Task),
+    Host,
+    /// This thread, by way of the server's memory: the two ends share no driver.
+    Relay {
+        from: Place,
+        to: Place,
+        bytes: u64,
+    },
 }
 
 /// Runs operations in order on one stream, and keeps their memory alive until they finish.
@@ -30,6 +41,7 @@ pub struct Lane {
     heap: Arc<Heap>,
     supports_double: bool,
     in_use: Vec<Use>,
+    launched: Vec<Kernel>,
     /// Allocations whose zeroing is still in flight here.
     fresh: Vec<Arc<Allocation>>,
     is_busy: bool,
@@ -45,6 +57,7 @@ impl Lane {
             heap,
             supports_double,
             in_use: Vec::new(),
+            launched: Vec::new(),
             fresh: Vec::new(),
             is_busy: false,
         }
@@ -65,11 +78,30 @@ impl Lane {
         }
         match &op.action {
             Action::Nothing => self.handles(op).map(drop),
-            Action::Read(_) => Ok(()),
+            Action::Read(_) | Action::ReadImage(_) => Ok(()),
+            Action::Duplicate(source) => self.duplicate(op, source),
+            Action::Launch(task, deadline) => {
+                self.launched.push(deadline.kernel.clone());
+                self.stream.limit_next(deadline);
+                self.submit(op, task, blas)
+            }
             Action::Allocate { data } => self.allocate(op, data, blas),
             Action::Run(task) if runs_on_host(task, blas).is_some() => Ok(()),
             Action::Run(task) => self.submit(op, task, blas),
         }
+    }
+
+    /// As [`Lane::start`], and has the device time the operation for [`Lane::device_time`].
+    pub fn start_timed(&mut self, op: &Op, blas: Implementation) -> Result<()> {
+        self.stream.mark(Edge::Start)?;
+        let outcome = self.start(op, blas);
+        self.is_busy = true;
+        outcome.and(self.stream.mark(Edge::Stop))
+    }
+
+    /// How long the last timed operation took, where the device has a clock. Only after a wait.
+    pub fn device_time(&mut self) -> Result<Option<Duration>> {
+        self.stream.marked_time()
     }
 
     /// Whether everything started has finished. Never blocks.
@@ -82,10 +114,8 @@ impl Lane {
 
     /// Sleeps until everything started has finished.
     pub fn wait(&mut self) -> Result<()> {
-        let started = Instant::now();
-        while matches!(self.poll(), Ok(false)) && started.elapsed() < POLL_BEFORE_SLEEP {}
         if !self.is_busy {
-            return Ok(());
+            return self.stream.check_alive();
         }
         let outcome = self.stream.wait();
         if outcome.is_err() {
@@ -102,11 +132,14 @@ impl Lane {
         let bytes = to_usize(op.answer_bytes());
         match &op.action {
             Action::Read(region) => region.read(0, bytes),
+            Action::ReadImage(pixels) => {
+                self.heap.memory().read_image(self.handles(op)?[0], *pixels)
+            }
             Action::Run(task) => {
                 let answer = runs_on_host(task, blas).map_or_else(|| self.stream.answer(), Ok)?;
                 Ok(answer.0[..bytes].to_vec())
             }
-            Action::Nothing | Action::Allocate { .. } => Ok(vec![0; bytes]),
+            _ => Ok(vec![0; bytes]),
         }
     }
 
@@ -115,54 +148,53 @@ impl Lane {
     }
 
     fn submit(&mut self, op: &Op, task: &Task, blas: Implementation) -> Result<()> {
-        let memory = self.handles(op)?;
-        let site = |at: &Place| self.site(&op.uses[at.allocation].allocation);
-        let crossing;
-        let task = match *task {
-            Task::Copy { from, to, bytes } => match (site(&from), site(&to)) {
-                (Site::Host, Site::ThisDevice) => {
-                    crossing = Task::CopyIn { from, to, bytes };
-                    &crossing
-                }
-                (Site::ThisDevice, Site::Host) => {
-                    crossing = Task::CopyOut { from, to, bytes };
-                    &crossing
-                }
-                (Site::AnotherDevice, _) | (_, Site::AnotherDevice) => {
-                    return self.copy_by_host(op, [from, to], bytes);
-                }
-                _ => task,
-            },
-            _ => task,
+        let (memory, route) = (self.handles(op)?, self.route(op, task));
+        let task = match &route {
+            Route::Stream => task,
+            Route::Crossing(copy) => copy,
+            Route::Host => return self.run_on_host(task, &memory, blas),
+            &Route::Relay { from, to, bytes } => return self.relay(op, [from, to], bytes),
         };
-        if !op.uses.is_empty()
-            && op.uses.iter().all(|held| self.site(&held.allocation) == Site::Host)
-        {
-            // The device may still be copying to or from this memory.
-            self.wait_for_stream()?;
-            self.is_busy = true;
-            let stream: &mut dyn Stream = if self.heap.memory().is_host() {
-                &mut *self.stream
-            } else {
-                &mut cpu::CpuStream::default()
-            };
-            return stream.submit(task, &memory, blas);
-        }
         self.in_use.extend(op.uses.iter().cloned());
         self.is_busy = true;
         self.stream.submit(task, &memory, blas)
     }
 
-    fn site(&self, allocation: &Allocation) -> Site {
-        match &allocation.heap {
+    fn route(&self, op: &Op, task: &Task) -> Route {
+        let site = |held: &Use| match &held.allocation.heap {
             heap if heap.memory().is_host() => Site::Host,
             heap if Arc::ptr_eq(heap, &self.heap) => Site::ThisDevice,
-            _ => Site::AnotherDevice,
+            _ => Site::Elsewhere,
+        };
+        if !op.uses.is_empty() && op.uses.iter().all(|held| site(held) == Site::Host) {
+            return Route::Host;
+        }
+        let Task::Copy { from, to, bytes } = *task else { return Route::Stream };
+        let reaches_host = !self.heap.memory().is_remote();
+        match [from, to].map(|at| site(&op.uses[at.allocation])) {
+            [Site::ThisDevice, Site::ThisDevice] => Route::Stream,
+            [Site::Host, Site::ThisDevice] if reaches_host => {
+                Route::Crossing(Task::CopyIn { from, to, bytes })
+            }
+            [Site::ThisDevice, Site::Host] if reaches_host => {
+                Route::Crossing(Task::CopyOut { from, to, bytes })
+            }
+            _ => Route::Relay { from, to, bytes },
         }
     }
 
-    /// Two backends share no driver, so data between them passes through the server's memory.
-    fn copy_by_host(&mut self, op: &Op, [from, to]: [Place; 2], bytes: u64) -> Result<()> {
+    fn run_on_host(&mut self, task: &Task, memory: &[u64], blas: Implementation) -> Result<()> {
+        // The device may still be copying to or from this memory.
+        self.wait_for_stream()?;
+        self.is_busy = true;
+        if self.heap.memory().is_host() {
+            self.stream.submit(task, memory, blas)
+        } else {
+            cpu::CpuStream::default().submit(task, memory, blas)
+        }
+    }
+
+    fn relay(&mut self, op: &Op, [from, to]: [Place; 2], bytes: u64) -> Result<()> {
         let memory = self.handles(op)?;
         self.wait_for_stream()?;
         let [source, destination] =
@@ -186,8 +218,8 @@ impl Lane {
         }
     }
 
-    fn allocate(&mut self, op: &Op, data: &[u8], blas: Implementation) -> Result<()> {
-        let allocation = &op.uses[0].allocation;
+    /// Gives an allocation its memory, and returns whether that is zeroed.
+    fn reserve(&mut self, allocation: &Arc<Allocation>) -> Result<bool> {
         let is_zeroed = if allocation.reserve_from_cache(self.id) {
             false
         } else {
@@ -197,11 +229,31 @@ impl Lane {
         };
         self.fresh.push(allocation.clone());
         self.is_busy = true;
+        Ok(is_zeroed)
+    }
 
+    /// Needs no zeroing, as no request can reach past the bytes that it copies.
+    fn duplicate(&mut self, op: &Op, source: &Region) -> Result<()> {
+        self.wait()?;
+        let allocation = &op.uses[0].allocation;
+        self.reserve(allocation)?;
+        let (memory, heap) = (self.handles(op)?[0], allocation.heap.memory());
+        source
+            .copy_to(|offset, data| heap.write(memory, offset, data))
+            .inspect_err(|_| allocation.condemn())
+    }
+
+    fn allocate(&mut self, op: &Op, data: &[u8], blas: Implementation) -> Result<()> {
+        let allocation = &op.uses[0].allocation;
+        let is_zeroed = self.reserve(allocation)?;
         let (to, bytes) = (Place { allocation: 0, offset: 0 }, allocation.size());
         let mut outcome = Ok(());
         if !is_zeroed {
-            outcome = self.submit(op, &Task::Fill { to, bytes, pattern: vec![0] }, blas);
+            let zeroing = match allocation.extent.image {
+                None => Task::Fill { to, bytes, pattern: vec![0] },
+                Some(shape) => Task::ClearImage(Pixels::all(shape)),
+            };
+            outcome = self.submit(op, &zeroing, blas);
         }
         if outcome.is_ok() && !data.is_empty() {
             outcome = self.submit(op, &Task::Write { to, data: data.to_vec() }, blas);
@@ -212,6 +264,7 @@ impl Lane {
     fn retire(&mut self) {
         self.fresh.drain(..).for_each(|allocation| allocation.mark_zeroed(self.id));
         self.in_use.clear();
+        self.launched.clear();
         self.is_busy = false;
     }
 }

@@ -14,21 +14,34 @@ mod description;
 mod device;
 mod discovery;
 mod error;
+mod image;
 mod kernels;
 mod lane;
 mod memory;
 #[allow(unsafe_code)]
 mod opencl;
+mod program;
+#[allow(unsafe_code)]
+mod sandbox;
+#[allow(unsafe_code)]
+mod shared_memory;
 mod task;
 mod telemetry;
+mod worker;
 
 pub use backend::{FreeMemory, STAGING_BYTES};
+pub use check::{Argument, Grid, Rectangle};
 pub use check::{Element, MAX_ZERO_STRIDE_LENGTH, Op, Range, Reduce, Region, Scalar, Vector};
 pub use data_type::{DataType, Number};
 pub use description::{BackendKind, Description, DeviceKind, Implementation, Platform, Property};
 pub use device::Device;
 pub use discovery::{DevicePattern, Settings, discover};
 pub use error::{Error, Reason, Result};
+pub use image::{Image, ImageFormat, ImageShape};
 pub use lane::Lane;
-pub use memory::{Account, Buffer, Counters, Location};
+pub use memory::{Account, Buffer, Counters, KernelAccess, Location};
+pub use program::{
+    Binary, Build, Kernel, Language, Parameter, ParameterKind, Program, Signature, Source,
+};
 pub use telemetry::Telemetry;
+pub use worker::{Launcher, LauncherSettings, Worker, run_helper};

@@ -1,11 +1,12 @@
 //! What backends are given: plain descriptions of work whose operands have been checked.
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::DataType;
+use crate::{DataType, ImageShape};
 
 /// A byte offset into one of the operation's allocations.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Place {
     /// Index into the memory handles that come with the task.
     pub allocation: usize,
@@ -23,16 +24,16 @@ impl Place {
     }
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Strided {
     pub lowest: Place,
     pub stride: i64,
 }
 
 /// A few elements by value, aligned for any type.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[repr(C, align(16))]
-pub(crate) struct Packed<const BYTES: usize>(pub [u8; BYTES]);
+pub(crate) struct Packed<const BYTES: usize>(#[serde(with = "serde_bytes")] pub [u8; BYTES]);
 
 impl<const BYTES: usize> Packed<BYTES> {
     /// Pads `bytes` with zeros.
@@ -46,14 +47,14 @@ impl<const BYTES: usize> Packed<BYTES> {
 /// Room for whatever a task returns by value: the largest is drotmg's nine numbers.
 pub(crate) type Answer = Packed<80>;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) enum Coefficient {
     Literal(Packed<16>),
     Device(Place),
 }
 
 /// A family of vector routines. `real` marks a real coefficient on complex vectors.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Routine {
     Axpy,
     Copy,
@@ -117,7 +118,7 @@ impl Routine {
 }
 
 /// One vector routine on at least one element.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Level1 {
     pub routine: Routine,
     pub data_type: DataType,
@@ -137,7 +138,7 @@ impl Level1 {
 }
 
 /// The two routines that set up a rotation.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Givens {
     /// Operands a, b, c, s.
     Rotg,
@@ -154,18 +155,65 @@ impl Givens {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) enum GivensOperands {
     /// The operands side by side, one element apart. Their final state is the answer.
     Literal(Answer),
     Device(SmallVec<[Place; 5]>),
 }
 
+/// Some pixels of the image that is a task's only allocation.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Pixels {
+    pub origin: [u64; 2],
+    pub size: [u64; 2],
+    pub pixel_bytes: u64,
+}
+
+impl Pixels {
+    pub fn all(shape: ImageShape) -> Self {
+        let pixel_bytes = shape.format.pixel_bytes().unwrap_or(0);
+        Self { origin: [0, 0], size: [shape.width, shape.height], pixel_bytes }
+    }
+
+    pub fn row_bytes(&self) -> u64 {
+        self.size[0] * self.pixel_bytes
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.row_bytes() * self.size[1]
+    }
+}
+
+/// One launch of a client's kernel.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Launch {
+    pub program: u64,
+    /// Its place among the program's signatures.
+    pub kernel: usize,
+    pub dimensions: u32,
+    pub global: [u64; 3],
+    /// `None` leaves the choice to an OpenCL driver.
+    pub local: Option<[u64; 3]>,
+    pub offset: [u64; 3],
+    pub arguments: Vec<LaunchArgument>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) enum LaunchArgument {
+    Null,
+    Buffer { at: Place, bytes: u64 },
+    Image { allocation: usize },
+    Value(SmallVec<[u8; 16]>),
+    Local { bytes: u64 },
+}
+
 /// Work for a backend. No task is empty.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) enum Task {
     Write {
         to: Place,
+        #[serde(with = "serde_bytes")]
         data: Vec<u8>,
     },
     Fill {
@@ -196,6 +244,27 @@ pub(crate) enum Task {
         data_type: DataType,
         operands: GivensOperands,
     },
+    ClearImage(Pixels),
+    WriteImage {
+        pixels: Pixels,
+        /// Rows with no gap between them.
+        #[serde(with = "serde_bytes")]
+        data: Vec<u8>,
+    },
+    Launch(Box<Launch>),
+}
+
+impl Task {
+    /// Whether it leaves something for [`crate::backend::Stream::answer`].
+    pub fn has_answer(&self) -> bool {
+        match self {
+            Self::Level1(task) => {
+                task.result.is_none() && task.routine.result(task.data_type).is_some()
+            }
+            Self::Givens { operands, .. } => matches!(operands, GivensOperands::Literal(_)),
+            _ => false,
+        }
+    }
 }
 
 /// Converts a length that a check has already fitted inside an allocation.

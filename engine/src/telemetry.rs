@@ -2,6 +2,7 @@ use std::sync::LazyLock;
 
 use nvml_wrapper::Nvml;
 use nvml_wrapper::enum_wrappers::device::{EccCounter, MemoryError, TemperatureSensor};
+use nvml_wrapper::enums::device::UsedGpuMemory;
 
 /// A card's state now. What it does not report is absent.
 #[derive(Debug, Clone, Copy)]
@@ -17,12 +18,25 @@ pub struct Telemetry {
     pub uncorrected_ecc_errors: Option<u64>,
 }
 
+fn card(uuid: [u8; 16]) -> Option<nvml_wrapper::Device<'static>> {
+    static NVML: LazyLock<Option<Nvml>> = LazyLock::new(|| Nvml::init().ok());
+
+    let groups = [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| hex::encode(&uuid[group]));
+    NVML.as_ref()?.device_by_uuid(format!("GPU-{}", groups.join("-"))).ok()
+}
+
+/// How much of a card a process holds. NVML may not know a process in another PID namespace.
+pub(crate) fn bytes_held(uuid: [u8; 16], pid: u32) -> Option<u64> {
+    let processes = card(uuid)?.running_compute_processes().ok()?;
+    match processes.into_iter().find(|process| process.pid == pid)?.used_gpu_memory {
+        UsedGpuMemory::Used(bytes) => Some(bytes),
+        UsedGpuMemory::Unavailable => None,
+    }
+}
+
 impl Telemetry {
     pub(crate) fn read(uuid: [u8; 16]) -> Option<Self> {
-        static NVML: LazyLock<Option<Nvml>> = LazyLock::new(|| Nvml::init().ok());
-
-        let groups = [0..4, 4..6, 6..8, 8..10, 10..16].map(|group| hex::encode(&uuid[group]));
-        let card = NVML.as_ref()?.device_by_uuid(format!("GPU-{}", groups.join("-"))).ok()?;
+        let card = card(uuid)?;
         let (load, watts) =
             (card.utilization_rates().ok(), |milliwatts: u32| f64::from(milliwatts) / 1e3);
         let errors = |kind| card.total_ecc_errors(kind, EccCounter::Volatile).ok();

@@ -22,17 +22,18 @@ impl ErrorReason {
         use ErrorReason::*;
         match self {
             MissingField | InvalidValue | TypeMismatch | LengthMismatch | Overlap | SequenceGap
-            | WrongLocation => Code::InvalidArgument,
+            | WrongLocation | BuildFailed | ArgumentMismatch => Code::InvalidArgument,
             OutOfBounds | SizeOverflow => Code::OutOfRange,
             OutOfMemory | LimitExceeded => Code::ResourceExhausted,
             UnknownHandle | FreedHandle | UnknownDevice | UnknownContext | ContextClosed
             | LeaseExpired | ServerRestarted | UnknownName => Code::NotFound,
             HandleInUse => Code::AlreadyExists,
-            WrongNode | ReadOnly | BufferBusy => Code::FailedPrecondition,
+            WrongNode | ReadOnly | BufferBusy | NotIsolated | NotBuilt => Code::FailedPrecondition,
             Unsupported | UnknownCommand => Code::Unimplemented,
-            Skipped | StaleEpoch => Code::Aborted,
+            Skipped | StaleEpoch | KernelFault | WorkerCrashed | EventFailed => Code::Aborted,
+            KernelTimeout | BuildTimeout => Code::DeadlineExceeded,
             UploadIncomplete => Code::DataLoss,
-            ShuttingDown => Code::Unavailable,
+            ShuttingDown | WorkerUnavailable => Code::Unavailable,
             DeviceFailure | Internal => Code::Internal,
             Unspecified => Code::Unknown,
         }

@@ -25,7 +25,6 @@ impl Reactor {
     pub fn start(name: &str) -> io::Result<Self> {
         let runtime = Builder::new_current_thread()
             .enable_all()
-            .max_blocking_threads(8)
             .thread_name(format!("{name}-wait"))
             .build()?;
         let handle = runtime.handle().clone();

@@ -14,31 +14,37 @@ pub trait OrFailure<T> {
 
 impl<T> OrFailure<T> for remgpu_engine::Result<T> {
     fn or_failure(self) -> Result<T> {
-        self.map_err(|error| {
-            let reason = match error.reason {
-                Reason::MissingField => ErrorReason::MissingField,
-                Reason::InvalidValue => ErrorReason::InvalidValue,
-                Reason::TypeMismatch => ErrorReason::TypeMismatch,
-                Reason::LengthMismatch => ErrorReason::LengthMismatch,
-                Reason::Overlap => ErrorReason::Overlap,
-                Reason::OutOfBounds => ErrorReason::OutOfBounds,
-                Reason::SizeOverflow => ErrorReason::SizeOverflow,
-                Reason::OutOfMemory => ErrorReason::OutOfMemory,
-                Reason::LimitExceeded => ErrorReason::LimitExceeded,
-                Reason::Unallocated => ErrorReason::FreedHandle,
-                Reason::WrongLocation => ErrorReason::WrongLocation,
-                Reason::ReadOnly => ErrorReason::ReadOnly,
-                Reason::Busy => ErrorReason::BufferBusy,
-                Reason::Unsupported => ErrorReason::Unsupported,
-                Reason::DeviceFailure => ErrorReason::DeviceFailure,
-            };
-            let failure = Failure::new(reason, error.message);
-            error
-                .details
-                .into_iter()
-                .fold(failure, |failure, (key, value)| failure.with(key, value))
-        })
+        self.map_err(failure)
     }
+}
+
+pub fn failure(error: remgpu_engine::Error) -> Failure {
+    let reason = match error.reason {
+        Reason::MissingField => ErrorReason::MissingField,
+        Reason::InvalidValue => ErrorReason::InvalidValue,
+        Reason::TypeMismatch => ErrorReason::TypeMismatch,
+        Reason::LengthMismatch => ErrorReason::LengthMismatch,
+        Reason::Overlap => ErrorReason::Overlap,
+        Reason::OutOfBounds => ErrorReason::OutOfBounds,
+        Reason::SizeOverflow => ErrorReason::SizeOverflow,
+        Reason::OutOfMemory => ErrorReason::OutOfMemory,
+        Reason::LimitExceeded => ErrorReason::LimitExceeded,
+        Reason::Unallocated => ErrorReason::FreedHandle,
+        Reason::WrongLocation => ErrorReason::WrongLocation,
+        Reason::ReadOnly => ErrorReason::ReadOnly,
+        Reason::Busy => ErrorReason::BufferBusy,
+        Reason::Unsupported => ErrorReason::Unsupported,
+        Reason::DeviceFailure => ErrorReason::DeviceFailure,
+        Reason::UnknownName => ErrorReason::UnknownName,
+        Reason::ArgumentMismatch => ErrorReason::ArgumentMismatch,
+        Reason::KernelFault => ErrorReason::KernelFault,
+        Reason::KernelTimeout => ErrorReason::KernelTimeout,
+        Reason::BuildTimeout => ErrorReason::BuildTimeout,
+        Reason::WorkerCrashed => ErrorReason::WorkerCrashed,
+        Reason::WorkerUnavailable => ErrorReason::WorkerUnavailable,
+    };
+    let failure = Failure::new(reason, error.message);
+    error.details.into_iter().fold(failure, |failure, (key, value)| failure.with(key, value))
 }
 
 pub fn missing(field: &str) -> Failure {

@@ -6,6 +6,7 @@
 
 #![forbid(unsafe_code)]
 
+mod builds;
 mod config;
 mod context;
 mod decode;
@@ -18,7 +19,8 @@ mod schedule;
 mod server;
 mod services;
 mod tenant;
+mod workers;
 
-pub use config::Config;
-pub use remgpu_engine::DevicePattern;
+pub use config::{Config, WorkerConfig};
+pub use remgpu_engine::{DevicePattern, run_helper};
 pub use server::Server;

@@ -5,12 +5,21 @@ use std::time::Duration;
 use remgpu_proto::v1::{self, ErrorReason, Failure};
 use remgpu_proto::wire::{MAX_INLINE_BYTES, MAX_MESSAGE_BYTES};
 
+use crate::WorkerConfig;
 use crate::fault::Result;
 
 pub const CONTEXTS: usize = 4096;
 pub const BUFFERS_PER_CONTEXT: usize = 1 << 20;
 pub const QUEUES_PER_CONTEXT: usize = 256;
 pub const TRANSFERS_PER_CONTEXT: usize = 1024;
+pub const EVENTS_PER_CONTEXT: usize = 1 << 16;
+pub const IMAGES_PER_CONTEXT: usize = 1 << 16;
+pub const PROGRAMS_PER_CONTEXT: usize = 256;
+pub const KERNELS_PER_CONTEXT: usize = 4096;
+pub const WAIT_LIST: usize = 1024;
+pub const SOURCE_BYTES: usize = 2 << 20;
+pub const OPTION_BYTES: usize = 64 << 10;
+pub const BUILD_CACHE_BYTES_PER_TENANT: usize = 128 << 20;
 /// Separate runs of received bytes in one upload.
 pub const PIECES_PER_TRANSFER: usize = 1024;
 pub const STREAMS_PER_CONNECTION: u32 = 256;
@@ -24,6 +33,7 @@ pub const LONGEST_RETENTION: Duration = Duration::from_secs(30 * 24 * 3600);
 pub const DEFAULT_LEASE: Duration = Duration::from_secs(600);
 pub const SHORTEST_LEASE: Duration = Duration::from_millis(100);
 pub const LONGEST_LEASE: Duration = Duration::from_secs(24 * 3600);
+pub const DEFAULT_KERNEL_TIME: Duration = Duration::from_secs(60);
 /// A transfer holds up its queue, so one that moves nothing for this long is ended.
 pub const TRANSFER_STALL: Duration = Duration::from_secs(60);
 
@@ -41,7 +51,7 @@ pub fn check(what: &str, requested: usize, limit: usize) -> Result<()> {
         .with("requested", requested))
 }
 
-pub fn describe() -> v1::Limits {
+pub fn describe(workers: &WorkerConfig) -> v1::Limits {
     v1::Limits {
         max_message_bytes: MAX_MESSAGE_BYTES as u64,
         max_inline_bytes: MAX_INLINE_BYTES as u64,
@@ -50,5 +60,9 @@ pub fn describe() -> v1::Limits {
         max_queues_per_context: QUEUES_PER_CONTEXT as u64,
         max_lease_seconds: LONGEST_LEASE.as_secs(),
         max_zero_stride_length: remgpu_engine::MAX_ZERO_STRIDE_LENGTH,
+        max_workers: workers.max as u64,
+        max_source_bytes: SOURCE_BYTES as u64,
+        max_kernel_seconds: workers.max_kernel_time.as_secs_f64(),
+        max_build_seconds: workers.max_build_time.as_secs_f64(),
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{io, net};
 
+use remgpu_proto::v1::kernel_service_server;
 use remgpu_proto::wire;
 use remgpu_reactor::Reactor;
 use tokio::net::{TcpListener, TcpStream};
@@ -15,6 +16,7 @@ use tonic::service::Routes;
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
+use crate::context::Registry;
 use crate::node::Node;
 use crate::{limits, services};
 
@@ -59,9 +61,10 @@ impl Network {
             let _runtime = network.handle().enter();
             TcpListener::from_std(listener)?
         };
+        let (workers, contexts) = (node.workers.health(), node.contexts.clone());
         network.handle().spawn(async move {
             control.set_health(ServingStatus::Serving).await;
-            accept(listener, doors).await;
+            tokio::join!(control.follow_workers(workers, contexts), accept(listener, doors));
         });
         Ok(network)
     }
@@ -83,6 +86,23 @@ impl Control {
     pub async fn hang_up(&self) {
         self.stopping.send_replace(true);
         let _ = tokio::time::timeout(LAST_REPLIES, self.stopping.closed()).await;
+    }
+
+    /// Built-in operations go on without workers, so only the kernel service's health follows them.
+    async fn follow_workers(
+        &self,
+        mut are_healthy: watch::Receiver<bool>,
+        contexts: Arc<Registry>,
+    ) {
+        are_healthy.mark_changed();
+        while are_healthy.changed().await.is_ok() && contexts.deadline().is_none() {
+            let status = if *are_healthy.borrow_and_update() {
+                ServingStatus::Serving
+            } else {
+                ServingStatus::NotServing
+            };
+            self.health.set_service_status(kernel_service_server::SERVICE_NAME, status).await;
+        }
     }
 
     async fn set_health(&self, status: ServingStatus) {

@@ -11,7 +11,11 @@ use crate::context::Registry;
 use crate::fault::Result;
 use crate::schedule::Lanes;
 use crate::tenant::Tenant;
+use crate::workers::Workers;
 use crate::{Config, describe};
+
+/// How many queues a device serves at once. Others take turns with them.
+const LANES: usize = 8;
 
 /// A device, and the threads that run its work.
 pub struct ServedDevice {
@@ -26,6 +30,7 @@ pub struct Node {
     pub devices: Vec<Arc<ServedDevice>>,
     pub contexts: Arc<Registry>,
     pub tenant: Arc<Tenant>,
+    pub workers: Arc<Workers>,
 }
 
 impl Node {
@@ -37,14 +42,20 @@ impl Node {
             host_memory: config.host_memory_bytes,
         };
         let found = remgpu_engine::discover(&settings).map_err(io::Error::other)?;
+        let workers = Workers::new(&config.workers, config.state_dir.iter().cloned().collect());
         let mut devices = Vec::<Arc<ServedDevice>>::new();
         for engine in found {
             let index = u32::try_from(devices.len()).map_err(io::Error::other)?;
             let twin = devices.iter().find(|other| other.engine.is_same_hardware(&engine));
             let hardware = twin.map_or(index, |twin| twin.description.index());
-            let description = describe::device::fixed(index, hardware, engine.description());
+            let description = describe::device::fixed(
+                index,
+                hardware,
+                engine.description(),
+                workers.check_offered().is_ok(),
+            );
             let (name, toolkit) = (&description.name, &description.toolkit);
-            match Lanes::start(&engine) {
+            match Lanes::start(&engine, LANES) {
                 Ok(lanes) => {
                     tracing::info!(index, name, toolkit, "serving a device");
                     devices.push(Arc::new(ServedDevice { engine, lanes, description }));
@@ -65,6 +76,8 @@ impl Node {
             tracing::warn!("no GPU is served: contexts will run on the CPU");
         }
 
+        workers.warm_up(&devices);
+
         let name = rustix::system::uname().nodename().to_string_lossy().into_owned();
         let port = address.port();
         let address = if address.ip().is_unspecified() {
@@ -78,6 +91,7 @@ impl Node {
             tenant: Arc::new(Tenant::new("anonymous", &devices)),
             devices,
             contexts,
+            workers,
         })
     }
 

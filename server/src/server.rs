@@ -51,6 +51,7 @@ impl Drop for Server {
             done.send(())
         });
         let _ = finished.recv();
+        self.node.workers.stop();
         self.node.devices.iter().for_each(|device| device.lanes.stop());
         tracing::info!("stopped");
     }

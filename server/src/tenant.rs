@@ -1,4 +1,4 @@
-//! What a tenant owns beyond its contexts: published buffers.
+//! What a tenant owns beyond its contexts: published buffers, and built programs.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,6 +10,7 @@ use remgpu_proto::v1::{self, ErrorReason, Failure};
 use tokio::runtime::Handle;
 use tokio::task::AbortHandle;
 
+use crate::builds::BuildCache;
 use crate::fault::{OrFailure, Result};
 use crate::node::ServedDevice;
 use crate::{describe, limits};
@@ -36,24 +37,31 @@ impl Drop for Published {
 pub struct Tenant {
     pub name: String,
     /// By device: where published buffers are charged. These cache nothing.
-    accounts: Vec<Account>,
+    pub accounts: Vec<Account>,
     published: Mutex<BTreeMap<Name, Published>>,
+    pub builds: BuildCache,
 }
 
 impl Tenant {
     pub fn new(name: &str, devices: &[Arc<ServedDevice>]) -> Self {
         let accounts: Vec<_> = devices.iter().map(|device| device.engine.account(name)).collect();
         accounts.iter().for_each(Account::close);
-        Self { name: name.into(), accounts, published: Mutex::default() }
+        Self {
+            name: name.into(),
+            accounts,
+            published: Mutex::default(),
+            builds: BuildCache::default(),
+        }
     }
 
-    /// Returns false, and changes nothing, if the name is taken.
+    /// Returns false, and changes nothing, if the name is taken. Otherwise `freeze` has the last word.
     pub fn publish(
         self: &Arc<Self>,
         name: Name,
         buffer: Buffer,
         retention: Duration,
         timers: &Handle,
+        freeze: impl FnOnce() -> remgpu_engine::Result<()>,
     ) -> Result<bool> {
         let mut published = self.published.lock();
         if published.contains_key(&name) {
@@ -64,7 +72,7 @@ impl Tenant {
             published.len() + 1,
             limits::PUBLISHED_PER_TENANT,
         )?;
-        buffer.freeze(&self.accounts[name.device as usize]).or_failure()?;
+        freeze().or_failure()?;
 
         let (tenant, expiring, expires) = (self.clone(), name.clone(), Instant::now() + retention);
         let timer = timers.spawn(async move {

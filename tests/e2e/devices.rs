@@ -48,7 +48,7 @@ fn filters_narrow_the_list() {
 
 #[test]
 fn the_operator_chooses_what_is_served() {
-    let server = Server::start_with(&["--listen", "127.0.0.1:0", "--devices", "cpu,cuda:99"]);
+    let server = Server::start_with(&["--devices", "cpu,cuda:99"]);
     let backends: Vec<_> =
         listed(&server.url, DeviceFilter::default()).iter().map(v1::Device::backend).collect();
     assert_eq!(backends, [Backend::Cpu]);
@@ -112,9 +112,7 @@ fn an_nvidia_card_is_one_card_under_both_backends() {
     );
 
     let mut hidden = remgpu();
-    hidden
-        .args(["serve", "--listen", "127.0.0.1:0", "--require-gpu", "--exit-with-parent"])
-        .env("CUDA_VISIBLE_DEVICES", "");
+    hidden.args(["serve", "--require-gpu", "--exit-with-parent"]).env("CUDA_VISIBLE_DEVICES", "");
     assert!(
         String::from_utf8(hidden.output().unwrap().stderr).unwrap().contains("a GPU is required")
     );

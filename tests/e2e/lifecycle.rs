@@ -91,7 +91,7 @@ fn a_restart_is_a_typed_error() {
 
 #[tokio::test]
 async fn sigterm_drains_and_exits_cleanly() {
-    let mut server = Server::start_with(&["--listen", "127.0.0.1:0", "--grace", "600"]);
+    let mut server = Server::start_with(&["--grace", "600"]);
     let raw = Raw::open_at(&server.url, None).await;
     let health = async |service: &str| {
         let request = HealthCheckRequest { service: service.into() };
@@ -122,7 +122,7 @@ async fn sigterm_drains_and_exits_cleanly() {
 
 #[test]
 fn the_grace_period_ends() {
-    let mut server = Server::start_with(&["--listen", "127.0.0.1:0", "--grace", "0"]);
+    let mut server = Server::start_with(&["--grace", "0"]);
     let gpu = context_at(&server.url);
     ok(gpu.sync());
     server.terminate();

@@ -212,7 +212,7 @@ fn no_byte_of_one_context_reaches_another() {
 
 #[test]
 fn caches_give_way_before_an_allocation_fails() {
-    let server = Server::start_with(&["--listen", "127.0.0.1:0", "--host-memory-mib", "100"]);
+    let server = Server::start_with(&["--host-memory-mib", "100"]);
     let (hoarder, other) = (context_at(&server.url), context_at(&server.url));
     let fifth = usize::try_from(hoarder.device().total_memory_bytes / 5).unwrap();
     let three_fifths = |gpu: &Context| [(); 3].map(|()| ok(gpu.zeros::<u8>(fifth)));

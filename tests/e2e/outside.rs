@@ -28,10 +28,8 @@ fn netlib_program(name: &str) -> PathBuf {
 #[test]
 #[ignore = "needs libblas-test, and `cargo build -p remgpu-netlib`"]
 fn netlib_level1_programs_pass() {
-    let (mut server, libraries) = (
-        Server::start_with(&["--listen", "127.0.0.1:0", "--grace", "0"]),
-        tempfile::tempdir().unwrap(),
-    );
+    let (mut server, libraries) =
+        (Server::start_with(&["--grace", "0"]), tempfile::tempdir().unwrap());
     fs::copy(built("libremgpu_netlib.so"), libraries.path().join("libblas.so.3")).unwrap();
     let search =
         env::join_paths([libraries.path().into(), built("remgpu").with_file_name("lib")]).unwrap();

@@ -15,7 +15,7 @@ fn value(name: &str, kind: &Kind, rng: &mut Rng) -> Value {
     let large = [1 << 20, 1 << 32, 1 << 62, i64::MAX.cast_unsigned(), 1 << 63, u64::MAX];
     let whole = if rng.u8(..8) == 0 { large[rng.usize(..large.len())] } else { rng.u64(..4) };
     match kind {
-        Kind::Uint64 if name == "buffer" || name == "handle" => {
+        Kind::Uint64 if ["buffer", "handle", "event"].contains(&name) => {
             Value::U64(rng.u64(1..=BUFFERS + 2))
         }
         Kind::Uint64 => Value::U64(whole),
@@ -55,10 +55,7 @@ fn message(descriptor: &MessageDescriptor, rng: &mut Rng) -> DynamicMessage {
 
 #[tokio::test]
 async fn none_causes_an_internal_error() {
-    let (server, mut rng) = (
-        Server::start_with(&["--listen", "127.0.0.1:0", "--host-memory-mib", "64"]),
-        Rng::with_seed(9),
-    );
+    let (server, mut rng) = (Server::start_with(&["--host-memory-mib", "64"]), Rng::with_seed(9));
     let pool = DescriptorPool::decode(remgpu_client::proto::DESCRIPTORS).unwrap();
     let descriptor = pool.get_message_by_name("remgpu.v1.Command").unwrap();
     // A ticket would hold the queue until it stalls.
@@ -114,8 +111,10 @@ async fn none_causes_an_internal_error() {
             .await
             .unwrap();
     }
+    // Programs and images need a worker on a device that builds.
+    let reachable = kinds.iter().filter(|kind| !(120..140).contains(&kind.number())).count();
     assert!(
-        succeeded.len() >= kinds.len() - 3,
+        succeeded.len() >= reachable - 3,
         "only {} kinds ever got past their checks",
         succeeded.len()
     );

@@ -10,12 +10,17 @@ use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use prost::Message;
 use remgpu_proto::v1::{self, Command, ExecuteResponse, Failure, Reply, command, reply};
+use remgpu_proto::wire::{MAX_INLINE_BYTES, MAX_MESSAGE_BYTES};
 use tokio::sync::{Notify, oneshot};
 
 use crate::{Error, ErrorReason, Result};
 pub(crate) use driver::start;
 use log::Log;
+
+/// Leaves room in its message for the commands before it.
+const LARGEST_COMMAND: usize = MAX_MESSAGE_BYTES - 3 * MAX_INLINE_BYTES / 2;
 
 #[derive(Default)]
 pub(crate) struct Pipeline {
@@ -84,14 +89,23 @@ impl Pipeline {
 
     /// Queues a command from a `Drop`, which can neither wait nor report.
     pub fn release(&self, queue: u64, kind: command::Kind) {
+        self.push_now(Command {
+            queue,
+            continue_on_error: true,
+            kind: Some(kind),
+            ..Default::default()
+        });
+    }
+
+    /// As `release`, but a failure halts the queue and so reaches a later call.
+    pub fn send_now(&self, queue: u64, kind: command::Kind) {
+        self.push_now(Command { queue, kind: Some(kind), ..Default::default() });
+    }
+
+    fn push_now(&self, command: Command) {
         let mut state = self.state.lock();
         if state.ended.is_none() {
-            state.push(Command {
-                queue,
-                continue_on_error: true,
-                kind: Some(kind),
-                ..Default::default()
-            });
+            state.push(command);
         }
     }
 
@@ -118,12 +132,26 @@ impl Pipeline {
         command: Command,
         waiter: Option<oneshot::Sender<reply::Kind>>,
     ) -> Result<u64> {
+        // The server would drop the whole stream for it, and again on each resumption.
+        let bytes = command.encoded_len();
+        if bytes > LARGEST_COMMAND {
+            return Err(Error::rejected(
+                ErrorReason::LimitExceeded,
+                format!("a command has at most {LARGEST_COMMAND} bytes, and this has {bytes}"),
+            ));
+        }
+        let is_in_queue = !matches!(
+            command.kind,
+            Some(command::Kind::GetEvent(_) | command::Kind::WaitForEvents(_))
+        );
         loop {
             let has_room = self.has_room.notified();
             {
                 let mut state = self.state.lock();
-                if let Some(error) =
-                    state.ended.clone().or_else(|| state.acknowledge(command.queue))
+                if let Some(error) = state
+                    .ended
+                    .clone()
+                    .or_else(|| is_in_queue.then(|| state.acknowledge(command.queue))?)
                 {
                     return Err(error);
                 }

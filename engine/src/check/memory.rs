@@ -31,9 +31,19 @@ impl Op {
             ));
         }
         let mut operands = Operands::default();
-        operands.hold("buffer", &buffer, Access::Write)?;
+        operands.hold("buffer", &buffer.allocation, Access::Write)?;
         let op = operands.into_op(unless_empty(expected, Action::Allocate { data }));
         Ok((buffer, op))
+    }
+
+    /// Plans a read-only copy of `source` in `account`, which may be in another process.
+    pub fn duplicate(account: &Account, source: &Buffer) -> Result<(Buffer, Self)> {
+        let region = Region::source(Range { buffer: source, offset: 0, count: None })?;
+        let copy = Buffer::new(account, source.location(), source.data_type(), source.shape())?;
+        let mut operands = Operands::default();
+        operands.hold("buffer", &copy.allocation, Access::Write)?;
+        copy.allocation.seal();
+        Ok((copy, operands.into_op(unless_empty(region.size(), Action::Duplicate(region)))))
     }
 
     /// Stores whole elements, starting at `to`.
@@ -65,6 +75,13 @@ impl Op {
         let to = operands.claim("range", vector, count, data_type, Access::Write)?;
         let task = Task::Fill { to, bytes: count * expected, pattern };
         Ok(operands.into_op(unless_empty(count, Action::Run(task))))
+    }
+
+    /// For a copy of a range: where it reads, and where it writes.
+    pub fn copied_regions(source: Range<'_>, destination: Element<'_>) -> Result<[Region; 2]> {
+        Self::copy_range(source, destination)?;
+        let (Element { buffer, offset }, count) = (destination, Some(source.split().1));
+        Ok([Region::source(source)?, Region::destination(Range { buffer, offset, count })?])
     }
 
     /// Copies a range of any type.

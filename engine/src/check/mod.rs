@@ -2,6 +2,9 @@
 
 mod footprint;
 mod givens;
+mod grid;
+mod image;
+mod launch;
 mod level1;
 mod memory;
 mod operands;
@@ -10,9 +13,13 @@ mod region;
 use smallvec::SmallVec;
 
 use crate::DataType;
+use crate::backend::Deadline;
 use crate::memory::Use;
-use crate::task::Task;
+use crate::task::{Pixels, Task};
 
+pub use grid::Grid;
+pub use image::Rectangle;
+pub use launch::Argument;
 pub use level1::{MAX_ZERO_STRIDE_LENGTH, Reduce};
 pub use operands::{Element, Range, Scalar, Vector};
 pub use region::Region;
@@ -30,7 +37,11 @@ pub(crate) enum Action {
     Allocate {
         data: Vec<u8>,
     },
+    /// Allocates, and copies from a buffer that may be in another process.
+    Duplicate(Region),
     Read(Region),
+    ReadImage(Pixels),
+    Launch(Task, Deadline),
     Run(Task),
 }
 

@@ -8,7 +8,7 @@ use super::footprint::Footprint;
 use super::{Action, Op};
 use crate::error::error;
 pub(super) use crate::memory::Access;
-use crate::memory::Use;
+use crate::memory::{Allocation, Use};
 use crate::task::{Coefficient, Packed, Place};
 use crate::{Buffer, DataType, Location, Number, Result};
 
@@ -205,7 +205,7 @@ impl Operands {
             ));
         }
         let footprint = vector.footprint(name, n)?;
-        let allocation = self.hold(name, vector.buffer, access)?;
+        let allocation = self.hold(name, &vector.buffer.allocation, access)?;
         Ok(Claim { name, allocation, footprint, access })
     }
 
@@ -233,16 +233,20 @@ impl Operands {
         Op { action, uses: self.uses, answer: None }
     }
 
-    /// Returns the index of the buffer's allocation among the operation's.
-    pub fn hold(&mut self, name: &str, buffer: &Buffer, access: Access) -> Result<usize> {
-        let known =
-            self.uses.iter().position(|held| Arc::ptr_eq(&held.allocation, &buffer.allocation));
+    /// Returns the allocation's index among the operation's.
+    pub fn hold(
+        &mut self,
+        name: &str,
+        allocation: &Arc<Allocation>,
+        access: Access,
+    ) -> Result<usize> {
+        let known = self.uses.iter().position(|held| Arc::ptr_eq(&held.allocation, allocation));
         match known {
             Some(index) if access == Access::Write => {
-                self.uses[index] = Use::new(name, &buffer.allocation, access)?
+                self.uses[index] = Use::new(name, allocation, access)?
             }
             Some(_) => {}
-            None => self.uses.push(Use::new(name, &buffer.allocation, access)?),
+            None => self.uses.push(Use::new(name, allocation, access)?),
         }
         Ok(known.unwrap_or(self.uses.len() - 1))
     }

@@ -1,8 +1,9 @@
 use super::Range;
 use super::operands::{Access, Operands};
-use crate::Result;
 use crate::error::error;
 use crate::memory::Use;
+use crate::task::to_usize;
+use crate::{Result, STAGING_BYTES};
 
 /// A checked range, for moving bytes outside any lane. The caller orders that against other work.
 #[derive(Clone)]
@@ -58,6 +59,13 @@ impl Region {
             return Ok(());
         }
         self.held.allocation.heap.memory().write(memory, self.start + offset, data)
+    }
+
+    /// Hands all its bytes to `store`, a part at a time, with each part's offset. Blocks.
+    pub fn copy_to(&self, mut store: impl FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
+        (0..self.size).step_by(STAGING_BYTES).try_for_each(|done| {
+            store(done, &self.read(done, to_usize(self.size - done).min(STAGING_BYTES))?)
+        })
     }
 
     /// Fetches bytes, and blocks until it has them.

@@ -5,6 +5,7 @@ use crate::Result;
 use crate::error::error;
 
 /// The machine that the server runs on.
+#[derive(Default)]
 pub(crate) struct Host {
     pub processor: String,
     pub vendor: String,

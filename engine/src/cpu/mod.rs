@@ -42,6 +42,7 @@ impl Cpu {
         let description = Description {
             backend: BackendKind::Cpu,
             kind: DeviceKind::Cpu,
+            ordinal: 0,
             name: host.processor.clone(),
             platform: Platform {
                 name: "Host".into(),
@@ -55,6 +56,7 @@ impl Cpu {
             total_memory,
             supports_double: true,
             implementations: vec![Implementation::Auto],
+            languages: Vec::new(),
             properties: (numbers
                 .into_iter()
                 .map(|(name, number)| (name, Property::Number(number))))

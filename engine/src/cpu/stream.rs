@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::element::with_element;
 use super::{address, givens, level1, pointer};
-use crate::backend::Stream;
+use crate::backend::{Stream, lacks};
 use crate::task::{Answer, GivensOperands, Task, to_usize};
 use crate::{Implementation, Result};
 
@@ -64,6 +64,8 @@ impl Stream for CpuStream {
                         givens::in_place(*routine, *data_type, &at);
                     }
                 },
+                Task::ClearImage(_) | Task::WriteImage { .. } => return Err(lacks("images")),
+                Task::Launch(_) => return Err(lacks("kernels")),
             }
         }
         Ok(())

@@ -9,22 +9,27 @@ mod driver;
 mod memory;
 mod modules;
 mod nvrtc;
+mod programs;
 mod properties;
+mod ptx;
 mod staging;
 mod stream;
+mod timing;
 
 use std::sync::Arc;
 
 use cudarc::driver::sys::CUdevice_attribute as Attribute;
 
-use crate::backend::{Backend, Memory, Pinner, Stream};
+use crate::backend::{Backend, Compiler, Memory, Pinner, Stream};
 use crate::error::error;
 use crate::kernels::DiskCache;
-use crate::{BackendKind, Description, DeviceKind, Implementation, Platform, Result};
+use crate::{BackendKind, Description, DeviceKind, Implementation, Language, Platform, Result};
 use cublas::Cublas;
 use driver::Context;
 use memory::CudaMemory;
 use modules::Modules;
+use programs::Programs;
+pub(crate) use programs::header_directories;
 
 const VENDOR: &str = "NVIDIA Corporation";
 
@@ -34,6 +39,7 @@ struct Cuda {
     memory: Arc<CudaMemory>,
     cublas: Option<Arc<Cublas>>,
     modules: Option<Arc<Modules>>,
+    programs: Arc<Programs>,
 }
 
 /// Opens each wanted card that `CUDA_VISIBLE_DEVICES` leaves visible.
@@ -65,6 +71,14 @@ pub(crate) fn discover(cache: &DiskCache, wants: &dyn Fn(usize) -> bool) -> Vec<
             }
         })
         .collect()
+}
+
+/// Opens one card for a worker, which has no log to explain a failure in.
+pub(crate) fn open(ordinal: usize) -> Result<Arc<dyn Backend>> {
+    driver::start()?.ok_or_else(|| error!(DeviceFailure, "the NVIDIA driver shows no card"))?;
+    let (ordinal, cublas) =
+        (i32::try_from(ordinal).unwrap_or(-1), Cublas::load().map(Arc::new).ok());
+    Ok(Arc::new(Cuda::open(ordinal, cublas, &DiskCache::new(None))?))
 }
 
 impl Cuda {
@@ -99,6 +113,7 @@ impl Cuda {
             backend: BackendKind::Cuda,
             name: context.name()?,
             kind: DeviceKind::Gpu,
+            ordinal: ordinal.cast_unsigned() as usize,
             platform: Platform {
                 name: "CUDA".into(),
                 vendor: VENDOR.into(),
@@ -111,10 +126,12 @@ impl Cuda {
             total_memory: context.memory()?.1,
             supports_double: true,
             implementations,
+            languages: modules.iter().map(|_| Language::CudaCpp).chain([Language::Ptx]).collect(),
             properties: properties::read(context, modules.is_some())?,
         };
         let memory = Arc::new(CudaMemory::new(context)?);
-        let cuda = Self { description, context, memory, cublas, modules };
+        let programs = Arc::new(Programs::new(context, capability));
+        let cuda = Self { description, context, memory, cublas, modules, programs };
         if cuda.cublas.is_some() {
             cuda.open_stream()?.warm_up_vendor()?;
         }
@@ -122,7 +139,12 @@ impl Cuda {
     }
 
     fn open_stream(&self) -> Result<stream::CudaStream> {
-        stream::CudaStream::new(self.context, self.cublas.clone(), self.modules.clone())
+        stream::CudaStream::new(
+            self.context,
+            self.cublas.clone(),
+            self.modules.clone(),
+            self.programs.clone(),
+        )
     }
 }
 
@@ -141,5 +163,9 @@ impl Backend for Cuda {
 
     fn stream(self: Arc<Self>) -> Result<Box<dyn Stream>> {
         Ok(Box::new(self.open_stream()?))
+    }
+
+    fn compiler(&self) -> Option<&dyn Compiler> {
+        Some(&*self.programs)
     }
 }

@@ -1,9 +1,12 @@
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::cublas::{Cublas, Handle};
 use super::driver::{Context, Pinned, RawStream, Workspace, cu};
 use super::modules::Modules;
-use crate::backend::Stream;
+use super::programs::Programs;
+use super::timing::Event;
+use crate::backend::{Edge, Fence, Stream, lacks};
 use crate::error::error;
 use crate::kernels::{self, Scratch};
 use crate::task::{Answer, Coefficient, Givens, GivensOperands, Level1, Packed, Place, Routine};
@@ -15,6 +18,9 @@ pub(super) struct CudaStream {
     // Declared before the stream, so that it is destroyed first.
     cublas: Option<Handle>,
     generated: Option<Generated>,
+    programs: Arc<Programs>,
+    /// By [`Edge`].
+    marks: [Event; 2],
     /// Kernels write results straight into host memory, which saves a copy per round trip.
     answer: Pinned,
     stream: RawStream,
@@ -31,6 +37,7 @@ impl CudaStream {
         context: Context,
         cublas: Option<Arc<Cublas>>,
         modules: Option<Arc<Modules>>,
+        programs: Arc<Programs>,
     ) -> Result<Self> {
         let stream = RawStream::new(context)?;
         let answer = Pinned::new(context, size_of::<Answer>())?;
@@ -46,6 +53,8 @@ impl CudaStream {
             context,
             cublas: cublas.map(|library| Handle::new(library, &stream)).transpose()?,
             generated: modules.map(with_partials).transpose()?,
+            programs,
+            marks: [Event::timed()?, Event::timed()?],
             answer,
             stream,
         })
@@ -197,6 +206,8 @@ impl Stream for CudaStream {
                         stream
                     ))
                 }
+                (Task::ClearImage(_) | Task::WriteImage { .. }, _) => Err(lacks("images")),
+                (Task::Launch(launch), _) => self.programs.launch(launch, memory, &self.stream),
                 (_, Implementation::Auto) => self.run_generated(task, memory),
                 (Task::Level1(task), Implementation::Vendor) => {
                     self.vendor()?.level1(task, memory, answer)
@@ -220,5 +231,20 @@ impl Stream for CudaStream {
     fn answer(&mut self) -> Result<Answer> {
         // SAFETY: the buffer holds an `Answer`, and the stream is idle.
         Ok(unsafe { self.answer.pointer.cast::<Answer>().read_volatile() })
+    }
+
+    fn fence(&mut self) -> Result<Box<dyn Fence>> {
+        let event = Event::untimed()?;
+        event.record(&self.stream)?;
+        Ok(Box::new(event))
+    }
+
+    fn mark(&mut self, edge: Edge) -> Result<()> {
+        self.context.enter()?;
+        self.marks[edge as usize].record(&self.stream)
+    }
+
+    fn marked_time(&mut self) -> Result<Option<Duration>> {
+        self.marks[1].since(&self.marks[0]).map(Some)
     }
 }

@@ -1,13 +1,24 @@
+use std::collections::HashMap;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
+use parking_lot::Mutex;
+use serde_bytes::ByteBuf;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
 use crate::Result;
 
 const DIGEST_BYTES: usize = 32;
+
+/// Compiled kernels by file name.
+pub(crate) type Precompiled = HashMap<String, ByteBuf>;
+
+/// All that this process has compiled or loaded. Workers are handed these, since they may not read
+/// the directory.
+pub(crate) static PRECOMPILED: LazyLock<Mutex<Precompiled>> = LazyLock::new(Mutex::default);
 
 /// Compiled kernels, kept between runs. A file is its content's SHA-256 and then the content.
 /// Anything missing or damaged is compiled again, so the directory may be deleted at any time.
@@ -33,17 +44,33 @@ impl DiskCache {
         key: &str,
         compile: impl FnOnce() -> Result<Vec<u8>>,
     ) -> Result<Vec<u8>> {
-        let Some(directory) = &self.directory else { return compile() };
-        let path = directory.join(hex::encode(Sha256::digest(key)));
-        if let Some(binary) = load(&path) {
-            return Ok(binary);
-        }
-        let binary = compile()?;
-        if let Err(error) = store(directory, &path, &binary) {
-            tracing::debug!(?path, %error, "a kernel was not cached");
-        }
+        let name = hex::encode(Sha256::digest(key));
+        let binary = match &self.directory {
+            Some(directory) => load_or_compile(directory, &name, compile)?,
+            None => {
+                let known = PRECOMPILED.lock().get(&name).map(|binary| binary.to_vec());
+                known.map_or_else(compile, Ok)?
+            }
+        };
+        PRECOMPILED.lock().insert(name, binary.clone().into());
         Ok(binary)
     }
+}
+
+fn load_or_compile(
+    directory: &Path,
+    name: &str,
+    compile: impl FnOnce() -> Result<Vec<u8>>,
+) -> Result<Vec<u8>> {
+    let path = directory.join(name);
+    if let Some(binary) = load(&path) {
+        return Ok(binary);
+    }
+    let binary = compile()?;
+    if let Err(error) = store(directory, &path, &binary) {
+        tracing::debug!(?path, %error, "a kernel was not cached");
+    }
+    Ok(binary)
 }
 
 fn load(path: &Path) -> Option<Vec<u8>> {

@@ -9,7 +9,7 @@ mod chain;
 mod launch;
 mod source;
 
-pub(crate) use cache::DiskCache;
+pub(crate) use cache::{DiskCache, PRECOMPILED, Precompiled};
 pub(crate) use chain::Chain;
 pub(crate) use launch::{Argument, Geometry, Launch, Scratch, Tile, plan};
 pub(crate) use source::{Dialect, Entry, Program};

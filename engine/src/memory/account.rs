@@ -1,9 +1,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::{Allocation, Counters, Heap, Location, Pool};
-use crate::Result;
+use super::{Allocation, Counters, Extent, Heap, Location, Pool};
 use crate::error::error;
+use crate::{ImageShape, Result};
 
 const DEFAULT_STEP_BYTES: u64 = 1024;
 const LARGEST_STEP_BYTES: u64 = 1 << 30;
@@ -26,6 +26,11 @@ impl Account {
     /// Its counters for one location.
     pub fn counters(&self, location: Location) -> Counters {
         self.pool(location).counters()
+    }
+
+    /// Counts what its worker holds of the device besides buffers.
+    pub fn set_worker_bytes(&self, bytes: u64) {
+        self.pool(Location::Device).set_worker_bytes(bytes);
     }
 
     /// How often its cache could not serve an allocation.
@@ -67,11 +72,18 @@ impl Account {
     }
 
     /// Sizes an allocation, if the location could ever hold it.
-    pub(super) fn plan(&self, location: Location, requested_bytes: u128) -> Result<Allocation> {
+    pub(crate) fn plan(
+        &self,
+        location: Location,
+        requested_bytes: u128,
+        image: Option<ImageShape>,
+    ) -> Result<Allocation> {
         let pool = self.pool(location);
         let largest_bytes = pool.heap.memory().largest_allocation();
         match u64::try_from(requested_bytes.next_multiple_of(self.step().into())) {
-            Ok(size) if size <= largest_bytes => Ok(Allocation::new(pool, size)),
+            Ok(bytes) if bytes <= largest_bytes => {
+                Ok(Allocation::new(pool, Extent { bytes, image }))
+            }
             _ => Err(error!(
                 OutOfMemory,
                 "cannot allocate {requested_bytes} bytes: a buffer here has at most {largest_bytes}",

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use super::heap::Block;
-use super::{Heap, Pool};
+use super::{Extent, Heap, Pool};
 use crate::Result;
 use crate::error::error;
 
@@ -17,7 +17,7 @@ pub(crate) struct Allocation {
     pub heap: Arc<Heap>,
     /// Who is charged for it.
     pool: Mutex<Arc<Pool>>,
-    size: u64,
+    pub extent: Extent,
     block: OnceLock<Block>,
     /// A block may hold another context's data until its zeroing has finished. Until then only
     /// the lane that zeroes it, whose work is ordered, may use it.
@@ -28,24 +28,29 @@ pub(crate) struct Allocation {
 }
 
 impl Allocation {
-    pub(super) fn new(pool: &Arc<Pool>, size: u64) -> Self {
+    pub(super) fn new(pool: &Arc<Pool>, extent: Extent) -> Self {
         Self {
             heap: pool.heap.clone(),
             pool: Mutex::new(pool.clone()),
-            size,
+            extent,
             block: OnceLock::new(),
-            usable_by: AtomicU64::new(if size == 0 { EVERYONE } else { NOBODY }),
+            usable_by: AtomicU64::new(if extent.bytes == 0 { EVERYONE } else { NOBODY }),
             writers: AtomicUsize::new(0),
             is_read_only: AtomicBool::new(false),
         }
     }
 
     pub fn size(&self) -> u64 {
-        self.size
+        self.extent.bytes
     }
 
     pub fn is_read_only(&self) -> bool {
         self.is_read_only.load(Ordering::SeqCst)
+    }
+
+    /// Refuses writers from now on. Those that hold it already go on.
+    pub fn seal(&self) {
+        self.is_read_only.store(true, Ordering::SeqCst);
     }
 
     /// Makes it read-only for good, and charges it to `pool`.
@@ -59,7 +64,7 @@ impl Allocation {
             return Err(error!(Busy, "work that writes the buffer is still queued or running"));
         }
         if self.block.get().is_some() {
-            charged.transfer(self.size, pool);
+            charged.transfer(self.size(), pool);
         }
         *charged = pool.clone();
         Ok(())
@@ -80,12 +85,12 @@ impl Allocation {
     }
 
     pub fn reserve_from_cache(&self, lane: u64) -> bool {
-        self.pool().take_cached(self.size).map(|block| self.back(block, lane)).is_some()
+        self.pool().take_cached(self.extent).map(|block| self.back(block, lane)).is_some()
     }
 
     /// Asks the driver. Returns whether the memory is already zeroed.
     pub fn reserve(&self, lane: u64) -> Result<bool> {
-        let (block, is_zeroed) = self.pool().take_new(self.size)?;
+        let (block, is_zeroed) = self.pool().take_new(self.extent)?;
         self.back(block, lane);
         Ok(is_zeroed)
     }

@@ -8,6 +8,16 @@ use crate::{DataType, Result};
 
 const MAX_DIMENSIONS: usize = 4;
 
+/// What clients' kernels may do with a buffer or an image. It binds no other operation.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, serde::Serialize, serde::Deserialize)]
+#[allow(missing_docs)]
+pub enum KernelAccess {
+    #[default]
+    ReadWrite,
+    ReadOnly,
+    WriteOnly,
+}
+
 /// A typed, shaped array. Clones share the memory, which lives as long as any of them.
 #[derive(Clone)]
 pub struct Buffer {
@@ -17,6 +27,8 @@ pub struct Buffer {
     data_type: DataType,
     shape: SmallVec<[u64; MAX_DIMENSIONS]>,
     len: u64,
+    /// Its views inherit this.
+    pub kernel_access: KernelAccess,
 }
 
 impl Buffer {
@@ -27,8 +39,16 @@ impl Buffer {
         shape: &[u64],
     ) -> Result<Self> {
         let len = element_count(shape)?;
-        let allocation = account.plan(location, u128::from(len) * u128::from(data_type.size()))?;
-        Ok(Self { allocation: Arc::new(allocation), start: 0, data_type, shape: shape.into(), len })
+        let allocation =
+            account.plan(location, u128::from(len) * u128::from(data_type.size()), None)?;
+        Ok(Self {
+            allocation: Arc::new(allocation),
+            start: 0,
+            data_type,
+            shape: shape.into(),
+            len,
+            kernel_access: KernelAccess::default(),
+        })
     }
 
     /// Some of its bytes as another type and shape. An empty `shape` takes all from the offset on.
@@ -53,7 +73,7 @@ impl Buffer {
                 data_type,
             ));
         }
-        Ok(Self { allocation: self.allocation.clone(), start, data_type, shape: shape.into(), len })
+        Ok(Self { start, data_type, shape: shape.into(), len, ..self.clone() })
     }
 
     /// Makes its whole allocation read-only for good, and charges it to `account`, which must be
@@ -76,6 +96,23 @@ impl Buffer {
     /// address in the server, so it must not reach a client.
     pub fn allocation_key(&self) -> usize {
         Arc::as_ptr(&self.allocation).addr()
+    }
+
+    /// Where it starts in its allocation.
+    pub fn offset_bytes(&self) -> u64 {
+        self.start
+    }
+
+    /// Whether it lives in a worker's process.
+    pub fn is_in_worker(&self) -> bool {
+        self.allocation.heap.memory().is_remote()
+    }
+
+    /// The backend's handle plus its offset, for an allocated buffer in a worker. On CUDA that is
+    /// the address that kernels see. The server's own addresses are never told.
+    pub fn address_in_worker(&self) -> Option<u64> {
+        let memory = self.allocation.memory(None).ok().filter(|_| self.is_in_worker())?;
+        Some(memory.wrapping_add(self.start))
     }
 
     /// The size of its whole allocation, after rounding.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::Heap;
 use super::heap::Block;
+use super::{Extent, Heap};
 use crate::Result;
 
 /// ArrayFire's four counters: `alloc` is live and cached memory, `lock` is live memory only.
@@ -17,6 +17,8 @@ pub struct Counters {
     pub alloc_buffers: u64,
     pub lock_bytes: u64,
     pub lock_buffers: u64,
+    /// What workers hold besides their buffers.
+    pub worker_bytes: u64,
 }
 
 impl Sum for Counters {
@@ -26,6 +28,7 @@ impl Sum for Counters {
             alloc_buffers: a.alloc_buffers + b.alloc_buffers,
             lock_bytes: a.lock_bytes + b.lock_bytes,
             lock_buffers: a.lock_buffers + b.lock_buffers,
+            worker_bytes: a.worker_bytes + b.worker_bytes,
         })
     }
 }
@@ -41,9 +44,10 @@ pub(super) struct Pool {
 
 #[derive(Default)]
 struct State {
-    cache: HashMap<u64, Vec<Block>>,
+    cache: HashMap<Extent, Vec<Block>>,
     live: Tally,
     cached: Tally,
+    worker_bytes: u64,
     driver_allocations: u64,
     is_closed: bool,
 }
@@ -88,7 +92,7 @@ impl Pool {
             .lock()
             .cache
             .iter()
-            .map(|(&size, blocks)| (size, blocks.len() as u64))
+            .map(|(extent, blocks)| (extent.bytes, blocks.len() as u64))
             .collect();
         sizes.retain(|&(_, count)| count > 0);
         sizes.sort_unstable();
@@ -96,13 +100,18 @@ impl Pool {
     }
 
     pub fn counters(&self) -> Counters {
-        let State { live, cached, .. } = *self.state.lock();
+        let State { live, cached, worker_bytes, .. } = *self.state.lock();
         Counters {
             alloc_bytes: live.bytes + cached.bytes,
             alloc_buffers: live.blocks + cached.blocks,
             lock_bytes: live.bytes,
             lock_buffers: live.blocks,
+            worker_bytes,
         }
+    }
+
+    pub fn set_worker_bytes(&self, bytes: u64) {
+        self.state.lock().worker_bytes = bytes;
     }
 
     /// Gives the cache back to the driver. May block.
@@ -125,19 +134,19 @@ impl Pool {
         self.collect();
     }
 
-    pub fn take_cached(&self, size: u64) -> Option<Block> {
+    pub fn take_cached(&self, extent: Extent) -> Option<Block> {
         let mut state = self.state.lock();
-        let block = state.cache.get_mut(&size)?.pop()?;
-        state.cached.remove(size);
-        state.live.add(size);
+        let block = state.cache.get_mut(&extent)?.pop()?;
+        state.cached.remove(extent.bytes);
+        state.live.add(extent.bytes);
         Some(block)
     }
 
-    pub fn take_new(&self, size: u64) -> Result<(Block, bool)> {
-        let taken = self.heap.allocate(size)?;
+    pub fn take_new(&self, extent: Extent) -> Result<(Block, bool)> {
+        let taken = self.heap.allocate(extent)?;
         let mut state = self.state.lock();
         state.driver_allocations += 1;
-        state.live.add(size);
+        state.live.add(extent.bytes);
         Ok(taken)
     }
 
@@ -149,9 +158,9 @@ impl Pool {
 
     pub fn give_back(&self, block: Block) {
         let mut state = self.state.lock();
-        state.live.remove(block.size);
-        state.cached.add(block.size);
-        state.cache.entry(block.size).or_default().push(block);
+        state.live.remove(block.extent.bytes);
+        state.cached.add(block.extent.bytes);
+        state.cache.entry(block.extent).or_default().push(block);
         if state.is_closed {
             drop(state);
             self.collect();

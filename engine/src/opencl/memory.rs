@@ -10,13 +10,14 @@ use opencl3::memory::{CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_R
 use opencl3::types::CL_BLOCKING;
 use parking_lot::Mutex;
 
+use super::image;
 use super::raw::{Checked, Handle, Owned, Status, enqueue};
 use super::session::LazySession;
 use crate::backend::{Memory, Pinner, Reserved};
 use crate::cpu::{address, pointer};
 use crate::memory::Budget;
-use crate::task::to_usize;
-use crate::{Description, DeviceKind, FreeMemory, Result};
+use crate::task::{Pixels, to_usize};
+use crate::{Description, DeviceKind, FreeMemory, ImageFormat, ImageShape, Result};
 
 pub(super) struct OpenClMemory {
     session: Arc<LazySession>,
@@ -56,22 +57,19 @@ impl OpenClMemory {
 
     fn with_queue<T>(&self, work: impl FnOnce(Handle) -> T) -> Result<T> {
         let idle = self.idle_queues.lock().pop();
-        let queue = idle.map_or_else(|| self.session.queue(), Ok)?;
+        let queue = idle.map_or_else(|| self.session.queue(0), Ok)?;
         let outcome = work(queue.raw);
         self.idle_queues.lock().push(queue);
         Ok(outcome)
     }
 
-    /// Makes a buffer, and keeps it under the key that `prepare` returns.
-    fn create(
+    /// Keeps a new buffer or image under the key that `prepare` returns.
+    fn keep(
         &self,
-        flags: u64,
-        bytes: u64,
+        created: Status<Owned>,
         prepare: impl FnOnce(Handle, Handle) -> Status<u64>,
     ) -> Result<Option<u64>> {
-        let Some(buffer) =
-            unless_out_of_memory(self.session.buffer(flags, bytes)?, "clCreateBuffer")?
-        else {
+        let Some(buffer) = unless_out_of_memory(created, "creating a memory object")? else {
             return Ok(None);
         };
         let key = unless_out_of_memory(
@@ -113,7 +111,9 @@ impl Memory for OpenClMemory {
             };
             finish(queue).map(|()| address(buffer))
         };
-        let memory = self.budget.spend(bytes, || self.create(CL_MEM_READ_WRITE, bytes, zero))?;
+        let memory = self
+            .budget
+            .spend(bytes, || self.keep(self.session.buffer(CL_MEM_READ_WRITE, bytes)?, zero))?;
         Ok(memory.map(|memory| Reserved { memory, is_zeroed: true }))
     }
 
@@ -159,6 +159,28 @@ impl Memory for OpenClMemory {
         self.with_queue(read)?.checked("clEnqueueReadBuffer")?;
         Ok(data)
     }
+
+    fn image_formats(&self) -> Result<Vec<ImageFormat>> {
+        Ok(image::formats(&*self.session.context()?))
+    }
+
+    fn allocate_image(&self, shape: ImageShape, bytes: u64) -> Result<Option<Reserved>> {
+        let zero = |queue, created| {
+            // SAFETY: the pixels are the whole new image.
+            unsafe { image::clear(queue, created, Pixels::all(shape))? };
+            finish(queue).map(|()| address(created))
+        };
+        let memory = self
+            .budget
+            .spend(bytes, || self.keep(image::create(&*self.session.context()?, shape), zero))?;
+        Ok(memory.map(|memory| Reserved { memory, is_zeroed: true }))
+    }
+
+    fn read_image(&self, memory: u64, pixels: Pixels) -> Result<Vec<u8>> {
+        // SAFETY: the pixels are inside a live image.
+        self.with_queue(|queue| unsafe { image::read(queue, pointer(memory), pixels) })?
+            .checked("clEnqueueReadImage")
+    }
 }
 
 /// OpenCL pins memory by way of a host buffer that stays mapped.
@@ -167,22 +189,25 @@ impl Pinner for OpenClMemory {
         if bytes > self.largest {
             return Ok(None);
         }
-        self.create(CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes, |queue, buffer| {
-            let (mut mapped, access) = (ptr::null_mut(), CL_MAP_READ | CL_MAP_WRITE);
-            // SAFETY: the range is the whole new buffer.
-            unsafe {
-                enqueue!(enqueue_map_buffer(
-                    queue,
-                    buffer,
-                    CL_BLOCKING,
-                    access,
-                    0,
-                    to_usize(bytes),
-                    &mut mapped
-                ))?
-            };
-            Ok(address(mapped))
-        })
+        self.keep(
+            self.session.buffer(CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes)?,
+            |queue, buffer| {
+                let (mut mapped, access) = (ptr::null_mut(), CL_MAP_READ | CL_MAP_WRITE);
+                // SAFETY: the range is the whole new buffer.
+                unsafe {
+                    enqueue!(enqueue_map_buffer(
+                        queue,
+                        buffer,
+                        CL_BLOCKING,
+                        access,
+                        0,
+                        to_usize(bytes),
+                        &mut mapped
+                    ))?
+                };
+                Ok(address(mapped))
+            },
+        )
     }
 
     fn release(&self, memory: u64) {

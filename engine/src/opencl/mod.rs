@@ -4,10 +4,13 @@
 //! is also served through CUDA should not pay memory for one that nobody wants. This uses opencl3's
 //! plain functions: its owning types panic in `Drop` when a driver has failed.
 
+mod image;
 mod memory;
+mod programs;
 mod properties;
 mod raw;
 mod session;
+mod signature;
 mod stream;
 
 use std::sync::Arc;
@@ -16,10 +19,11 @@ use opencl3::device::{CL_DEVICE_TYPE_ALL, get_device_ids};
 use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::platform::get_platform_ids;
 
-use crate::backend::{Backend, Memory, Pinner, Stream};
+use crate::backend::{Backend, Compiler, Memory, Pinner, Stream};
 use crate::memory::Budget;
 use crate::{Description, DeviceKind, Result};
 use memory::OpenClMemory;
+use programs::Programs;
 use raw::Checked;
 use session::LazySession;
 
@@ -27,6 +31,7 @@ struct OpenCl {
     description: Description,
     session: Arc<LazySession>,
     memory: Arc<OpenClMemory>,
+    programs: Arc<Programs>,
 }
 
 /// Describes the wanted devices. They are numbered across platforms, in the loader's order.
@@ -46,10 +51,10 @@ pub(crate) fn discover(host: &Arc<Budget>, wants: &dyn Fn(usize) -> bool) -> Vec
         let found = get_device_ids(platform, CL_DEVICE_TYPE_ALL).checked("clGetDeviceIDs");
         let found =
             found.inspect_err(|error| tracing::warn!(%error, "an OpenCL platform is not served"));
-        found.unwrap_or_default().into_iter().map(move |device| (platform, device))
+        found.unwrap_or_default().into_iter().enumerate().map(move |device| (platform, device))
     });
-    let open = |(ordinal, (platform, device))| {
-        let described = properties::describe(platform, device);
+    let open = |(ordinal, (platform, (place, device)))| {
+        let described = properties::describe(platform, place, device);
         let mut description = described
             .inspect_err(|error| tracing::warn!(ordinal, %error, "an OpenCL device is not served"))
             .ok()?;
@@ -61,7 +66,8 @@ pub(crate) fn discover(host: &Arc<Budget>, wants: &dyn Fn(usize) -> bool) -> Vec
         description.total_memory = budget.total();
         let session = Arc::new(LazySession::new(device, &description));
         let memory = Arc::new(OpenClMemory::new(session.clone(), budget, &description));
-        Some(Arc::new(OpenCl { description, session, memory }) as Arc<dyn Backend>)
+        let programs = Arc::new(Programs::new(session.clone()));
+        Some(Arc::new(OpenCl { description, session, memory, programs }) as Arc<dyn Backend>)
     };
     devices.enumerate().filter(|&(ordinal, _)| wants(ordinal)).filter_map(open).collect()
 }
@@ -80,6 +86,10 @@ impl Backend for OpenCl {
     }
 
     fn stream(self: Arc<Self>) -> Result<Box<dyn Stream>> {
-        Ok(Box::new(stream::OpenClStream::new(self.session.clone())))
+        Ok(Box::new(stream::OpenClStream::new(self.session.clone(), self.programs.clone())))
+    }
+
+    fn compiler(&self) -> Option<&dyn Compiler> {
+        Some(&*self.programs)
     }
 }

@@ -7,7 +7,9 @@ use opencl3::platform::platform::{self, get_platform_data};
 
 use super::raw::{Checked, Handle};
 use crate::error::error;
-use crate::{BackendKind, Description, DeviceKind, Implementation, Platform, Property, Result};
+use crate::{
+    BackendKind, Description, DeviceKind, Implementation, Language, Platform, Property, Result,
+};
 
 /// OpenCL 2.0 renamed the query for queue properties, and kept its value.
 const QUEUE_PROPERTIES: u32 = 0x102A;
@@ -72,7 +74,7 @@ const TEXTS: &[(&str, u32)] = &[
     ("extensions", CL_DEVICE_EXTENSIONS),
 ];
 
-fn text(bytes: Vec<u8>) -> String {
+pub(super) fn text(bytes: Vec<u8>) -> String {
     String::from_utf8_lossy(&bytes).trim_matches(['\0', ' ']).into()
 }
 
@@ -80,7 +82,7 @@ fn number(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte))
 }
 
-pub(super) fn describe(platform: Handle, device: Handle) -> Result<Description> {
+pub(super) fn describe(platform: Handle, ordinal: usize, device: Handle) -> Result<Description> {
     let ask = |query| get_device_data(device, query).ok().filter(|bytes| !bytes.is_empty());
     let ask_number = |query| ask(query).map(|bytes| number(&bytes));
     let ask_text = |query| ask(query).map(text).unwrap_or_default();
@@ -118,6 +120,7 @@ pub(super) fn describe(platform: Handle, device: Handle) -> Result<Description> 
             bits if bits & CL_DEVICE_TYPE_GPU != 0 => DeviceKind::Gpu,
             _ => DeviceKind::Accelerator,
         },
+        ordinal,
         name,
         platform: describe_platform(platform)?,
         toolkit: format!("{}, driver {}", ask_text(CL_DEVICE_VERSION), ask_text(CL_DRIVER_VERSION)),
@@ -126,6 +129,7 @@ pub(super) fn describe(platform: Handle, device: Handle) -> Result<Description> 
         total_memory: ask_number(CL_DEVICE_GLOBAL_MEM_SIZE).unwrap_or(0),
         supports_double: properties.contains_key("double_fp_config"),
         implementations: vec![Implementation::Auto],
+        languages: vec![Language::OpenClC],
         properties,
     })
 }

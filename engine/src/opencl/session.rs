@@ -66,7 +66,11 @@ impl LazySession {
         }
     }
 
-    fn context(&self) -> Result<Arc<Owned>> {
+    pub fn device(&self) -> Handle {
+        pointer(self.device)
+    }
+
+    pub fn context(&self) -> Result<Arc<Owned>> {
         let mut context = self.context.lock();
         if let Some(context) = &*context {
             return Ok(context.clone());
@@ -77,10 +81,10 @@ impl LazySession {
         Ok(context.insert(Arc::new(unsafe { Owned::new(raw, release_context) })).clone())
     }
 
-    pub fn queue(&self) -> Result<Owned> {
+    pub fn queue(&self, properties: u64) -> Result<Owned> {
         // SAFETY: the device is the context's, and the result is a new queue.
         unsafe {
-            let raw = create_command_queue(self.context()?.raw, pointer(self.device), 0);
+            let raw = create_command_queue(self.context()?.raw, self.device(), properties);
             Ok(Owned::new(raw.checked("clCreateCommandQueue")?, release_command_queue))
         }
     }
@@ -96,33 +100,39 @@ impl LazySession {
 
     /// New kernels for each of the program's entries.
     pub fn kernels(&self, program: &Program) -> Result<Vec<Owned>> {
-        let (context, slot) =
-            (self.context()?, self.programs.lock().entry(program.clone()).or_default().clone());
-        let built =
-            slot.get_or_init(|| self.build(&context, program)).as_ref().map_err(Clone::clone)?;
-        let kernel = |name| {
-            let raw = create_kernel(built.raw, name).checked("clCreateKernel")?;
-            // SAFETY: it is a new kernel.
-            Ok(unsafe { Owned::new(raw, release_kernel) })
-        };
-        program.entries().iter().map(|entry| kernel(entry.name())).collect()
+        // A context that cannot be made now must not be remembered as a failed build.
+        self.context()?;
+        let slot = self.programs.lock().entry(program.clone()).or_default().clone();
+        let built = slot.get_or_init(|| self.build(program)).as_ref().map_err(Clone::clone)?;
+        program.entries().iter().map(|entry| kernel(built, entry.name())).collect()
     }
 
-    fn build(&self, context: &Owned, program: &Program) -> Result<Owned> {
-        let (source, device) =
-            (program.source(Dialect::OpenCl, &self.geometry), pointer(self.device));
-        let raw = create_program_with_source(context.raw, &[&source])
+    fn build(&self, program: &Program) -> Result<Owned> {
+        let unbuilt = self.program(&program.source(Dialect::OpenCl, &self.geometry))?;
+        let (status, log) = self.compile(&unbuilt, self.options);
+        status
+            .checked("clBuildProgram")
+            .map_err(|error| error!(DeviceFailure, "{error}: {log:.1000}"))?;
+        Ok(unbuilt)
+    }
+
+    pub fn program(&self, source: &str) -> Result<Owned> {
+        let raw = create_program_with_source(self.context()?.raw, &[source])
             .checked("clCreateProgramWithSource")?;
         // SAFETY: it is a new program.
-        let built = unsafe { Owned::new(raw, release_program) };
-        build_program(raw, &[device], self.options, None, ptr::null_mut())
-            .checked("clBuildProgram")
-            .map_err(|error| {
-                let log =
-                    get_program_build_data(raw, device, CL_PROGRAM_BUILD_LOG).unwrap_or_default();
-                let log = String::from_utf8_lossy(&log);
-                error!(DeviceFailure, "{error}: {log:.1000}")
-            })?;
-        Ok(built)
+        Ok(unsafe { Owned::new(raw, release_program) })
     }
+
+    /// Builds a program, and returns the driver's answer and its log.
+    pub fn compile(&self, program: &Owned, options: &CStr) -> (Status<()>, String) {
+        let status = build_program(program.raw, &[self.device()], options, None, ptr::null_mut());
+        let log = get_program_build_data(program.raw, self.device(), CL_PROGRAM_BUILD_LOG);
+        (status, super::properties::text(log.unwrap_or_default()))
+    }
+}
+
+pub(super) fn kernel(program: &Owned, name: &CStr) -> Result<Owned> {
+    let raw = create_kernel(program.raw, name).checked("clCreateKernel")?;
+    // SAFETY: it is a new kernel.
+    Ok(unsafe { Owned::new(raw, release_kernel) })
 }

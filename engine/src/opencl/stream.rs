@@ -2,16 +2,22 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::ptr;
 use std::sync::Arc;
+use std::time::Duration;
 
-use opencl3::command_queue::{finish, flush};
+use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, finish, flush};
 use opencl3::event::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, get_event_info};
+use opencl3::event::{
+    CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START, get_event_profiling_info,
+};
 use opencl3::kernel::set_kernel_arg;
 use opencl3::memory::CL_MEM_READ_WRITE;
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
 
-use super::raw::{Checked, Handle, Owned, enqueue};
+use super::image;
+use super::programs::Programs;
+use super::raw::{Checked, Handle, Owned, Status, enqueue};
 use super::session::LazySession;
-use crate::backend::Stream;
+use crate::backend::{Edge, Fence, Stream};
 use crate::cpu::{address, pointer};
 use crate::error::error;
 use crate::kernels::{self, Argument, Launch, Program, Scratch};
@@ -20,6 +26,7 @@ use crate::{Implementation, Result};
 
 pub(super) struct OpenClStream {
     session: Arc<LazySession>,
+    programs: Arc<Programs>,
     open: Option<Open>,
 }
 
@@ -30,12 +37,39 @@ struct Open {
     answer: Owned,
     /// A kernel holds its arguments, so each stream has its own.
     kernels: HashMap<Program, Vec<Owned>>,
-    last_event: Option<Owned>,
+    events: Events,
+}
+
+#[derive(Default)]
+struct Events {
+    /// Since the timing began.
+    first: Option<Arc<Owned>>,
+    last: Option<Arc<Owned>>,
+}
+
+impl Events {
+    fn push(&mut self, event: Owned) {
+        let event = self.last.insert(Arc::new(event));
+        self.first.get_or_insert_with(|| event.clone());
+    }
+}
+
+fn is_complete(event: &Owned) -> Status<bool> {
+    match get_event_info(event.raw, CL_EVENT_COMMAND_EXECUTION_STATUS)?.to_int() {
+        failure @ ..0 => Err(failure),
+        status => Ok(status == CL_COMPLETE),
+    }
+}
+
+impl Fence for Option<Arc<Owned>> {
+    fn has_passed(&self) -> bool {
+        self.as_ref().is_none_or(|event| is_complete(event).unwrap_or(true))
+    }
 }
 
 impl OpenClStream {
-    pub fn new(session: Arc<LazySession>) -> Self {
-        Self { session, open: None }
+    pub fn new(session: Arc<LazySession>, programs: Arc<Programs>) -> Self {
+        Self { session, programs, open: None }
     }
 }
 
@@ -45,12 +79,12 @@ impl Open {
         let (partials, answer) =
             (buffer(session.geometry.partials_bytes())?, buffer(size_of::<Answer>() as u64)?);
         Ok(Self {
-            queue: session.queue()?,
+            queue: session.queue(CL_QUEUE_PROFILING_ENABLE)?,
             scratch: Scratch::new(address(partials.raw), address(answer.raw)),
             _partials: partials,
             answer,
             kernels: HashMap::new(),
-            last_event: None,
+            events: Events::default(),
         })
     }
 
@@ -68,7 +102,7 @@ impl Open {
         };
         for launch in &launches {
             // SAFETY: the plan is this program's. The lane keeps the memory, and `self` the scratch.
-            self.last_event = Some(unsafe {
+            self.events.push(unsafe {
                 enqueue_launch(self.queue.raw, kernels[launch.entry as usize].raw, launch)
             }?);
         }
@@ -147,25 +181,26 @@ impl Stream for OpenClStream {
                     to_usize(*bytes),
                     on_host(to)
                 )),
+                Task::ClearImage(pixels) => image::clear(queue, pointer(memory[0]), *pixels),
+                Task::WriteImage { pixels, data } => {
+                    image::write(queue, pointer(memory[0]), *pixels, data)
+                }
+                Task::Launch(launch) => Ok(self.programs.launch(launch, memory, queue)?),
                 Task::Level1(_) | Task::Givens { .. } => {
                     return open.run_generated(&self.session, task, memory);
                 }
             }
         };
-        open.last_event = Some(event.checked("an OpenCL memory command")?);
+        open.events.push(event.checked("an OpenCL memory command")?);
         Ok(())
     }
 
     fn is_idle(&mut self) -> Result<bool> {
-        let Some(Open { queue, last_event: Some(event), .. }) = &self.open else { return Ok(true) };
+        let Some(Open { queue, events: Events { last: Some(event), .. }, .. }) = &self.open else {
+            return Ok(true);
+        };
         flush(queue.raw).checked("clFlush")?;
-        match get_event_info(event.raw, CL_EVENT_COMMAND_EXECUTION_STATUS)
-            .checked("clGetEventInfo")?
-            .to_int()
-        {
-            failure @ ..0 => Err(failure).checked("an OpenCL command"),
-            status => Ok(status == CL_COMPLETE),
-        }
+        is_complete(event).checked("an OpenCL command")
     }
 
     fn wait(&mut self) -> Result<()> {
@@ -185,5 +220,31 @@ impl Stream for OpenClStream {
             .checked("clEnqueueReadBuffer")?;
         }
         Ok(answer)
+    }
+
+    fn fence(&mut self) -> Result<Box<dyn Fence>> {
+        Ok(Box::new(self.open.as_ref().and_then(|open| open.events.last.clone())))
+    }
+
+    fn mark(&mut self, edge: Edge) -> Result<()> {
+        if let (Edge::Start, Some(open)) = (edge, &mut self.open) {
+            open.events.first = None;
+        }
+        Ok(())
+    }
+
+    fn marked_time(&mut self) -> Result<Option<Duration>> {
+        let Some(Open { events: Events { first: Some(first), last: Some(last) }, .. }) = &self.open
+        else {
+            return Ok(None);
+        };
+        let time = |event: &Owned, which| {
+            get_event_profiling_info(event.raw, which)
+                .map(|time| time.to_ulong())
+                .checked("clGetEventProfilingInfo")
+        };
+        let (start, end) =
+            (time(first, CL_PROFILING_COMMAND_START)?, time(last, CL_PROFILING_COMMAND_END)?);
+        Ok(Some(Duration::from_nanos(end.saturating_sub(start))))
     }
 }

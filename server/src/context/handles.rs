@@ -4,14 +4,15 @@ use std::collections::{HashMap, VecDeque};
 use std::mem;
 use std::sync::Arc;
 
+use remgpu_engine::{Image, Kernel};
 use remgpu_proto::v1::{ErrorReason, Failure};
 use remgpu_proto::wire::FIRST_SERVER_HANDLE;
 
-use super::Transfer;
 use super::buffers::Buffers;
+use super::{Event, Program, Transfer};
 use crate::fault::{Result, invalid, missing};
 use crate::limits;
-use crate::schedule::Queue;
+use crate::schedule::{Gate, Queue};
 
 /// How many freed handles a table remembers, to tell them from ones that never existed.
 const REMEMBERED: usize = 256;
@@ -21,6 +22,11 @@ pub struct Handles {
     pub queues: Table<Arc<Queue>>,
     pub buffers: Buffers,
     pub transfers: Table<Arc<Transfer>>,
+    pub events: Table<Arc<Event>>,
+    pub programs: Table<Arc<Program>>,
+    pub kernels: Table<Kernel>,
+    /// Each with the gate that opens once it is allocated.
+    pub images: Table<(Image, Arc<Gate>)>,
 }
 
 impl Handles {
@@ -30,6 +36,10 @@ impl Handles {
             queues: Table::new("queue", limits::QUEUES_PER_CONTEXT),
             buffers: Buffers::default(),
             transfers: Table::new("ticket", limits::TRANSFERS_PER_CONTEXT),
+            events: Table::new("event", limits::EVENTS_PER_CONTEXT),
+            programs: Table::new("program", limits::PROGRAMS_PER_CONTEXT),
+            kernels: Table::new("kernel", limits::KERNELS_PER_CONTEXT),
+            images: Table::new("image", limits::IMAGES_PER_CONTEXT),
         }
     }
 
@@ -37,9 +47,11 @@ impl Handles {
         if handle == 0 { Ok(&self.default_queue) } else { self.queues.get(handle) }
     }
 
-    pub(super) fn take_all(&mut self) -> (Buffers, Vec<Arc<Transfer>>) {
-        let transfers = mem::take(&mut self.transfers.entries).into_values().collect();
-        (mem::take(&mut self.buffers), transfers)
+    /// Returns all that it held, and the transfers among that.
+    pub(super) fn take_all(&mut self) -> (Self, Vec<Arc<Transfer>>) {
+        let all = mem::replace(self, Self::new(self.default_queue.clone()));
+        let transfers = all.transfers.entries.values().cloned().collect();
+        (all, transfers)
     }
 }
 
@@ -66,7 +78,7 @@ impl<T> Table<T> {
             return Err(invalid("handle", format!("must be below 2^48, not {chosen}")));
         }
         if self.entries.contains_key(&chosen) {
-            let message = format!("this context already has a {kind} {chosen}");
+            let message = format!("this context already has {kind} {chosen}");
             return Err(Failure::new(ErrorReason::HandleInUse, message).with("handle", chosen));
         }
         if self.entries.len() >= self.limit {

@@ -1,7 +1,9 @@
 //! Contexts: what a client opens on one device, and everything that it owns there.
 
 mod buffers;
+mod event;
 mod handles;
+mod program;
 mod registry;
 mod session;
 mod transfer;
@@ -10,27 +12,39 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use remgpu_engine::{Account, Implementation};
+use remgpu_engine::{Account, Implementation, Location};
 use remgpu_proto::Operation;
 use remgpu_proto::v1::{Failure, command};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 use crate::fault::{Result, internal, off_thread};
 use crate::node::ServedDevice;
-use crate::schedule::{Activity, Origin, Queue, Recipient};
+use crate::schedule::{Activity, Lanes, Origin, Queue, Recipient};
 use crate::tenant::Tenant;
+use crate::workers::Isolate;
 use crate::{decode, limits};
 pub use buffers::Held;
+pub use event::Event;
 pub use handles::Handles;
+pub use program::{Built, Program};
 pub use registry::Registry;
 pub use session::{Attachment, Sender, Session};
 pub use transfer::Transfer;
+
+/// What a context is opened with.
+pub struct Terms {
+    pub tenant: Arc<Tenant>,
+    pub device: Arc<ServedDevice>,
+    pub isolate: Option<Arc<Isolate>>,
+    pub blas: Implementation,
+}
 
 pub struct Context {
     /// Names the context in logs, where its id, a secret, must not appear.
     pub number: u64,
     pub device: Arc<ServedDevice>,
     pub tenant: Arc<Tenant>,
+    pub isolate: Option<Arc<Isolate>>,
     pub account: Account,
     registry: Weak<Registry>,
     pub activity: Arc<Activity>,
@@ -45,18 +59,20 @@ impl Context {
     fn new(
         registry: &Arc<Registry>,
         number: u64,
-        tenant: Arc<Tenant>,
-        device: Arc<ServedDevice>,
-        blas: Implementation,
+        Terms { tenant, device, isolate, blas }: Terms,
     ) -> Self {
         let activity = Arc::new(Activity::new());
-        let default_queue = Queue::new(device.lanes.clone(), activity.clone(), blas);
+        let (engine, lanes) = isolate.as_ref().map_or((&device.engine, &device.lanes), |isolate| {
+            (isolate.worker.device(), &isolate.lanes)
+        });
+        let default_queue = Queue::new(lanes.clone(), activity.clone(), blas, false);
         Self {
             number,
-            account: device.engine.account(&tenant.name),
+            account: engine.account(&tenant.name),
             registry: Arc::downgrade(registry),
             tenant,
             device,
+            isolate,
             activity,
             handles: Mutex::new(Handles::new(default_queue)),
             session: Arc::default(),
@@ -71,8 +87,23 @@ impl Context {
         self.registry.upgrade().ok_or_else(|| internal("a context outlived its server"))?.get(id)
     }
 
-    pub fn new_queue(&self) -> Arc<Queue> {
-        Queue::new(self.device.lanes.clone(), self.activity.clone(), self.blas)
+    pub fn lanes(&self) -> &Arc<Lanes> {
+        self.isolate.as_ref().map_or(&self.device.lanes, |isolate| &isolate.lanes)
+    }
+
+    pub fn new_queue(&self, is_profiled: bool) -> Arc<Queue> {
+        Queue::new(self.lanes().clone(), self.activity.clone(), self.blas, is_profiled)
+    }
+
+    /// Charges it for what its worker holds besides buffers. May block.
+    pub fn measure_worker(&self) {
+        let Some(isolate) = &self.isolate else { return };
+        let buffers = || self.account.counters(Location::Device).alloc_bytes;
+        // A buffer that comes or goes meanwhile must not pass for the worker's own.
+        let (before, held, after) = (buffers(), isolate.worker.bytes_held(), buffers());
+        if before == after {
+            self.account.set_worker_bytes(isolate.overhead(held, after));
+        }
     }
 
     pub fn try_make_room(&self, cost: u32) -> Option<OwnedSemaphorePermit> {
@@ -120,19 +151,24 @@ impl Context {
         transfer.end()
     }
 
-    /// Fails queued work with `why`, waits for running work, and frees everything.
+    /// Fails queued work with `why`, waits for running work or ends its worker, and frees everything.
     async fn end(self: Arc<Self>, why: Failure) {
         let reason = why.reason.clone();
         self.activity.end(why.clone());
         self.backlog.close();
         self.session.wake();
-        let (buffers, transfers) = self.handles.lock().take_all();
+        let (memory, transfers) = self.handles.lock().take_all();
         transfers.iter().for_each(|transfer| transfer.abort(why.clone()));
+        if let Some(isolate) = &self.isolate {
+            isolate.worker.kill();
+            isolate.gone().await;
+        }
         self.activity.stopped().await;
 
         let context = self.clone();
         let freed = off_thread(move || {
-            drop(buffers);
+            drop(memory);
+            context.account.set_worker_bytes(0);
             context.account.close();
             Ok(())
         });

@@ -8,19 +8,17 @@ use std::time::{Duration, Instant};
 use dashmap::DashMap;
 use futures_util::future::join_all;
 use parking_lot::Mutex;
-use remgpu_engine::Implementation;
 use remgpu_proto::v1::{ErrorReason, Failure};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
-use super::Context;
-use crate::fault::{Result, missing};
+use super::{Context, Terms};
+use crate::fault::{Result, missing, off_thread};
 use crate::limits;
-use crate::node::ServedDevice;
-use crate::tenant::Tenant;
 
 /// How many ended contexts are remembered, to say why they ended.
 const REMEMBERED: usize = 16_384;
+const MEASURE_WORKERS_EVERY: Duration = Duration::from_secs(1);
 const TAG_LENGTH: usize = 8;
 
 /// An id is `NODE-INSTANCE-SECRET`, so that one from elsewhere or from before a restart is
@@ -29,7 +27,7 @@ pub struct Registry {
     node: String,
     instance: String,
     open: DashMap<String, Arc<Context>>,
-    ended: DashMap<String, ErrorReason>,
+    ended: DashMap<String, Failure>,
     ended_in_order: Mutex<VecDeque<String>>,
     opened_so_far: AtomicU64,
     deadline: OnceLock<Instant>,
@@ -58,13 +56,7 @@ impl Registry {
         self.deadline.get().copied()
     }
 
-    pub fn open(
-        self: &Arc<Self>,
-        tenant: Arc<Tenant>,
-        device: Arc<ServedDevice>,
-        blas: Implementation,
-        lease: Duration,
-    ) -> Result<String> {
+    pub fn open(self: &Arc<Self>, terms: Terms, lease: Duration) -> Result<String> {
         if self.deadline().is_some() {
             return Err(ending(ErrorReason::ShuttingDown));
         }
@@ -72,16 +64,20 @@ impl Registry {
         let number = self.opened_so_far.fetch_add(1, Ordering::Relaxed) + 1;
         tracing::info!(
             context = number,
-            device = device.description.index,
-            ?blas,
+            device = terms.device.description.index,
+            blas = ?terms.blas,
+            worker = terms.isolate.as_ref().map(|isolate| isolate.worker.pid()),
             ?lease,
             "context opened"
         );
 
-        let context = Arc::new(Context::new(self, number, tenant, device, blas));
+        let context = Arc::new(Context::new(self, number, terms));
         let id = format!("{}-{}-{}", self.node, self.instance, Uuid::new_v4().simple());
         let activity = context.activity.clone();
-        self.open.insert(id.clone(), context);
+        self.open.insert(id.clone(), context.clone());
+        if context.isolate.is_some() {
+            tokio::spawn(self.clone().supervise(id.clone(), context));
+        }
 
         let (registry, watched) = (self.clone(), id.clone());
         tokio::spawn(async move {
@@ -94,6 +90,27 @@ impl Registry {
             let _ = registry.end(&watched, ErrorReason::LeaseExpired).await;
         });
         Ok(id)
+    }
+
+    /// Keeps an isolated context's charge up to date, and ends the context with its worker.
+    async fn supervise(self: Arc<Self>, id: String, context: Arc<Context>) {
+        let Some(isolate) = &context.isolate else { return };
+        let why = loop {
+            match tokio::time::timeout(MEASURE_WORKERS_EVERY, isolate.gone()).await {
+                Ok(why) => break why,
+                Err(_) => {
+                    let context = context.clone();
+                    let _ = off_thread(move || {
+                        context.measure_worker();
+                        Ok(())
+                    })
+                    .await;
+                }
+            }
+        };
+        if self.end_with(&id, why.clone()).await.is_ok() {
+            tracing::warn!(context = context.number, reason = why.reason, "{}", why.message);
+        }
     }
 
     /// Finds a context and renews its lease.
@@ -113,12 +130,16 @@ impl Registry {
 
     /// Returns once its memory is free. That goes on even if the caller stops waiting.
     pub async fn end(&self, id: &str, reason: ErrorReason) -> Result<()> {
+        self.end_with(id, ending(reason)).await
+    }
+
+    async fn end_with(&self, id: &str, why: Failure) -> Result<()> {
         let removed = self.open.remove_if(id, |_, _| {
-            self.remember(id, reason);
+            self.remember(id, why.clone());
             true
         });
         let (_, context) = removed.ok_or_else(|| self.absent(id))?;
-        let _ = tokio::spawn(async move { context.end(ending(reason)).await }).await;
+        let _ = tokio::spawn(async move { context.end(why).await }).await;
         Ok(())
     }
 
@@ -136,8 +157,8 @@ impl Registry {
         join_all(ids.iter().map(|id| self.end(id, ErrorReason::ShuttingDown))).await;
     }
 
-    fn remember(&self, id: &str, reason: ErrorReason) {
-        self.ended.insert(id.into(), reason);
+    fn remember(&self, id: &str, why: Failure) {
+        self.ended.insert(id.into(), why);
         let mut in_order = self.ended_in_order.lock();
         in_order.push_front(id.into());
         let kept = in_order.len().min(REMEMBERED);
@@ -158,7 +179,12 @@ impl Registry {
                     ErrorReason::WrongNode
                 }
             }
-            _ => self.ended.get(id).map_or(ErrorReason::UnknownContext, |reason| *reason),
+            _ => {
+                return self
+                    .ended
+                    .get(id)
+                    .map_or_else(|| ending(ErrorReason::UnknownContext), |why| why.clone());
+            }
         })
     }
 }

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use remgpu_engine::{Location, Op};
 use remgpu_proto::v1;
 use tokio::runtime::Handle;
 
@@ -37,7 +38,17 @@ impl Admission<'_> {
     pub(super) fn lock(&mut self, request: v1::LockBufferRequest) -> Result<Work> {
         self.handles.buffers.lock(request.buffer)?;
         let buffer = Some(self.handles.buffers.describe(request.buffer)?);
-        Ok(Work::plain(None, v1::LockBufferResponse { buffer }).in_role(Role::Unskippable))
+        let locked = self.buffer(request.buffer)?.clone();
+        let has_address =
+            locked.is_in_worker() && self.context.device.description.backend() == v1::Backend::Cuda;
+        let locked = has_address.then_some(locked);
+        let work = Work::with_result(None, move |_| {
+            Ok(v1::LockBufferResponse {
+                buffer,
+                device_address: locked.and_then(|locked| locked.address_in_worker()),
+            })
+        });
+        Ok(work.always_answered_if(has_address).in_role(Role::Unskippable))
     }
 
     pub(super) fn unlock(&mut self, request: v1::UnlockBufferRequest) -> Result<Work> {
@@ -54,17 +65,34 @@ impl Admission<'_> {
             duration("retention_seconds", seconds, Duration::from_millis(100)..=LONGEST_RETENTION)
         };
         let retention = request.retention_seconds.map_or(Ok(DEFAULT_RETENTION), retention)?;
-        let (tenant, timers) = (self.context.tenant.clone(), Handle::current());
-        Ok(Work::with_result(None, move |_| {
-            Ok(v1::PublishBufferResponse {
-                created: Some(tenant.publish(name, buffer, retention, &timers)?),
-            })
+        let (context, timers, device) =
+            (self.context.clone(), Handle::current(), name.device as usize);
+        // What a worker holds ends with its context, and its kernels could still write it.
+        let copy =
+            buffer.is_in_worker().then(|| Op::duplicate(&context.tenant.accounts[device], &buffer));
+        let (copy, op) = copy.transpose().or_failure()?.unzip();
+        Ok(Work::with_result(op, move |_| {
+            let charged =
+                if copy.is_some() { &context.account } else { &context.tenant.accounts[device] };
+            let published = copy.unwrap_or(buffer.clone());
+            let created = context
+                .tenant
+                .publish(name, published, retention, &timers, || buffer.freeze(charged))?;
+            Ok(v1::PublishBufferResponse { created: Some(created) })
         }))
     }
 
     pub(super) fn attach(&mut self, request: v1::AttachBufferRequest) -> Result<Work> {
-        let (buffer, allocated) =
-            (self.context.tenant.published(&self.name(request.name)?)?, Arc::new(Gate::default()));
+        let buffer = self.context.tenant.published(&self.name(request.name)?)?;
+        // A worker cannot reach the server's memory, so it gets a copy.
+        if self.context.isolate.is_some() && buffer.location() == Location::Device {
+            let (copy, op) = Op::duplicate(&self.context.account, &buffer).or_failure()?;
+            let work = self.new_buffer(request.handle, copy, op, |buffer| {
+                v1::AttachBufferResponse { buffer }
+            })?;
+            return Ok(work.always_answered_if(true));
+        }
+        let allocated = Arc::new(Gate::default());
         allocated.open(Ok(()));
         let buffer = Some(
             self.handles

@@ -1,32 +1,43 @@
 use std::sync::Arc;
 
-use remgpu_engine::{DataType, Element, Op, Range, Region};
-use remgpu_proto::v1::{self, Direction};
+use remgpu_engine::{Buffer, DataType, Element, Op, Range, Region};
+use remgpu_proto::v1::{self, Direction, reply};
 use remgpu_proto::wire::MAX_INLINE_BYTES;
 
-use super::{Admission, operands};
+use super::{Admission, Placement, operands};
 use crate::context::{Held, Transfer};
 use crate::fault::{OrFailure, Result, invalid, missing};
 use crate::limits;
-use crate::schedule::{Gate, Role, Work};
+use crate::schedule::{Gate, Lanes, Role, Timing, Work};
 
 impl Admission<'_> {
     pub(super) fn allocate(&mut self, request: v1::AllocateRequest) -> Result<Work> {
         let data_type = operands::data_type(request.r#type)?;
         let data = inline_data(data_type, request.data, &request.values)?;
         let (account, location) = (&self.context.account, operands::location(request.location)?);
-        let (buffer, op) =
+        let (mut buffer, op) =
             Op::allocate(account, location, data_type, &request.shape, data).or_failure()?;
+        buffer.kernel_access = operands::access(request.access)?;
+        let work =
+            self.new_buffer(request.handle, buffer, op, |buffer| v1::AllocateResponse { buffer })?;
+        Ok(work.always_answered_if(request.handle == 0))
+    }
+
+    /// Gives a handle to the buffer that `op` will allocate.
+    pub(super) fn new_buffer<R: Into<reply::Kind> + Send + 'static>(
+        &mut self,
+        handle: u64,
+        buffer: Buffer,
+        op: Op,
+        respond: fn(Option<v1::Buffer>) -> R,
+    ) -> Result<Work> {
         let allocated = Arc::new(Gate::default());
         let description = self
             .handles
             .buffers
-            .insert(request.handle, Held::new(buffer, self.queue, allocated.clone()))?;
-        let handle = description.handle;
-
-        let context = self.context.clone();
-        let work = Work::plain(Some(op), v1::AllocateResponse { buffer: Some(description) });
-        Ok(work.always_answered_if(request.handle == 0).then(move |outcome| {
+            .insert(handle, Held::new(buffer, self.queue, allocated.clone()))?;
+        let (handle, context) = (description.handle, self.context.clone());
+        Ok(Work::plain(Some(op), respond(Some(description))).then(move |outcome| {
             if outcome.is_err() {
                 context.handles.lock().buffers.withdraw(handle, &allocated);
             }
@@ -102,17 +113,45 @@ impl Admission<'_> {
         Ok(Work::plain(Some(Op::fill(range, pattern).or_failure()?), v1::FillResponse {}))
     }
 
-    pub(super) fn copy_buffer(&self, request: v1::CopyBufferRequest) -> Result<Work> {
+    pub(super) fn copy_buffer(&mut self, request: v1::CopyBufferRequest) -> Result<Work> {
         let from = match (&self.foreign, request.source) {
             (Some(held), Some(v1::Range { offset, count, .. })) => Range {
-                buffer: self.once_allocated(held.as_ref().map_err(Clone::clone)?),
+                buffer: self.once_allocated(&held.as_ref().map_err(Clone::clone)?.1),
                 offset,
                 count,
             },
             (_, source) => self.range("source", source)?,
         };
         let to = self.element("destination", request.destination)?;
-        Ok(Work::plain(Some(Op::copy_range(from, to).or_failure()?), v1::CopyBufferResponse {}))
+        match self.foreign.as_ref().and_then(|found| found.as_ref().ok()) {
+            Some((owner, _)) if from.buffer.is_in_worker() => {
+                let (regions, lanes) =
+                    (Op::copied_regions(from, to).or_failure()?, owner.lanes().clone());
+                Ok(self.copy_aside(regions, lanes))
+            }
+            _ => Ok(Work::plain(
+                Some(Op::copy_range(from, to).or_failure()?),
+                v1::CopyBufferResponse {},
+            )),
+        }
+    }
+
+    /// A worker may stall, so no lane but its own waits on it.
+    fn copy_aside(&mut self, [from, to]: [Region; 2], source_lanes: Arc<Lanes>) -> Work {
+        let (copied, runtime) = (Arc::new(Gate::default()), tokio::runtime::Handle::current());
+        let gate = copied.clone();
+        let begin = Work::nothing().awaited().timed(Timing::Timed).then(move |earlier| {
+            runtime.spawn(async move {
+                let copy = move || {
+                    earlier.and_then(|()| {
+                        from.copy_to(|offset, data| to.write(offset, data)).or_failure()
+                    })
+                };
+                gate.open(source_lanes.aside(copy).await.await);
+            });
+        });
+        self.placement = Placement::After(Box::new(begin), copied);
+        Work::plain(None, v1::CopyBufferResponse {}).timed(Timing::Continued)
     }
 
     pub(super) fn begin_transfer(&mut self, request: v1::BeginTransferRequest) -> Result<Work> {
@@ -124,7 +163,7 @@ impl Admission<'_> {
         };
         let transfer = Transfer::new(direction, region.size());
         let ticket = self.handles.transfers.insert(0, transfer.clone())?;
-        self.holds_queue = Some(transfer.gate.clone());
+        self.placement = Placement::Holding(transfer.gate.clone());
 
         let (context, watched) = (self.context.clone(), transfer.clone());
         tokio::spawn(async move {
@@ -134,7 +173,7 @@ impl Admission<'_> {
         });
         let context = self.context.clone();
         let work = Work::with_result(None, move |_| Ok(v1::BeginTransferResponse { ticket }));
-        Ok(work.then(move |outcome| match outcome {
+        Ok(work.timed(Timing::Timed).then(move |outcome| match outcome {
             Ok(()) => transfer.begin(region),
             Err(_) => {
                 // The command has reported its failure: the step behind the gate adds none.
@@ -145,7 +184,7 @@ impl Admission<'_> {
     }
 }
 
-fn inline_data(data_type: DataType, data: Vec<u8>, values: &[f64]) -> Result<Vec<u8>> {
+pub(super) fn inline_data(data_type: DataType, data: Vec<u8>, values: &[f64]) -> Result<Vec<u8>> {
     let what = "bytes of data in one command (Upload takes any size)";
     limits::check(what, data.len() + size_of_val(values), MAX_INLINE_BYTES)?;
     match (data.is_empty(), values.is_empty()) {

@@ -4,6 +4,9 @@
 //! frees stays whole for the commands that another already holds.
 
 mod blas;
+mod event;
+mod image;
+mod kernel;
 mod manager;
 mod memory;
 mod operands;
@@ -11,12 +14,14 @@ mod operands;
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use remgpu_proto::v1::{self, ErrorReason, Failure, command::Kind};
+use prost::Message;
+use remgpu_proto::v1::{self, ErrorReason, Failure, command::Kind, reply};
 use remgpu_proto::wire::{MAX_INLINE_BYTES, MAX_MESSAGE_BYTES};
 
 use crate::context::{Context, Handles, Held};
 use crate::fault::{Result, invalid};
-use crate::schedule::{Gate, Gates, Item, Origin, Role, Work};
+use crate::schedule::{Gate, Gates, Origin, Queue, Recipient, Role, Timing, Work};
+use crate::workers::Isolate;
 
 /// What any queued command or kept reply is taken to hold, besides its data.
 pub const BASE_COST: usize = 512;
@@ -32,6 +37,18 @@ pub fn cost(command: Option<&Kind>) -> u32 {
             let most = read.count.and_then(|count| usize::try_from(count).ok()?.checked_mul(16));
             most.unwrap_or(usize::MAX).min(MAX_INLINE_BYTES)
         }
+        Some(Kind::WriteImage(write)) => write.data.len(),
+        Some(
+            Kind::ReadImage(_)
+            | Kind::BuildProgram(_)
+            | Kind::GetProgram(_)
+            | Kind::CreateKernel(_),
+        ) => MAX_INLINE_BYTES,
+        Some(Kind::LaunchKernel(launch)) => 4 * launch.encoded_len(),
+        Some(
+            Kind::Barrier(v1::BarrierRequest { wait_for: events, .. })
+            | Kind::WaitForEvents(v1::WaitForEventsRequest { events, .. }),
+        ) => size_of_val(&events[..]),
         _ => 0,
     };
     u32::try_from(BASE_COST + data.min(MAX_MESSAGE_BYTES)).unwrap_or(u32::MAX)
@@ -42,12 +59,24 @@ struct Admission<'a> {
     context: &'a Arc<Context>,
     handles: &'a mut Handles,
     queue: u64,
-    /// The buffer that a copy takes from another context.
-    foreign: Option<Result<Held>>,
+    /// The buffer that a copy takes from another context, and that context.
+    foreign: Option<Result<(Arc<Context>, Held)>>,
     /// What the command waits for.
     gates: RefCell<Gates>,
-    /// What the commands after it wait for.
-    holds_queue: Option<Arc<Gate>>,
+    placement: Placement,
+}
+
+/// Where a command's work goes.
+enum Placement {
+    InOrder,
+    /// In order, and the commands after it wait for the gate.
+    Holding(Arc<Gate>),
+    /// In order, after a step of its own that opens the gate.
+    After(Box<Work>, Arc<Gate>),
+    /// In a queue of its own.
+    Aside,
+    /// Nowhere, as this is its answer.
+    Answered(Box<reply::Kind>),
 }
 
 pub fn admit(context: &Arc<Context>, command: Result<Kind>, origin: Origin) {
@@ -55,11 +84,10 @@ pub fn admit(context: &Arc<Context>, command: Result<Kind>, origin: Origin) {
     let foreign = match &command {
         Ok(Kind::CopyBuffer(copy)) if !copy.source_context.is_empty() => {
             let handle = copy.source.map_or(0, |source| source.buffer);
-            Some(
-                context
-                    .sibling(&copy.source_context)
-                    .and_then(|other| other.handles.lock().buffers.get(handle).cloned()),
-            )
+            Some(context.sibling(&copy.source_context).and_then(|other| {
+                let held = other.handles.lock().buffers.get(handle).cloned()?;
+                Ok((other, held))
+            }))
         }
         _ => None,
     };
@@ -75,25 +103,38 @@ pub fn admit(context: &Arc<Context>, command: Result<Kind>, origin: Origin) {
         queue: origin.queue,
         foreign,
         gates: RefCell::default(),
-        holds_queue: None,
+        placement: Placement::InOrder,
     };
     let work = command.and_then(|command| admission.work(command)).unwrap_or_else(Work::refused);
-
-    let sequel = admission.holds_queue.map(|gate| Item {
-        work: Work::plain(None, v1::SynchronizeResponse {}),
-        origin: origin.sequel(),
-        gates: [gate].into(),
-    });
-    queue.push(Item { work, origin, gates: admission.gates.into_inner() });
-    sequel.into_iter().for_each(|item| queue.push(item));
+    let gates = admission.gates.into_inner();
+    match admission.placement {
+        Placement::InOrder => queue.push(work, origin, gates),
+        Placement::Holding(gate) => {
+            let sequel = origin.sequel();
+            queue.push(work, origin, gates);
+            queue.push(Work::nothing().timed(Timing::Continued), sequel, [gate].into());
+        }
+        Placement::After(step, done) => {
+            let silent =
+                Origin { recipient: Recipient::Nobody, halts_on_error: false, ..origin.sequel() };
+            queue.push(*step, silent, gates);
+            queue.push(work, origin, [done].into());
+        }
+        Placement::Aside => {
+            context.new_queue(false).push(work, Origin { halts_on_error: false, ..origin }, gates)
+        }
+        Placement::Answered(response) => origin.reply(Ok(*response), false),
+    }
 }
 
 impl Admission<'_> {
     fn work(&mut self, command: Kind) -> Result<Work> {
         match command {
             Kind::CreateQueue(request) => {
-                let handle =
-                    self.handles.queues.insert(request.handle, self.context.new_queue())?;
+                let handle = self
+                    .handles
+                    .queues
+                    .insert(request.handle, self.context.new_queue(request.profiling))?;
                 let work = Work::plain(None, v1::CreateQueueResponse { handle });
                 Ok(work.always_answered_if(request.handle == 0).in_role(Role::Unskippable))
             }
@@ -108,6 +149,38 @@ impl Admission<'_> {
             Kind::AcknowledgeError(request) => {
                 let work = Work::plain(None, v1::AcknowledgeErrorResponse {});
                 Ok(work.in_role(Role::Acknowledge(request.failed_sequence)))
+            }
+
+            Kind::Flush(_) => Ok(self.answer_now(v1::FlushResponse {})),
+            Kind::RecordEvent(request) => self.record_event(request),
+            Kind::Barrier(request) => self.barrier(request),
+            Kind::WaitForEvents(request) => self.wait_for_events(request),
+            Kind::GetEvent(request) => self.get_event(request),
+            Kind::ReleaseEvent(request) => {
+                Ok(released(self.handles.events.remove(request.event), v1::ReleaseEventResponse {}))
+            }
+
+            Kind::CreateProgram(request) => self.create_program(request),
+            Kind::BuildProgram(request) => self.build_program(request),
+            Kind::GetProgram(request) => self.get_program(request),
+            Kind::ReleaseProgram(request) => Ok(released(
+                self.handles.programs.remove(request.program),
+                v1::ReleaseProgramResponse {},
+            )),
+            Kind::CreateKernel(request) => self.create_kernel(request),
+            Kind::ReleaseKernel(request) => Ok(released(
+                self.handles.kernels.remove(request.kernel),
+                v1::ReleaseKernelResponse {},
+            )),
+            Kind::LaunchKernel(request) => self.launch(request),
+
+            Kind::ListImageFormats(_) => self.list_image_formats(),
+            Kind::CreateImage(request) => self.create_image(request),
+            Kind::GetImage(request) => self.get_image(request),
+            Kind::WriteImage(request) => self.write_image(request),
+            Kind::ReadImage(request) => self.read_image(request),
+            Kind::ReleaseImage(request) => {
+                Ok(released(self.handles.images.remove(request.image), v1::ReleaseImageResponse {}))
             }
 
             Kind::Allocate(request) => self.allocate(request),
@@ -144,6 +217,36 @@ impl Admission<'_> {
             Kind::Rotmg(request) => self.rotmg(request),
         }
     }
+
+    fn own_queue(&self) -> Result<&Arc<Queue>> {
+        self.handles.queue(self.queue)
+    }
+
+    fn isolate(&self) -> Result<&Arc<Isolate>> {
+        self.context.isolate.as_ref().ok_or_else(|| {
+            Failure::new(
+                ErrorReason::NotIsolated,
+                "programs and images need a context that was opened as isolated",
+            )
+        })
+    }
+
+    /// Makes the command wait for the gate, and fail if that does.
+    fn wait_at(&self, gate: &Arc<Gate>) {
+        if !matches!(gate.outcome(), Some(Ok(()))) {
+            self.gates.borrow_mut().push(gate.clone());
+        }
+    }
+
+    fn answer_now(&mut self, response: impl Into<reply::Kind>) -> Work {
+        self.placement = Placement::Answered(Box::new(response.into()));
+        Work::nothing()
+    }
+}
+
+/// The end of a handle. Queued and running work has its own hold on what it names.
+fn released<T>(removed: Result<T>, response: impl Into<reply::Kind> + Send + 'static) -> Work {
+    removed.map_or_else(Work::refused, |_| Work::plain(None, response)).in_role(Role::Unskippable)
 }
 
 /// The request in a stream's command, if this server knows it and it names no other target.

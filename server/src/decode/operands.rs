@@ -1,6 +1,8 @@
 //! Operands on the wire, as the engine takes them.
 
-use remgpu_engine::{Buffer, DataType, Element, Location, Number, Range, Scalar, Vector};
+use remgpu_engine::{
+    Buffer, DataType, Element, KernelAccess, Location, Number, Range, Scalar, Vector,
+};
 use remgpu_proto::v1;
 
 use super::Admission;
@@ -95,5 +97,16 @@ pub(super) fn location(wire: i32) -> Result<Location> {
         Ok(v1::Location::Pinned) => Ok(Location::Pinned),
         Ok(v1::Location::Host) => Ok(Location::Host),
         Err(_) => Err(invalid("location", format!("{wire} is not one that this server knows"))),
+    }
+}
+
+pub(super) fn access(wire: i32) -> Result<KernelAccess> {
+    match v1::KernelAccess::try_from(wire) {
+        Ok(v1::KernelAccess::Unspecified | v1::KernelAccess::ReadWrite) => {
+            Ok(KernelAccess::ReadWrite)
+        }
+        Ok(v1::KernelAccess::ReadOnly) => Ok(KernelAccess::ReadOnly),
+        Ok(v1::KernelAccess::WriteOnly) => Ok(KernelAccess::WriteOnly),
+        Err(_) => Err(invalid("access", format!("{wire} is not one that this server knows"))),
     }
 }

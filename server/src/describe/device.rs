@@ -3,11 +3,16 @@
 use remgpu_engine::{BackendKind, Description, DeviceKind, Location, Telemetry};
 use remgpu_proto::v1;
 
-use super::{implementation, properties};
+use super::{implementation, language, properties};
 use crate::node::{Node, ServedDevice};
 
 /// What does not change.
-pub fn fixed(index: u32, hardware: u32, description: &Description) -> v1::Device {
+pub fn fixed(
+    index: u32,
+    hardware: u32,
+    description: &Description,
+    can_isolate: bool,
+) -> v1::Device {
     let backend = match description.backend {
         BackendKind::Cuda => v1::Backend::Cuda,
         BackendKind::OpenCl => v1::Backend::Opencl,
@@ -18,9 +23,13 @@ pub fn fixed(index: u32, hardware: u32, description: &Description) -> v1::Device
         DeviceKind::Accelerator => v1::DeviceType::Accelerator,
         DeviceKind::Cpu => v1::DeviceType::Cpu,
     };
+    let isolation = (["isolated"].into_iter())
+        .chain(description.languages.iter().map(|&built| language(built).1))
+        .chain((description.number("image_support") == Some(1)).then_some("images"));
     let capabilities = (description.supports_double.then_some("float64").into_iter())
         .chain(["blas.level1"])
-        .chain(description.implementations.iter().map(|&blas| implementation(blas).1));
+        .chain(description.implementations.iter().map(|&blas| implementation(blas).1))
+        .chain(isolation.filter(|_| can_isolate));
     v1::Device {
         index: Some(index),
         hardware: Some(hardware),

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use remgpu_engine::{Buffer, Counters, Location};
 use remgpu_proto::v1;
 
-use super::DATA_TYPES;
 use crate::context::Context;
 use crate::fault::{OrFailure, Result};
 use crate::limits;
@@ -21,9 +20,10 @@ fn location(location: Location) -> i32 {
 
 /// All but what a context's table knows.
 pub fn buffer(buffer: &Buffer) -> v1::Buffer {
-    let data_type = DATA_TYPES.iter().find(|(_, own)| *own == buffer.data_type());
     v1::Buffer {
-        r#type: data_type.map_or(0, |&(wire, _)| wire.into()),
+        r#type: super::data_type(buffer.data_type()),
+        access: super::access(buffer.kernel_access),
+        offset_bytes: buffer.offset_bytes(),
         shape: buffer.shape().into(),
         size_bytes: Some(buffer.size_bytes()),
         location: location(buffer.location()),
@@ -39,6 +39,7 @@ fn counters(counters: Counters) -> Option<v1::MemoryCounters> {
         alloc_buffers: Some(counters.alloc_buffers),
         lock_bytes: Some(counters.lock_bytes),
         lock_buffers: Some(counters.lock_buffers),
+        worker_bytes: counters.worker_bytes,
     })
 }
 
@@ -56,6 +57,7 @@ fn totals(device: &ServedDevice, tenant: &str, at: Location) -> Result<v1::Locat
 
 /// May block.
 pub fn info(context: &Context, at: Location) -> Result<v1::GetMemoryInfoResponse> {
+    context.measure_worker();
     let v1::LocationMemory { device, tenant, free_bytes, total_bytes, .. } =
         totals(&context.device, &context.tenant.name, at)?;
     Ok(v1::GetMemoryInfoResponse {

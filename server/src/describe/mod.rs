@@ -1,15 +1,16 @@
 //! The engine's descriptions in the wire's terms.
 
 pub mod device;
+pub mod kernel;
 pub mod memory;
 mod properties;
 
-use remgpu_engine::{DataType, Implementation};
+use remgpu_engine::{DataType, Implementation, KernelAccess, Language};
 use remgpu_proto::v1;
 
 /// What this server can do on any device.
-pub const FEATURES: [&str; 5] =
-    ["execute", "queues", "transfer.tickets", "memory.manager", "memory.published"];
+pub const FEATURES: [&str; 6] =
+    ["execute", "queues", "transfer.tickets", "memory.manager", "memory.published", "events"];
 
 pub const DATA_TYPES: [(v1::DataType, DataType); 14] = [
     (v1::DataType::Float32, DataType::Float32),
@@ -34,4 +35,25 @@ pub fn implementation(blas: Implementation) -> (v1::BlasImplementation, &'static
         Implementation::Auto => (v1::BlasImplementation::Auto, "blas.auto"),
         Implementation::Vendor => (v1::BlasImplementation::Vendor, "blas.vendor"),
     }
+}
+
+/// A language on the wire, and the capability of building it.
+pub fn language(language: Language) -> (v1::Language, &'static str) {
+    match language {
+        Language::OpenClC => (v1::Language::OpenclC, "kernels.opencl"),
+        Language::CudaCpp => (v1::Language::Cuda, "kernels.cuda"),
+        Language::Ptx => (v1::Language::Ptx, "kernels.ptx"),
+    }
+}
+
+fn data_type(data_type: DataType) -> i32 {
+    DATA_TYPES.iter().find(|(_, own)| *own == data_type).map_or(0, |&(wire, _)| wire.into())
+}
+
+fn access(access: KernelAccess) -> i32 {
+    i32::from(match access {
+        KernelAccess::ReadWrite => v1::KernelAccess::ReadWrite,
+        KernelAccess::ReadOnly => v1::KernelAccess::ReadOnly,
+        KernelAccess::WriteOnly => v1::KernelAccess::WriteOnly,
+    })
 }

@@ -33,6 +33,11 @@ impl Activity {
         self.last_use_micros.fetch_max(micros, Ordering::Relaxed);
     }
 
+    /// Nanoseconds since the context was opened.
+    pub fn clock(&self) -> u64 {
+        u64::try_from(self.opened.elapsed().as_nanos()).unwrap_or(u64::MAX)
+    }
+
     pub fn is_running(&self) -> bool {
         self.running_queues.load(Ordering::Acquire) > 0
     }

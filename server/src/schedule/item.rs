@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use remgpu_engine::{Buffer, Op};
-use remgpu_proto::v1::{Failure, Reply, reply};
+use remgpu_proto::v1::{self, Failure, Reply, reply};
 use smallvec::SmallVec;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
@@ -25,12 +25,24 @@ pub enum Role {
     Acknowledge(u64),
 }
 
+/// What a profiling queue makes of work.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Timing {
+    Untimed,
+    Timed,
+    /// It is the end of what was timed last.
+    Continued,
+}
+
 /// What a command does when its turn comes.
 pub struct Work {
     pub(super) op: Option<Op>,
     /// An error here is a refusal, which waits its turn like any other outcome.
     pub(super) respond: Result<Respond>,
     pub(super) has_result: bool,
+    /// It is waited for even if it is not answered.
+    pub(super) is_awaited: bool,
+    pub(super) timing: Timing,
     pub(super) role: Role,
     pub(super) on_finish: Option<OnFinish>,
 }
@@ -47,21 +59,38 @@ impl Work {
         respond: impl FnOnce(Vec<u8>) -> Result<R> + Send + 'static,
     ) -> Self {
         let respond: Respond = Box::new(|answer| respond(answer).map(Into::into));
-        Self { op, respond: Ok(respond), has_result: true, role: Role::Skippable, on_finish: None }
-    }
-
-    pub fn refused(failure: Failure) -> Self {
+        let timing = if op.is_some() { Timing::Timed } else { Timing::Untimed };
         Self {
-            op: None,
-            respond: Err(failure),
-            has_result: false,
+            op,
+            respond: Ok(respond),
+            has_result: true,
+            is_awaited: false,
+            timing,
             role: Role::Skippable,
             on_finish: None,
         }
     }
 
+    pub fn refused(failure: Failure) -> Self {
+        Self { respond: Err(failure), ..Self::nothing() }
+    }
+
+    /// A step of another command, which has no response of its own.
+    pub fn nothing() -> Self {
+        Self::plain(None, v1::SynchronizeResponse {})
+    }
+
     pub fn always_answered_if(self, has_result: bool) -> Self {
         Self { has_result, ..self }
+    }
+
+    /// Finishes it, and all before it, before the queue goes on.
+    pub fn awaited(self) -> Self {
+        Self { is_awaited: true, ..self }
+    }
+
+    pub fn timed(self, timing: Timing) -> Self {
+        Self { timing, ..self }
     }
 
     pub fn in_role(self, role: Role) -> Self {
@@ -129,4 +158,6 @@ pub struct Item {
     pub work: Work,
     pub origin: Origin,
     pub gates: Gates,
+    /// When it arrived, by its context's clock. Only in a profiling queue.
+    pub queued_ns: Option<u64>,
 }

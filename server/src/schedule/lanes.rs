@@ -5,77 +5,123 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 
 use parking_lot::{Condvar, Mutex};
+use tokio::sync::Semaphore;
 
 use super::Queue;
 use super::runner::Runner;
+use crate::fault::{Result, off_thread};
 
-/// How many queues a device serves at once. Others take turns with them.
-const LANES: usize = 8;
+/// Threads that may block on one device or worker, besides its lanes.
+const CALLS_ASIDE: usize = 32;
 
-/// A device's lanes, each on a thread of its own, and the queues in line for one.
-#[derive(Default)]
+/// The lanes of a device or a worker, each on a thread of its own. The threads end when this is
+/// dropped, which is after the last queue that uses them.
 pub struct Lanes {
-    state: Mutex<State>,
-    has_work: Condvar,
-    is_crowded: AtomicBool,
+    line: Arc<Line>,
     threads: Mutex<Vec<JoinHandle<()>>>,
-}
-
-#[derive(Default)]
-struct State {
-    line: VecDeque<Arc<Queue>>,
-    idle_lanes: usize,
-    is_stopped: bool,
+    calls_aside: Arc<Semaphore>,
 }
 
 impl Lanes {
-    pub fn start(device: &remgpu_engine::Device) -> Result<Arc<Self>, Box<dyn Error>> {
-        let lanes = Arc::new(Self::default());
-        let start_one = |_| -> Result<(), Box<dyn Error>> {
-            let runner = Runner::new(device.lane()?, lanes.clone());
+    pub fn start(
+        device: &remgpu_engine::Device,
+        count: usize,
+    ) -> std::result::Result<Arc<Self>, Box<dyn Error>> {
+        let lanes = Self {
+            line: Arc::default(),
+            threads: Mutex::default(),
+            calls_aside: Arc::new(Semaphore::new(CALLS_ASIDE)),
+        };
+        let start_one = |_| -> std::result::Result<(), Box<dyn Error>> {
+            let runner = Runner::new(device.lane()?, lanes.line.clone());
             let thread =
                 thread::Builder::new().name("remgpu-lane".into()).spawn(|| runner.run())?;
             lanes.threads.lock().push(thread);
             Ok(())
         };
-        (0..LANES).try_for_each(start_one).inspect_err(|_| lanes.stop())?;
-        Ok(lanes)
+        (0..count).try_for_each(start_one).inspect_err(|_| lanes.stop())?;
+        Ok(Arc::new(lanes))
     }
 
     /// Ends the threads once the line is empty, and waits for them: a thread that is still
     /// destroying its stream when the process exits crashes in the driver.
     pub fn stop(&self) {
-        self.state.lock().is_stopped = true;
-        self.has_work.notify_all();
+        self.line.close();
         self.threads.lock().drain(..).for_each(|thread| drop(thread.join()));
     }
 
+    /// Starts a blocking call to the device once there is a thread for it, and returns its future.
+    /// So a stalled worker holds up only its own calls.
+    pub async fn aside<T, F>(&self, call: F) -> impl Future<Output = Result<T>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: FnOnce() -> Result<T> + Send + 'static,
+    {
+        let turn = self.calls_aside.clone().acquire_owned().await;
+        off_thread(move || {
+            let _turn = turn;
+            call()
+        })
+    }
+
     pub(super) fn line_up(&self, queue: Arc<Queue>) {
+        self.line.join(queue);
+    }
+}
+
+impl Drop for Lanes {
+    fn drop(&mut self) {
+        self.line.close();
+    }
+}
+
+/// The queues that wait for a lane.
+#[derive(Default)]
+pub(super) struct Line {
+    state: Mutex<State>,
+    has_work: Condvar,
+    is_crowded: AtomicBool,
+}
+
+#[derive(Default)]
+struct State {
+    queues: VecDeque<Arc<Queue>>,
+    idle_lanes: usize,
+    is_closed: bool,
+}
+
+impl Line {
+    pub fn join(&self, queue: Arc<Queue>) {
         let mut state = self.state.lock();
-        state.line.push_back(queue);
+        state.queues.push_back(queue);
         self.note_crowding(&state);
         drop(state);
         self.has_work.notify_one();
     }
 
     /// Whether a queue is waiting and no lane is free for it.
-    pub(super) fn is_crowded(&self) -> bool {
+    pub fn is_crowded(&self) -> bool {
         self.is_crowded.load(Ordering::Relaxed)
     }
 
-    pub(super) fn next(&self) -> Option<Arc<Queue>> {
+    pub fn next(&self) -> Option<Arc<Queue>> {
         let mut state = self.state.lock();
         state.idle_lanes += 1;
-        while state.line.is_empty() && !state.is_stopped {
+        while state.queues.is_empty() && !state.is_closed {
             self.has_work.wait(&mut state);
         }
         state.idle_lanes -= 1;
-        let queue = state.line.pop_front();
+        let queue = state.queues.pop_front();
         self.note_crowding(&state);
         queue
     }
 
+    fn close(&self) {
+        self.state.lock().is_closed = true;
+        self.has_work.notify_all();
+    }
+
     fn note_crowding(&self, state: &State) {
-        self.is_crowded.store(state.line.len() > state.idle_lanes, Ordering::Relaxed);
+        self.is_crowded.store(state.queues.len() > state.idle_lanes, Ordering::Relaxed);
     }
 }

@@ -9,6 +9,6 @@ mod runner;
 
 pub use activity::Activity;
 pub use gate::Gate;
-pub use item::{Gates, Item, Origin, Recipient, Role, Work};
+pub use item::{Gates, Item, Origin, Recipient, Role, Timing, Work};
 pub use lanes::Lanes;
 pub use queue::Queue;

@@ -4,8 +4,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use remgpu_engine::Implementation;
+use remgpu_proto::v1::Profile;
 
-use super::{Activity, Item, Lanes};
+use super::{Activity, Gates, Item, Lanes, Origin, Work};
 
 /// The failure that a queue has not yet had acknowledged.
 #[derive(Clone)]
@@ -21,6 +22,9 @@ pub struct Queue {
     pub(super) activity: Arc<Activity>,
     pub(super) blas: Implementation,
     pub(super) halt: Mutex<Option<Halt>>,
+    is_profiled: bool,
+    /// Of the last work that was timed.
+    pub profile: Mutex<Option<Profile>>,
     state: Mutex<State>,
     /// Lets a lingering lane watch for work without taking the lock.
     has_news: AtomicBool,
@@ -34,13 +38,19 @@ struct State {
 }
 
 impl Queue {
-    pub fn new(lanes: Arc<Lanes>, activity: Arc<Activity>, blas: Implementation) -> Arc<Self> {
-        let (halt, state, has_news) = Default::default();
-        Arc::new(Self { lanes, activity, blas, halt, state, has_news })
+    pub fn new(
+        lanes: Arc<Lanes>,
+        activity: Arc<Activity>,
+        blas: Implementation,
+        is_profiled: bool,
+    ) -> Arc<Self> {
+        let (halt, profile, state, has_news) = Default::default();
+        Arc::new(Self { lanes, activity, blas, halt, is_profiled, profile, state, has_news })
     }
 
-    pub fn push(self: &Arc<Self>, item: Item) {
-        self.state.lock().items.push_back(item);
+    pub fn push(self: &Arc<Self>, work: Work, origin: Origin, gates: Gates) {
+        let queued_ns = self.is_profiled.then(|| self.activity.clock());
+        self.state.lock().items.push_back(Item { work, origin, gates, queued_ns });
         self.wake();
     }
 

@@ -5,23 +5,26 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use remgpu_engine::Lane;
-use remgpu_proto::v1::{ErrorReason, Failure, reply};
+use remgpu_engine::{Lane, Op};
+use remgpu_proto::v1::{ErrorReason, Failure, Profile, reply};
 use remgpu_reactor::{patient_spin_time, spin_time};
 
 use super::item::OnFinish;
+use super::lanes::Line;
 use super::queue::Halt;
-use super::{Gates, Item, Lanes, Origin, Queue, Role, Work};
+use super::{Gates, Item, Origin, Queue, Role, Timing, Work};
 use crate::fault::{OrFailure, Result, internal};
 
 /// How long a queue keeps its lane while others wait.
 const TURN: Duration = Duration::from_millis(2);
 /// Bounds the freed memory that unfinished work keeps alive.
 const MOST_UNSETTLED: usize = 1024;
+/// Even on a small host, small work finishes sooner than a thread can fall asleep and wake.
+const SHORTEST_POLL: Duration = Duration::from_micros(30);
 
 pub(super) struct Runner {
     lane: Lane,
-    lanes: Arc<Lanes>,
+    line: Arc<Line>,
     /// Items started since the lane was last idle.
     unsettled: usize,
     on_finish: Vec<OnFinish>,
@@ -30,12 +33,12 @@ pub(super) struct Runner {
 }
 
 impl Runner {
-    pub fn new(lane: Lane, lanes: Arc<Lanes>) -> Self {
-        Self { lane, lanes, unsettled: 0, on_finish: Vec::new(), last_unanswered: None }
+    pub fn new(lane: Lane, line: Arc<Line>) -> Self {
+        Self { lane, line, unsettled: 0, on_finish: Vec::new(), last_unanswered: None }
     }
 
     pub fn run(mut self) {
-        while let Some(queue) = self.lanes.next() {
+        while let Some(queue) = self.line.next() {
             self.serve(queue);
         }
     }
@@ -43,9 +46,9 @@ impl Runner {
     fn serve(&mut self, queue: Arc<Queue>) {
         let started = Instant::now();
         loop {
-            if self.lanes.is_crowded() && started.elapsed() > TURN {
+            if self.line.is_crowded() && started.elapsed() > TURN {
                 self.settle_unasked(&queue);
-                return self.lanes.line_up(queue);
+                return self.line.join(queue);
             }
             if let Some(item) = queue.pop() {
                 self.run_item(&queue, item);
@@ -54,7 +57,7 @@ impl Runner {
                 }
                 continue;
             }
-            spin(spin_time(), || queue.has_news() || self.lanes.is_crowded());
+            spin(spin_time(), || queue.has_news() || self.line.is_crowded());
             self.poll_device(|| queue.has_news());
             if !queue.has_news() {
                 self.settle_unasked(&queue);
@@ -65,20 +68,24 @@ impl Runner {
         }
     }
 
-    fn run_item(&mut self, queue: &Queue, Item { mut work, mut origin, gates }: Item) {
+    fn run_item(&mut self, queue: &Queue, Item { mut work, mut origin, gates, queued_ns }: Item) {
         let is_answered = origin.wants_reply || work.has_result;
+        let queued_ns = queued_ns.filter(|_| work.timing != Timing::Untimed);
+        let can_fault = work.op.is_some();
         let mut on_finish = work.on_finish.take();
         let outcome = admissible(queue, work.role, &gates).and_then(|()| {
-            let perform =
-                AssertUnwindSafe(|| self.perform(queue, work, &mut on_finish, is_answered));
+            let perform = AssertUnwindSafe(|| {
+                self.perform(queue, work, &mut on_finish, is_answered, queued_ns)
+            });
             panic::catch_unwind(perform).unwrap_or_else(|_| Err(internal("a command panicked")))
         });
         match outcome {
             Ok(Some(response)) => origin.reply(Ok(response), false),
-            Ok(None) => {
+            Ok(None) if can_fault => {
                 origin.share = None;
                 self.last_unanswered = Some(origin);
             }
+            Ok(None) => {}
             Err(failure) => {
                 if let Some(finish) = on_finish {
                     finish(Err(failure.clone()));
@@ -94,23 +101,55 @@ impl Runner {
     fn perform(
         &mut self,
         queue: &Queue,
-        Work { op, respond, .. }: Work,
+        Work { op, respond, is_awaited, timing, .. }: Work,
         on_finish: &mut Option<OnFinish>,
         is_answered: bool,
+        queued_ns: Option<u64>,
     ) -> Result<Option<reply::Kind>> {
         let respond = respond?;
-        if let Some(op) = &op {
-            self.lane.start(op, queue.blas).or_failure()?;
+        match (queued_ns, &op) {
+            (Some(queued_ns), _) => self.run_profiled(queue, op.as_ref(), timing, queued_ns)?,
+            (None, Some(op)) => self.lane.start(op, queue.blas).or_failure()?,
+            (None, None) => {}
         }
         self.unsettled += 1;
         self.on_finish.extend(on_finish.take());
+        if is_answered || is_awaited {
+            self.settle()?;
+        }
         if !is_answered {
             return Ok(None);
         }
-        self.settle()?;
         let answer =
             op.filter(|op| op.answer_type().is_some()).map(|op| self.lane.answer(&op, queue.blas));
         respond(answer.transpose().or_failure()?.unwrap_or_default()).map(Some)
+    }
+
+    fn run_profiled(
+        &mut self,
+        queue: &Queue,
+        op: Option<&Op>,
+        timing: Timing,
+        queued_ns: u64,
+    ) -> Result<()> {
+        let (submitted_ns, mut device_time) = (queue.activity.clock(), None);
+        if let Some(op) = op {
+            self.lane.start_timed(op, queue.blas).or_failure()?;
+            self.settle()?;
+            device_time = self.lane.device_time().or_failure()?;
+        }
+        let (ended_ns, mut profile) = (queue.activity.clock(), queue.profile.lock());
+        let device_ns = device_time.and_then(|time| u64::try_from(time.as_nanos()).ok());
+        let started_ns =
+            device_ns.map_or(0, |taken| ended_ns.saturating_sub(taken)).max(submitted_ns);
+        let begun = profile.filter(|_| timing == Timing::Continued).unwrap_or(Profile {
+            queued_ns,
+            submitted_ns,
+            started_ns,
+            ended_ns,
+        });
+        *profile = Some(Profile { ended_ns, ..begun });
+        Ok(())
     }
 
     /// Waits for everything started.
@@ -129,7 +168,7 @@ impl Runner {
         let started = Instant::now();
         while !should_stop()
             && matches!(self.lane.poll(), Ok(false))
-            && started.elapsed() < patient_spin_time()
+            && started.elapsed() < patient_spin_time().max(SHORTEST_POLL)
         {
             // Polls take a lock that other lanes need for their launches, so they thin out.
             spin(started.elapsed() / 256, &should_stop);
@@ -168,6 +207,8 @@ fn admissible(queue: &Queue, role: Role, gates: &Gates) -> Result<()> {
 }
 
 fn fail(queue: &Queue, origin: Origin, failure: Failure) {
+    // Ending a context kills its worker, whose last error is beside the point.
+    let failure = queue.activity.check_open().err().unwrap_or(failure);
     let (command, sequence, reason, message) =
         (origin.name, origin.sequence, &failure.reason, &failure.message);
     if matches!(failure.known_reason(), ErrorReason::DeviceFailure | ErrorReason::Internal) {

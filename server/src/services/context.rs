@@ -1,3 +1,4 @@
+use futures_util::future::OptionFuture;
 use futures_util::stream::BoxStream;
 use remgpu_engine::Implementation;
 use remgpu_proto::v1::context_service_server::ContextService;
@@ -5,6 +6,7 @@ use remgpu_proto::v1::{self, BlasImplementation, ErrorReason, Failure};
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{Answer, execute};
+use crate::context::Terms;
 use crate::describe;
 use crate::fault::{Result, duration, invalid};
 use crate::limits::{DEFAULT_LEASE, LONGEST_LEASE, SHORTEST_LEASE};
@@ -15,10 +17,16 @@ super::service!(ContextService {
         release_queue: ReleaseQueueRequest,
         synchronize: SynchronizeRequest,
         acknowledge_error: AcknowledgeErrorRequest,
+        flush: FlushRequest,
+        record_event: RecordEventRequest,
+        barrier: BarrierRequest,
+        wait_for_events: WaitForEventsRequest,
+        get_event: GetEventRequest,
+        release_event: ReleaseEventRequest,
     }
 
     async fn open_context(&self, request: Request<v1::OpenContextRequest>) -> Answer<v1::OpenContextResponse> {
-        Ok(Response::new(open(&self.node, request.into_inner())?))
+        Ok(Response::new(open(&self.node, request.into_inner()).await?))
     }
 
     async fn renew_context(&self, request: Request<v1::RenewContextRequest>) -> Answer<v1::RenewContextResponse> {
@@ -38,7 +46,7 @@ super::service!(ContextService {
     }
 );
 
-fn open(node: &Node, request: v1::OpenContextRequest) -> Result<v1::OpenContextResponse> {
+async fn open(node: &Node, request: v1::OpenContextRequest) -> Result<v1::OpenContextResponse> {
     let device = node.select(request.device)?;
     request.required_features.iter().try_for_each(|feature| require(device, feature))?;
     let blas = match BlasImplementation::try_from(request.blas) {
@@ -51,8 +59,13 @@ fn open(node: &Node, request: v1::OpenContextRequest) -> Result<v1::OpenContextR
     require(device, capability)?;
     let lease = |seconds| duration("lease_seconds", seconds, SHORTEST_LEASE..=LONGEST_LEASE);
     let lease = request.lease_seconds.map_or(Ok(DEFAULT_LEASE), lease)?;
+    let isolate = OptionFuture::from(request.isolated.then(|| node.workers.take(device)))
+        .await
+        .transpose()?;
+    let terms = Terms { tenant: node.tenant.clone(), device: device.clone(), isolate, blas };
     Ok(v1::OpenContextResponse {
-        context: node.contexts.open(node.tenant.clone(), device.clone(), blas, lease)?,
+        context: node.contexts.open(terms, lease)?,
+        isolated: request.isolated,
         device: Some(device.description.clone()),
         lease_seconds: lease.as_secs_f64(),
         blas: blas_on_wire.into(),

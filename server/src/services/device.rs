@@ -15,7 +15,7 @@ impl DeviceService for Api {
             version: env!("CARGO_PKG_VERSION").into(),
             node: Some(self.node.identity.clone()),
             features: describe::FEATURES.map(String::from).into(),
-            limits: Some(limits::describe()),
+            limits: Some(limits::describe(&self.node.workers.config)),
         }))
     }
 

@@ -4,6 +4,7 @@ mod blas;
 mod context;
 mod device;
 mod execute;
+mod kernel;
 mod memory;
 mod transfer;
 
@@ -11,18 +12,20 @@ use std::sync::Arc;
 
 use remgpu_proto::Operation;
 use remgpu_proto::v1::{
-    blas_service_server, context_service_server, device_service_server, memory_service_server,
+    blas_service_server, context_service_server, device_service_server, kernel_service_server,
+    memory_service_server,
 };
 use tonic::service::Routes;
 use tonic::{Request, Response, Status};
 
 use crate::node::Node;
 
-pub const NAMES: [&str; 4] = [
+pub const NAMES: [&str; 5] = [
     device_service_server::SERVICE_NAME,
     context_service_server::SERVICE_NAME,
     memory_service_server::SERVICE_NAME,
     blas_service_server::SERVICE_NAME,
+    kernel_service_server::SERVICE_NAME,
 ];
 
 type Answer<T> = Result<Response<T>, Status>;
@@ -73,6 +76,7 @@ pub fn routes(node: &Arc<Node>) -> Result<Routes, tonic_reflection::server::Erro
     Ok(Routes::new(device_service_server::DeviceServiceServer::new(api.clone()))
         .add_service(context_service_server::ContextServiceServer::new(api.clone()))
         .add_service(memory_service_server::MemoryServiceServer::new(api.clone()))
+        .add_service(kernel_service_server::KernelServiceServer::new(api.clone()))
         .add_service(blas_service_server::BlasServiceServer::new(api))
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?))

@@ -12,7 +12,7 @@ use remgpu_proto::v1::{
 use tonic::{Status, Streaming};
 
 use crate::context::{Context, Registry, Transfer};
-use crate::fault::{Result, internal, invalid, missing, off_thread, required};
+use crate::fault::{Result, internal, invalid, missing, required};
 
 /// The bytes that one call moves.
 struct Part {
@@ -97,7 +97,9 @@ pub(super) async fn upload(
         }
         part.context.activity.touch();
         OptionFuture::from(storing.take()).await.transpose()?;
-        storing = (!data.is_empty()).then(|| off_thread(move || transfer.write(offset, &data)));
+        if !data.is_empty() {
+            storing = Some(part.context.lanes().aside(move || transfer.write(offset, &data)).await);
+        }
         next = match messages.message().await? {
             Some(v1::UploadRequest { target: Some(_), .. }) => {
                 return Err(invalid("range or stripe", "belongs in the first message only").into());
@@ -128,7 +130,10 @@ pub(super) async fn download(
     let chunks = stream::iter((part.offset..end).step_by(STAGING_BYTES)).map(move |offset| {
         let (part, bytes) = (part.clone(), usize::try_from(end - offset).unwrap_or(usize::MAX));
         part.context.activity.touch();
-        off_thread(move || part.transfer.read(offset, bytes.min(STAGING_BYTES)))
+        let lanes = part.context.lanes().clone();
+        async move {
+            lanes.aside(move || part.transfer.read(offset, bytes.min(STAGING_BYTES))).await.await
+        }
     });
     Ok(chunks.buffered(2).map(|data| Ok(v1::DownloadResponse { data: data?.into() })).boxed())
 }

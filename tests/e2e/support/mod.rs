@@ -18,7 +18,7 @@ use remgpu_client::{
 
 pub use proxy::Proxy;
 pub use raw::{Raw, reason_of};
-pub use server::Server;
+pub use server::{Server, is_running};
 pub use shell::Shell;
 
 /// A file that the build made. A bundle for another host keeps it beside this executable.
@@ -54,15 +54,24 @@ pub fn blas() -> BlasImplementation {
 }
 
 /// Opening fails if the server lacks the device, so a missing GPU never passes.
-pub fn options() -> ContextOptions {
+pub fn shared_options() -> ContextOptions {
     ContextOptions::new(Device::First(backend())).blas(blas())
+}
+
+pub fn is_isolated() -> bool {
+    env::var_os("REMGPU_TEST_ISOLATED").is_some()
+}
+
+pub fn options() -> ContextOptions {
+    if is_isolated() { shared_options().isolated() } else { shared_options() }
 }
 
 /// The server that tests share.
 pub fn shared_url() -> &'static str {
     static URL: LazyLock<String> = LazyLock::new(|| {
-        env::var("REMGPU_TEST_SERVER")
-            .unwrap_or_else(|_| Box::leak(Box::new(Server::start())).url.clone())
+        env::var("REMGPU_TEST_SERVER").unwrap_or_else(|_| {
+            Box::leak(Box::new(Server::start_with(&["--max-workers", "64"]))).url.clone()
+        })
     });
     &URL
 }

@@ -17,7 +17,7 @@ pub struct Raw {
 
 impl Raw {
     pub async fn open() -> Self {
-        Self::open_at(super::shared_url(), None).await
+        Self::open_at(super::shared_url(), Some(30.0)).await
     }
 
     pub async fn open_at(url: &str, lease_seconds: Option<f64>) -> Self {
@@ -27,6 +27,7 @@ impl Raw {
             device,
             lease_seconds,
             blas: super::blas().into(),
+            isolated: super::is_isolated(),
             ..Default::default()
         };
         let opened =

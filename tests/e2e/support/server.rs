@@ -1,27 +1,48 @@
 use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
 use std::process::{Child, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, mpsc};
-use std::thread;
+use std::{fs, thread};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
+use tempfile::TempDir;
 
 /// `remgpu serve` in a process of its own.
 pub struct Server {
     pub url: String,
     process: Child,
     logs: Arc<Mutex<Vec<Value>>>,
+    home: Arc<TempDir>,
 }
 
 impl Server {
     pub fn start() -> Self {
-        Self::start_with(&["--listen", "127.0.0.1:0"])
+        Self::start_with(&[])
     }
 
     pub fn start_with(arguments: &[&str]) -> Self {
+        Self::start_in(Self::new_home(), arguments)
+    }
+
+    /// A directory for a server's files. Only compiled kernels are shared with other servers.
+    pub fn new_home() -> Arc<TempDir> {
+        let (home, kernels) = (
+            tempfile::tempdir().unwrap(),
+            super::built("remgpu").with_file_name("test-state").join("kernels"),
+        );
+        fs::create_dir_all(&kernels).and(fs::create_dir(home.path().join("state"))).unwrap();
+        std::os::unix::fs::symlink(kernels, home.path().join("state/kernels")).unwrap();
+        Arc::new(home)
+    }
+
+    pub fn start_in(home: Arc<TempDir>, arguments: &[&str]) -> Self {
         let mut command = super::remgpu();
         command.args(["serve", "--exit-with-parent", "--log-format", "json"]).args(arguments);
-        command.arg("--state-dir").arg(super::built("remgpu").with_file_name("test-state"));
+        command.args(["--state-dir", "state"]).current_dir(home.path());
+        if !arguments.contains(&"--listen") {
+            command.args(["--listen", "127.0.0.1:0"]);
+        }
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
 
         // The server dies with the thread that started it, so that is the one that reads its logs.
@@ -41,7 +62,7 @@ impl Server {
             .trim()
             .strip_prefix("listening on ")
             .unwrap_or_else(|| panic!("no server: {logs:?}"));
-        Self { url: format!("http://{address}"), process, logs }
+        Self { url: format!("http://{address}"), process, logs, home }
     }
 
     pub fn address(&self) -> &str {
@@ -50,6 +71,29 @@ impl Server {
 
     pub fn logs(&self) -> Vec<Value> {
         self.logs.lock().unwrap().clone()
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.home.path().join(name)
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.id()
+    }
+
+    /// The process id of the worker of its nth isolated context, from 0.
+    pub fn nth_worker(&self, index: usize) -> i32 {
+        super::eventually("the context is logged", || self.workers().len() > index);
+        self.workers()[index]
+    }
+
+    pub fn kill_newest_worker(&self) {
+        kill_process(Pid::from_raw(*self.workers().last().unwrap()).unwrap(), Signal::KILL)
+            .unwrap();
+    }
+
+    fn workers(&self) -> Vec<i32> {
+        self.logs().iter().filter_map(|line| line["worker"].as_i64()?.try_into().ok()).collect()
     }
 
     pub fn terminate(&self) {
@@ -70,4 +114,9 @@ impl Drop for Server {
             self.logs().iter().for_each(|line| eprintln!("server: {line}"));
         }
     }
+}
+
+pub fn is_running(pid: i32) -> bool {
+    fs::read_to_string(format!("/proc/{pid}/status"))
+        .is_ok_and(|status| !status.contains("State:\tZ"))
 }

@@ -1,0 +1,141 @@
+//! Building the client's own kernels.
+
+use std::time::Duration;
+
+use remgpu_proto::v1::{self, Language};
+
+use crate::owned::Owned;
+use crate::{Context, Error, ErrorReason, Result};
+
+/// A program's text, and how to build it. A `&str` alone is in the device's own language.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Source {
+    language: Language,
+    text: String,
+    options: Vec<String>,
+    timeout: Option<Duration>,
+}
+
+impl Source {
+    /// OpenCL C.
+    pub fn opencl(text: impl Into<String>) -> Self {
+        Self::new(Language::OpenclC, text.into())
+    }
+
+    /// CUDA C++, as NVRTC takes it.
+    pub fn cuda(text: impl Into<String>) -> Self {
+        Self::new(Language::Cuda, text.into())
+    }
+
+    /// PTX.
+    pub fn ptx(text: impl Into<String>) -> Self {
+        Self::new(Language::Ptx, text.into())
+    }
+
+    /// Adds one of the compiler's options, such as `-DN=4`.
+    pub fn option(mut self, option: impl Into<String>) -> Self {
+        self.options.push(option.into());
+        self
+    }
+
+    /// A build that takes longer ends the context. By default, the server's limit.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+
+    fn new(language: Language, text: String) -> Self {
+        Self { language, text, options: Vec::new(), timeout: None }
+    }
+}
+
+impl From<&str> for Source {
+    fn from(text: &str) -> Self {
+        Self::new(Language::Unspecified, text.into())
+    }
+}
+
+/// A built program.
+#[derive(Debug)]
+pub struct Program {
+    owned: Owned,
+    info: v1::Program,
+}
+
+impl Program {
+    /// Its handle, its kernels' names and the compiler's log.
+    pub fn info(&self) -> &v1::Program {
+        &self.info
+    }
+
+    /// One of its kernels, by its name in the source. It may outlive the program.
+    pub async fn kernel(&self, name: &str) -> Result<Kernel> {
+        let context = self.owned.context();
+        let owned = Owned::new(&context, |kernel| {
+            v1::ReleaseKernelRequest { kernel, ..Default::default() }.into()
+        });
+        let request = v1::CreateKernelRequest {
+            handle: owned.handle,
+            program: self.owned.handle,
+            name: name.into(),
+            ..Default::default()
+        };
+        let info = context.call(request).await?.kernel.ok_or_else(Error::malformed_reply)?;
+        Ok(Kernel { _owned: owned, info })
+    }
+}
+
+/// What [`Context::launch`] runs.
+#[derive(Debug)]
+pub struct Kernel {
+    _owned: Owned,
+    info: v1::Kernel,
+}
+
+impl Kernel {
+    /// Its handle, parameters and limits.
+    pub fn info(&self) -> &v1::Kernel {
+        &self.info
+    }
+}
+
+impl Context {
+    /// Compiles a program, in a context that is [isolated](crate::ContextOptions::isolated). If the
+    /// compiler refuses it, the error's `log` detail has all its messages.
+    pub async fn build(&self, source: impl Into<Source>) -> Result<Program> {
+        let Source { language, text, options, timeout } = source.into();
+        let owned = Owned::new(self, |program| {
+            v1::ReleaseProgramRequest { program, ..Default::default() }.into()
+        });
+        let (program, timeout_seconds) =
+            (owned.handle, timeout.map(|timeout| timeout.as_secs_f64()));
+        self.call(v1::CreateProgramRequest {
+            handle: program,
+            language: language.into(),
+            source: text,
+            ..Default::default()
+        })
+        .await?;
+        match self
+            .call(v1::BuildProgramRequest {
+                program,
+                options,
+                timeout_seconds,
+                ..Default::default()
+            })
+            .await
+        {
+            Ok(built) => {
+                Ok(Program { owned, info: built.program.ok_or_else(Error::malformed_reply)? })
+            }
+            Err(Error::Rejected(refusal)) if refusal.reason() == ErrorReason::BuildFailed => {
+                let found =
+                    self.call(v1::GetProgramRequest { program, ..Default::default() }).await?;
+                Err(Error::from_failure(
+                    refusal.0.with("log", found.program.unwrap_or_default().log),
+                ))
+            }
+            Err(error) => Err(error),
+        }
+    }
+}

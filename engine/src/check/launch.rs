@@ -1,0 +1,242 @@
+//! Checks a launch's arguments against its kernel's signature. This catches mistakes; it is the
+//! worker's process that contains what a kernel does with them.
+
+use std::time::Duration;
+
+use super::grid::CheckedGrid;
+use super::operands::{Access, Operands};
+use super::{Action, Element, Grid, Op};
+use crate::backend::Deadline;
+use crate::error::error;
+use crate::task::{Launch, LaunchArgument, Task};
+use crate::{
+    BackendKind, DataType, Description, Error, Image, Kernel, KernelAccess, Parameter,
+    ParameterKind, Result,
+};
+
+/// The size of the `ulonglong3` through which a CUDA kernel may take the launch's offset.
+const OFFSET_BYTES: u64 = 24;
+
+/// What a launch gives one parameter.
+#[allow(missing_docs)]
+pub enum Argument<'a> {
+    /// The buffer from this element on.
+    Buffer(Element<'a>),
+    Image(&'a Image),
+    /// One or more elements, or with no type the bytes of a structure.
+    Scalar {
+        data_type: Option<DataType>,
+        data: Vec<u8>,
+    },
+    /// Local memory. On CUDA it is the dynamic shared memory, and takes no parameter.
+    Local {
+        bytes: u64,
+    },
+}
+
+impl Op {
+    /// Runs a client's kernel, whose worker is ended if it takes longer than `timeout`.
+    pub fn launch(
+        kernel: &Kernel,
+        grid: Grid<'_>,
+        mut given: Vec<Argument<'_>>,
+        timeout: Duration,
+    ) -> Result<Self> {
+        let (signature, device) = (kernel.signature(), &*kernel.program.device);
+        let CheckedGrid { dimensions, global, local, offset } = grid.check(signature, device)?;
+        let local_bytes = check_local_memory(&given, signature.local_bytes, device)?;
+        let is_cuda = device.backend == BackendKind::Cuda;
+        if is_cuda {
+            given.retain(|argument| !matches!(argument, Argument::Local { .. }));
+            pass_offset(&mut given, &signature.parameters, offset)?;
+        }
+        let (name, expected, found) = (&signature.name, signature.parameters.len(), given.len());
+        if expected != found {
+            let all = signature.parameters.iter().map(spelled).collect::<Vec<_>>().join(", ");
+            return Err(error!(
+                ArgumentMismatch,
+                "{name:.100}({all:.500}) takes {expected} arguments, not {found}", expected, found
+            ));
+        }
+
+        let mut operands = Operands::on_device();
+        let mut arguments = Vec::with_capacity(found + 1);
+        for (index, (parameter, argument)) in signature.parameters.iter().zip(given).enumerate() {
+            arguments.push(Binding { index, parameter, device }.bind(argument, &mut operands)?);
+        }
+        arguments.extend(is_cuda.then_some(LaunchArgument::Local { bytes: local_bytes }));
+        if global.contains(&0) {
+            return Ok(operands.into_op(Action::Nothing));
+        }
+        let launch = Launch {
+            program: kernel.program.number,
+            kernel: kernel.index,
+            dimensions,
+            global,
+            local,
+            offset,
+            arguments,
+        };
+        let deadline = Deadline { kernel: kernel.clone(), timeout };
+        Ok(operands.into_op(Action::Launch(Task::Launch(Box::new(launch)), deadline)))
+    }
+}
+
+/// Returns how much the arguments ask for.
+fn check_local_memory(
+    arguments: &[Argument<'_>],
+    declared: u64,
+    device: &Description,
+) -> Result<u64> {
+    let asked = arguments.iter().fold(0u64, |sum, argument| match argument {
+        Argument::Local { bytes } => sum.saturating_add(*bytes),
+        _ => sum,
+    });
+    let limit = device
+        .number("max_opt_in_shared_memory_bytes")
+        .or(device.number("local_mem_size"))
+        .unwrap_or(0);
+    let requested = asked.saturating_add(declared);
+    if requested > limit {
+        return Err(error!(
+            LimitExceeded,
+            "a work-group has {limit} bytes of local memory, and this needs {requested}",
+            limit,
+            requested
+        ));
+    }
+    Ok(asked)
+}
+
+/// CUDA has no offsets, so a kernel that wants one takes it as a last parameter.
+fn pass_offset(
+    given: &mut Vec<Argument<'_>>,
+    parameters: &[Parameter],
+    offset: [u64; 3],
+) -> Result<()> {
+    match parameters.get(given.len()..) {
+        Some([last]) if last.bytes == Some(OFFSET_BYTES) => {
+            given.push(Argument::Scalar {
+                data_type: Some(DataType::Uint64),
+                data: bytemuck::cast_slice(&offset).into(),
+            });
+        }
+        _ if offset == [0; 3] => {}
+        _ => {
+            return Err(error!(
+                ArgumentMismatch,
+                "a CUDA kernel takes an offset through a last parameter of type ulonglong3, which gets no argument"
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn spelled(Parameter { type_name, name, .. }: &Parameter) -> String {
+    format!("{type_name:.100} {name:.100}").trim().into()
+}
+
+/// Signs are often mixed on purpose, and PTX does not record them.
+fn are_alike(declared: DataType, given: DataType) -> bool {
+    let is_float = |data_type| {
+        matches!(
+            data_type,
+            DataType::Float16 | DataType::Bfloat16 | DataType::Float32 | DataType::Float64
+        )
+    };
+    let given = given.real();
+    declared == given || !is_float(declared) && !is_float(given) && declared.size() == given.size()
+}
+
+struct Binding<'a> {
+    index: usize,
+    parameter: &'a Parameter,
+    device: &'a Description,
+}
+
+impl Binding<'_> {
+    fn bind(&self, argument: Argument<'_>, operands: &mut Operands) -> Result<LaunchArgument> {
+        use ParameterKind::{Buffer, BufferOrInteger, Image, Local, Scalar};
+        match (argument, self.parameter.kind) {
+            (Argument::Buffer(from), Buffer | BufferOrInteger) => self.buffer(from, operands),
+            (Argument::Scalar { data_type, data }, Scalar | BufferOrInteger) => {
+                self.scalar(data_type, &data)
+            }
+            (Argument::Image(image), Image) => {
+                if ![KernelAccess::ReadWrite, self.parameter.access].contains(&image.kernel_access)
+                {
+                    return Err(self.mismatch("an image whose access flags forbid that"));
+                }
+                Ok(LaunchArgument::Image {
+                    allocation: operands.hold("image", &image.allocation, Access::Write)?,
+                })
+            }
+            (Argument::Local { bytes: 0 }, Local) => Err(self.mismatch("0 bytes of local memory")),
+            (Argument::Local { bytes }, Local) => Ok(LaunchArgument::Local { bytes }),
+            (Argument::Buffer(_), _) => Err(self.mismatch("a buffer")),
+            (Argument::Scalar { .. }, _) => Err(self.mismatch("a scalar")),
+            (Argument::Image(_), _) => Err(self.mismatch("an image")),
+            (Argument::Local { .. }, _) => Err(self.mismatch("local memory")),
+        }
+    }
+
+    fn buffer(&self, from: Element<'_>, operands: &mut Operands) -> Result<LaunchArgument> {
+        let (buffer, Parameter { kind, data_type: declared, access, .. }) =
+            (from.buffer, self.parameter);
+        let data_type = buffer.data_type();
+        // A pointer to bytes may see anything.
+        let pointee =
+            declared.filter(|declared| *kind == ParameterKind::Buffer && declared.size() > 1);
+        if pointee.is_some_and(|declared| !are_alike(declared, data_type)) {
+            return Err(self.mismatch(&format!("a {data_type} buffer")));
+        }
+        if (buffer.kernel_access, *access) == (KernelAccess::WriteOnly, KernelAccess::ReadOnly) {
+            return Err(self.mismatch("a write-only buffer"));
+        }
+        // Only bounds and location are checked: arguments may overlap, and a published buffer is
+        // the worker's own copy.
+        let at = operands.claim("a buffer argument", from.onwards(), 0, data_type, Access::Read)?;
+        let bytes = (buffer.element_count() - from.offset) * data_type.size();
+        if bytes == 0 {
+            return Ok(LaunchArgument::Null);
+        }
+        let (alignment, offset_bytes) =
+            (self.device.number("mem_base_addr_align").unwrap_or(8) / 8, at.offset);
+        if !offset_bytes.is_multiple_of(alignment.max(1)) {
+            let argument = self.index;
+            return Err(error!(
+                InvalidValue,
+                "argument {argument} starts {offset_bytes} bytes into its allocation, but OpenCL needs a multiple of {alignment} here",
+                argument,
+                offset_bytes,
+                alignment,
+            ));
+        }
+        if !buffer.is_read_only() && *access != KernelAccess::ReadOnly {
+            operands.hold("a buffer argument", &buffer.allocation, Access::Write)?;
+        }
+        Ok(LaunchArgument::Buffer { at, bytes })
+    }
+
+    fn scalar(&self, data_type: Option<DataType>, data: &[u8]) -> Result<LaunchArgument> {
+        let found = data.len() as u64;
+        let type_differs = self
+            .parameter
+            .data_type
+            .zip(data_type)
+            .is_some_and(|(declared, given)| !are_alike(declared, given));
+        if type_differs || found == 0 || self.parameter.bytes.is_some_and(|bytes| bytes != found) {
+            let name = data_type.map_or("untyped".into(), |data_type| data_type.to_string());
+            return Err(self.mismatch(&format!("{found} bytes of {name}")));
+        }
+        Ok(LaunchArgument::Value(data.into()))
+    }
+
+    fn mismatch(&self, found: &str) -> Error {
+        let (argument, expected) = (self.index, spelled(self.parameter));
+        error!(
+            ArgumentMismatch,
+            "argument {argument} is for `{expected}`, but is {found}", argument, expected, found
+        )
+    }
+}

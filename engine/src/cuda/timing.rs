@@ -1,0 +1,66 @@
+//! Points in a stream, to time work or to see how far it has got.
+
+use std::ptr;
+use std::time::Duration;
+
+use cudarc::driver::sys::{self, CUevent_flags, CUresult};
+
+use super::driver::{RawStream, cu};
+use crate::Result;
+use crate::backend::Fence;
+
+pub(super) struct Event(sys::CUevent);
+
+// SAFETY: the driver lets any thread use an event.
+unsafe impl Send for Event {}
+
+impl Event {
+    /// Like `untimed`, this needs the card's context to be current.
+    pub fn timed() -> Result<Self> {
+        Self::new(CUevent_flags::CU_EVENT_DEFAULT)
+    }
+
+    pub fn untimed() -> Result<Self> {
+        Self::new(CUevent_flags::CU_EVENT_DISABLE_TIMING)
+    }
+
+    fn new(flags: CUevent_flags) -> Result<Self> {
+        let mut raw = ptr::null_mut();
+        // SAFETY: the pointer is to a local.
+        unsafe { cu!(cuEventCreate(&mut raw, flags as u32)) }.map(|()| Self(raw))
+    }
+
+    pub fn record(&self, stream: &RawStream) -> Result<()> {
+        // SAFETY: both are alive.
+        unsafe { cu!(cuEventRecord(self.0, stream.raw)) }
+    }
+
+    pub fn since(&self, start: &Self) -> Result<Duration> {
+        type Elapsed = unsafe extern "C" fn(*mut f32, sys::CUevent, sys::CUevent) -> CUresult;
+        let mut millis = 0f32;
+        // SAFETY: that is the function's signature in cuda.h, and both events are alive. It is
+        // looked up here because the bindings have only the `_v2` form, which CUDA 12 may lack.
+        unsafe {
+            let elapsed = sys::culib().get::<Elapsed>(b"cuEventElapsedTime");
+            let status = elapsed.map_or(CUresult::CUDA_ERROR_NOT_FOUND, |elapsed| {
+                elapsed(&mut millis, start.0, self.0)
+            });
+            super::driver::checked("cuEventElapsedTime", status)?;
+        }
+        Ok(Duration::try_from_secs_f32(millis / 1e3).unwrap_or_default())
+    }
+}
+
+impl Fence for Event {
+    fn has_passed(&self) -> bool {
+        // SAFETY: the event is alive.
+        unsafe { sys::cuEventQuery(self.0) != CUresult::CUDA_ERROR_NOT_READY }
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: `new` created it. The driver keeps it until its work has finished.
+        unsafe { sys::cuEventDestroy_v2(self.0) };
+    }
+}

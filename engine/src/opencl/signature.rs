@@ -1,0 +1,74 @@
+//! Asks the driver what a kernel takes.
+
+use opencl3::kernel::*;
+
+use super::properties::text;
+use super::raw::{Checked, Handle, Owned, Status};
+use crate::program::c_type;
+use crate::{KernelAccess, Parameter, ParameterKind, Result, Signature};
+
+/// The kernel's program must have been built from source, with `-cl-kernel-arg-info`.
+pub(super) fn read(name: &str, kernel: &Owned, device: Handle) -> Result<Signature> {
+    let ask = |query| {
+        get_kernel_work_group_info(kernel.raw, device, query).checked("clGetKernelWorkGroupInfo")
+    };
+    let count =
+        get_kernel_info(kernel.raw, CL_KERNEL_NUM_ARGS).checked("clGetKernelInfo")?.to_uint();
+    let required: Vec<_> = ask(CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?
+        .to_vec_size()
+        .into_iter()
+        .map(|size| size as u64)
+        .collect();
+    Ok(Signature {
+        name: name.into(),
+        symbol: name.into(),
+        parameters: (0..count)
+            .map(|index| parameter(kernel, index).checked("clGetKernelArgInfo"))
+            .collect::<Result<_>>()?,
+        max_work_group_size: ask(CL_KERNEL_WORK_GROUP_SIZE)?.to_size() as u64,
+        required_work_group_size: required.try_into().ok().filter(|sizes| *sizes != [0; 3]),
+        local_bytes: ask(CL_KERNEL_LOCAL_MEM_SIZE)?.to_ulong(),
+    })
+}
+
+fn parameter(kernel: &Owned, index: u32) -> Status<Parameter> {
+    let ask = |query| get_kernel_arg_info(kernel.raw, index, query);
+    let ask_text = |query| get_kernel_arg_data(kernel.raw, index, query).map(text);
+    let (type_name, space) =
+        (ask_text(CL_KERNEL_ARG_TYPE_NAME)?, ask(CL_KERNEL_ARG_ADDRESS_QUALIFIER)?.to_uint());
+    let kind = match (type_name.ends_with('*'), space) {
+        _ if type_name.ends_with("image2d_t") => ParameterKind::Image,
+        (_, CL_KERNEL_ARG_ADDRESS_LOCAL) => ParameterKind::Local,
+        (true, _) => ParameterKind::Buffer,
+        _ if type_name.starts_with("image") && type_name.ends_with("_t")
+            || type_name == "sampler_t" =>
+        {
+            ParameterKind::Other
+        }
+        (_, CL_KERNEL_ARG_ADDRESS_PRIVATE) => ParameterKind::Scalar,
+        // A pointer behind a typedef.
+        _ => ParameterKind::Buffer,
+    };
+    let is_const =
+        ask(CL_KERNEL_ARG_TYPE_QUALIFIER)?.to_ulong() & u64::from(CL_KERNEL_ARG_TYPE_CONST) != 0;
+    let access = match (kind, ask(CL_KERNEL_ARG_ACCESS_QUALIFIER)?.to_uint()) {
+        (ParameterKind::Image, CL_KERNEL_ARG_ACCESS_READ_ONLY) => KernelAccess::ReadOnly,
+        (ParameterKind::Image, CL_KERNEL_ARG_ACCESS_WRITE_ONLY) => KernelAccess::WriteOnly,
+        (ParameterKind::Buffer, _) if is_const || space == CL_KERNEL_ARG_ADDRESS_CONSTANT => {
+            KernelAccess::ReadOnly
+        }
+        _ => KernelAccess::ReadWrite,
+    };
+    let known = c_type(type_name.strip_suffix('*').unwrap_or(&type_name));
+    Ok(Parameter {
+        name: ask_text(CL_KERNEL_ARG_NAME)?,
+        kind,
+        data_type: known.map(|(data_type, _)| data_type),
+        // A vector of three has the size of four.
+        bytes: known
+            .filter(|_| kind == ParameterKind::Scalar)
+            .map(|(data_type, parts)| data_type.size() * parts.next_power_of_two()),
+        access,
+        type_name,
+    })
+}

@@ -1,0 +1,197 @@
+//! Clients' programs: their source, what a compiler makes of it, and the kernels in that.
+
+use std::ffi::CString;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::error;
+use crate::{DataType, Description, KernelAccess, Result};
+
+/// What a program is written in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Language {
+    OpenClC,
+    CudaCpp,
+    Ptx,
+}
+
+/// All that a build depends on, besides the device.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Source {
+    pub language: Language,
+    pub text: String,
+    pub options: Vec<String>,
+}
+
+/// What came of compiling. It is a worker's word, so nothing in it is to be trusted.
+#[derive(Serialize, Deserialize)]
+pub struct Build {
+    /// The compiler's messages.
+    pub log: String,
+    /// `None` if the compiler refused the source.
+    pub binary: Option<Binary>,
+}
+
+/// Compiled code, which only a worker ever loads.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Binary {
+    #[serde(with = "serde_bytes")]
+    pub(crate) code: Vec<u8>,
+    /// Its kernels.
+    pub kernels: Vec<Signature>,
+}
+
+impl Binary {
+    /// About how much memory it takes.
+    pub fn size_bytes(&self) -> usize {
+        self.code.len() + self.kernels.iter().map(Signature::size_bytes).sum::<usize>()
+    }
+}
+
+/// What a kernel takes, as far as its compiler tells.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Signature {
+    /// As in the source.
+    pub name: String,
+    /// As in the binary, where C++ has mangled it.
+    pub symbol: String,
+    pub parameters: Vec<Parameter>,
+    pub max_work_group_size: u64,
+    pub required_work_group_size: Option<[u64; 3]>,
+    /// The local memory that it declares itself.
+    pub local_bytes: u64,
+}
+
+impl Signature {
+    pub(crate) fn size_bytes(&self) -> usize {
+        let parameter = |p: &Parameter| size_of::<Parameter>() + p.name.len() + p.type_name.len();
+        size_of::<Self>()
+            + self.name.len()
+            + self.symbol.len()
+            + self.parameters.iter().map(parameter).sum::<usize>()
+    }
+}
+
+/// What a parameter is given.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum ParameterKind {
+    Buffer,
+    Image,
+    Local,
+    Scalar,
+    /// PTX may not tell a pointer from a 64-bit integer.
+    BufferOrInteger,
+    /// A sampler or the like, which no argument can be.
+    Other,
+}
+
+/// One parameter. What the compiler does not tell is empty.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Parameter {
+    pub name: String,
+    pub type_name: String,
+    pub kind: ParameterKind,
+    /// The type of a scalar, or of what a pointer points to. A vector has that of its parts.
+    pub data_type: Option<DataType>,
+    /// A scalar's size.
+    pub bytes: Option<u64>,
+    pub access: KernelAccess,
+}
+
+/// Reads a type as OpenCL C or C++ spells it, without any `*`: its parts' type, and how many parts.
+pub(crate) fn c_type(spelling: &str) -> Option<(DataType, u64)> {
+    let words = spelling.split_whitespace().filter(|word| !["const", "volatile"].contains(word));
+    let spelling = words.collect::<Vec<_>>().join(" ").replace("unsigned ", "u");
+    let base = spelling.trim_end_matches(|letter: char| letter.is_ascii_digit());
+    let data_type = match base {
+        "float" => DataType::Float32,
+        "double" => DataType::Float64,
+        "half" | "__half" => DataType::Float16,
+        "__nv_bfloat" => return (spelling == "__nv_bfloat16").then_some((DataType::Bfloat16, 1)),
+        "char" | "signed char" => DataType::Int8,
+        "short" => DataType::Int16,
+        "int" => DataType::Int32,
+        "long" | "long long" | "longlong" => DataType::Int64,
+        "uchar" => DataType::Uint8,
+        "ushort" => DataType::Uint16,
+        "uint" => DataType::Uint32,
+        "ulong" | "ulong long" | "ulonglong" => DataType::Uint64,
+        _ => return None,
+    };
+    let parts = if base == spelling { 1 } else { spelling[base.len()..].parse().ok()? };
+    [1, 2, 3, 4, 8, 16].contains(&parts).then_some((data_type, parts))
+}
+
+pub(crate) fn c_string(text: &str) -> Result<CString> {
+    CString::new(text).map_err(|_| error!(InvalidValue, "source or an option holds a NUL byte"))
+}
+
+/// A binary that a worker has loaded. It is unloaded when its last kernel and launch are gone.
+pub struct Program {
+    pub(crate) number: u64,
+    pub(crate) kernels: Vec<Signature>,
+    /// The server's own description, which launches are checked against.
+    pub(crate) device: Arc<Description>,
+    pub(crate) unload: Box<dyn Fn(u64) + Send + Sync>,
+}
+
+impl Program {
+    /// Its kernels.
+    pub fn signatures(&self) -> &[Signature] {
+        &self.kernels
+    }
+
+    /// Finds a kernel by its name in the source or in the binary.
+    pub fn kernel(self: &Arc<Self>, name: &str) -> Result<Kernel> {
+        let compact = |text: &str| text.replace(' ', "");
+        let (all, wanted) = (self.signatures(), compact(name));
+        let is_named =
+            |&index: &usize| all[index].symbol == name || compact(&all[index].name) == wanted;
+        let name = format!("{name:.100}");
+        match (0..all.len()).filter(is_named).collect::<Vec<_>>()[..] {
+            [index] => Ok(Kernel { program: self.clone(), index }),
+            [] => {
+                let names = all.iter().map(|kernel| &*kernel.name).collect::<Vec<_>>().join(", ");
+                let names = if all.is_empty() { "none" } else { &names };
+                Err(error!(
+                    UnknownName,
+                    "the program has no kernel {name:?}; it has {names:.500}", name
+                ))
+            }
+            ref several => {
+                let symbols =
+                    several.iter().map(|&i| &*all[i].symbol).collect::<Vec<_>>().join(", ");
+                Err(error!(
+                    InvalidValue,
+                    "{name:?} is overloaded; name one of {symbols:.500}", name
+                ))
+            }
+        }
+    }
+}
+
+impl Drop for Program {
+    fn drop(&mut self) {
+        (self.unload)(self.number);
+    }
+}
+
+/// One kernel of a loaded program.
+#[derive(Clone)]
+pub struct Kernel {
+    pub(crate) program: Arc<Program>,
+    pub(crate) index: usize,
+}
+
+impl Kernel {
+    /// What it takes.
+    pub fn signature(&self) -> &Signature {
+        &self.program.signatures()[self.index]
+    }
+}

@@ -1,0 +1,218 @@
+//! Starts workers.
+
+use std::ffi::OsString;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{env, fs, io, thread};
+
+use parking_lot::Mutex;
+use tempfile::TempDir;
+
+use super::Worker;
+use super::channel::Channel;
+use super::link::Link;
+use super::messages::{Groups, Outcome, PORTS, Role, STREAMS, Setup};
+use super::process::Process;
+use super::remote::{Remote, RemoteMemory};
+use crate::error::error;
+use crate::kernels::PRECOMPILED;
+use crate::sandbox::{self, Files, Policy};
+use crate::shared_memory::SharedMemory;
+use crate::{BackendKind, Device, DeviceKind, ImageFormat, Result, STAGING_BYTES, cuda};
+
+const TIME_TO_START: Duration = Duration::from_secs(120);
+/// A worker's host memory besides buffers: mostly its compiler's.
+const WORKING_MEMORY: u64 = 8 << 30;
+/// Variables that say where drivers and devices are. A worker gets no others.
+const INHERITED: &[&str] = &[
+    "LD_LIBRARY_PATH",
+    "CUDA_HOME",
+    "CUDA_VISIBLE_DEVICES",
+    "CUDA_DEVICE_ORDER",
+    "OCL_ICD_VENDORS",
+    "OCL_ICD_FILENAMES",
+    "POCL_DEVICES",
+];
+
+/// How workers are started.
+#[derive(Debug, Clone)]
+pub struct LauncherSettings {
+    /// A program that calls [`crate::run_helper`], and its arguments.
+    pub command: Vec<OsString>,
+    /// What workers may read besides the system's libraries.
+    pub readable: Vec<PathBuf>,
+    /// What they must not read, even inside a directory that they may.
+    pub hidden: Vec<PathBuf>,
+    /// Start them even where the host cannot sandbox them.
+    pub allow_unsandboxed: bool,
+    /// How long their threads poll after work, and while a device is busy.
+    pub spin: [Duration; 2],
+}
+
+/// Starts workers, and sees that none outlives this process.
+pub struct Launcher {
+    settings: LauncherSettings,
+    files: Mutex<Files>,
+    scratch: TempDir,
+    keeper: Arc<Mutex<Channel>>,
+}
+
+impl Launcher {
+    /// Fails, saying why, on a host that cannot sandbox. Devices must have been opened before.
+    pub fn new(settings: LauncherSettings) -> io::Result<Self> {
+        match sandbox::probe() {
+            Err(cause) if settings.allow_unsandboxed => {
+                tracing::warn!(%cause, "workers are not fully sandboxed")
+            }
+            probed => probed.map_err(|cause| {
+                io::Error::other(format!("workers cannot be sandboxed: {cause}"))
+            })?,
+        }
+        let scratch = private_directory(&env::temp_dir())?;
+        let (mut process, mut keeper) = spawn(&settings.command, scratch.path(), &[])?;
+        keeper.send(&Role::Keeper { scratch: scratch.path().into() })?;
+        thread::Builder::new().name("remgpu-reaper".into()).spawn(move || process.wait())?;
+        let launcher = Self {
+            settings,
+            files: Mutex::default(),
+            scratch,
+            keeper: Arc::new(Mutex::new(keeper)),
+        };
+        launcher.hide(&[]);
+        Ok(launcher)
+    }
+
+    /// Keeps later workers from these as well as from what the settings hide.
+    pub fn hide(&self, more: &[PathBuf]) {
+        let vendors = ["OCL_ICD_VENDORS"].into_iter().filter_map(env::var_os).map(PathBuf::from);
+        let extra =
+            self.settings.readable.iter().cloned().chain(cuda::header_directories()).chain(vendors);
+        let hidden = [&self.settings.hidden[..], more, &[self.scratch.path().into()]].concat();
+        *self.files.lock() = Files::readable(extra, &hidden);
+    }
+
+    /// Starts a worker on `device`, and waits until it is warm and sandboxed.
+    pub fn start(&self, device: &Device) -> Result<Worker> {
+        self.try_start(device)
+            .map_err(|cause| error!(WorkerUnavailable, "a worker did not start: {cause}"))
+    }
+
+    fn try_start(&self, device: &Device) -> io::Result<Worker> {
+        let scratch = private_directory(self.scratch.path())?;
+        let (slots, shared) = SharedMemory::create(PORTS * STAGING_BYTES)?;
+        let (mut streams, far_ends): (Vec<_>, Vec<_>) =
+            (0..STREAMS + PORTS).map(|_| Channel::pair()).collect::<io::Result<_>>()?;
+        let mut ports = streams.split_off(STREAMS);
+        ports.iter_mut().for_each(|port| port.spin = self.settings.spin[0]);
+
+        let setup = self.setup(device, scratch.path());
+        let descriptors: Vec<_> = [shared].into_iter().chain(far_ends).collect();
+        let (child, mut control) = spawn(&self.settings.command, scratch.path(), &descriptors)?;
+        drop(descriptors);
+        let (group, keeper) = (child.id(), self.keeper.clone());
+        let kept = keeper.lock().send(&Groups::Add(group));
+        let process = Process::adopt(child, move || {
+            let _ = keeper.lock().send(&Groups::Remove(group));
+            drop(scratch);
+        })?;
+        let greeted = kept.and_then(|()| greet(&process, &mut control, setup));
+        let linked = greeted
+            .and_then(|formats| Ok((formats, Link::new(process.clone(), control, ports, slots)?)));
+        let (image_formats, link) =
+            linked.inspect_err(|cause| drop(process.end(error!(WorkerUnavailable, "{cause}"))))?;
+
+        let description = Arc::new(device.description().clone());
+        let budget = (description.kind == DeviceKind::Cpu).then(|| device.host_budget.clone());
+        let memory =
+            Arc::new(RemoteMemory { link: link.clone(), local: device.backend.memory(), budget });
+        let channels = Mutex::new(streams.into_iter().enumerate().collect());
+        let device =
+            device.through(Arc::new(Remote { description: description.clone(), memory, channels }));
+        Ok(Worker { link, device, description, image_formats, programs_so_far: 0.into() })
+    }
+
+    fn setup(&self, device: &Device, scratch: &Path) -> Setup {
+        let description = device.description();
+        let (is_cpu, is_cuda) =
+            (description.kind == DeviceKind::Cpu, description.backend == BackendKind::Cuda);
+        let policy = Policy {
+            files: self.files.lock().for_worker(scratch, !is_cpu),
+            // An OpenCL driver may keep a copy of each buffer on the host.
+            memory_bytes: WORKING_MEMORY.saturating_add(if is_cuda {
+                0
+            } else {
+                description.total_memory
+            }),
+            may_start_programs: is_cpu && description.backend == BackendKind::OpenCl,
+            is_optional: self.settings.allow_unsandboxed,
+        };
+        let [spin, patient_spin] = self.settings.spin;
+        let precompiled = if is_cuda { PRECOMPILED.lock().clone() } else { Default::default() };
+        Setup {
+            device: description.into(),
+            policy,
+            precompiled,
+            host_memory: device.host_budget.total(),
+            spin,
+            patient_spin,
+        }
+    }
+}
+
+fn private_directory(parent: &Path) -> io::Result<TempDir> {
+    tempfile::Builder::new()
+        .prefix("remgpu-")
+        .permissions(fs::Permissions::from_mode(0o700))
+        .tempdir_in(parent)
+}
+
+/// Starts a helper in a process group of its own, with a clean environment.
+fn spawn(
+    command: &[OsString],
+    home: &Path,
+    descriptors: &[OwnedFd],
+) -> io::Result<(Child, Channel)> {
+    let (program, arguments) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let (control, far_end) = Channel::pair()?;
+    control.send_descriptors(&descriptors.iter().map(AsFd::as_fd).collect::<Vec<_>>())?;
+    let child = Command::new(program)
+        .arg0("remgpu")
+        .args(arguments)
+        .env_clear()
+        .envs(INHERITED.iter().filter_map(|name| Some((name, env::var_os(name)?))))
+        .envs(["HOME", "TMPDIR", "POCL_CACHE_DIR"].map(|name| (name, home)))
+        .envs([("PATH", "/usr/bin:/bin"), ("CUDA_CACHE_DISABLE", "1")])
+        .current_dir(home)
+        .process_group(0)
+        .stdin(far_end)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
+    Ok((child, control))
+}
+
+/// Sets a new worker up, and returns its image formats.
+fn greet(process: &Process, control: &mut Channel, setup: Setup) -> io::Result<Vec<ImageFormat>> {
+    let (done, is_done) = mpsc::channel::<()>();
+    let answer = thread::scope(|scope| {
+        scope.spawn(move || {
+            if is_done.recv_timeout(TIME_TO_START) == Err(RecvTimeoutError::Timeout) {
+                process.end(error!(WorkerUnavailable, "it took more than {TIME_TO_START:?}"));
+            }
+        });
+        let _done = done;
+        control
+            .send(&Role::Worker(Box::new(setup)))
+            .and_then(|()| control.receive::<Outcome<Vec<ImageFormat>>>())
+    });
+    let formats = answer.map_err(|cause| process.broken(&cause)).and_then(|outcome| Ok(outcome?));
+    let mut formats = formats.map_err(io::Error::other)?;
+    formats.retain(|format| format.pixel_bytes().is_some());
+    Ok(formats)
+}

@@ -1,0 +1,132 @@
+//! The server's end of a worker's ports.
+
+use std::io;
+use std::sync::{Arc, Weak, mpsc};
+use std::thread;
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+use serde::de::DeserializeOwned;
+
+use super::channel::Channel;
+use super::messages::{Call, Outcome, STREAMS};
+use super::process::Process;
+use super::watchdog::{Limit, Watchdog};
+use crate::shared_memory::SharedMemory;
+use crate::{Result, STAGING_BYTES};
+
+/// Another tenant's allocation may be waiting for a trim, and must not wait on a stuck worker.
+const TRIM_WAIT: Duration = Duration::from_secs(2);
+
+/// A call that nobody has to wait for, and whom to tell when it is done.
+type Chore = (Call, Option<mpsc::Sender<()>>);
+
+pub(super) struct Link {
+    pub process: Arc<Process>,
+    pub watchdog: Arc<Watchdog>,
+    slots: SharedMemory,
+    /// With their numbers.
+    idle_ports: Mutex<Vec<(usize, Channel)>>,
+    returned: Condvar,
+    chores: mpsc::Sender<Chore>,
+}
+
+impl Link {
+    pub fn new(
+        process: Arc<Process>,
+        control: Channel,
+        ports: Vec<Channel>,
+        slots: SharedMemory,
+    ) -> io::Result<Arc<Self>> {
+        let (chores, to_do) = mpsc::channel();
+        let link = Arc::new(Self {
+            watchdog: Watchdog::start(&process, control)?,
+            process,
+            slots,
+            idle_ports: Mutex::new(ports.into_iter().enumerate().collect()),
+            returned: Condvar::new(),
+            chores,
+        });
+        let weak = Arc::downgrade(&link);
+        thread::Builder::new()
+            .name("remgpu-chores".into())
+            .spawn(move || do_chores(&weak, &to_do))?;
+        Ok(link)
+    }
+
+    pub fn call<T: DeserializeOwned>(&self, call: &Call, limit: Limit) -> Result<T> {
+        self.with_port(|port| port.call(call, limit))
+    }
+
+    /// Makes a call whose data is in the port's slot. It fits one.
+    pub fn call_with(&self, call: &Call, data: &[u8]) -> Result<()> {
+        self.with_port(|port| {
+            self.slots.write(port.slot(), data);
+            port.call(call, Limit::Stall)
+        })
+    }
+
+    /// Makes a call that leaves `bytes` in the port's slot.
+    pub fn call_for(&self, call: &Call, bytes: usize) -> Result<Vec<u8>> {
+        self.with_port(|port| {
+            let (slot, mut data) = (port.slot(), Vec::new());
+            port.call::<()>(call, Limit::Stall)?;
+            self.slots.read(slot, bytes, &mut data);
+            Ok(data)
+        })
+    }
+
+    /// Never blocks. Such calls are made in order.
+    pub fn call_later(&self, call: Call) {
+        let _ = self.chores.send((call, None));
+    }
+
+    pub fn trim(&self) {
+        let (done, is_done) = mpsc::channel();
+        let _ = self.chores.send((Call::Trim, Some(done)));
+        let _ = is_done.recv_timeout(TRIM_WAIT);
+    }
+
+    fn with_port<T>(&self, work: impl FnOnce(Port<'_>) -> Result<T>) -> Result<T> {
+        let mut idle = self.idle_ports.lock();
+        let (number, mut channel) = loop {
+            match idle.pop() {
+                Some(port) => break port,
+                None => self.returned.wait(&mut idle),
+            }
+        };
+        drop(idle);
+        let outcome = work(Port { link: self, number, channel: &mut channel });
+        self.idle_ports.lock().push((number, channel));
+        self.returned.notify_one();
+        outcome
+    }
+}
+
+fn do_chores(link: &Weak<Link>, to_do: &mpsc::Receiver<Chore>) {
+    for (call, _done) in to_do {
+        // Only a dead worker fails these, and it has nothing left to free.
+        let _ = link.upgrade().map(|link| link.call::<()>(&call, Limit::Stall));
+    }
+}
+
+struct Port<'a> {
+    link: &'a Link,
+    number: usize,
+    channel: &'a mut Channel,
+}
+
+impl Port<'_> {
+    fn slot(&self) -> usize {
+        self.number * STAGING_BYTES
+    }
+
+    fn call<T: DeserializeOwned>(self, call: &Call, limit: Limit) -> Result<T> {
+        let Link { process, watchdog, .. } = self.link;
+        process.fate().map_or(Ok(()), Err)?;
+        watchdog.expect(STREAMS + self.number, limit);
+        let outcome = self.channel.send(call).and_then(|()| self.channel.receive::<Outcome<T>>());
+        watchdog.rest(STREAMS + self.number);
+        outcome.map_err(|cause| process.broken(&cause))?.map_err(|fault| process.judge(fault))
+    }
+}

@@ -1,0 +1,141 @@
+//! What the server and its helpers say to each other. Both ends are the same binary.
+//!
+//! A worker has a control channel, a channel for each stream, and ports. A port takes one blocking
+//! call at a time, and has a slot of shared memory for that call's data.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+use crate::backend::Edge;
+use crate::kernels::Precompiled;
+use crate::sandbox::Policy;
+use crate::task::{Answer, Pixels, Task};
+use crate::{BackendKind, Binary, Description, Error, ImageShape, Implementation, Reason, Source};
+
+pub(super) const STREAMS: usize = 4;
+pub(super) const PORTS: usize = 8;
+/// The most of a worker's error message that is passed on.
+const MESSAGE_BYTES: usize = 1000;
+
+/// The first message to a helper.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Role {
+    /// Then come [`Groups`].
+    Keeper { scratch: PathBuf },
+    /// Answered with the image formats. After that, each `()` is answered with a [`Progress`].
+    Worker(Box<Setup>),
+}
+
+/// Changes to the process groups that a keeper ends when the server is gone.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Groups {
+    Add(u32),
+    Remove(u32),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Setup {
+    pub device: Identity,
+    pub policy: Policy,
+    pub precompiled: Precompiled,
+    pub host_memory: u64,
+    pub spin: Duration,
+    pub patient_spin: Duration,
+}
+
+/// Enough for a worker to find the device that the server means.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(super) struct Identity {
+    pub backend: BackendKind,
+    pub ordinal: usize,
+    platform: String,
+    uuid: Option<[u8; 16]>,
+    implementations: Vec<Implementation>,
+}
+
+impl From<&Description> for Identity {
+    fn from(device: &Description) -> Self {
+        let (platform, implementations) =
+            (device.platform.name.clone(), device.implementations.clone());
+        Self {
+            backend: device.backend,
+            ordinal: device.ordinal,
+            platform,
+            uuid: device.uuid,
+            implementations,
+        }
+    }
+}
+
+/// How many launches each stream has finished or refused.
+pub(super) type Progress = [u64; STREAMS];
+
+/// For a port. Each is answered with an [`Outcome`] of what the backend's method returns.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Call {
+    Allocate { bytes: u64, image: Option<ImageShape> },
+    Release { memory: u64, bytes: u64 },
+    Trim,
+    Write { memory: u64, offset: u64, bytes: usize },
+    Read { memory: u64, offset: u64, bytes: usize },
+    ReadImage { memory: u64, pixels: Pixels },
+    Build(u64, Source),
+    Load(u64, Binary),
+    Unload(u64),
+}
+
+/// For a stream.
+#[derive(Serialize, Deserialize)]
+#[expect(clippy::large_enum_variant, reason = "the large one is the usual one")]
+pub(super) enum Order<'a> {
+    Submit {
+        task: Cow<'a, Task>,
+        memory: SmallVec<[u64; 5]>,
+        blas: Implementation,
+        wants_receipt: bool,
+    },
+    Mark(Edge),
+    /// Asks for a report once the stream is idle. Any later order withdraws the request.
+    Settle(u64),
+}
+
+/// From a stream.
+#[derive(Serialize, Deserialize)]
+pub(super) enum Report {
+    Receipt(Outcome<()>),
+    /// With the number of the request.
+    Idle(u64, Outcome<Results>),
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(super) struct Results {
+    pub answer: Option<Answer>,
+    pub marked_time: Option<Duration>,
+}
+
+pub(super) type Outcome<T> = Result<T, Fault>;
+
+/// An error on its way from a worker.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Fault(Reason, String);
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self(error.reason, error.message)
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(Fault(reason, message): Fault) -> Self {
+        use Reason::*;
+        let is_refusal =
+            matches!(reason, InvalidValue | ArgumentMismatch | OutOfMemory | Unsupported);
+        let message =
+            message[..message.floor_char_boundary(MESSAGE_BYTES)].replace(char::is_control, " ");
+        Self::new(if is_refusal { reason } else { DeviceFailure }, message)
+    }
+}

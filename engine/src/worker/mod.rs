@@ -1,0 +1,138 @@
+//! Workers: processes that run one context's work, so that nothing its kernels do can reach
+//! another's.
+//!
+//! The server keeps the handles, checks and queues. It sees a worker as one more backend
+//! (`remote`), and sends it checked tasks, which it runs on a real one (`serve`). Whatever comes
+//! back is bounded, and is never used as an address or loaded as code.
+
+mod channel;
+mod helper;
+mod launcher;
+mod link;
+mod messages;
+mod process;
+mod remote;
+mod serve;
+mod watchdog;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+pub use helper::run_helper;
+pub use launcher::{Launcher, LauncherSettings};
+use link::Link;
+use messages::Call;
+use watchdog::Limit;
+
+use crate::error::error;
+use crate::{
+    Binary, Build, Description, Device, DeviceKind, Error, ImageFormat, Program, Result, Signature,
+    Source, telemetry,
+};
+
+/// The most of a compiler's log that is kept.
+const LOG_BYTES: usize = 256 << 10;
+/// The most that the names and parameters of one program's kernels may take.
+const SIGNATURE_BYTES: usize = 1 << 20;
+
+/// A running worker. Dropping it ends the process.
+pub struct Worker {
+    link: Arc<Link>,
+    device: Device,
+    description: Arc<Description>,
+    image_formats: Vec<ImageFormat>,
+    programs_so_far: AtomicU64,
+}
+
+impl Worker {
+    /// How many lanes its device can make.
+    pub const LANES: usize = messages::STREAMS;
+
+    /// The device, as reached through this worker.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// Its process id.
+    pub fn pid(&self) -> u32 {
+        self.link.process.pid()
+    }
+
+    /// The formats in which it can make images.
+    pub fn image_formats(&self) -> &[ImageFormat] {
+        &self.image_formats
+    }
+
+    /// Compiles a program, and loads it if that succeeds. The worker is ended if it overruns.
+    pub fn build(
+        &self,
+        source: &Source,
+        timeout: Duration,
+    ) -> Result<(Build, Option<Arc<Program>>)> {
+        let number = self.programs_so_far.fetch_add(1, Ordering::Relaxed);
+        let mut build: Build =
+            self.link.call(&Call::Build(number, source.clone()), Limit::Build(timeout))?;
+        build.log = build.log[..build.log.floor_char_boundary(LOG_BYTES)].into();
+        let program = build.binary.as_ref().map(|binary| self.program(number, binary));
+        let signatures = program.iter().flat_map(|program| program.signatures());
+        let (requested, limit) =
+            (signatures.map(Signature::size_bytes).sum::<usize>(), SIGNATURE_BYTES);
+        if requested > limit {
+            return Err(error!(
+                LimitExceeded,
+                "the signatures of a program's kernels may take {limit} bytes, and these take {requested}",
+                limit,
+                requested
+            ));
+        }
+        Ok((build, program))
+    }
+
+    /// Loads what this worker or another on the same device has built.
+    pub fn load(&self, binary: &Binary, timeout: Duration) -> Result<Arc<Program>> {
+        let number = self.programs_so_far.fetch_add(1, Ordering::Relaxed);
+        self.link.call::<()>(&Call::Load(number, binary.clone()), Limit::Build(timeout))?;
+        Ok(self.program(number, binary))
+    }
+
+    /// How much of the device it holds, as the driver or the kernel tells. May block.
+    pub fn bytes_held(&self) -> Option<u64> {
+        match self.description.kind {
+            DeviceKind::Cpu => self.link.process.resident_bytes(),
+            _ => telemetry::bytes_held(self.description.uuid?, self.pid()),
+        }
+    }
+
+    /// Ends its whole process group. Its calls fail from now on.
+    pub fn kill(&self) {
+        self.link.process.end(error!(WorkerCrashed, "the worker has been ended"));
+    }
+
+    /// Why it has ended, or is ending.
+    pub fn fate(&self) -> Option<Error> {
+        self.link.process.fate()
+    }
+
+    /// Calls `report` with its fate once the process is gone and the device has its memory back.
+    pub fn when_gone(&self, report: impl FnOnce(Error) + Send + 'static) {
+        self.link.process.when_gone(Box::new(report));
+    }
+
+    fn program(&self, number: u64, binary: &Binary) -> Arc<Program> {
+        let link = self.link.clone();
+        let unload = Box::new(move |number| link.call_later(Call::Unload(number)));
+        Arc::new(Program {
+            number,
+            kernels: binary.kernels.clone(),
+            device: self.description.clone(),
+            unload,
+        })
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}

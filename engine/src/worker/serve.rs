@@ -1,0 +1,257 @@
+//! The inside of a worker: one real backend, and a thread for each channel.
+
+use std::collections::VecDeque;
+use std::io;
+use std::mem;
+use std::os::fd::OwnedFd;
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::channel::Channel;
+use super::messages::{
+    Call, Fault, Identity, Order, Outcome, Progress, Report, Results, STREAMS, Setup,
+};
+use crate::backend::{Backend, Edge, Fence, Stream, lacks};
+use crate::error::error;
+use crate::kernels::PRECOMPILED;
+use crate::memory::Budget;
+use crate::shared_memory::SharedMemory;
+use crate::task::Task;
+use crate::{BackendKind, Result, STAGING_BYTES, cpu, cuda, opencl};
+
+/// The descriptors are the shared memory, the streams' sockets, and the ports'.
+pub(super) fn run(
+    mut control: Channel,
+    descriptors: Vec<OwnedFd>,
+    mut setup: Setup,
+) -> io::Result<()> {
+    // A thread that died alone would leave the server waiting.
+    std::panic::set_hook(Box::new(|_| std::process::abort()));
+    *PRECOMPILED.lock() = mem::take(&mut setup.precompiled);
+    let launches: Arc<[Mutex<Launches>; STREAMS]> = Arc::default();
+    let started =
+        start(descriptors, &setup, &launches).map_err(|error| error!(DeviceFailure, "{error}"));
+    control
+        .send(&started.and_then(|backend| backend.memory().image_formats()).map_err(Fault::from))?;
+    while let Ok(()) = control.receive() {
+        let progress: Progress = launches.each_ref().map(|stream| stream.lock().finished());
+        control.send(&progress)?;
+    }
+    // Drivers' exit handlers can hang while a kernel runs.
+    std::process::abort()
+}
+
+fn start(
+    descriptors: Vec<OwnedFd>,
+    setup: &Setup,
+    launches: &Arc<[Mutex<Launches>; STREAMS]>,
+) -> io::Result<Arc<dyn Backend>> {
+    let mut descriptors = descriptors.into_iter();
+    let slots =
+        Arc::new(SharedMemory::open(&descriptors.next().ok_or(io::ErrorKind::InvalidInput)?)?);
+    setup.policy.before_drivers()?;
+    let backend = open(&setup.device, setup.host_memory).map_err(io::Error::other)?;
+
+    for (index, socket) in descriptors.enumerate() {
+        let mut channel = Channel::new(socket);
+        channel.spin = setup.spin;
+        let thread = thread::Builder::new().name("remgpu-worker".into());
+        if let Some(port) = index.checked_sub(STREAMS) {
+            let (backend, slots) = (backend.clone(), slots.clone());
+            thread.spawn(move || serve_port(channel, &*backend, &slots, port * STAGING_BYTES))?;
+        } else {
+            let (stream, launches, patience) = (
+                backend.clone().stream().map_err(io::Error::other)?,
+                launches.clone(),
+                setup.patient_spin,
+            );
+            thread.spawn(move || {
+                let (failure, has_answer, is_timed) = Default::default();
+                Runner {
+                    channel,
+                    stream,
+                    launches: &launches[index],
+                    patience,
+                    failure,
+                    has_answer,
+                    is_timed,
+                }
+                .run()
+            })?;
+        }
+    }
+    // This makes an OpenCL context, which is that driver's start.
+    backend.memory().image_formats().map_err(io::Error::other)?;
+    setup.policy.after_drivers()?;
+    Ok(backend)
+}
+
+fn open(wanted: &Identity, host_memory: u64) -> Result<Arc<dyn Backend>> {
+    let budget = Arc::new(Budget::new(host_memory));
+    let found = match wanted.backend {
+        BackendKind::Cuda => vec![cuda::open(wanted.ordinal)?],
+        BackendKind::OpenCl => opencl::discover(&budget, &|_| true),
+        BackendKind::Cpu => vec![Arc::new(cpu::Cpu::new(&cpu::Host::default(), budget)) as _],
+    };
+    let is_wanted = |backend: &Arc<dyn Backend>| Identity::from(backend.description()) == *wanted;
+    found.into_iter().find(is_wanted).ok_or_else(|| {
+        error!(DeviceFailure, "it does not find the device or one of its libraries; workers.readable_paths may have to name them")
+    })
+}
+
+fn serve_port(
+    mut channel: Channel,
+    backend: &dyn Backend,
+    slots: &SharedMemory,
+    slot: usize,
+) -> io::Result<()> {
+    fn reply(channel: &mut Channel, outcome: Result<impl serde::Serialize>) -> io::Result<()> {
+        channel.send(&outcome.map_err(Fault::from))
+    }
+    let (source, mut data) = (backend.memory(), Vec::new());
+    let compiler = || backend.compiler().ok_or_else(|| lacks("kernels"));
+    let share = |data: Vec<u8>| slots.write(slot, &data);
+    loop {
+        let call = channel.receive()?;
+        let done = match call {
+            Call::Allocate { bytes, image } => {
+                let reserved = image.map_or_else(
+                    || source.allocate(bytes),
+                    |shape| source.allocate_image(shape, bytes),
+                );
+                reply(&mut channel, reserved)?;
+                continue;
+            }
+            Call::Build(number, source) => {
+                reply(
+                    &mut channel,
+                    compiler().and_then(|compiler| compiler.build(number, &source)),
+                )?;
+                continue;
+            }
+            Call::Release { memory, bytes } => {
+                source.release(memory, bytes);
+                Ok(())
+            }
+            Call::Trim => {
+                source.trim();
+                Ok(())
+            }
+            Call::Write { memory, offset, bytes } => {
+                slots.read(slot, bytes, &mut data);
+                source.write(memory, offset, &data)
+            }
+            Call::Read { memory, offset, bytes } => source.read(memory, offset, bytes).map(share),
+            Call::ReadImage { memory, pixels } => source.read_image(memory, pixels).map(share),
+            Call::Load(number, binary) => {
+                compiler().and_then(|compiler| compiler.load(number, &binary))
+            }
+            Call::Unload(number) => compiler().map(|compiler| compiler.unload(number)),
+        };
+        reply(&mut channel, done)?;
+    }
+}
+
+/// A stream's launches, for the server to hold each to its own deadline.
+#[derive(Default)]
+struct Launches {
+    finished: u64,
+    /// `None` for one that was refused or skipped.
+    running: VecDeque<Option<Box<dyn Fence>>>,
+}
+
+impl Launches {
+    fn finished(&mut self) -> u64 {
+        while self
+            .running
+            .pop_front_if(|fence| fence.as_ref().is_none_or(|fence| fence.has_passed()))
+            .is_some()
+        {
+            self.finished += 1;
+        }
+        self.finished
+    }
+
+    fn finish_all(&mut self) {
+        self.finished += self.running.drain(..).count() as u64;
+    }
+}
+
+struct Runner<'a> {
+    channel: Channel,
+    stream: Box<dyn Stream>,
+    launches: &'a Mutex<Launches>,
+    patience: Duration,
+    /// Tasks after a failure are skipped until the server has heard of it.
+    failure: Option<Fault>,
+    has_answer: bool,
+    is_timed: bool,
+}
+
+impl Runner<'_> {
+    fn run(mut self) -> io::Result<()> {
+        let mut next = None;
+        loop {
+            match next.take().map_or_else(|| self.channel.receive(), Ok)? {
+                Order::Submit { task, memory, blas, wants_receipt } => {
+                    let outcome = self
+                        .failure
+                        .clone()
+                        .map_or_else(|| Ok(self.stream.submit(&task, &memory, blas)?), Err);
+                    if matches!(*task, Task::Launch(_)) {
+                        let fence = outcome.is_ok().then(|| self.stream.fence().ok()).flatten();
+                        self.launches.lock().running.push_back(fence);
+                    }
+                    self.has_answer = outcome.is_ok() && task.has_answer();
+                    if wants_receipt {
+                        self.channel.send(&Report::Receipt(outcome))?;
+                    } else {
+                        self.failure = outcome.err();
+                    }
+                }
+                Order::Mark(edge) => {
+                    self.is_timed = edge == Edge::Stop;
+                    self.failure =
+                        self.failure.take().or(self.stream.mark(edge).err().map(Fault::from));
+                }
+                Order::Settle(number) => next = self.settle(number)?,
+            }
+        }
+    }
+
+    /// Returns the next order, if one comes before the stream is idle.
+    fn settle(&mut self, number: u64) -> io::Result<Option<Order<'static>>> {
+        let started = Instant::now();
+        let idle = loop {
+            match self.stream.is_idle() {
+                Ok(false) if started.elapsed() < self.patience => {}
+                Ok(false) => break self.stream.wait(),
+                done => break done.map(drop),
+            }
+            if let Some(order) = self.channel.try_receive()? {
+                return Ok(Some(order));
+            }
+        };
+        let outcome = self.results(idle);
+        self.channel.send(&Report::Idle(number, outcome))?;
+        self.launches.lock().finish_all();
+        Ok(None)
+    }
+
+    fn results(&mut self, idle: Result<()>) -> Outcome<Results> {
+        let failure = self.failure.take();
+        idle?;
+        failure.map_or(Ok(()), Err)?;
+        Ok(Results {
+            answer: self.has_answer.then(|| self.stream.answer()).transpose()?,
+            marked_time: if mem::take(&mut self.is_timed) {
+                self.stream.marked_time()?
+            } else {
+                None
+            },
+        })
+    }
+}

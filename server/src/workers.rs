@@ -1,0 +1,229 @@
+//! The workers of isolated contexts: a few kept warm, a cap on all, and none used twice.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
+use std::thread;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use remgpu_engine::{DeviceKind, Launcher, LauncherSettings, Worker};
+use remgpu_proto::v1::{Backend, ErrorReason, Failure};
+use tokio::sync::watch;
+
+use crate::fault::{self, OrFailure, Result, internal, off_thread};
+use crate::node::ServedDevice;
+use crate::schedule::Lanes;
+use crate::{WorkerConfig, limits};
+
+/// A starting worker holds the driver's locks, which would delay the context just opened.
+const REFILL_DELAY: Duration = Duration::from_millis(200);
+const RETRY_DELAY: Duration = Duration::from_secs(5);
+/// What a worker is taken to hold of a GPU whose driver does not tell.
+const USUAL_OVERHEAD_BYTES: u64 = 600 << 20;
+
+/// A worker, and the threads that feed it.
+pub struct Isolate {
+    pub worker: Worker,
+    pub lanes: Arc<Lanes>,
+    pub config: Arc<WorkerConfig>,
+    fate: watch::Receiver<Option<Failure>>,
+}
+
+impl Isolate {
+    /// Waits until the process is gone, and returns why.
+    pub async fn gone(&self) -> Failure {
+        let fate =
+            self.fate.clone().wait_for(Option::is_some).await.ok().and_then(|fate| fate.clone());
+        fate.unwrap_or_else(|| internal("a worker was lost"))
+    }
+
+    /// What it holds besides `buffer_bytes`, given what the driver says that it holds in all.
+    pub fn overhead(&self, held: Option<u64>, buffer_bytes: u64) -> u64 {
+        match held {
+            _ if !self.is_alive() => 0,
+            Some(held) => held.saturating_sub(buffer_bytes),
+            None if self.worker.device().description().kind == DeviceKind::Cpu => 0,
+            None => USUAL_OVERHEAD_BYTES,
+        }
+    }
+
+    fn is_alive(&self) -> bool {
+        self.worker.fate().is_none()
+    }
+}
+
+pub struct Workers {
+    pub config: Arc<WorkerConfig>,
+    /// Or why contexts cannot be isolated.
+    launcher: std::result::Result<Launcher, String>,
+    state: Mutex<State>,
+    /// Whether the last attempt to start one succeeded.
+    are_healthy: watch::Sender<bool>,
+}
+
+#[derive(Default)]
+struct State {
+    /// By device.
+    shelves: HashMap<u32, Shelf>,
+    started: Vec<Weak<Isolate>>,
+    starting: usize,
+    is_stopped: bool,
+}
+
+#[derive(Default)]
+struct Shelf {
+    warm: Vec<Arc<Isolate>>,
+    is_refilling: bool,
+}
+
+impl State {
+    fn shelf(&mut self, device: &ServedDevice) -> &mut Shelf {
+        let shelf = self.shelves.entry(device.description.index()).or_default();
+        shelf.warm.retain(|isolate| isolate.is_alive());
+        shelf
+    }
+
+    fn count(&mut self) -> usize {
+        self.started.retain(|isolate| isolate.upgrade().is_some_and(|isolate| isolate.is_alive()));
+        self.started.len() + self.starting
+    }
+}
+
+impl Workers {
+    /// Workers may read nothing in `hidden`. Devices must have been opened before.
+    pub fn new(config: &WorkerConfig, hidden: Vec<PathBuf>) -> Arc<Self> {
+        let settings = LauncherSettings {
+            command: config.command.clone(),
+            readable: config.readable_paths.clone(),
+            hidden,
+            allow_unsandboxed: config.allow_unsandboxed,
+            spin: [remgpu_reactor::spin_time(), remgpu_reactor::patient_spin_time()],
+        };
+        let launcher = if config.command.is_empty() || config.max == 0 {
+            Err("this server is set up without workers".into())
+        } else {
+            let refuse = |cause: &String| {
+                tracing::warn!(cause, "isolated contexts and clients' kernels are refused")
+            };
+            Launcher::new(settings).map_err(|cause| cause.to_string()).inspect_err(refuse)
+        };
+        let are_healthy = watch::Sender::new(launcher.is_ok());
+        Arc::new(Self {
+            config: Arc::new(config.clone()),
+            launcher,
+            state: Mutex::default(),
+            are_healthy,
+        })
+    }
+
+    pub fn check_offered(&self) -> Result<&Launcher> {
+        self.launcher.as_ref().map_err(|cause| {
+            Failure::new(ErrorReason::Unsupported, format!("contexts cannot be isolated: {cause}"))
+                .with("feature", "isolated")
+        })
+    }
+
+    pub fn health(&self) -> watch::Receiver<bool> {
+        self.are_healthy.subscribe()
+    }
+
+    /// Fills the CUDA cards' shelves. Other devices wait for a first use, as they do in the server.
+    pub fn warm_up(self: &Arc<Self>, devices: &[Arc<ServedDevice>]) {
+        let cards = devices.iter().filter(|device| {
+            device.description.backend() == Backend::Cuda && self.launcher.is_ok()
+        });
+        thread::scope(|scope| {
+            for card in cards {
+                scope.spawn(|| self.fill(card).inspect_err(|_| self.refill_later(card)));
+            }
+        });
+    }
+
+    /// A worker that no context has had.
+    pub async fn take(self: &Arc<Self>, device: &Arc<ServedDevice>) -> Result<Arc<Isolate>> {
+        self.check_offered()?;
+        let warm = self.state.lock().shelf(device).warm.pop();
+        let (workers, wanted) = (self.clone(), device.clone());
+        let taken = match warm {
+            Some(isolate) => Ok(isolate),
+            None => {
+                off_thread(move || workers.make_room().and_then(|()| workers.start(&wanted))).await
+            }
+        };
+        self.refill_later(device);
+        taken
+    }
+
+    pub fn stop(&self) {
+        let mut state = self.state.lock();
+        state.is_stopped = true;
+        state.shelves.clear();
+    }
+
+    /// Counts one more as starting. A context's need comes before another device's warm worker.
+    fn make_room(&self) -> Result<()> {
+        let mut state = self.state.lock();
+        if state.count() >= self.config.max {
+            drop(state.shelves.values_mut().find_map(|shelf| shelf.warm.pop()));
+        }
+        limits::check("workers for isolated contexts", state.count() + 1, self.config.max)?;
+        state.starting += 1;
+        Ok(())
+    }
+
+    /// It must have been counted as starting.
+    fn start(&self, device: &ServedDevice) -> Result<Arc<Isolate>> {
+        let started = self.check_offered().and_then(|launcher| {
+            let worker = launcher.start(&device.engine).or_failure()?;
+            let lanes = Lanes::start(worker.device(), Worker::LANES)
+                .map_err(|cause| internal(&cause.to_string()))?;
+            let (report, fate) = watch::channel(None);
+            worker.when_gone(move |why| drop(report.send(Some(fault::failure(why)))));
+            Ok(Arc::new(Isolate { worker, lanes, config: self.config.clone(), fate }))
+        });
+        if let Err(failure) = &started {
+            tracing::error!(device = device.description.index, "{}", failure.message);
+        }
+        self.are_healthy.send_replace(started.is_ok());
+        let mut state = self.state.lock();
+        state.starting -= 1;
+        state.started.extend(started.as_ref().map(Arc::downgrade));
+        started
+    }
+
+    /// With no shelf to fill, it still tries one after a failure, so that health can recover.
+    fn fill(&self, device: &ServedDevice) -> Result<()> {
+        loop {
+            let mut state = self.state.lock();
+            let is_full =
+                state.shelf(device).warm.len() >= self.config.warm && *self.are_healthy.borrow();
+            if is_full || state.is_stopped || state.count() >= self.config.max {
+                return Ok(());
+            }
+            state.starting += 1;
+            drop(state);
+            let isolate = self.start(device)?;
+            let mut state = self.state.lock();
+            let is_wanted = !state.is_stopped && state.shelf(device).warm.len() < self.config.warm;
+            state.shelf(device).warm.extend(is_wanted.then_some(isolate));
+        }
+    }
+
+    fn refill_later(self: &Arc<Self>, device: &Arc<ServedDevice>) {
+        if std::mem::replace(&mut self.state.lock().shelf(device).is_refilling, true) {
+            return;
+        }
+        let (workers, shelved) = (self.clone(), device.clone());
+        let refill = move || {
+            thread::sleep(REFILL_DELAY);
+            while workers.fill(&shelved).is_err() {
+                thread::sleep(RETRY_DELAY);
+            }
+            workers.state.lock().shelf(&shelved).is_refilling = false;
+        };
+        if thread::Builder::new().name("remgpu-refill".into()).spawn(refill).is_err() {
+            self.state.lock().shelf(device).is_refilling = false;
+        }
+    }
+}

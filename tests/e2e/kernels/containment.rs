@@ -1,0 +1,153 @@
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use remgpu_client::{Blocking, Client, Context, ErrorReason, Launch, Source, args};
+
+use super::{SAXPY, SPIN, isolated, isolated_at, kernel, options, source};
+use crate::support::{Server, eventually, is_running, ok, rejection};
+
+const HALF_A_MINUTE_OF_STEPS: i64 = 15_000_000_000;
+
+/// Runs checked routines in a shared context and an isolated one until `work` is done.
+fn beside_neighbours(url: &str, work: impl FnOnce()) {
+    let is_done = AtomicBool::new(false);
+    let calls = |gpu: Context| {
+        let (x, mut y, mut count) = (ok(gpu.upload(&[1.0f64; 1000])), ok(gpu.zeros(1000)), 0.0);
+        while !is_done.load(Ordering::Relaxed) {
+            ok(gpu.axpy(1.0, &x, &mut y));
+            count += 1.0;
+            assert_eq!(ok(gpu.dot(&x, &y)), 1000.0 * count);
+            thread::sleep(Duration::from_millis(1));
+        }
+        count
+    };
+    let neighbours = [ok(ok(Client::connect(url)).context(options())), isolated_at(url)];
+    thread::scope(|scope| {
+        let neighbours = neighbours.map(|gpu| scope.spawn(|| calls(gpu)));
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+        is_done.store(true, Ordering::Relaxed);
+        assert!(
+            outcome.is_ok()
+                && neighbours.into_iter().all(|neighbour| neighbour.join().unwrap() > 0.0)
+        );
+    });
+}
+
+#[test]
+#[ignore = "needs OpenCL or CUDA"]
+fn a_faulty_kernel_costs_its_author_one_context() {
+    use ErrorReason::*;
+    let server = Server::start();
+    let launch = |gpu: &Context, text, launch: Launch, number: i64| {
+        let x = ok(gpu.zeros::<f32>(1 << 20));
+        gpu.launch(&kernel(gpu, text), launch, args![&x, number]).wait()?;
+        gpu.flush().wait().map(|()| x)
+    };
+    let (one, half_a_second) = (|| Launch::global([1]), Duration::from_millis(500));
+    type Fault<'a> = &'a dyn Fn(&Context) -> remgpu_client::Result<()>;
+    let faults: [(Fault<'_>, _, _); 6] = [
+        (&|gpu| gpu.build(&*source("KERNEL broken( {")).wait().map(drop), BuildFailed, false),
+        (&|gpu| launch(gpu, SAXPY, one(), 0).map(drop), ArgumentMismatch, false),
+        (
+            &|gpu| {
+                launch(gpu, "KERNEL far(GLOBAL float* x, long i) { x[i] = 1; }", one(), 1 << 44)
+                    .map(drop)
+            },
+            KernelFault,
+            true,
+        ),
+        (
+            &|gpu| {
+                launch(gpu, SPIN, one().timeout(half_a_second), HALF_A_MINUTE_OF_STEPS).map(drop)
+            },
+            KernelTimeout,
+            true,
+        ),
+        (
+            &|gpu| {
+                launch(gpu, SPIN, one(), HALF_A_MINUTE_OF_STEPS)
+                    .map(|_| server.kill_newest_worker())
+            },
+            WorkerCrashed,
+            true,
+        ),
+        (
+            &|gpu| {
+                gpu.build(
+                    Source::from(&*source(&format!("{SAXPY} // new")))
+                        .timeout(Duration::from_millis(1))
+                        .option("-DSLOW"),
+                )
+                .wait()
+                .map(drop)
+            },
+            BuildTimeout,
+            true,
+        ),
+    ];
+    beside_neighbours(&server.url, || {
+        for (index, (fault, expected, is_fatal)) in faults.into_iter().enumerate() {
+            let gpu = isolated_at(&server.url);
+            let worker = server.nth_worker(index + 1);
+            let error = fault(&gpu).and_then(|()| gpu.sync().wait()).unwrap_err();
+            assert_eq!(error.reason(), Some(expected), "{error}");
+            if is_fatal {
+                eventually("the worker is gone", || !is_running(worker));
+                assert_eq!(rejection(gpu.zeros::<f32>(5)), expected);
+            } else {
+                assert_eq!(ok(gpu.asum(&ok(gpu.upload(&[2.0f32])))), 2.0);
+            }
+        }
+        let gpu = isolated_at(&server.url);
+        assert_eq!(ok(gpu.download(&launch(&gpu, SPIN, one(), 1).unwrap()))[0], 1.0);
+    });
+    let gpu = ok(ok(Client::connect(&server.url)).context(options()));
+    eventually("all memory has returned", || {
+        let counters = ok(gpu.memory_info()).device.unwrap();
+        (counters.alloc_bytes(), counters.worker_bytes) == (0, 0)
+    });
+}
+
+#[test]
+#[ignore = "needs OpenCL or CUDA"]
+fn a_deadline_is_for_each_kernel_and_not_for_a_run_of_them() {
+    let gpu = isolated();
+    let (spin, x, timeout) = (kernel(&gpu, SPIN), ok(gpu.zeros::<f32>(1)), Duration::from_secs(2));
+    let run = |launch: Launch, count| {
+        let started = Instant::now();
+        (0..count).for_each(|_| ok(gpu.launch(&spin, launch.clone(), args![&x, 10_000_000i64])));
+        ok(gpu.sync());
+        started.elapsed()
+    };
+    run(Launch::global([1]), 1);
+    let mut count = 50;
+    while run(Launch::global([1]).timeout(timeout), count) < timeout * 5 / 4 {
+        count *= 2;
+    }
+    assert!((ok(gpu.download(&x))[0] - 1000.0).abs() < 1.0);
+}
+
+#[test]
+#[ignore = "needs OpenCL or CUDA"]
+fn closing_or_killing_the_server_leaves_no_worker() {
+    let server = Server::start();
+    let contexts = [(); 2].map(|()| {
+        let gpu = isolated_at(&server.url);
+        ok(gpu.launch(
+            &kernel(&gpu, SPIN),
+            1,
+            args![&ok(gpu.zeros::<f32>(1)), HALF_A_MINUTE_OF_STEPS],
+        ));
+        ok(gpu.flush());
+        gpu
+    });
+    let workers = [0, 1].map(|index| server.nth_worker(index));
+    let scratch = std::fs::read_link(format!("/proc/{}/cwd", workers[1])).unwrap();
+    ok(contexts[0].clone().close());
+    assert_eq!(workers.map(is_running), [false, true]);
+    drop(server);
+    eventually("the worker and its files are gone", || {
+        !is_running(workers[1]) && !scratch.parent().unwrap().exists()
+    });
+}
