@@ -4,8 +4,8 @@ use std::process::Command;
 use anyhow::Result;
 use remgpu_bench::{Plan, Row};
 
-use crate::own_server::with_server;
-use crate::target::DeviceArgs;
+use crate::own_server::{Venue, with_server};
+use crate::target::{DeviceArgs, Target};
 
 const FRESH_FLAG: &str = "first-local-result";
 
@@ -26,7 +26,7 @@ pub struct Args {
     fresh_card: Option<String>,
 }
 
-pub fn run(server: Option<&str>, args: Args) -> Result<()> {
+pub fn run(server: &Target, args: Args) -> Result<()> {
     if let Some(uuid) = args.fresh_card {
         return Ok(writeln!(io::stdout(), "{}", remgpu_bench::first_local_result(&uuid)?)?);
     }
@@ -34,9 +34,11 @@ pub fn run(server: Option<&str>, args: Args) -> Result<()> {
         let out: &mut dyn Write = if args.json { &mut io::stderr() } else { &mut io::stdout() };
         let _ = writeln!(out, "{}", line(row));
     };
-    let report = with_server(server, |url| {
+    let report = with_server(server, &[], |Venue { url, credentials, heavy_tenant }| {
         let plan = Plan {
-            url: url.into(),
+            url,
+            credentials,
+            heavy_tenant,
             options: args.device.options(),
             filter: args.filter.trim_end_matches('*').into(),
             vector_bytes: args.vector_mib.map(|mib| usize::from(mib) << 20),
@@ -63,5 +65,5 @@ fn line(Row { name, unit, value, baselines }: &Row) -> String {
         .iter()
         .map(|(name, baseline)| format!("  {:6.3}x {name} ({baseline:.2})", value / baseline))
         .collect();
-    format!("{name:22} {value:9.2} {unit:4}{ratios}")
+    format!("{name:26} {value:9.2} {unit:4}{ratios}")
 }

@@ -6,7 +6,7 @@ use remgpu_client::{Backend, Blocking, DeviceFilter, DeviceType};
 use serde_json::Value;
 
 use crate::output::{self, size, word};
-use crate::target;
+use crate::target::Target;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,8 +33,8 @@ pub struct Args {
     summary: bool,
 }
 
-pub fn run(server: Option<&str>, args: Args) -> Result<()> {
-    let client = target::connect(server)?;
+pub fn run(server: &Target, args: Args) -> Result<()> {
+    let client = server.connect()?;
     if args.summary {
         return Ok(writeln!(io::stdout(), "{}", client.summary().wait()?)?);
     }

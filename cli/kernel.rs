@@ -1,17 +1,17 @@
 //! `remgpu kernel`: builds a program and runs one of its kernels on files.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail, ensure};
-use remgpu_client::proto::v1::DataType;
+use remgpu_client::proto::v1::{DataType, Language};
 use remgpu_client::{Argument, Backend, Blocking, Buffer, Context, Error, Launch, Source};
 
 use crate::files::raw::{self, RawArray, with_element};
 use crate::files::text_of;
 use crate::progress;
-use crate::target::{self, DeviceArgs};
+use crate::target::{self, DeviceArgs, Target};
 
 const FORMS: &str = "in:X.npy, inout:X.npy:OUT.npy, out:TYPE:SHAPE:OUT.npy, local:BYTES or a scalar such as float32:2.5";
 
@@ -88,27 +88,34 @@ fn parse(text: &str) -> Result<Given> {
 }
 
 fn scalar(data_type: DataType, parts: &str) -> Result<Argument<'static>> {
-    with_element!(data_type, T => Ok(Argument::vector(&parts.split(',').map(raw::parse::<T>).collect::<Result<Vec<_>>>()?)))
+    with_element!(data_type, T => Ok(Argument::vector(&raw::parse_all::<T>(parts)?)))
 }
 
-pub fn run(server: Option<&str>, args: Args) -> Result<()> {
-    let extension = args.file.extension().and_then(|extension| extension.to_str()).unwrap_or("");
-    let (language, backend): (fn(String) -> Source, _) = match &*extension.to_lowercase() {
-        "cl" | "ocl" => (Source::opencl, Backend::Opencl),
-        "cu" => (Source::cuda, Backend::Cuda),
-        "ptx" => (Source::ptx, Backend::Cuda),
-        _ => bail!(
-            "{}: the name must end in .cl, .cu or .ptx, to tell its language",
-            args.file.display()
-        ),
+pub fn read_source(path: &Path) -> Result<(Language, String)> {
+    let extension = path.extension().and_then(|extension| extension.to_str()).unwrap_or("");
+    let language = match &*extension.to_lowercase() {
+        "cl" | "ocl" => Language::OpenclC,
+        "cu" => Language::Cuda,
+        "ptx" => Language::Ptx,
+        _ => {
+            bail!("{}: the name must end in .cl, .cu or .ptx, to tell its language", path.display())
+        }
     };
-    let text = fs::read(&args.file).map_err(Into::into).and_then(|bytes| text_of(&bytes));
-    let source = language(text.with_context(|| args.file.display().to_string())?);
+    let text = fs::read(path).map_err(Into::into).and_then(|bytes| text_of(&bytes));
+    Ok((language, text.with_context(|| path.display().to_string())?))
+}
+
+pub fn run(server: &Target, args: Args) -> Result<()> {
+    let (source, backend) = match read_source(&args.file)? {
+        (Language::OpenclC, text) => (Source::opencl(text), Backend::Opencl),
+        (Language::Ptx, text) => (Source::ptx(text), Backend::Cuda),
+        (_, text) => (Source::cuda(text), Backend::Cuda),
+    };
     let source = args.option.iter().fold(source, Source::option);
     let given =
         args.arguments.iter().map(|text| parse(text).with_context(|| format!("argument {text:?}")));
     let given = given.collect::<Result<Vec<_>>>()?;
-    target::with_context(server, args.device.options_or(backend).isolated(), |gpu| {
+    target::with_context(&server.connect()?, args.device.options_or(backend).isolated(), |gpu| {
         launch(gpu, &args, source, given)
     })
 }

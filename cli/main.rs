@@ -1,10 +1,13 @@
 //! The `remgpu` command.
 
+mod admin;
 mod bench;
 mod blas;
+mod config;
 mod demo;
 mod devices;
 mod files;
+mod job;
 mod kernel;
 mod mem;
 mod output;
@@ -12,6 +15,8 @@ mod own_server;
 mod progress;
 mod serve;
 mod target;
+mod top;
+mod usage;
 
 use std::io;
 use std::process::ExitCode;
@@ -22,9 +27,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 #[derive(Parser)]
 #[command(version)]
 struct Cli {
-    /// The server's URL [default: http://127.0.0.1:50051; demo and bench start their own]
-    #[arg(long, global = true, env = "REMGPU_SERVER", value_name = "URL")]
-    server: Option<String>,
+    #[command(flatten)]
+    server: target::Target,
     #[command(subcommand)]
     command: Command,
 }
@@ -43,6 +47,21 @@ enum Command {
     Blas(blas::Args),
     /// Build an OpenCL or CUDA kernel, and run it on .npy files
     Kernel(kernel::Args),
+    /// Submit batch jobs, and follow them
+    #[command(subcommand)]
+    Job(job::Action),
+    /// Show devices, tenants and contexts as they are now
+    Top(top::Args),
+    /// Report past use of device time and memory
+    Usage(usage::Args),
+    /// End contexts, drain devices, or reload a server's tenants
+    #[command(subcommand)]
+    Admin(admin::Action),
+    /// Check a server's configuration file, or print an example
+    #[command(subcommand)]
+    Config(config::Action),
+    /// Make a token for a tenant
+    Token(config::TokenArgs),
     /// Measure a server beside local baselines
     Bench(bench::Args),
     /// Print a shell's completion script
@@ -54,7 +73,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let Cli { server, command } = Cli::parse();
-    let server = server.as_deref().filter(|url| !url.is_empty());
+    let server = &server;
     let outcome = match command {
         Command::Serve(args) => serve::run(args),
         Command::Demo(args) => demo::run(server, args),
@@ -63,6 +82,12 @@ fn main() -> ExitCode {
         Command::Blas(args) => blas::run(server, args),
         Command::Kernel(args) => kernel::run(server, args),
         Command::Worker => remgpu_server::run_helper().map_err(Into::into),
+        Command::Job(action) => job::run(server, action),
+        Command::Top(args) => top::run(server, args),
+        Command::Usage(args) => usage::run(server, args),
+        Command::Admin(action) => admin::run(server, action),
+        Command::Config(action) => config::run(action),
+        Command::Token(args) => config::token(args),
         Command::Bench(args) => bench::run(server, args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -9,7 +9,7 @@ use remgpu_client::{Blocking, Complex32, Complex64, Context};
 use crate::files::{self, Array, Dtype, Stored, TextOptions};
 use crate::output::{self, size, word};
 use crate::progress;
-use crate::target::{self, DeviceArgs};
+use crate::target::{DeviceArgs, Target};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
@@ -50,7 +50,7 @@ struct Publish {
     device: DeviceArgs,
 }
 
-pub fn run(server: Option<&str>, args: Args) -> Result<()> {
+pub fn run(server: &Target, args: Args) -> Result<()> {
     match args.action {
         Some(Action::Publish(args)) => {
             let array = files::read(&args.file, None, &args.text)?;
@@ -66,7 +66,7 @@ pub fn run(server: Option<&str>, args: Args) -> Result<()> {
             device.with_context(server, |gpu| Ok(gpu.delete_published(&name).wait()?))
         }
         None => {
-            let report = target::connect(server)?.memory_report().wait()?;
+            let report = server.connect()?.memory_report().wait()?;
             if args.json {
                 output::message_as_json("GetMemoryReportResponse", &report)
             } else {

@@ -1,5 +1,6 @@
 //! Tables and JSON on stdout.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use anyhow::{Context, Result};
@@ -11,14 +12,20 @@ pub fn table<const COLUMNS: usize>(
     header: [&str; COLUMNS],
     rows: impl Iterator<Item = [String; COLUMNS]>,
 ) -> Result<()> {
-    let rows: Vec<_> = [header.map(String::from)].into_iter().chain(rows).collect();
-    let widths: [_; COLUMNS] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
-    });
+    columns([header.map(String::from)].into_iter().chain(rows).map(Vec::from).collect())
+}
+
+/// As `table`, for rows whose length is known only now.
+pub fn columns(rows: Vec<Vec<String>>) -> Result<()> {
+    let width =
+        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    // Padding has a limit, and a compiler's log can pass it.
+    let widths: Vec<_> =
+        (0..rows.first().map_or(0, Vec::len)).map(|column| width(column).min(1000)).collect();
     let mut out = io::stdout().lock();
     for row in rows {
         let line: String =
-            row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
+            row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  ")).collect();
         writeln!(out, "{}", line.trim_end())?;
     }
     Ok(())
@@ -44,4 +51,8 @@ pub fn word(value: impl std::fmt::Debug) -> String {
 
 pub fn size(bytes: Option<u64>) -> String {
     bytes.map_or("-".into(), |bytes| indicatif::BinaryBytes(bytes).to_string())
+}
+
+pub fn labels(labels: &BTreeMap<String, String>) -> String {
+    labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(" ")
 }

@@ -3,7 +3,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use nix::sys::signal::{SigSet, Signal};
 use remgpu_server::{Config, DevicePattern, Server};
 use tracing_subscriber::EnvFilter;
@@ -12,10 +12,22 @@ pub const WORKER_COMMAND: &str = "worker";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Where to listen; port 0 picks a free one
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:50051")]
-    listen: String,
-    /// Where compiled kernels are kept [default: $XDG_STATE_HOME/remgpu]
+    /// Tenants and other settings; `remgpu config example` prints one. Flags override it
+    #[arg(long, value_name = "FILE", env = "REMGPU_CONFIG")]
+    config: Option<PathBuf>,
+    /// Where to listen; port 0 picks a free one [default: 127.0.0.1:50051]
+    #[arg(long, value_name = "ADDR")]
+    listen: Option<String>,
+    /// Listen on this Unix socket too
+    #[arg(long, value_name = "PATH")]
+    unix_socket: Option<PathBuf>,
+    /// Listen beyond loopback although there are no tenants
+    #[arg(long)]
+    allow_anonymous: bool,
+    /// Take tokens from beyond loopback although there is no TLS
+    #[arg(long)]
+    allow_plaintext_tokens: bool,
+    /// Where jobs, usage and compiled kernels are kept [default: $XDG_STATE_HOME/remgpu]
     #[arg(long, value_name = "DIR")]
     state_dir: Option<PathBuf>,
     /// Serve only these: a list such as cuda:0,cuda:2,cpu [default: all]
@@ -58,8 +70,8 @@ pub fn run(args: Args) -> Result<()> {
     }
     // Blocked before any thread starts, and not handled: OpenCL drivers install handlers of their
     // own that end the process at once.
-    let stop_signals = SigSet::from_iter([Signal::SIGTERM, Signal::SIGINT]);
-    stop_signals.thread_block()?;
+    let signals = SigSet::from_iter([Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP]);
+    signals.thread_block()?;
 
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("info"));
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
@@ -70,23 +82,39 @@ pub fn run(args: Args) -> Result<()> {
         LogFormat::Json => logs.json().flatten_event(true).init(),
     }
 
-    let mut config = Config::default();
-    config.listen = args.listen;
-    config.state_dir = args.state_dir.or_else(default_state_dir);
-    config.devices = args.devices;
-    config.require_gpu = args.require_gpu;
-    config.host_memory_bytes = args.host_memory_mib.map(|mib| u64::from(mib) << 20);
+    let (grace, reloads) = (Duration::from_secs(args.grace.into()), args.config.is_some());
+    let server = Server::start(configure(args)?)?;
+    writeln!(io::stdout(), "listening on {}", server.address())?;
+    // With no file to read again, a hang-up means what it always did.
+    while signals.wait()? == Signal::SIGHUP && reloads {
+        // The server logs the outcome.
+        let _ = server.reload();
+    }
+    server.stop(grace);
+    Ok(())
+}
+
+fn configure(args: Args) -> Result<Config> {
+    let mut config = Config::load(args.config.as_deref())?;
+    config.listen = args.listen.unwrap_or(config.listen);
+    config.unix_socket = args.unix_socket.or(config.unix_socket);
+    config.allow_anonymous = args.allow_anonymous;
+    config.allow_plaintext_tokens = args.allow_plaintext_tokens;
+    let state_dir = args.state_dir.or(config.state_dir).or_else(default_state_dir);
+    config.state_dir =
+        Some(state_dir.context("there is no home directory to keep jobs in; give --state-dir")?);
+    if !args.devices.is_empty() {
+        config.devices = args.devices;
+    }
+    config.require_gpu |= args.require_gpu;
+    config.host_memory_bytes =
+        args.host_memory_mib.map(|mib| u64::from(mib) << 20).or(config.host_memory_bytes);
     // This very file, even once an upgrade has replaced it on disk.
     config.workers.command = vec!["/proc/self/exe".into(), WORKER_COMMAND.into()];
     config.workers.warm = args.warm_workers.unwrap_or(config.workers.warm);
     config.workers.max = args.max_workers.unwrap_or(config.workers.max);
-    config.workers.allow_unsandboxed = args.allow_unsandboxed_workers;
-    let server = Server::start(config)?;
-
-    writeln!(io::stdout(), "listening on {}", server.address())?;
-    stop_signals.wait()?;
-    server.stop(Duration::from_secs(args.grace.into()));
-    Ok(())
+    config.workers.allow_unsandboxed |= args.allow_unsandboxed_workers;
+    Ok(config)
 }
 
 fn default_state_dir() -> Option<PathBuf> {

@@ -1,13 +1,60 @@
 //! Which server and device a command works on.
 
+use std::fs;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use remgpu_client::{
-    Backend, BlasImplementation, Blocking, Client, Context, ContextOptions, Device,
+    Backend, BlasImplementation, Blocking, Client, Context, ContextOptions, Credentials, Device,
 };
 
 const DEFAULT_SERVER: &str = "http://127.0.0.1:50051";
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Connection")]
+pub struct Target {
+    /// http://HOST:PORT, https://HOST:PORT or unix:///PATH [default: http://127.0.0.1:50051; demo and bench start their own]
+    #[arg(long, global = true, env = "REMGPU_SERVER", value_name = "URL")]
+    server: Option<String>,
+    /// A file that holds the token [default: $REMGPU_TOKEN, or the file $REMGPU_TOKEN_FILE]
+    #[arg(long, global = true, value_name = "FILE")]
+    token_file: Option<PathBuf>,
+    /// The authority of the server's certificate [default: $REMGPU_CA_FILE, or the system's]
+    #[arg(long, global = true, value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+    /// This client's certificate, for mutual TLS [default: $REMGPU_CERT_FILE]
+    #[arg(long, global = true, value_name = "FILE", requires = "key_file")]
+    cert_file: Option<PathBuf>,
+    /// Its key [default: $REMGPU_KEY_FILE]
+    #[arg(long, global = true, value_name = "FILE", requires = "cert_file")]
+    key_file: Option<PathBuf>,
+}
+
+impl Target {
+    /// The server that the user has named, if any.
+    pub fn named(&self) -> Option<&str> {
+        self.server.as_deref().filter(|url| !url.is_empty())
+    }
+
+    pub fn credentials(&self) -> Result<Credentials> {
+        let read = |path: &PathBuf| fs::read(path).with_context(|| path.display().to_string());
+        let mut credentials =
+            self.token_file.iter().try_fold(Credentials::from_env()?, Credentials::token_file)?;
+        if let Some(authority) = &self.ca_file {
+            credentials = credentials.authority(read(authority)?);
+        }
+        if let Some((certificate, key)) = self.cert_file.as_ref().zip(self.key_file.as_ref()) {
+            credentials = credentials.certificate(read(certificate)?, read(key)?);
+        }
+        Ok(credentials)
+    }
+
+    pub fn connect(&self) -> Result<Client> {
+        Ok(Client::connect_with(self.named().unwrap_or(DEFAULT_SERVER), &self.credentials()?)
+            .wait()?)
+    }
+}
 
 #[derive(clap::Args)]
 pub struct DeviceArgs {
@@ -17,6 +64,9 @@ pub struct DeviceArgs {
     /// Whose code runs BLAS routines [default: auto where the device offers it]
     #[arg(long, value_name = "IMPLEMENTATION")]
     blas: Option<Implementation>,
+    /// What to count the use under; may be repeated
+    #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
+    label: Vec<(String, String)>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -27,13 +77,26 @@ enum Implementation {
     Vendor,
 }
 
-fn parse_device(text: &str) -> Result<Device, &'static str> {
+pub fn parse_device(text: &str) -> Result<Device, &'static str> {
     match text.to_lowercase().as_str() {
         "cuda" => Ok(Device::First(Backend::Cuda)),
         "opencl" => Ok(Device::First(Backend::Opencl)),
         "cpu" => Ok(Device::First(Backend::Cpu)),
         index => index.parse().map(Device::Index).map_err(|_| "give an index, cuda, opencl or cpu"),
     }
+}
+
+fn label(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("give KEY=VALUE")
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let parsed = text
+        .trim_end_matches('s')
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    parsed.ok_or("give a number of seconds, such as 30 or 0.5")
 }
 
 impl DeviceArgs {
@@ -47,44 +110,32 @@ impl DeviceArgs {
     }
 
     fn options_on(&self, device: Device) -> ContextOptions {
-        ContextOptions::new(device).blas(match self.blas {
+        let options = ContextOptions::new(device).blas(match self.blas {
             None => BlasImplementation::Unspecified,
             Some(Implementation::Auto) => BlasImplementation::Auto,
             Some(Implementation::Vendor) => BlasImplementation::Vendor,
-        })
+        });
+        self.label.iter().fold(options, |options, (key, value)| options.label(key, value))
     }
 
     pub fn with_context<T>(
         &self,
-        server: Option<&str>,
+        server: &Target,
         work: impl FnOnce(&Context) -> Result<T>,
     ) -> Result<T> {
-        with_context(server, self.options(), work)
+        with_context(&server.connect()?, self.options(), work)
     }
 }
 
 /// Runs `work` in a new context, and closes that however the work ends.
 pub fn with_context<T>(
-    server: Option<&str>,
+    client: &Client,
     options: ContextOptions,
     work: impl FnOnce(&Context) -> Result<T>,
 ) -> Result<T> {
-    let gpu = connect(server)?.context(options).wait()?;
+    let gpu = client.context(options).wait()?;
     let outcome = work(&gpu);
     // The result stands either way, and the lease frees a context that was not closed.
     let _ = gpu.close().wait();
     outcome
-}
-
-pub fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let parsed = text
-        .trim_end_matches('s')
-        .parse()
-        .ok()
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    parsed.ok_or("give a number of seconds, such as 30 or 0.5")
-}
-
-pub fn connect(server: Option<&str>) -> Result<Client> {
-    Ok(Client::connect(server.unwrap_or(DEFAULT_SERVER)).wait()?)
 }

@@ -18,6 +18,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     tonic_prost_build::configure()
         .bytes(".remgpu.v1.UploadRequest.data")
         .bytes(".remgpu.v1.DownloadResponse.data")
+        .bytes(".remgpu.v1.SubmitJobRequest.data")
+        .bytes(".remgpu.v1.FetchJobOutputResponse.data")
         .btree_map(".")
         .compile_fds(compiler.file_descriptor_set())?;
     Ok(())

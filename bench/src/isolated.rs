@@ -4,7 +4,7 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::Result;
-use remgpu_client::{Backend, Blocking, Client, Context, args};
+use remgpu_client::{Backend, Blocking, Context, args};
 
 use crate::latency::{
     first_result_millis, fresh_process_millis, pipelined_micros, round_trip_micros,
@@ -30,15 +30,15 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
     if !bench.gpu.device().capabilities.iter().any(|has| has == "isolated") {
         return Ok(());
     }
-    let (url, options, shared) =
-        (&*bench.plan.url, bench.plan.options.clone().isolated(), bench.gpu.clone());
+    let (plan, options, shared) =
+        (bench.plan, bench.plan.options.clone().isolated(), bench.gpu.clone());
     if first_result {
         let warm = median(5, || {
             thread::sleep(REFILL);
-            first_result_millis(url, options.clone())
+            first_result_millis(plan, options.clone())
         })?;
         // Straight after another, so that no worker is waiting.
-        let cold = first_result_millis(url, options.clone())?;
+        let cold = first_result_millis(plan, options.clone())?;
         thread::sleep(REFILL);
         bench.record(
             "first-result-isolated",
@@ -50,7 +50,7 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
     if ![round_trip, pipelined, launch, upload, download].contains(&true) {
         return Ok(());
     }
-    let gpu = Client::connect(url).wait()?.context(options).wait()?;
+    let gpu = plan.open(options)?;
     thread::sleep(REFILL);
     if round_trip {
         bench.record(

@@ -3,11 +3,11 @@
 use std::time::Instant;
 
 use anyhow::{Context as _, Result, ensure};
-use remgpu_client::{Backend, Blocking, Buffer, Client, Context, ContextOptions};
+use remgpu_client::{Backend, Blocking, Buffer, Context, ContextOptions};
 
 use crate::local::{self, Call};
 use crate::routines::{Family, alpha, widen};
-use crate::{Bench, median, median_seconds, random, reference};
+use crate::{Bench, Plan, median, median_seconds, random, reference};
 
 const N: usize = 1024;
 const ROUND_TRIPS: usize = 5001;
@@ -50,6 +50,19 @@ pub(crate) fn round_trip_micros(gpu: &Context) -> Result<f64> {
     let (x, y) = vectors();
     let (x, y) = (gpu.upload(&x).wait()?, gpu.upload(&y).wait()?);
     time_sdot(&mut || Ok(gpu.dot(&x, &y).wait()?))
+}
+
+/// Stops early where round trips are slow, once it has enough for a 99th percentile.
+pub(crate) fn round_trip_p99_micros(gpu: &Context) -> Result<f64> {
+    let ((x, y), began, mut times, mut last) = (vectors(), Instant::now(), Vec::new(), f32::NAN);
+    let (x, y) = (gpu.upload(&x).wait()?, gpu.upload(&y).wait()?);
+    while times.len() < 4 * ROUND_TRIPS && (times.len() < 200 || began.elapsed().as_secs() < 3) {
+        let started = Instant::now();
+        last = gpu.dot(&x, &y).wait()?;
+        times.push(started.elapsed());
+    }
+    times.sort();
+    check_dot(last).map(|()| times[times.len() * 99 / 100].as_secs_f64() * 1e6)
 }
 
 fn round_trip(bench: &mut Bench<'_>) -> Result<()> {
@@ -101,9 +114,9 @@ fn pipelined(bench: &mut Bench<'_>) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn first_result_millis(url: &str, options: ContextOptions) -> Result<f64> {
+pub(crate) fn first_result_millis(plan: &Plan, options: ContextOptions) -> Result<f64> {
     let ((x, y), started) = (vectors(), Instant::now());
-    let gpu = Client::connect(url).wait()?.context(options).wait()?;
+    let gpu = plan.open(options)?;
     let found = gpu.dot(&gpu.upload(&x).wait()?, &gpu.upload(&y).wait()?).wait()?;
     let millis = started.elapsed().as_secs_f64() * 1e3;
     gpu.close().wait()?;
@@ -111,7 +124,7 @@ pub(crate) fn first_result_millis(url: &str, options: ContextOptions) -> Result<
 }
 
 fn first_result(bench: &mut Bench<'_>) -> Result<()> {
-    let millis = median(21, || first_result_millis(&bench.plan.url, bench.plan.options.clone()))?;
+    let millis = median(21, || first_result_millis(bench.plan, bench.plan.options.clone()))?;
     bench.record("first-result", "ms", millis, &[("local", fresh_process_millis(bench)?)]);
     Ok(())
 }

@@ -10,6 +10,7 @@ mod local;
 mod memory;
 mod reference;
 mod routines;
+mod sharing;
 mod transfer;
 
 use std::collections::BTreeMap;
@@ -17,7 +18,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use remgpu_client::{Blocking, Client, Context, ContextOptions, Float};
+use remgpu_client::{Blocking, Client, Context, ContextOptions, Credentials, Float};
 use serde::Serialize;
 
 pub use latency::first_local_result;
@@ -27,6 +28,10 @@ use local::Local;
 pub struct Plan {
     /// The server's URL.
     pub url: String,
+    /// Whom it measures as.
+    pub credentials: Credentials,
+    /// A tenant with three times the weight, for the rows that need two.
+    pub heavy_tenant: Option<Credentials>,
     /// The device and BLAS implementation.
     pub options: ContextOptions,
     /// Only rows whose names contain this.
@@ -35,6 +40,13 @@ pub struct Plan {
     pub vector_bytes: Option<usize>,
     /// Makes a command that, given a card's UUID, prints [`first_local_result`].
     pub fresh_process: fn() -> Result<Command>,
+}
+
+impl Plan {
+    /// A context on a connection of its own.
+    fn open(&self, options: ContextOptions) -> Result<Context> {
+        Ok(Client::connect_with(&self.url, &self.credentials).wait()?.context(options).wait()?)
+    }
 }
 
 /// One measurement.
@@ -67,7 +79,7 @@ struct Bench<'a> {
 
 /// Runs the plan, and shows each row to `on_row` as it is measured.
 pub fn run(plan: &Plan, on_row: &dyn Fn(&Row)) -> Result<Report> {
-    let gpu = Client::connect(&plan.url).wait()?.context(plan.options.clone()).wait()?;
+    let gpu = plan.open(plan.options.clone())?;
     let is_cpu = gpu.device().r#type() == remgpu_client::DeviceType::Cpu;
     let vector_bytes = plan.vector_bytes.unwrap_or(if is_cpu { 1 << 28 } else { 1 << 30 });
     let local = local::open(gpu.device())?;
@@ -76,6 +88,7 @@ pub fn run(plan: &Plan, on_row: &dyn Fn(&Row)) -> Result<Report> {
     latency::run(&mut bench)?;
     transfer::run(&mut bench)?;
     isolated::run(&mut bench)?;
+    sharing::run(&mut bench)?;
     memory::run(&mut bench)?;
     ensure!(!bench.rows.is_empty(), "no row's name contains {:?}", plan.filter);
     let device = bench.gpu.device().name.clone();

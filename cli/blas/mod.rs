@@ -9,7 +9,7 @@ use remgpu_client::{Complex32, Complex64};
 
 use crate::files::{self, Array, Column, Decimal, Dtype, TextOptions, number};
 use crate::output::word;
-use crate::target::DeviceArgs;
+use crate::target::{DeviceArgs, Target};
 
 #[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Family {
@@ -80,7 +80,7 @@ fn literal(text: &str) -> Result<Literal, &'static str> {
     parsed.ok_or("give a number such as 2.5, -1e-3 or 1+2j")
 }
 
-pub fn run(server: Option<&str>, args: Args) -> Result<()> {
+pub fn run(server: &Target, args: Args) -> Result<()> {
     args.check()?;
     let column = |index: usize| {
         let is_shared = args.column.len() == 1 && args.y.is_some();

@@ -6,11 +6,11 @@
 use std::io::{self, Write};
 
 use anyhow::{Result, ensure};
-use remgpu_client::{Blocking, Context};
+use remgpu_client::{Blocking, Client, Context};
 
 use crate::output;
 use crate::own_server::with_server;
-use crate::target::DeviceArgs;
+use crate::target::{self, DeviceArgs, Target};
 
 const DATA: &str = include_str!("longley.csv");
 const CERTIFIED: [(&str, f64); 7] = [
@@ -31,15 +31,16 @@ pub struct Args {
     device: DeviceArgs,
 }
 
-pub fn run(server: Option<&str>, args: Args) -> Result<()> {
+pub fn run(server: &Target, args: Args) -> Result<()> {
     let rows: Vec<Vec<f64>> =
         csv::Reader::from_reader(DATA.as_bytes()).deserialize().collect::<Result<_, _>>()?;
     let column = |index: usize| rows.iter().map(|row| row[index]).collect();
     let mut columns = vec![vec![1.0; rows.len()]];
     columns.extend((1..CERTIFIED.len()).chain([0]).map(column));
 
-    let (device, fitted) = with_server(server, |url| {
-        args.device.with_context(Some(url), |gpu| {
+    let (device, fitted) = with_server(server, &["--max-workers", "0"], |venue| {
+        let client = Client::connect_with(&venue.url, &venue.credentials).wait()?;
+        target::with_context(&client, args.device.options(), |gpu| {
             Ok((gpu.device().name.clone(), least_squares(gpu, &columns)?))
         })
     })?;

@@ -81,9 +81,14 @@ pub fn data_type(name: &str) -> Result<DataType> {
         .with_context(|| format!("{name:?} is not a type such as float32, float64, int32 or uint8"))
 }
 
-pub fn parse<T: Plain>(text: &str) -> Result<T> {
-    T::parse(text.trim())
-        .with_context(|| format!("{text:?} is not a number that fits in {}", word(T::DATA_TYPE)))
+/// Numbers with commas between them.
+pub fn parse_all<T: Plain>(list: &str) -> Result<Vec<T>> {
+    let parse = |text: &str| {
+        T::parse(text.trim()).with_context(|| {
+            format!("{text:?} is not a number that fits in {}", word(T::DATA_TYPE))
+        })
+    };
+    list.split(',').map(parse).collect()
 }
 
 impl RawArray {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use remgpu_proto::v1;
 
 use crate::cache::Block;
-use crate::context::{Shared, new_handle};
+use crate::context::Shared;
 use crate::{Context, Element, Error, Result, Slot, View, ViewMut};
 
 /// An array on the server, freed when this is dropped.
@@ -23,7 +23,7 @@ impl<T: Element> Buffer<T> {
     pub(crate) fn planned(context: &Context, shape: &[usize], block: Option<Arc<Block>>) -> Self {
         Self {
             context: context.shared.clone(),
-            handle: new_handle(),
+            handle: context.new_handle(),
             shape: shape.into(),
             block,
             element: PhantomData,

@@ -2,12 +2,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use remgpu_proto::Operation;
 use remgpu_proto::v1::context_service_client::ContextServiceClient;
 use remgpu_proto::v1::{self, command};
 
 use crate::cache::Cache;
-use crate::pipeline::{self, Pipeline};
+use crate::pipeline::{self, Pending, Pipeline};
 use crate::{BlasImplementation, Client, Error, ErrorReason, QueueOptions, Result};
 
 /// A context on one device, and one of its queues. Clones share both.
@@ -18,6 +19,8 @@ use crate::{BlasImplementation, Client, Error, ErrorReason, QueueOptions, Result
 pub struct Context {
     pub(crate) shared: Arc<Shared>,
     queue: Option<Arc<Queue>>,
+    /// Where its commands go instead of to the server.
+    recording: Option<Arc<Mutex<Vec<command::Kind>>>>,
     pub(crate) on_progress: Option<Arc<dyn Fn(u64) + Send + Sync>>,
 }
 
@@ -30,6 +33,8 @@ pub(crate) struct Shared {
     pub cache: Arc<Cache>,
     device: v1::Device,
     blas: BlasImplementation,
+    /// A job counts its own, so that building it again gives the same job for its idempotency key.
+    handles: Option<AtomicU64>,
 }
 
 struct Queue {
@@ -37,23 +42,59 @@ struct Queue {
     pipeline: Arc<Pipeline>,
 }
 
-/// Handles are unique in the process, so one context refuses another's buffer.
-pub(crate) fn new_handle() -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(1);
-    NEXT.fetch_add(1, Ordering::Relaxed)
-}
+/// Those below are left for jobs.
+const FIRST_SHARED_HANDLE: u64 = 1 << 20;
 
 impl Context {
     pub(crate) fn new(client: Client, opened: v1::OpenContextResponse, lease: Duration) -> Self {
         let (blas, id, device) = (opened.blas(), opened.context, opened.device.unwrap_or_default());
         let pipeline = pipeline::start(&client.link, &id, lease);
-        let shared =
-            Arc::new(Shared { client, id, lease, pipeline, cache: Arc::default(), device, blas });
+        let shared = Arc::new(Shared {
+            client,
+            id,
+            lease,
+            pipeline,
+            cache: Arc::default(),
+            device,
+            blas,
+            handles: None,
+        });
         Self::of(shared)
     }
 
     pub(crate) fn of(shared: Arc<Shared>) -> Self {
-        Self { shared, queue: None, on_progress: None }
+        Self { shared, queue: None, recording: None, on_progress: None }
+    }
+
+    /// One that exists on no server, and only records.
+    pub(crate) fn detached(client: Client) -> Self {
+        let (id, lease, pipeline, cache, device, blas) = Default::default();
+        let shared =
+            Shared { client, id, lease, pipeline, cache, device, blas, handles: Some(1.into()) };
+        shared.pipeline.end(closed());
+        Self { recording: Some(Arc::default()), ..Self::of(Arc::new(shared)) }
+    }
+
+    pub(crate) fn is_recording(&self) -> bool {
+        self.recording.is_some()
+    }
+
+    /// Returns the command, unless it has been recorded.
+    pub(crate) fn record(&self, command: command::Kind) -> Option<command::Kind> {
+        let Some(recording) = &self.recording else { return Some(command) };
+        recording.lock().push(command);
+        None
+    }
+
+    pub(crate) fn recorded(&self) -> Vec<v1::Command> {
+        let command = |kind| v1::Command { kind: Some(kind), ..Default::default() };
+        self.recording.iter().flat_map(|recording| recording.lock().clone()).map(command).collect()
+    }
+
+    /// Handles are unique in the process, so one context refuses another's buffer.
+    pub(crate) fn new_handle(&self) -> u64 {
+        static NEXT: AtomicU64 = AtomicU64::new(FIRST_SHARED_HANDLE);
+        self.shared.handles.as_ref().unwrap_or(&NEXT).fetch_add(1, Ordering::Relaxed)
     }
 
     /// The id that the generated stubs take. Whoever holds it can use the context.
@@ -83,7 +124,7 @@ impl Context {
 
     /// As [`Context::queue`], with properties.
     pub async fn queue_with(&self, QueueOptions(request): QueueOptions) -> Result<Self> {
-        let queue = Queue { handle: new_handle(), pipeline: self.shared.pipeline.clone() };
+        let queue = Queue { handle: self.new_handle(), pipeline: self.shared.pipeline.clone() };
         self.call(v1::CreateQueueRequest { handle: queue.handle, ..request }).await?;
         Ok(Self { queue: Some(Arc::new(queue)), ..self.clone() })
     }
@@ -111,13 +152,28 @@ impl Context {
 
     /// Queues a command without waiting for it.
     pub(crate) async fn send(&self, request: impl Into<command::Kind>) -> Result<()> {
-        self.shared.pipeline.send(self.queue_handle(), request.into()).await
+        let Some(command) = self.record(request.into()) else { return Ok(()) };
+        self.shared.pipeline.send(self.queue_handle(), command).await
+    }
+
+    pub(crate) async fn request(
+        &self,
+        command: command::Kind,
+        halts_on_error: bool,
+    ) -> Result<Pending<'_>> {
+        if self.is_recording() {
+            let message = format!(
+                "{} has an answer, and so cannot be recorded; leave results in buffers",
+                command.name()
+            );
+            return Err(Error::rejected(ErrorReason::Unsupported, message));
+        }
+        self.shared.pipeline.request(self.queue_handle(), command, halts_on_error).await
     }
 
     /// Queues a command and waits for its reply.
     pub(crate) async fn call<R: Operation>(&self, request: R) -> Result<R::Response> {
-        let mut reply =
-            self.shared.pipeline.request(self.queue_handle(), request.into(), false).await?;
+        let mut reply = self.request(request.into(), false).await?;
         R::response(reply.get().await?).ok_or_else(Error::malformed_reply)
     }
 }

@@ -24,16 +24,19 @@
 
 #![forbid(unsafe_code)]
 
+mod admin;
 mod blas;
 mod blocking;
 mod buffer;
 mod cache;
 mod client;
 mod context;
+mod credentials;
 mod element;
 mod error;
 mod event;
 mod image;
+mod job;
 mod launch;
 mod link;
 mod manager;
@@ -52,11 +55,13 @@ pub use blocking::Blocking;
 pub use buffer::Buffer;
 pub use client::Client;
 pub use context::Context;
+pub use credentials::Credentials;
 pub use element::{Element, Float, Real};
 pub use error::{Error, Rejection, Result};
 pub use event::Event;
 pub use half::{bf16, f16};
 pub use image::{Image, Pixels};
+pub use job::JobBuilder;
 pub use launch::{Argument, Launch};
 pub use map::{MapMode, Mapped};
 pub use num_complex::{Complex32, Complex64};
@@ -65,7 +70,7 @@ pub use program::{Kernel, Program, Source};
 /// The generated messages and stubs.
 pub use remgpu_proto as proto;
 pub use remgpu_proto::v1::{Backend, BlasImplementation, DeviceType, ErrorReason, Location};
-pub use remgpu_proto::v1::{ChannelOrder, ChannelType, EventStatus, KernelAccess};
+pub use remgpu_proto::v1::{ChannelOrder, ChannelType, EventStatus, JobState, KernelAccess};
 pub use rotation::{ModifiedRotation, Rotation};
 pub use scalar::{Scalar, Slot};
 pub use view::{View, ViewMut};

@@ -170,7 +170,7 @@ impl Context {
             access: access.into(),
             ..Default::default()
         };
-        if is_cached && (1..=4).contains(&shape.len()) {
+        if self.is_recording() || is_cached && (1..=4).contains(&shape.len()) {
             self.send(request).await?;
         } else {
             self.call(request).await?;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use remgpu_proto::v1;
+use remgpu_proto::v1::{self, device_selector::By};
 
 use crate::{Backend, BlasImplementation, DeviceType};
 
@@ -19,15 +19,23 @@ pub enum Device {
     First(Backend),
 }
 
+impl From<Device> for v1::DeviceSelector {
+    fn from(device: Device) -> Self {
+        let by = match device {
+            Device::Best => None,
+            Device::Index(index) => Some(By::Index(index)),
+            Device::First(backend) => Some(By::Backend(backend.into())),
+        };
+        Self { by }
+    }
+}
+
 /// How to open a context. A [`Device`] alone gives the defaults.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct ContextOptions {
-    pub(crate) device: Device,
-    pub(crate) blas: BlasImplementation,
+    request: v1::OpenContextRequest,
     pub(crate) lease: Duration,
-    pub(crate) required_features: Vec<String>,
-    pub(crate) isolated: bool,
 }
 
 impl From<Device> for ContextOptions {
@@ -39,24 +47,48 @@ impl From<Device> for ContextOptions {
 impl ContextOptions {
     /// The defaults, on `device`.
     pub fn new(device: Device) -> Self {
-        let lease = Duration::from_secs(20);
-        Self {
-            device,
-            blas: BlasImplementation::Unspecified,
-            lease,
-            required_features: Vec::new(),
-            isolated: false,
-        }
+        let request = v1::OpenContextRequest { device: Some(device.into()), ..Default::default() };
+        Self { request, lease: Duration::from_secs(20) }
     }
 
     /// Runs in a worker process of its own, where the client's own kernels may run too.
-    pub fn isolated(self) -> Self {
-        Self { isolated: true, ..self }
+    pub fn isolated(mut self) -> Self {
+        self.request.isolated = true;
+        self
     }
 
     /// Insists on one BLAS implementation.
-    pub fn blas(self, blas: BlasImplementation) -> Self {
-        Self { blas, ..self }
+    pub fn blas(mut self, blas: BlasImplementation) -> Self {
+        self.request.set_blas(blas);
+        self
+    }
+
+    /// Adds a label, by which its use can be reported.
+    pub fn label(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        self.request.labels.insert(key.into(), value.into());
+        self
+    }
+
+    /// Waits its turn for this much device memory, which no other context can then take.
+    pub fn reserve(mut self, bytes: u64) -> Self {
+        self.request.reservation.get_or_insert_default().bytes = bytes;
+        self
+    }
+
+    /// For a reservation or a job, from -10 to 10. Each step counts as having come 30 seconds earlier.
+    pub fn priority(mut self, priority: i32) -> Self {
+        self.request.reservation.get_or_insert_default().priority = priority;
+        self
+    }
+
+    /// How long a reservation waits. Ten minutes by default.
+    pub fn wait_at_most(mut self, time: Duration) -> Self {
+        self.request.reservation.get_or_insert_default().wait_seconds = Some(time.as_secs_f64());
+        self
+    }
+
+    pub(crate) fn request(self) -> v1::OpenContextRequest {
+        v1::OpenContextRequest { lease_seconds: Some(self.lease.as_secs_f64()), ..self.request }
     }
 
     /// How long the server keeps the context without hearing from this client, and so how long
@@ -67,7 +99,7 @@ impl ContextOptions {
 
     /// Fails to open unless the server has this feature, or the device this capability.
     pub fn require(mut self, feature: impl Into<String>) -> Self {
-        self.required_features.push(feature.into());
+        self.request.required_features.push(feature.into());
         self
     }
 }

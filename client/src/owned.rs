@@ -3,7 +3,7 @@ use std::sync::Arc;
 use remgpu_proto::v1::command;
 
 use crate::Context;
-use crate::context::{Shared, new_handle};
+use crate::context::Shared;
 
 /// A handle that is released on drop. It is made before the server has it, so that a cancelled
 /// call leaves nothing behind.
@@ -15,7 +15,7 @@ pub(crate) struct Owned {
 
 impl Owned {
     pub fn new(context: &Context, release: fn(u64) -> command::Kind) -> Self {
-        Self { handle: new_handle(), shared: context.shared.clone(), release }
+        Self { handle: context.new_handle(), shared: context.shared.clone(), release }
     }
 
     /// Its context's default queue.

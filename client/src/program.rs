@@ -44,6 +44,31 @@ impl Source {
         Self { timeout: Some(timeout), ..self }
     }
 
+    /// Records the commands that build it and find a kernel in it.
+    pub(crate) fn record(self, recording: &Context, name: &str) -> Kernel {
+        let (program, kernel) = (recording.new_handle(), Kernel::planned(recording));
+        let ((create, build), find) = (self.requests(program), kernel.request(program, name));
+        for command in [create.into(), build.into(), find.into()] {
+            recording.record(command);
+        }
+        kernel
+    }
+
+    fn requests(self, program: u64) -> (v1::CreateProgramRequest, v1::BuildProgramRequest) {
+        let Self { language, text, options, timeout } = self;
+        let timeout_seconds = timeout.map(|timeout| timeout.as_secs_f64());
+        let create = v1::CreateProgramRequest {
+            handle: program,
+            language: language.into(),
+            source: text,
+            ..Default::default()
+        };
+        (
+            create,
+            v1::BuildProgramRequest { program, options, timeout_seconds, ..Default::default() },
+        )
+    }
+
     fn new(language: Language, text: String) -> Self {
         Self { language, text, options: Vec::new(), timeout: None }
     }
@@ -71,17 +96,9 @@ impl Program {
     /// One of its kernels, by its name in the source. It may outlive the program.
     pub async fn kernel(&self, name: &str) -> Result<Kernel> {
         let context = self.owned.context();
-        let owned = Owned::new(&context, |kernel| {
-            v1::ReleaseKernelRequest { kernel, ..Default::default() }.into()
-        });
-        let request = v1::CreateKernelRequest {
-            handle: owned.handle,
-            program: self.owned.handle,
-            name: name.into(),
-            ..Default::default()
-        };
-        let info = context.call(request).await?.kernel.ok_or_else(Error::malformed_reply)?;
-        Ok(Kernel { _owned: owned, info })
+        let kernel = Kernel::planned(&context);
+        let found = context.call(kernel.request(self.owned.handle, name)).await?.kernel;
+        Ok(Kernel { info: found.ok_or_else(Error::malformed_reply)?, ..kernel })
     }
 }
 
@@ -93,6 +110,22 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    fn planned(context: &Context) -> Self {
+        let owned = Owned::new(context, |kernel| {
+            v1::ReleaseKernelRequest { kernel, ..Default::default() }.into()
+        });
+        Self { info: v1::Kernel { handle: owned.handle, ..Default::default() }, _owned: owned }
+    }
+
+    fn request(&self, program: u64, name: &str) -> v1::CreateKernelRequest {
+        v1::CreateKernelRequest {
+            handle: self.info.handle,
+            program,
+            name: name.into(),
+            ..Default::default()
+        }
+    }
+
     /// Its handle, parameters and limits.
     pub fn info(&self) -> &v1::Kernel {
         &self.info
@@ -103,28 +136,12 @@ impl Context {
     /// Compiles a program, in a context that is [isolated](crate::ContextOptions::isolated). If the
     /// compiler refuses it, the error's `log` detail has all its messages.
     pub async fn build(&self, source: impl Into<Source>) -> Result<Program> {
-        let Source { language, text, options, timeout } = source.into();
         let owned = Owned::new(self, |program| {
             v1::ReleaseProgramRequest { program, ..Default::default() }.into()
         });
-        let (program, timeout_seconds) =
-            (owned.handle, timeout.map(|timeout| timeout.as_secs_f64()));
-        self.call(v1::CreateProgramRequest {
-            handle: program,
-            language: language.into(),
-            source: text,
-            ..Default::default()
-        })
-        .await?;
-        match self
-            .call(v1::BuildProgramRequest {
-                program,
-                options,
-                timeout_seconds,
-                ..Default::default()
-            })
-            .await
-        {
+        let (program, (create, build)) = (owned.handle, source.into().requests(owned.handle));
+        self.call(create).await?;
+        match self.call(build).await {
             Ok(built) => {
                 Ok(Program { owned, info: built.program.ok_or_else(Error::malformed_reply)? })
             }

@@ -8,8 +8,7 @@ use remgpu_proto::v1::{
     self, Direction, Stripe, download_request::Source, reply, upload_request::Target,
 };
 use remgpu_proto::wire::MAX_INLINE_BYTES;
-use tokio::sync::{mpsc, oneshot};
-use tokio_stream::wrappers::ReceiverStream;
+use tokio::sync::oneshot;
 
 use crate::link::{Link, Retry};
 use crate::pipeline::Pending;
@@ -17,7 +16,6 @@ use crate::{Context, Error, ErrorReason, Result};
 
 /// A dropped connection costs at most one piece.
 const LARGEST_PIECE: usize = 16 << 20;
-const CHUNKS_AHEAD: usize = 2;
 
 pub(crate) async fn upload(context: &Context, range: v1::Range, data: &[u8]) -> Result<()> {
     let size = piece_size(context, data.len())?;
@@ -51,8 +49,7 @@ async fn run<'a>(
         direction: direction.into(),
         ..Default::default()
     };
-    let pending =
-        context.shared.pipeline.request(context.queue_handle(), request.into(), true).await?;
+    let pending = context.request(request.into(), true).await?;
     let mut ticket = Ticket { context, pending, number: None };
     let reply::Kind::BeginTransfer(begun) = ticket.pending.get().await? else {
         return Err(Error::malformed_reply());
@@ -106,31 +103,18 @@ async fn move_piece(
 }
 
 async fn send(context: &str, link: &Link, stripe: Stripe, data: &[u8]) -> Result<()> {
-    let (chunks, stream) = mpsc::channel(CHUNKS_AHEAD);
-    let call = link.call(|channel| async move {
-        MemoryServiceClient::new(channel).upload(ReceiverStream::new(stream)).await
-    });
-    let feed = async move {
-        let mut message = v1::UploadRequest {
-            context: context.into(),
-            target: Some(Target::Stripe(stripe)),
-            ..Default::default()
-        };
-        for chunk in data.chunks(MAX_INLINE_BYTES) {
-            let Ok(room) = chunks.reserve().await else { break };
-            room.send(v1::UploadRequest {
-                data: Bytes::copy_from_slice(chunk),
-                ..std::mem::take(&mut message)
-            });
-        }
-        drop(chunks);
-        std::future::pending().await
+    let mut first = v1::UploadRequest {
+        context: context.into(),
+        target: Some(Target::Stripe(stripe)),
+        ..Default::default()
     };
-    tokio::select! {
-        biased;
-        outcome = call => outcome.map(drop),
-        never = feed => never,
-    }
+    let message = |chunk| v1::UploadRequest {
+        data: Bytes::copy_from_slice(chunk),
+        ..std::mem::take(&mut first)
+    };
+    let upload =
+        |channel, stream| async move { MemoryServiceClient::new(channel).upload(stream).await };
+    link.send_all(data.chunks(MAX_INLINE_BYTES).map(message), upload).await.map(drop)
 }
 
 async fn receive(context: &str, link: &Link, stripe: Stripe, mut data: &mut [u8]) -> Result<()> {
@@ -139,20 +123,15 @@ async fn receive(context: &str, link: &Link, stripe: Stripe, mut data: &mut [u8]
         queue: 0,
         source: Some(Source::Stripe(stripe)),
     };
-    let (sink, mut chunks) = mpsc::channel(CHUNKS_AHEAD);
-    let call = link.call(|channel| async move {
-        let mut stream = MemoryServiceClient::new(channel).download(request).await?.into_inner();
-        while let Some(chunk) = stream.message().await?
-            && sink.send(chunk.data).await.is_ok()
-        {}
-        Ok(tonic::Response::new(()))
-    });
-    while let Some(chunk) = chunks.recv().await {
-        data.split_off_mut(..chunk.len())
+    let download =
+        |channel| async move { MemoryServiceClient::new(channel).download(request).await };
+    let store = |chunk: v1::DownloadResponse| {
+        data.split_off_mut(..chunk.data.len())
             .ok_or_else(Error::malformed_reply)?
-            .copy_from_slice(&chunk);
-    }
-    call.await?;
+            .copy_from_slice(&chunk.data);
+        Ok(())
+    };
+    link.receive_all(download, store).await?;
     if data.is_empty() { Ok(()) } else { Err(Error::Connection("a download ended early".into())) }
 }
 

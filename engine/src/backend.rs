@@ -103,7 +103,7 @@ pub(crate) trait Memory: Send + Sync {
 }
 
 /// A point in a stream, which any thread can ask about.
-pub(crate) trait Fence: Send {
+pub(crate) trait Fence: Send + Sync {
     /// Failed work counts as passed.
     fn has_passed(&self) -> bool;
 }
@@ -133,6 +133,10 @@ pub(crate) trait Stream: Send {
     /// What the last task returned by value. Only for an idle stream.
     fn answer(&mut self) -> Result<Answer>;
 
+    /// Only for an idle stream. A device without priorities ignores it.
+    fn set_urgent(&mut self, _is_urgent: bool) -> Result<()> {
+        Ok(())
+    }
     /// The error that has made it useless for good, if any. Never blocks.
     fn check_alive(&self) -> Result<()> {
         Ok(())
@@ -140,7 +144,7 @@ pub(crate) trait Stream: Send {
     /// Comes before each [`Task::Launch`].
     fn limit_next(&mut self, _deadline: &Deadline) {}
     /// The point after everything submitted so far.
-    fn fence(&mut self) -> Result<Box<dyn Fence>> {
+    fn fence(&mut self) -> Result<Arc<dyn Fence>> {
         Err(lacks("kernels"))
     }
     fn mark(&mut self, _edge: Edge) -> Result<()> {

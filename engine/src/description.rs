@@ -61,6 +61,8 @@ pub struct Description {
     pub kind: DeviceKind,
     /// Its place among its platform's devices.
     pub ordinal: usize,
+    /// Its place among its backend's, as a [`crate::DevicePattern`] counts.
+    pub backend_ordinal: usize,
     pub name: String,
     pub platform: Platform,
     pub toolkit: String,

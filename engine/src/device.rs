@@ -3,7 +3,7 @@ use std::sync::Arc;
 use crate::backend::{Backend, Memory};
 use crate::cpu::HostMemory;
 use crate::memory::{Budget, Domain, Heap};
-use crate::{Account, Counters, Description, FreeMemory, Lane, Location, Result, Telemetry};
+use crate::{Account, Counters, Description, FreeMemory, Lane, Location, Owner, Result, Telemetry};
 
 /// One GPU or the host's processors, as one backend sees it.
 pub struct Device {
@@ -53,7 +53,7 @@ impl Device {
     }
 
     /// The counters of one owner's accounts, or of all.
-    pub fn counters(&self, location: Location, owner: Option<&str>) -> Counters {
+    pub fn counters(&self, location: Location, owner: Option<&Arc<Owner>>) -> Counters {
         self.heap(location).counters(owner)
     }
 
@@ -63,7 +63,7 @@ impl Device {
     }
 
     /// Memory for one context of `owner`.
-    pub fn account(&self, owner: &str) -> Account {
+    pub fn account(&self, owner: &Arc<Owner>) -> Account {
         Account::new(&self.heaps, owner)
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::str::FromStr;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use crate::backend::Backend;
 use crate::kernels::DiskCache;
@@ -44,11 +44,18 @@ impl FromStr for DevicePattern {
     }
 }
 
+impl DevicePattern {
+    /// Whether it names that backend's Nth device.
+    pub fn matches(&self, backend: BackendKind, ordinal: usize) -> bool {
+        self.backend == backend && self.ordinal.is_none_or(|own| own == ordinal)
+    }
+}
+
 impl Settings {
     /// With no ordinal: whether any of the backend's devices might be wanted.
     fn wants(&self, backend: BackendKind, ordinal: Option<usize>) -> bool {
         let matches = |pattern: &DevicePattern| {
-            pattern.backend == backend && pattern.ordinal.zip(ordinal).is_none_or(|(a, b)| a == b)
+            pattern.matches(backend, ordinal.or(pattern.ordinal).unwrap_or(0))
         };
         self.only.is_empty() || self.only.iter().any(matches)
     }
@@ -57,6 +64,7 @@ impl Settings {
 /// Opens every wanted device that is usable: GPUs first, with CUDA before OpenCL. What is unusable
 /// is logged and left out. A driver that is not wanted is never loaded.
 pub fn discover(settings: &Settings) -> Result<Vec<Device>> {
+    LazyLock::force(&crate::worker::ENVIRONMENT);
     let host = cpu::Host::inspect()?;
     // The rest is for the server itself and its neighbours: overcommitting gets it killed.
     let budget = Arc::new(Budget::new(settings.host_memory.unwrap_or(host.memory / 4 * 3)));

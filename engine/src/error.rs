@@ -24,6 +24,7 @@ pub enum Reason {
     Busy,
     Unsupported,
     DeviceFailure,
+    QuotaExceeded,
     UnknownName,
     ArgumentMismatch,
     KernelFault,

@@ -104,6 +104,11 @@ impl Lane {
         self.stream.marked_time()
     }
 
+    /// Whether its next work goes ahead of other lanes' on the device. Only for an idle lane.
+    pub fn set_urgent(&mut self, is_urgent: bool) -> Result<()> {
+        self.stream.set_urgent(is_urgent)
+    }
+
     /// Whether everything started has finished. Never blocks.
     pub fn poll(&mut self) -> Result<bool> {
         if self.is_busy && self.stream.is_idle()? {
@@ -300,7 +305,7 @@ mod tests {
         let mut backend = cpu::Cpu::new(&cpu::Host::inspect().unwrap(), budget.clone());
         backend.description.supports_double = false;
         let device = Device::new(Arc::new(backend), Arc::default(), &budget, &Arc::default());
-        let (account, mut lane) = (device.account("test"), device.lane().unwrap());
+        let (account, mut lane) = (device.account(&Arc::default()), device.lane().unwrap());
 
         for data_type in DataType::BLAS {
             let (buffer, op) =

@@ -18,6 +18,7 @@ mod image;
 mod kernels;
 mod lane;
 mod memory;
+mod meter;
 #[allow(unsafe_code)]
 mod opencl;
 mod program;
@@ -30,7 +31,7 @@ mod telemetry;
 mod worker;
 
 pub use backend::{FreeMemory, STAGING_BYTES};
-pub use check::{Argument, Grid, Rectangle};
+pub use check::{Argument, Grid, Rates, Rectangle};
 pub use check::{Element, MAX_ZERO_STRIDE_LENGTH, Op, Range, Reduce, Region, Scalar, Vector};
 pub use data_type::{DataType, Number};
 pub use description::{BackendKind, Description, DeviceKind, Implementation, Platform, Property};
@@ -39,7 +40,8 @@ pub use discovery::{DevicePattern, Settings, discover};
 pub use error::{Error, Reason, Result};
 pub use image::{Image, ImageFormat, ImageShape};
 pub use lane::Lane;
-pub use memory::{Account, Buffer, Counters, KernelAccess, Location};
+pub use memory::{Account, Buffer, Counters, KernelAccess, Location, Owner};
+pub use meter::{Charge, Meter};
 pub use program::{
     Binary, Build, Kernel, Language, Parameter, ParameterKind, Program, Signature, Source,
 };

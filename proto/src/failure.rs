@@ -24,17 +24,27 @@ impl ErrorReason {
             MissingField | InvalidValue | TypeMismatch | LengthMismatch | Overlap | SequenceGap
             | WrongLocation | BuildFailed | ArgumentMismatch => Code::InvalidArgument,
             OutOfBounds | SizeOverflow => Code::OutOfRange,
-            OutOfMemory | LimitExceeded => Code::ResourceExhausted,
+            Unauthenticated => Code::Unauthenticated,
+            PermissionDenied => Code::PermissionDenied,
+            JobCancelled => Code::Cancelled,
+            OutOfMemory | LimitExceeded | QuotaExceeded | ReservationTimeout | StorageFull => {
+                Code::ResourceExhausted
+            }
             UnknownHandle | FreedHandle | UnknownDevice | UnknownContext | ContextClosed
-            | LeaseExpired | ServerRestarted | UnknownName => Code::NotFound,
-            HandleInUse => Code::AlreadyExists,
-            WrongNode | ReadOnly | BufferBusy | NotIsolated | NotBuilt => Code::FailedPrecondition,
+            | LeaseExpired | ServerRestarted | UnknownName | ContextEnded | UnknownJob => {
+                Code::NotFound
+            }
+            HandleInUse | IdempotencyConflict => Code::AlreadyExists,
+            WrongNode | ReadOnly | BufferBusy | NotIsolated | NotBuilt | InvalidConfig
+            | WrongJobState => Code::FailedPrecondition,
             Unsupported | UnknownCommand => Code::Unimplemented,
-            Skipped | StaleEpoch | KernelFault | WorkerCrashed | EventFailed => Code::Aborted,
-            KernelTimeout | BuildTimeout => Code::DeadlineExceeded,
+            Skipped | StaleEpoch | KernelFault | WorkerCrashed | EventFailed | TooManyAttempts => {
+                Code::Aborted
+            }
+            KernelTimeout | BuildTimeout | JobTimeout => Code::DeadlineExceeded,
             UploadIncomplete => Code::DataLoss,
-            ShuttingDown | WorkerUnavailable => Code::Unavailable,
-            DeviceFailure | Internal => Code::Internal,
+            ShuttingDown | WorkerUnavailable | DeviceDraining => Code::Unavailable,
+            DeviceFailure | Internal | StorageFailure => Code::Internal,
             Unspecified => Code::Unknown,
         }
     }

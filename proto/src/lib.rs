@@ -11,6 +11,7 @@ pub mod v1 {
 }
 
 pub use commands::Operation;
+pub use prost_types::Timestamp;
 
 /// The schema as an encoded `google.protobuf.FileDescriptorSet`.
 pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));

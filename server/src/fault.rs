@@ -35,6 +35,7 @@ pub fn failure(error: remgpu_engine::Error) -> Failure {
         Reason::Busy => ErrorReason::BufferBusy,
         Reason::Unsupported => ErrorReason::Unsupported,
         Reason::DeviceFailure => ErrorReason::DeviceFailure,
+        Reason::QuotaExceeded => ErrorReason::QuotaExceeded,
         Reason::UnknownName => ErrorReason::UnknownName,
         Reason::ArgumentMismatch => ErrorReason::ArgumentMismatch,
         Reason::KernelFault => ErrorReason::KernelFault,

@@ -1,26 +1,30 @@
 //! remgpu's gRPC server.
 //!
-//! A request goes one way: a service finds its context, `decode` resolves its handles and has the
+//! A request goes one way: the guard finds its tenant, a service its context, `decode` resolves its handles and has the
 //! engine check it, a queue orders it, and a lane's thread runs it. Network threads never call a
 //! device.
 
 #![forbid(unsafe_code)]
 
-mod builds;
+mod access;
 mod config;
 mod context;
 mod decode;
 mod describe;
 mod fault;
+mod jobs;
+mod ledger;
 mod limits;
 mod listen;
 mod node;
 mod schedule;
 mod server;
 mod services;
+mod store;
 mod tenant;
 mod workers;
 
-pub use config::{Config, WorkerConfig};
+pub use access::{hash_token, new_token};
+pub use config::{Config, JobConfig, QuotaConfig, TenantConfig, TlsConfig, WorkerConfig};
 pub use remgpu_engine::{DevicePattern, run_helper};
 pub use server::Server;

@@ -6,7 +6,7 @@ use remgpu_proto::v1::{self, ErrorReason, Failure};
 use remgpu_proto::wire::{MAX_INLINE_BYTES, MAX_MESSAGE_BYTES};
 
 use crate::WorkerConfig;
-use crate::fault::Result;
+use crate::fault::{Result, invalid};
 
 pub const CONTEXTS: usize = 4096;
 pub const BUFFERS_PER_CONTEXT: usize = 1 << 20;
@@ -24,7 +24,12 @@ pub const BUILD_CACHE_BYTES_PER_TENANT: usize = 128 << 20;
 pub const PIECES_PER_TRANSFER: usize = 1024;
 pub const STREAMS_PER_CONNECTION: u32 = 256;
 pub const PUBLISHED_PER_TENANT: usize = 4096;
-pub const NAME_BYTES: usize = 256;
+const NAME_BYTES: usize = 256;
+pub const LABELS: usize = 16;
+pub const JOBS_PER_TENANT: usize = 10_000;
+pub const OUTPUTS_PER_JOB: usize = 256;
+/// Keeps a list of contexts or of usage within one message.
+pub const LISTING_BYTES: usize = 3 << 20;
 /// Keeps a memory report within one message.
 pub const REPORT_ROWS: usize = 10_000;
 
@@ -33,6 +38,7 @@ pub const LONGEST_RETENTION: Duration = Duration::from_secs(30 * 24 * 3600);
 pub const DEFAULT_LEASE: Duration = Duration::from_secs(600);
 pub const SHORTEST_LEASE: Duration = Duration::from_millis(100);
 pub const LONGEST_LEASE: Duration = Duration::from_secs(24 * 3600);
+pub const DEFAULT_RESERVATION_WAIT: Duration = Duration::from_secs(600);
 pub const DEFAULT_KERNEL_TIME: Duration = Duration::from_secs(60);
 /// A transfer holds up its queue, so one that moves nothing for this long is ended.
 pub const TRANSFER_STALL: Duration = Duration::from_secs(60);
@@ -49,6 +55,16 @@ pub fn check(what: &str, requested: usize, limit: usize) -> Result<()> {
     Err(Failure::new(ErrorReason::LimitExceeded, message)
         .with("limit", limit)
         .with("requested", requested))
+}
+
+pub fn is_name(text: &str) -> bool {
+    text.len() <= NAME_BYTES && !text.contains(char::is_control)
+}
+
+pub fn check_name(field: &str, text: &str) -> Result<()> {
+    is_name(text).then_some(()).ok_or_else(|| {
+        invalid(field, format!("has at most {NAME_BYTES} bytes, and no control characters"))
+    })
 }
 
 pub fn describe(workers: &WorkerConfig) -> v1::Limits {

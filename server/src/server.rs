@@ -1,10 +1,11 @@
 use std::io;
-use std::net::{SocketAddr, TcpListener};
+use std::net::SocketAddr;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use crate::Config;
-use crate::listen::Network;
+use crate::jobs::Jobs;
+use crate::listen::{Network, Sockets};
 use crate::node::Node;
 
 /// A running server. Dropping it stops it without a grace period.
@@ -18,14 +19,19 @@ pub struct Server {
 impl Server {
     /// Opens the devices and starts serving on threads of its own. Returns once it is ready.
     pub fn start(config: Config) -> io::Result<Self> {
-        let listener = TcpListener::bind(&config.listen).map_err(|error| {
-            io::Error::new(error.kind(), format!("cannot listen on {}: {error}", config.listen))
-        })?;
-        let address = listener.local_addr()?;
+        config.check().map_err(io::Error::other)?;
+        let sockets = Sockets::bind(&config)?;
+        let address = sockets.address;
         let node = Arc::new(Node::open(&config, address)?);
-        let network = Network::start(listener, &node)?;
-        tracing::info!(%address, instance = node.identity.instance, "ready");
-        Ok(Self { address, grace: Duration::ZERO, node, network })
+        let server = Self { address, grace: Duration::ZERO, network: Network::start(&node)?, node };
+        {
+            let _runtime = server.network.handle().enter();
+            Jobs::recover(&server.node).map_err(|failure| io::Error::other(failure.message))?;
+            tokio::spawn(server.node.clone().keep_up());
+            server.network.listen(sockets, &server.node)?;
+        }
+        tracing::info!(%address, instance = server.node.identity.instance, "ready");
+        Ok(server)
     }
 
     /// Where it listens.
@@ -33,8 +39,14 @@ impl Server {
         self.address
     }
 
-    /// Refuses new contexts, gives connected clients and running work the grace period, then
-    /// ends every context. Blocks until that is done.
+    /// Reads the tenants and certificates of [`Config::source`] again. A mistake changes nothing.
+    /// The server does this by itself a few seconds after one of those files has changed.
+    pub fn reload(&self) -> io::Result<()> {
+        self.node.reload()
+    }
+
+    /// Refuses new contexts and jobs, gives connected clients and running work the grace period,
+    /// then ends every context. Jobs that have not ended are kept. Blocks until that is done.
     pub fn stop(mut self, grace: Duration) {
         self.grace = grace;
     }
@@ -46,11 +58,15 @@ impl Drop for Server {
         let (node, grace, control) = (self.node.clone(), self.grace, self.network.control());
         self.network.handle().spawn(async move {
             control.fail_health().await;
+            node.jobs.stopping.cancel();
             node.contexts.drain(grace).await;
+            node.jobs.settled().await;
             control.hang_up().await;
             done.send(())
         });
         let _ = finished.recv();
+        self.node.gather_usage();
+        self.node.contexts.ledger.flush();
         self.node.workers.stop();
         self.node.devices.iter().for_each(|device| device.lanes.stop());
         tracing::info!("stopped");

@@ -27,6 +27,8 @@ pub struct Isolate {
     pub worker: Worker,
     pub lanes: Arc<Lanes>,
     pub config: Arc<WorkerConfig>,
+    /// What it held before any context had it.
+    pub first_overhead: u64,
     fate: watch::Receiver<Option<Failure>>,
 }
 
@@ -36,16 +38,6 @@ impl Isolate {
         let fate =
             self.fate.clone().wait_for(Option::is_some).await.ok().and_then(|fate| fate.clone());
         fate.unwrap_or_else(|| internal("a worker was lost"))
-    }
-
-    /// What it holds besides `buffer_bytes`, given what the driver says that it holds in all.
-    pub fn overhead(&self, held: Option<u64>, buffer_bytes: u64) -> u64 {
-        match held {
-            _ if !self.is_alive() => 0,
-            Some(held) => held.saturating_sub(buffer_bytes),
-            None if self.worker.device().description().kind == DeviceKind::Cpu => 0,
-            None => USUAL_OVERHEAD_BYTES,
-        }
     }
 
     fn is_alive(&self) -> bool {
@@ -124,6 +116,10 @@ impl Workers {
         })
     }
 
+    pub fn usual_overhead(&self, device: &ServedDevice) -> u64 {
+        if device.engine.description().kind == DeviceKind::Cpu { 0 } else { USUAL_OVERHEAD_BYTES }
+    }
+
     pub fn health(&self) -> watch::Receiver<bool> {
         self.are_healthy.subscribe()
     }
@@ -178,9 +174,16 @@ impl Workers {
             let worker = launcher.start(&device.engine).or_failure()?;
             let lanes = Lanes::start(worker.device(), Worker::LANES)
                 .map_err(|cause| internal(&cause.to_string()))?;
+            let first_overhead = worker.bytes_held().unwrap_or_else(|| self.usual_overhead(device));
             let (report, fate) = watch::channel(None);
             worker.when_gone(move |why| drop(report.send(Some(fault::failure(why)))));
-            Ok(Arc::new(Isolate { worker, lanes, config: self.config.clone(), fate }))
+            Ok(Arc::new(Isolate {
+                worker,
+                lanes,
+                config: self.config.clone(),
+                first_overhead,
+                fate,
+            }))
         });
         if let Err(failure) = &started {
             tracing::error!(device = device.description.index, "{}", failure.message);

@@ -107,6 +107,9 @@ fn the_benchmark_checks_and_reports_its_rows() {
         rows.iter().map(|row| row["name"].as_str().unwrap().to_owned()).collect::<HashSet<_>>()
     };
     assert_eq!(names("level1/").len(), 48);
-    assert_eq!(names("load"), ["upload", "download", "upload-isolated", "download-isolated"].map(String::from).into());
+    assert_eq!(
+        names("load"),
+        ["upload", "download", "upload-isolated", "download-isolated"].map(String::from).into()
+    );
     assert_eq!(names("first-result").len(), 2);
 }

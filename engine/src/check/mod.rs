@@ -1,5 +1,6 @@
 //! The only way to make an [`Op`]: each constructor checks types, bounds and overlap first.
 
+mod cost;
 mod footprint;
 mod givens;
 mod grid;
@@ -17,6 +18,7 @@ use crate::backend::Deadline;
 use crate::memory::Use;
 use crate::task::{Pixels, Task};
 
+pub use cost::Rates;
 pub use grid::Grid;
 pub use image::Rectangle;
 pub use launch::Argument;

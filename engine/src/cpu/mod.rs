@@ -43,6 +43,7 @@ impl Cpu {
             backend: BackendKind::Cpu,
             kind: DeviceKind::Cpu,
             ordinal: 0,
+            backend_ordinal: 0,
             name: host.processor.clone(),
             platform: Platform {
                 name: "Host".into(),

@@ -130,12 +130,16 @@ impl Handle {
     /// The stream's context must be current, and the stream must outlive the handle.
     pub fn new(library: Arc<Cublas>, stream: &RawStream) -> Result<Self> {
         let mut raw = ptr::null_mut();
-        // SAFETY: the pointer is to a local, and the stream is alive.
-        unsafe {
-            checked(sys::cublasCreate_v2(&mut raw))?;
-            let handle = Self { library, raw };
-            checked(sys::cublasSetStream_v2(raw, stream.raw.cast())).map(|()| handle)
-        }
+        // SAFETY: the pointer is to a local.
+        checked(unsafe { sys::cublasCreate_v2(&mut raw) })?;
+        let mut handle = Self { library, raw };
+        handle.set_stream(stream).map(|()| handle)
+    }
+
+    /// The stream must outlive the handle.
+    pub fn set_stream(&mut self, stream: &RawStream) -> Result<()> {
+        // SAFETY: both are alive.
+        checked(unsafe { sys::cublasSetStream_v2(self.raw, stream.raw.cast()) })
     }
 
     fn set_pointer_mode(&mut self, on_device: bool) -> Result<()> {

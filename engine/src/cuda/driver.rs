@@ -133,12 +133,26 @@ unsafe impl Sync for RawStream {}
 
 impl RawStream {
     pub fn new(context: Context) -> Result<Self> {
+        Self::with_priority(context, 0)
+    }
+
+    /// Its blocks start before any other stream's that are waiting.
+    pub fn urgent(context: Context) -> Result<Self> {
+        // Lower is more urgent, and the driver clamps it to the card's range.
+        Self::with_priority(context, -100)
+    }
+
+    fn with_priority(context: Context, priority: i32) -> Result<Self> {
         use sys::CUevent_flags::{CU_EVENT_BLOCKING_SYNC, CU_EVENT_DISABLE_TIMING};
         context.enter()?;
         let (mut raw, mut wake) = (ptr::null_mut(), ptr::null_mut());
         // SAFETY: the pointers are to locals.
         unsafe {
-            cu!(cuStreamCreate(&mut raw, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?;
+            cu!(cuStreamCreateWithPriority(
+                &mut raw,
+                sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32,
+                priority
+            ))?;
             cu!(cuEventCreate(
                 &mut wake,
                 CU_EVENT_BLOCKING_SYNC as u32 | CU_EVENT_DISABLE_TIMING as u32

@@ -114,6 +114,7 @@ impl Cuda {
             name: context.name()?,
             kind: DeviceKind::Gpu,
             ordinal: ordinal.cast_unsigned() as usize,
+            backend_ordinal: ordinal.cast_unsigned() as usize,
             platform: Platform {
                 name: "CUDA".into(),
                 vendor: VENDOR.into(),

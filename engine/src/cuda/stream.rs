@@ -1,3 +1,4 @@
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,9 +22,14 @@ pub(super) struct CudaStream {
     programs: Arc<Programs>,
     /// By [`Edge`].
     marks: [Event; 2],
+    /// Oldest first, to be used again: making one for each launch would slow launches down.
+    fences: VecDeque<Arc<Event>>,
     /// Kernels write results straight into host memory, which saves a copy per round trip.
     answer: Pinned,
     stream: RawStream,
+    /// Of the other priority, which is fixed when a stream is made.
+    spare: RawStream,
+    is_urgent: bool,
 }
 
 struct Generated {
@@ -55,8 +61,11 @@ impl CudaStream {
             generated: modules.map(with_partials).transpose()?,
             programs,
             marks: [Event::timed()?, Event::timed()?],
+            fences: VecDeque::new(),
             answer,
             stream,
+            spare: RawStream::urgent(context)?,
+            is_urgent: false,
         })
     }
 
@@ -233,10 +242,20 @@ impl Stream for CudaStream {
         Ok(unsafe { self.answer.pointer.cast::<Answer>().read_volatile() })
     }
 
-    fn fence(&mut self) -> Result<Box<dyn Fence>> {
-        let event = Event::untimed()?;
-        event.record(&self.stream)?;
-        Ok(Box::new(event))
+    fn set_urgent(&mut self, is_urgent: bool) -> Result<()> {
+        if std::mem::replace(&mut self.is_urgent, is_urgent) == is_urgent {
+            return Ok(());
+        }
+        std::mem::swap(&mut self.stream, &mut self.spare);
+        self.context.enter()?;
+        self.cublas.as_mut().map_or(Ok(()), |handle| handle.set_stream(&self.stream))
+    }
+
+    fn fence(&mut self) -> Result<Arc<dyn Fence>> {
+        let spare = self.fences.pop_front_if(|oldest| Arc::strong_count(oldest) == 1);
+        let event = spare.map_or_else(|| Event::untimed().map(Arc::new), Ok)?;
+        self.fences.push_back(event.clone());
+        event.record(&self.stream).map(|()| event as _)
     }
 
     fn mark(&mut self, edge: Edge) -> Result<()> {

@@ -13,6 +13,8 @@ pub(super) struct Event(sys::CUevent);
 
 // SAFETY: the driver lets any thread use an event.
 unsafe impl Send for Event {}
+// SAFETY: as above.
+unsafe impl Sync for Event {}
 
 impl Event {
     /// Like `untimed`, this needs the card's context to be current.

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::{Allocation, Counters, Extent, Heap, Location, Pool};
+use super::{Allocation, Counters, Extent, Heap, Location, Owner, Pool};
 use crate::error::error;
 use crate::{ImageShape, Result};
 
@@ -16,7 +16,7 @@ pub struct Account {
 }
 
 impl Account {
-    pub(crate) fn new(heaps: &[Arc<Heap>; 3], owner: &str) -> Self {
+    pub(crate) fn new(heaps: &[Arc<Heap>; 3], owner: &Arc<Owner>) -> Self {
         Self {
             pools: heaps.each_ref().map(|heap| Pool::new(heap, owner)),
             step: DEFAULT_STEP_BYTES.into(),
@@ -25,12 +25,46 @@ impl Account {
 
     /// Its counters for one location.
     pub fn counters(&self, location: Location) -> Counters {
-        self.pool(location).counters()
+        self.pool(location).holdings().counters()
     }
 
-    /// Counts what its worker holds of the device besides buffers.
-    pub fn set_worker_bytes(&self, bytes: u64) {
-        self.pool(Location::Device).set_worker_bytes(bytes);
+    /// Counts what its worker holds of the device besides buffers. If that is more than before and
+    /// the quota refuses it, the count stays as it was. May block.
+    pub fn set_worker_bytes(&self, bytes: u64) -> Result<()> {
+        self.pool(Location::Device).grow(|holdings| holdings.worker = bytes).map(drop)
+    }
+
+    /// The device memory of its buffers and cache, unless an allocation is under way.
+    pub fn settled_bytes(&self) -> Option<u64> {
+        let holdings = self.pool(Location::Device).holdings();
+        (holdings.pending == 0).then(|| holdings.counters().alloc_bytes)
+    }
+
+    /// Sets device memory aside for it, which no other account can then take. Returns false if the
+    /// device lacks it now. May block.
+    pub fn reserve(&self, bytes: u64) -> Result<bool> {
+        let pool = self.pool(Location::Device);
+        pool.grow(|holdings| holdings.reserved = bytes)?;
+        let is_kept = pool.heap.can_promise();
+        if !matches!(is_kept, Ok(true)) {
+            pool.change(|holdings| holdings.reserved = 0);
+        }
+        is_kept
+    }
+
+    /// Takes over the reservation of another account that its owner has on the same device.
+    pub fn take_reservation(&self, other: &Self) -> Result<()> {
+        let bytes = other.counters(Location::Device).reserved_bytes;
+        other.pool(Location::Device).transfer(
+            self.pool(Location::Device),
+            |from| from.reserved = 0,
+            |to| to.reserved = bytes,
+        )
+    }
+
+    /// The device memory that it has been charged since the last call, times how long for.
+    pub fn take_byte_seconds(&self) -> f64 {
+        self.pool(Location::Device).take_byte_seconds()
     }
 
     /// How often its cache could not serve an allocation.

@@ -57,14 +57,16 @@ impl Allocation {
     pub(super) fn freeze(&self, pool: &Arc<Pool>) -> Result<()> {
         self.memory(None)?;
         let mut charged = self.pool.lock();
-        if !self.is_read_only.swap(true, Ordering::SeqCst)
-            && self.writers.load(Ordering::SeqCst) > 0
-        {
+        let was_read_only = self.is_read_only.swap(true, Ordering::SeqCst);
+        if !was_read_only && self.writers.load(Ordering::SeqCst) > 0 {
             self.is_read_only.store(false, Ordering::SeqCst);
             return Err(error!(Busy, "work that writes the buffer is still queued or running"));
         }
         if self.block.get().is_some() {
-            charged.transfer(self.size(), pool);
+            let size = self.size();
+            let moved =
+                charged.transfer(pool, |from| from.live.remove(size), |to| to.live.add(size));
+            moved.inspect_err(|_| self.is_read_only.store(was_read_only, Ordering::SeqCst))?;
         }
         *charged = pool.clone();
         Ok(())

@@ -1,8 +1,8 @@
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use parking_lot::Mutex;
-
-use super::{Counters, Pool};
+use super::owner::Pools;
+use super::{Counters, Owner, Pool};
 use crate::backend::Memory;
 use crate::error::error;
 use crate::{ImageShape, Result};
@@ -46,19 +46,9 @@ impl Drop for Block {
 /// The pools that compete for one physical memory: a card's through any backend, or the host's.
 #[derive(Default)]
 pub(crate) struct Domain {
-    pools: Mutex<Vec<Weak<Pool>>>,
-}
-
-impl Domain {
-    pub(super) fn register(&self, pool: &Arc<Pool>) {
-        let mut pools = self.pools.lock();
-        pools.retain(|pool| pool.strong_count() > 0);
-        pools.push(Arc::downgrade(pool));
-    }
-
-    fn pools(&self) -> Vec<Arc<Pool>> {
-        self.pools.lock().iter().filter_map(Weak::upgrade).collect()
-    }
+    pub(super) pools: Pools,
+    /// Set for good by the first reservation. Until then allocations need not look for any.
+    has_reservations: AtomicBool,
 }
 
 /// One location of one device, shared by the pools of its contexts.
@@ -93,27 +83,76 @@ impl Heap {
         &self.domain
     }
 
-    pub fn counters(&self, owner: Option<&str>) -> Counters {
+    pub fn counters(&self, owner: Option<&Arc<Owner>>) -> Counters {
         let counts = |pool: &&Arc<Pool>| {
-            pool.heap.root() == self.root() && owner.is_none_or(|owner| pool.owner == owner)
+            pool.heap.root() == self.root()
+                && owner.is_none_or(|owner| Arc::ptr_eq(&pool.owner, owner))
         };
-        self.domain.pools().iter().filter(counts).map(|pool| pool.counters()).sum()
+        self.domain.pools.all().iter().filter(counts).map(|pool| pool.holdings().counters()).sum()
     }
 
-    /// Gets a block, and whether it is zeroed. Every cache in the domain gives way before this fails.
-    pub(super) fn allocate(&self, extent: Extent) -> Result<(Block, bool)> {
-        let attempt = || match extent.image {
+    /// Whether the memory that is free covers all that pools have been promised. A pool counts its
+    /// own wish first, so of two that race, at least one sees the other.
+    fn keeps_promises(&self) -> Result<bool> {
+        if !self.domain.has_reservations.load(SeqCst) {
+            return Ok(true);
+        }
+        let all: Vec<_> = self.domain.pools.all().iter().map(|pool| pool.holdings()).collect();
+        if all.iter().all(|holdings| holdings.reserved == 0) {
+            return Ok(true);
+        }
+        let counted = || {
+            all.iter()
+                .map(|holdings| holdings.counters())
+                .map(|held| held.alloc_bytes + held.worker_bytes)
+                .sum()
+        };
+        let free = self
+            .source
+            .free_bytes()?
+            .unwrap_or_else(|| self.source.total_bytes().saturating_sub(counted()));
+        Ok(all.iter().map(|holdings| holdings.promised()).sum::<u64>() <= free)
+    }
+
+    /// Tries again once every cache in the domain has given way.
+    fn under_pressure<T>(&self, attempt: impl Fn() -> Result<Option<T>>) -> Result<Option<T>> {
+        attempt()?.map_or_else(
+            || {
+                self.domain.pools.all().iter().for_each(|pool| pool.collect());
+                attempt()
+            },
+            |done| Ok(Some(done)),
+        )
+    }
+
+    /// Whether a reservation that a pool has just counted can stand.
+    pub(super) fn can_promise(&self) -> Result<bool> {
+        self.domain.has_reservations.store(true, SeqCst);
+        Ok(self.under_pressure(|| Ok(self.keeps_promises()?.then_some(())))?.is_some())
+    }
+
+    /// Gets a block, and whether it is zeroed.
+    pub(super) fn allocate(
+        &self,
+        extent: Extent,
+        is_reserved: impl Fn() -> bool,
+    ) -> Result<(Block, bool)> {
+        let reserved = self.under_pressure(|| match extent.image {
+            _ if !is_reserved() && !self.keeps_promises()? => Ok(None),
             None => self.source.allocate(extent.bytes),
             Some(shape) => self.source.allocate_image(shape, extent.bytes),
-        };
-        let mut reserved = attempt()?;
-        if reserved.is_none() {
-            self.domain.pools().iter().for_each(|pool| pool.collect());
-            reserved = attempt()?;
-        }
+        })?;
         let Some(reserved) = reserved else {
             let requested_bytes = extent.bytes;
             return Err(match self.source.free_bytes()? {
+                Some(free_bytes) if free_bytes >= requested_bytes && !self.keeps_promises()? => {
+                    error!(
+                        OutOfMemory,
+                        "cannot allocate {requested_bytes} bytes: {free_bytes} are free, but other contexts have reserved them",
+                        requested_bytes,
+                        free_bytes
+                    )
+                }
                 Some(free_bytes) => error!(
                     OutOfMemory,
                     "cannot allocate {requested_bytes} bytes: {free_bytes} are free",

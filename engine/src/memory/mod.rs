@@ -6,6 +6,8 @@ mod allocation;
 mod budget;
 mod buffer;
 mod heap;
+mod holdings;
+mod owner;
 mod pool;
 
 pub use account::Account;
@@ -14,5 +16,6 @@ pub(crate) use budget::Budget;
 pub use buffer::{Buffer, KernelAccess};
 pub use heap::Location;
 pub(crate) use heap::{Domain, Extent, Heap};
-pub use pool::Counters;
+pub use holdings::Counters;
+pub use owner::Owner;
 use pool::Pool;

@@ -1,42 +1,18 @@
 use std::collections::HashMap;
-use std::iter::Sum;
 use std::mem;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use super::heap::Block;
-use super::{Extent, Heap};
-use crate::Result;
-
-/// ArrayFire's four counters: `alloc` is live and cached memory, `lock` is live memory only.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub struct Counters {
-    pub alloc_bytes: u64,
-    pub alloc_buffers: u64,
-    pub lock_bytes: u64,
-    pub lock_buffers: u64,
-    /// What workers hold besides their buffers.
-    pub worker_bytes: u64,
-}
-
-impl Sum for Counters {
-    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
-        all.fold(Self::default(), |a, b| Self {
-            alloc_bytes: a.alloc_bytes + b.alloc_bytes,
-            alloc_buffers: a.alloc_buffers + b.alloc_buffers,
-            lock_bytes: a.lock_bytes + b.lock_bytes,
-            lock_buffers: a.lock_buffers + b.lock_buffers,
-            worker_bytes: a.worker_bytes + b.worker_bytes,
-        })
-    }
-}
+use super::holdings::{ByteSeconds, Holdings};
+use super::{Extent, Heap, Owner};
+use crate::{Meter, Result};
 
 /// One context's share of one heap. Freed blocks wait in its cache, so a free calls no driver.
 pub(super) struct Pool {
     pub heap: Arc<Heap>,
-    pub owner: String,
+    pub owner: Arc<Owner>,
     state: Mutex<State>,
     /// An allocation under pressure must wait for a collection that another thread has begun.
     collecting: Mutex<()>,
@@ -45,45 +21,50 @@ pub(super) struct Pool {
 #[derive(Default)]
 struct State {
     cache: HashMap<Extent, Vec<Block>>,
-    live: Tally,
-    cached: Tally,
-    worker_bytes: u64,
+    /// The owner's meter always counts its charge.
+    holdings: Holdings,
+    byte_seconds: ByteSeconds,
     driver_allocations: u64,
     is_closed: bool,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Tally {
-    bytes: u64,
-    blocks: u64,
-}
-
-impl Tally {
-    fn add(&mut self, size: u64) {
-        self.bytes += size;
-        self.blocks += 1;
+impl State {
+    fn changed(&self, change: impl FnOnce(&mut Holdings)) -> Holdings {
+        let mut holdings = self.holdings;
+        change(&mut holdings);
+        holdings
     }
 
-    fn remove(&mut self, size: u64) {
-        self.bytes -= size;
-        self.blocks -= 1;
+    fn replace(&mut self, holdings: Holdings) {
+        self.byte_seconds.advance(self.holdings.charge());
+        self.holdings = holdings;
     }
 }
 
 impl Pool {
-    pub fn new(heap: &Arc<Heap>, owner: &str) -> Arc<Self> {
+    pub fn new(heap: &Arc<Heap>, owner: &Arc<Owner>) -> Arc<Self> {
         let pool = Arc::new(Self {
             heap: heap.clone(),
-            owner: owner.into(),
+            owner: owner.clone(),
             state: Mutex::default(),
             collecting: Mutex::default(),
         });
-        heap.domain().register(&pool);
+        heap.domain().pools.register(&pool);
+        owner.pools.register(&pool);
         pool
+    }
+
+    pub fn holdings(&self) -> Holdings {
+        self.state.lock().holdings
     }
 
     pub fn driver_allocations(&self) -> u64 {
         self.state.lock().driver_allocations
+    }
+
+    pub fn take_byte_seconds(&self) -> f64 {
+        self.change(|_| {});
+        self.state.lock().byte_seconds.take()
     }
 
     pub fn cached_blocks(&self) -> Vec<(u64, u64)> {
@@ -99,71 +80,118 @@ impl Pool {
         sizes
     }
 
-    pub fn counters(&self) -> Counters {
-        let State { live, cached, worker_bytes, .. } = *self.state.lock();
-        Counters {
-            alloc_bytes: live.bytes + cached.bytes,
-            alloc_buffers: live.blocks + cached.blocks,
-            lock_bytes: live.bytes,
-            lock_buffers: live.blocks,
-            worker_bytes,
-        }
+    /// Makes a change that cannot be refused.
+    pub fn change(&self, change: impl FnOnce(&mut Holdings)) {
+        let mut state = self.state.lock();
+        let holdings = state.changed(change);
+        self.meter().adjust(state.holdings.charge(), holdings.charge());
+        state.replace(holdings);
     }
 
-    pub fn set_worker_bytes(&self, bytes: u64) {
-        self.state.lock().worker_bytes = bytes;
+    /// Makes a change if the quota allows it, if need be at the cost of the owner's caches.
+    pub fn grow(&self, change: impl Fn(&mut Holdings)) -> Result<Holdings> {
+        let attempt = || {
+            let mut state = self.state.lock();
+            let holdings = state.changed(&change);
+            self.recharge(state.holdings.charge(), holdings.charge())?;
+            state.replace(holdings);
+            Ok(holdings)
+        };
+        attempt().or_else(|_: crate::Error| {
+            self.owner.collect(self.heap.location);
+            attempt()
+        })
+    }
+
+    /// Moves something to another of the owner's pools on the same memory.
+    pub fn transfer(
+        &self,
+        to: &Self,
+        take: impl FnOnce(&mut Holdings),
+        give: impl FnOnce(&mut Holdings),
+    ) -> Result<()> {
+        // Locked in the order of their addresses, so that two transfers cannot deadlock.
+        let (mut source, mut destination) =
+            match std::ptr::from_ref(self).cmp(&std::ptr::from_ref(to)) {
+                std::cmp::Ordering::Equal => return Ok(()),
+                std::cmp::Ordering::Less => (self.state.lock(), to.state.lock()),
+                std::cmp::Ordering::Greater => {
+                    let destination = to.state.lock();
+                    (self.state.lock(), destination)
+                }
+            };
+        let (left, right) = (source.changed(take), destination.changed(give));
+        self.recharge(
+            source.holdings.charge() + destination.holdings.charge(),
+            left.charge() + right.charge(),
+        )?;
+        source.replace(left);
+        destination.replace(right);
+        Ok(())
     }
 
     /// Gives the cache back to the driver. May block.
     pub fn collect(&self) {
         let _collecting = self.collecting.lock();
-        let cache = {
-            let mut state = self.state.lock();
-            state.cached = Tally::default();
-            mem::take(&mut state.cache)
-        };
-        if !cache.is_empty() {
+        let cache = mem::take(&mut self.state.lock().cache);
+        let sizes: Vec<_> = cache.values().flatten().map(|block| block.extent.bytes).collect();
+        if !sizes.is_empty() {
             drop(cache);
             self.heap.memory().trim();
+            self.change(|holdings| sizes.into_iter().for_each(|size| holdings.cached.remove(size)));
         }
     }
 
-    /// Collects, and stops caching. May block.
+    /// Collects, stops caching, and gives up its reservation. May block.
     pub fn close(&self) {
         self.state.lock().is_closed = true;
         self.collect();
+        self.change(|holdings| (holdings.reserved, holdings.worker) = (0, 0));
     }
 
     pub fn take_cached(&self, extent: Extent) -> Option<Block> {
         let mut state = self.state.lock();
         let block = state.cache.get_mut(&extent)?.pop()?;
-        state.cached.remove(extent.bytes);
-        state.live.add(extent.bytes);
+        state.holdings.cached.remove(extent.bytes);
+        state.holdings.live.add(extent.bytes);
         Some(block)
     }
 
     pub fn take_new(&self, extent: Extent) -> Result<(Block, bool)> {
-        let taken = self.heap.allocate(extent)?;
-        let mut state = self.state.lock();
-        state.driver_allocations += 1;
-        state.live.add(extent.bytes);
-        Ok(taken)
-    }
-
-    /// Charges a live block to another pool of the same heap.
-    pub fn transfer(&self, size: u64, to: &Self) {
-        self.state.lock().live.remove(size);
-        to.state.lock().live.add(size);
+        self.grow(|holdings| holdings.pending += extent.bytes)?;
+        let taken = self.heap.allocate(extent, || self.holdings().is_within_reservation());
+        self.change(|holdings| {
+            holdings.pending -= extent.bytes;
+            taken.iter().for_each(|_| holdings.live.add(extent.bytes));
+        });
+        self.state.lock().driver_allocations += u64::from(taken.is_ok());
+        taken
     }
 
     pub fn give_back(&self, block: Block) {
         let mut state = self.state.lock();
-        state.live.remove(block.extent.bytes);
-        state.cached.add(block.extent.bytes);
+        state.holdings.live.remove(block.extent.bytes);
+        state.holdings.cached.add(block.extent.bytes);
         state.cache.entry(block.extent).or_default().push(block);
         if state.is_closed {
             drop(state);
             self.collect();
         }
+    }
+
+    fn meter(&self) -> &Meter {
+        self.owner.meter(self.heap.location)
+    }
+
+    fn recharge(&self, from: u64, to: u64) -> Result<()> {
+        self.meter().take(to.saturating_sub(from))?;
+        self.meter().adjust(from, to.min(from));
+        Ok(())
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        self.change(|holdings| *holdings = Holdings::default());
     }
 }

@@ -64,6 +64,7 @@ pub(crate) fn discover(host: &Arc<Budget>, wants: &dyn Fn(usize) -> bool) -> Vec
             _ => Arc::new(Budget::new(description.total_memory)),
         };
         description.total_memory = budget.total();
+        description.backend_ordinal = ordinal;
         let session = Arc::new(LazySession::new(device, &description));
         let memory = Arc::new(OpenClMemory::new(session.clone(), budget, &description));
         let programs = Arc::new(Programs::new(session.clone()));

@@ -121,6 +121,7 @@ pub(super) fn describe(platform: Handle, ordinal: usize, device: Handle) -> Resu
             _ => DeviceKind::Accelerator,
         },
         ordinal,
+        backend_ordinal: ordinal,
         name,
         platform: describe_platform(platform)?,
         toolkit: format!("{}, driver {}", ask_text(CL_DEVICE_VERSION), ask_text(CL_DRIVER_VERSION)),

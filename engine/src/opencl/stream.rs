@@ -61,9 +61,9 @@ fn is_complete(event: &Owned) -> Status<bool> {
     }
 }
 
-impl Fence for Option<Arc<Owned>> {
+impl Fence for Owned {
     fn has_passed(&self) -> bool {
-        self.as_ref().is_none_or(|event| is_complete(event).unwrap_or(true))
+        is_complete(self).unwrap_or(true)
     }
 }
 
@@ -222,8 +222,9 @@ impl Stream for OpenClStream {
         Ok(answer)
     }
 
-    fn fence(&mut self) -> Result<Box<dyn Fence>> {
-        Ok(Box::new(self.open.as_ref().and_then(|open| open.events.last.clone())))
+    fn fence(&mut self) -> Result<Arc<dyn Fence>> {
+        let last = self.open.as_ref().and_then(|open| open.events.last.clone());
+        Ok(last.ok_or_else(|| error!(InvalidValue, "nothing has been submitted"))?)
     }
 
     fn mark(&mut self, edge: Edge) -> Result<()> {

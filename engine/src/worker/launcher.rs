@@ -6,8 +6,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 use std::{env, fs, io, thread};
 
@@ -39,6 +39,11 @@ const INHERITED: &[&str] = &[
     "OCL_ICD_FILENAMES",
     "POCL_DEVICES",
 ];
+
+/// Must be read before any driver loads: OpenCL's loader cuts its list of files up in place.
+pub(crate) static ENVIRONMENT: LazyLock<Vec<(&str, OsString)>> = LazyLock::new(|| {
+    INHERITED.iter().filter_map(|&name| Some((name, env::var_os(name)?))).collect()
+});
 
 /// How workers are started.
 #[derive(Debug, Clone)]
@@ -185,7 +190,7 @@ fn spawn(
         .arg0("remgpu")
         .args(arguments)
         .env_clear()
-        .envs(INHERITED.iter().filter_map(|name| Some((name, env::var_os(name)?))))
+        .envs(ENVIRONMENT.iter().cloned())
         .envs(["HOME", "TMPDIR", "POCL_CACHE_DIR"].map(|name| (name, home)))
         .envs([("PATH", "/usr/bin:/bin"), ("CUDA_CACHE_DISABLE", "1")])
         .current_dir(home)

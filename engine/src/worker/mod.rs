@@ -20,6 +20,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 pub use helper::run_helper;
+pub(crate) use launcher::ENVIRONMENT;
 pub use launcher::{Launcher, LauncherSettings};
 use link::Link;
 use messages::Call;

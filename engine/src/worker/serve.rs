@@ -160,7 +160,7 @@ fn serve_port(
 struct Launches {
     finished: u64,
     /// `None` for one that was refused or skipped.
-    running: VecDeque<Option<Box<dyn Fence>>>,
+    running: VecDeque<Option<Arc<dyn Fence>>>,
 }
 
 impl Launches {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use remgpu_engine::Buffer;
+use remgpu_engine::{Buffer, Meter};
 use remgpu_proto::v1::{self, ErrorReason, Failure};
 
 use super::handles::Table;
@@ -34,13 +34,14 @@ pub struct Buffers {
     locks: HashMap<usize, Vec<u64>>,
 }
 
-impl Default for Buffers {
-    fn default() -> Self {
-        Self { table: Table::new("buffer", limits::BUFFERS_PER_CONTEXT), locks: HashMap::new() }
-    }
-}
-
 impl Buffers {
+    pub(super) fn new(quota: &Arc<Meter>) -> Self {
+        Self {
+            table: Table::new("buffer", limits::BUFFERS_PER_CONTEXT, quota),
+            locks: HashMap::new(),
+        }
+    }
+
     pub fn insert(&mut self, chosen: u64, held: Held) -> Result<v1::Buffer> {
         let handle = self.table.insert(chosen, held)?;
         self.describe(handle)

@@ -4,13 +4,13 @@ use std::collections::{HashMap, VecDeque};
 use std::mem;
 use std::sync::Arc;
 
-use remgpu_engine::{Image, Kernel};
+use remgpu_engine::{Charge, Image, Kernel, Meter};
 use remgpu_proto::v1::{ErrorReason, Failure};
 use remgpu_proto::wire::FIRST_SERVER_HANDLE;
 
 use super::buffers::Buffers;
 use super::{Event, Program, Transfer};
-use crate::fault::{Result, invalid, missing};
+use crate::fault::{OrFailure, Result, invalid, missing};
 use crate::limits;
 use crate::schedule::{Gate, Queue};
 
@@ -30,16 +30,16 @@ pub struct Handles {
 }
 
 impl Handles {
-    pub(super) fn new(default_queue: Arc<Queue>) -> Self {
+    pub(super) fn new(default_queue: Arc<Queue>, quota: &Arc<Meter>) -> Self {
         Self {
             default_queue,
-            queues: Table::new("queue", limits::QUEUES_PER_CONTEXT),
-            buffers: Buffers::default(),
-            transfers: Table::new("ticket", limits::TRANSFERS_PER_CONTEXT),
-            events: Table::new("event", limits::EVENTS_PER_CONTEXT),
-            programs: Table::new("program", limits::PROGRAMS_PER_CONTEXT),
-            kernels: Table::new("kernel", limits::KERNELS_PER_CONTEXT),
-            images: Table::new("image", limits::IMAGES_PER_CONTEXT),
+            queues: Table::new("queue", limits::QUEUES_PER_CONTEXT, quota),
+            buffers: Buffers::new(quota),
+            transfers: Table::new("ticket", limits::TRANSFERS_PER_CONTEXT, quota),
+            events: Table::new("event", limits::EVENTS_PER_CONTEXT, quota),
+            programs: Table::new("program", limits::PROGRAMS_PER_CONTEXT, quota),
+            kernels: Table::new("kernel", limits::KERNELS_PER_CONTEXT, quota),
+            images: Table::new("image", limits::IMAGES_PER_CONTEXT, quota),
         }
     }
 
@@ -49,8 +49,8 @@ impl Handles {
 
     /// Returns all that it held, and the transfers among that.
     pub(super) fn take_all(&mut self) -> (Self, Vec<Arc<Transfer>>) {
-        let all = mem::replace(self, Self::new(self.default_queue.clone()));
-        let transfers = all.transfers.entries.values().cloned().collect();
+        let all = mem::replace(self, Self::new(self.default_queue.clone(), &self.queues.quota));
+        let transfers = all.transfers.iter().map(|(_, transfer)| transfer.clone()).collect();
         (all, transfers)
     }
 }
@@ -58,17 +58,25 @@ impl Handles {
 pub struct Table<T> {
     kind: &'static str,
     limit: usize,
-    entries: HashMap<u64, T>,
+    quota: Arc<Meter>,
+    entries: HashMap<u64, (T, Charge)>,
     freed: VecDeque<u64>,
     next: u64,
 }
 
 impl<T> Table<T> {
-    pub(super) fn new(kind: &'static str, limit: usize) -> Self {
+    pub(super) fn new(kind: &'static str, limit: usize, quota: &Arc<Meter>) -> Self {
         // A random start makes another context's handle unknown here, and not someone else's
         // number. Handles stay below 2^53, so JSON tools keep them whole.
         let next = FIRST_SERVER_HANDLE + uuid::Uuid::new_v4().as_u64_pair().1 % (1 << 52);
-        Self { kind, limit, entries: HashMap::new(), freed: VecDeque::new(), next }
+        Self {
+            kind,
+            limit,
+            quota: quota.clone(),
+            entries: HashMap::new(),
+            freed: VecDeque::new(),
+            next,
+        }
     }
 
     /// Adds a value under the client's choice of handle or, for 0, the server's.
@@ -86,24 +94,24 @@ impl<T> Table<T> {
         }
         self.next += 1;
         let handle = if chosen == 0 { self.next } else { chosen };
-        self.entries.insert(handle, value);
+        self.entries.insert(handle, (value, self.quota.charge(1).or_failure()?));
         Ok(handle)
     }
 
     pub fn get(&self, handle: u64) -> Result<&T> {
-        self.entries.get(&handle).ok_or_else(|| self.absent(handle))
+        self.entries.get(&handle).map(|(value, _)| value).ok_or_else(|| self.absent(handle))
     }
 
     pub fn get_mut(&mut self, handle: u64) -> Option<&mut T> {
-        self.entries.get_mut(&handle)
+        self.entries.get_mut(&handle).map(|(value, _)| value)
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&u64, &T)> {
-        self.entries.iter()
+        self.entries.iter().map(|(handle, (value, _))| (handle, value))
     }
 
     pub fn remove(&mut self, handle: u64) -> Result<T> {
-        let value = self.entries.remove(&handle).ok_or_else(|| self.absent(handle))?;
+        let (value, _) = self.entries.remove(&handle).ok_or_else(|| self.absent(handle))?;
         self.freed.truncate(REMEMBERED - 1);
         self.freed.push_front(handle);
         Ok(value)

@@ -1,8 +1,10 @@
 //! Contexts: what a client opens on one device, and everything that it owns there.
 
+mod backlog;
 mod buffers;
 mod event;
 mod handles;
+mod opening;
 mod program;
 mod registry;
 mod session;
@@ -10,34 +12,32 @@ mod transfer;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use parking_lot::Mutex;
-use remgpu_engine::{Account, Implementation, Location};
+use remgpu_engine::{Account, Charge};
 use remgpu_proto::Operation;
 use remgpu_proto::v1::{Failure, command};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+use tokio::sync::oneshot;
 
-use crate::fault::{Result, internal, off_thread};
+use crate::decode;
+use crate::fault::{OrFailure, Result, internal, off_thread};
+use crate::ledger::Ledger;
 use crate::node::ServedDevice;
-use crate::schedule::{Activity, Lanes, Origin, Queue, Recipient};
+use crate::schedule::{Activity, Lanes, Origin, Queue, Recipient, Station};
+use crate::store::Amount;
 use crate::tenant::Tenant;
 use crate::workers::Isolate;
-use crate::{decode, limits};
+use backlog::Backlog;
+pub use backlog::Share;
 pub use buffers::Held;
 pub use event::Event;
 pub use handles::Handles;
+pub use opening::{Labels, Terms, Wishes, check_labels};
 pub use program::{Built, Program};
 pub use registry::Registry;
 pub use session::{Attachment, Sender, Session};
 pub use transfer::Transfer;
-
-/// What a context is opened with.
-pub struct Terms {
-    pub tenant: Arc<Tenant>,
-    pub device: Arc<ServedDevice>,
-    pub isolate: Option<Arc<Isolate>>,
-    pub blas: Implementation,
-}
 
 pub struct Context {
     /// Names the context in logs, where its id, a secret, must not appear.
@@ -50,71 +50,104 @@ pub struct Context {
     pub activity: Arc<Activity>,
     pub handles: Mutex<Handles>,
     pub session: Arc<Session>,
-    blas: Implementation,
-    backlog: Arc<Semaphore>,
+    pub labels: Labels,
+    /// The id of the job that it runs.
+    pub job: Option<String>,
+    pub station: Arc<Station>,
+    /// The longest operation that it takes. A worker can be killed, so it takes any.
+    pub longest_operation: Option<Duration>,
+    backlog: Backlog,
+    /// Its place under the tenant's quota, until it has ended.
+    counted: Mutex<Option<Charge>>,
+    /// How much of its device time the ledger has been told of.
+    reported: Mutex<Duration>,
     commands: AtomicU64,
 }
 
 impl Context {
-    fn new(
-        registry: &Arc<Registry>,
-        number: u64,
-        Terms { tenant, device, isolate, blas }: Terms,
-    ) -> Self {
-        let activity = Arc::new(Activity::new());
-        let (engine, lanes) = isolate.as_ref().map_or((&device.engine, &device.lanes), |isolate| {
-            (isolate.worker.device(), &isolate.lanes)
+    fn new(registry: &Arc<Registry>, number: u64, terms: Terms) -> Self {
+        let Terms { tenant, device, isolate, account, blas, labels, job, counted } = terms;
+        let station = Arc::new(Station {
+            lanes: isolate.as_ref().map_or(&device.lanes, |isolate| &isolate.lanes).clone(),
+            arbiter: device.hardware.arbiter.clone(),
+            rates: device.engine.description().into(),
+            tenant: tenant.clone(),
+            is_isolated: isolate.is_some(),
+            blas,
         });
-        let default_queue = Queue::new(lanes.clone(), activity.clone(), blas, false);
+        let activity = Arc::new(Activity::new());
+        let default_queue = Queue::new(station.clone(), activity.clone(), false);
         Self {
             number,
-            account: engine.account(&tenant.name),
+            account,
             registry: Arc::downgrade(registry),
+            handles: Mutex::new(Handles::new(default_queue, &tenant.handles)),
+            backlog: Backlog::new(tenant.clone()),
+            longest_operation: isolate.is_none().then_some(registry.longest_shared_operation),
             tenant,
             device,
             isolate,
             activity,
-            handles: Mutex::new(Handles::new(default_queue)),
             session: Arc::default(),
-            blas,
-            backlog: Arc::new(Semaphore::new(limits::BACKLOG_BYTES)),
+            labels,
+            job,
+            station,
+            counted: Mutex::new(Some(counted)),
+            reported: Mutex::default(),
             commands: AtomicU64::new(0),
         }
     }
 
-    /// Another context on this server, by its id.
+    /// Another of its tenant's contexts on this server, by its id.
     pub fn sibling(&self, id: &str) -> Result<Arc<Self>> {
-        self.registry.upgrade().ok_or_else(|| internal("a context outlived its server"))?.get(id)
+        self.registry
+            .upgrade()
+            .ok_or_else(|| internal("a context outlived its server"))?
+            .get(&self.tenant, id)
     }
 
     pub fn lanes(&self) -> &Arc<Lanes> {
-        self.isolate.as_ref().map_or(&self.device.lanes, |isolate| &isolate.lanes)
+        &self.station.lanes
     }
 
     pub fn new_queue(&self, is_profiled: bool) -> Arc<Queue> {
-        Queue::new(self.lanes().clone(), self.activity.clone(), self.blas, is_profiled)
+        Queue::new(self.station.clone(), self.activity.clone(), is_profiled)
     }
 
-    /// Charges it for what its worker holds besides buffers. May block.
-    pub fn measure_worker(&self) {
-        let Some(isolate) = &self.isolate else { return };
-        let buffers = || self.account.counters(Location::Device).alloc_bytes;
+    /// Charges it for what its worker holds besides buffers, if the quota has room. May block.
+    pub fn measure_worker(&self) -> Result<()> {
+        let Some(isolate) = &self.isolate else { return Ok(()) };
+        let buffers = || self.account.settled_bytes();
         // A buffer that comes or goes meanwhile must not pass for the worker's own.
-        let (before, held, after) = (buffers(), isolate.worker.bytes_held(), buffers());
-        if before == after {
-            self.account.set_worker_bytes(isolate.overhead(held, after));
+        match (buffers(), isolate.worker.bytes_held(), buffers()) {
+            (Some(before), Some(held), after)
+                if Some(before) == after && isolate.worker.fate().is_none() =>
+            {
+                self.account.set_worker_bytes(held.saturating_sub(before)).or_failure()
+            }
+            _ => Ok(()),
         }
     }
 
-    pub fn try_make_room(&self, cost: u32) -> Option<OwnedSemaphorePermit> {
-        self.backlog.clone().try_acquire_many_owned(cost).ok()
+    /// Tells the ledger what it has used since the last time.
+    pub fn report_usage(&self, ledger: &Ledger) {
+        let mut reported = self.reported.lock();
+        let before = std::mem::replace(&mut *reported, self.activity.device_time());
+        let amount = Amount {
+            device_seconds: (*reported - before).as_secs_f64(),
+            memory_byte_seconds: self.account.take_byte_seconds(),
+        };
+        ledger.add(&self.tenant, self.device.description.index(), &self.labels, amount);
+    }
+
+    pub fn try_make_room(&self, cost: u32) -> Option<Share> {
+        self.backlog.try_enter(cost)
     }
 
     /// Waits until the backlog has room for a command of this [`decode::cost`].
-    pub async fn make_room(&self, cost: u32) -> Result<OwnedSemaphorePermit> {
-        let share = self.backlog.clone().acquire_many_owned(cost).await;
-        self.activity.check_open()?;
-        share.map_err(|_| internal("an open context has no backlog"))
+    pub async fn make_room(&self, cost: u32) -> Result<Share> {
+        let share = self.backlog.enter(cost).await;
+        self.activity.check_open().and(share)
     }
 
     /// Checks a command and queues it. Unary calls and streams both come through here.
@@ -128,7 +161,8 @@ impl Context {
         self: &Arc<Self>,
         command: command::Kind,
     ) -> Result<R::Response> {
-        let share = Some(self.make_room(decode::cost(Some(&command))).await?);
+        let share = self.backlog.enter_or_refuse(decode::cost(Some(&command))).await;
+        let share = Some(self.activity.check_open().and(share)?);
         let (caller, outcome) = oneshot::channel();
         let origin = Origin {
             name: command.name(),
@@ -168,11 +202,13 @@ impl Context {
         let context = self.clone();
         let freed = off_thread(move || {
             drop(memory);
-            context.account.set_worker_bytes(0);
             context.account.close();
             Ok(())
         });
-        if freed.await.is_ok() {
+        let freed = freed.await;
+        self.counted.lock().take();
+        self.registry.upgrade().inspect(|registry| self.report_usage(&registry.ledger));
+        if freed.is_ok() {
             let commands = self.commands.load(Ordering::Relaxed);
             tracing::info!(context = self.number, reason, commands, "context ended");
         }

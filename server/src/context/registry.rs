@@ -14,7 +14,9 @@ use uuid::Uuid;
 
 use super::{Context, Terms};
 use crate::fault::{Result, missing, off_thread};
+use crate::ledger::Ledger;
 use crate::limits;
+use crate::tenant::Tenant;
 
 /// How many ended contexts are remembered, to say why they ended.
 const REMEMBERED: usize = 16_384;
@@ -27,15 +29,18 @@ pub struct Registry {
     node: String,
     instance: String,
     open: DashMap<String, Arc<Context>>,
-    ended: DashMap<String, Failure>,
+    /// Each with its tenant's number.
+    ended: DashMap<String, (u64, Failure)>,
     ended_in_order: Mutex<VecDeque<String>>,
     opened_so_far: AtomicU64,
     deadline: OnceLock<Instant>,
+    pub ledger: Ledger,
+    pub(super) longest_shared_operation: Duration,
 }
 
 impl Registry {
     /// `node` must be the same at each start of this server, and differ between servers.
-    pub fn new(node: &str) -> Self {
+    pub fn new(node: &str, ledger: Ledger, longest_shared_operation: Duration) -> Self {
         Self {
             node: format!("{:x}", Sha256::digest(node))[..TAG_LENGTH].into(),
             instance: Uuid::new_v4().simple().to_string()[..TAG_LENGTH].into(),
@@ -44,6 +49,8 @@ impl Registry {
             ended_in_order: Mutex::default(),
             opened_so_far: AtomicU64::new(0),
             deadline: OnceLock::new(),
+            ledger,
+            longest_shared_operation,
         }
     }
 
@@ -56,7 +63,7 @@ impl Registry {
         self.deadline.get().copied()
     }
 
-    pub fn open(self: &Arc<Self>, terms: Terms, lease: Duration) -> Result<String> {
+    pub fn open(self: &Arc<Self>, terms: Terms, lease: Duration) -> Result<(String, Arc<Context>)> {
         if self.deadline().is_some() {
             return Err(ending(ErrorReason::ShuttingDown));
         }
@@ -64,6 +71,7 @@ impl Registry {
         let number = self.opened_so_far.fetch_add(1, Ordering::Relaxed) + 1;
         tracing::info!(
             context = number,
+            tenant = terms.tenant.name,
             device = terms.device.description.index,
             blas = ?terms.blas,
             worker = terms.isolate.as_ref().map(|isolate| isolate.worker.pid()),
@@ -76,7 +84,7 @@ impl Registry {
         let activity = context.activity.clone();
         self.open.insert(id.clone(), context.clone());
         if context.isolate.is_some() {
-            tokio::spawn(self.clone().supervise(id.clone(), context));
+            tokio::spawn(self.clone().supervise(id.clone(), context.clone()));
         }
 
         let (registry, watched) = (self.clone(), id.clone());
@@ -89,7 +97,7 @@ impl Registry {
             // An error means that something else ended it first.
             let _ = registry.end(&watched, ErrorReason::LeaseExpired).await;
         });
-        Ok(id)
+        Ok((id, context))
     }
 
     /// Keeps an isolated context's charge up to date, and ends the context with its worker.
@@ -100,11 +108,9 @@ impl Registry {
                 Ok(why) => break why,
                 Err(_) => {
                     let context = context.clone();
-                    let _ = off_thread(move || {
-                        context.measure_worker();
-                        Ok(())
-                    })
-                    .await;
+                    if let Err(over_quota) = off_thread(move || context.measure_worker()).await {
+                        break over_quota;
+                    }
                 }
             }
         };
@@ -113,12 +119,20 @@ impl Registry {
         }
     }
 
-    /// Finds a context and renews its lease.
-    pub fn get(&self, id: &str) -> Result<Arc<Context>> {
-        let context =
-            self.open.get(id).map(|entry| entry.clone()).ok_or_else(|| self.absent(id))?;
+    /// Finds a context and renews its lease. Another tenant's is as good as absent.
+    pub fn get(&self, tenant: &Tenant, id: &str) -> Result<Arc<Context>> {
+        let found = self
+            .open
+            .get(id)
+            .map(|entry| entry.clone())
+            .filter(|context| context.tenant.number == tenant.number);
+        let context = found.ok_or_else(|| self.absent(id, Some(tenant)))?;
         context.activity.touch();
         Ok(context)
+    }
+
+    pub fn ids_where(&self, is_wanted: impl Fn(&Context) -> bool) -> Vec<String> {
+        self.open.iter().filter(|entry| is_wanted(entry)).map(|entry| entry.key().clone()).collect()
     }
 
     /// In the order in which they were opened.
@@ -134,11 +148,11 @@ impl Registry {
     }
 
     async fn end_with(&self, id: &str, why: Failure) -> Result<()> {
-        let removed = self.open.remove_if(id, |_, _| {
-            self.remember(id, why.clone());
+        let removed = self.open.remove_if(id, |_, context| {
+            self.remember(id, (context.tenant.number, why.clone()));
             true
         });
-        let (_, context) = removed.ok_or_else(|| self.absent(id))?;
+        let (_, context) = removed.ok_or_else(|| self.absent(id, None))?;
         let _ = tokio::spawn(async move { context.end(why).await }).await;
         Ok(())
     }
@@ -148,16 +162,17 @@ impl Registry {
         let deadline = *self.deadline.get_or_init(|| Instant::now() + grace);
         tracing::info!(contexts = self.open.len(), ?grace, "stopping");
         self.open.iter().for_each(|context| context.session.wake());
-        let is_in_use =
-            |context: &Context| context.activity.is_running() || context.session.is_attached();
+        let is_in_use = |context: &Context| {
+            context.job.is_some() || context.activity.is_running() || context.session.is_attached()
+        };
         while Instant::now() < deadline && self.open.iter().any(|context| is_in_use(&context)) {
             tokio::time::sleep(Duration::from_millis(20)).await;
         }
-        let ids: Vec<_> = self.open.iter().map(|entry| entry.key().clone()).collect();
+        let ids = self.ids_where(|_| true);
         join_all(ids.iter().map(|id| self.end(id, ErrorReason::ShuttingDown))).await;
     }
 
-    fn remember(&self, id: &str, why: Failure) {
+    fn remember(&self, id: &str, why: (u64, Failure)) {
         self.ended.insert(id.into(), why);
         let mut in_order = self.ended_in_order.lock();
         in_order.push_front(id.into());
@@ -165,7 +180,7 @@ impl Registry {
         in_order.drain(kept..).for_each(|oldest| drop(self.ended.remove(&oldest)));
     }
 
-    fn absent(&self, id: &str) -> Failure {
+    fn absent(&self, id: &str, asking: Option<&Tenant>) -> Failure {
         let is_tag =
             |tag: &str| tag.len() == TAG_LENGTH && tag.bytes().all(|b| b.is_ascii_hexdigit());
         ending(match id.splitn(4, '-').collect::<Vec<_>>()[..] {
@@ -179,12 +194,14 @@ impl Registry {
                     ErrorReason::WrongNode
                 }
             }
-            _ => {
-                return self
-                    .ended
-                    .get(id)
-                    .map_or_else(|| ending(ErrorReason::UnknownContext), |why| why.clone());
-            }
+            _ => match self
+                .ended
+                .get(id)
+                .filter(|ended| asking.is_none_or(|tenant| tenant.number == ended.0))
+            {
+                Some(ended) => return ended.1.clone(),
+                None => ErrorReason::UnknownContext,
+            },
         })
     }
 }
@@ -195,6 +212,8 @@ fn ending(reason: ErrorReason) -> Failure {
         ErrorReason::LeaseExpired => "the context's lease lapsed, and everything in it was freed",
         ErrorReason::ServerRestarted => "the server has restarted since the context was opened",
         ErrorReason::WrongNode => "the context was opened on another node; send its calls there",
+        ErrorReason::ContextEnded => "its tenant or an admin has ended the context",
+        ErrorReason::DeviceDraining => "an admin has drained the context's device",
         ErrorReason::ShuttingDown => "the server is stopping",
         _ => "there is no such context; OpenContext makes one",
     };

@@ -22,6 +22,7 @@ fn timeout(seconds: Option<f64>, default: Duration, longest: Duration) -> Result
 
 impl Admission<'_> {
     pub(super) fn create_program(&mut self, request: v1::CreateProgramRequest) -> Result<Work> {
+        self.context.tenant.check_may_run_kernels()?;
         let language = self.language(request.language)?;
         // Editors add this mark, and not every compiler skips it.
         let text = request.source.strip_prefix('\u{feff}').unwrap_or(&request.source);
@@ -71,8 +72,12 @@ impl Admission<'_> {
                 source,
                 timeout,
             )?;
+            if let Err(over_quota) = context.measure_worker() {
+                // Unloading gives the memory back, before the next measurement ends the context.
+                drop(built);
+                return Err(over_quota);
+            }
             *program.built.lock() = Some(built);
-            context.measure_worker();
             let described = describe::kernel::program(handle, &program);
             if described.status() == v1::BuildStatus::Failed {
                 let log =
@@ -84,7 +89,8 @@ impl Admission<'_> {
                 .with("program", handle));
             }
             Ok(v1::BuildProgramResponse { program: Some(described) })
-        }))
+        })
+        .slow())
     }
 
     pub(super) fn get_program(&self, request: v1::GetProgramRequest) -> Result<Work> {
@@ -129,6 +135,7 @@ impl Admission<'_> {
             limits::DEFAULT_KERNEL_TIME,
             self.isolate()?.config.max_kernel_time,
         )?;
+        self.context.tenant.check_may_run_kernels()?;
         let kernel = self.handles.kernels.get(request.kernel)?;
         let resolve = |(index, given)| {
             self.argument(given).map_err(|failure| failure.with("argument", index))

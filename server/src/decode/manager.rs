@@ -11,8 +11,8 @@ use tokio::runtime::Handle;
 use super::{Admission, operands};
 use crate::context::Held;
 use crate::describe;
-use crate::fault::{OrFailure, Result, duration, invalid, missing};
-use crate::limits::{DEFAULT_RETENTION, LONGEST_RETENTION, NAME_BYTES};
+use crate::fault::{OrFailure, Result, duration, missing};
+use crate::limits::{self, DEFAULT_RETENTION, LONGEST_RETENTION};
 use crate::schedule::{Gate, Role, Work};
 use crate::tenant::Name;
 
@@ -117,12 +117,7 @@ impl Admission<'_> {
         if text.is_empty() {
             return Err(missing("name"));
         }
-        if text.len() > NAME_BYTES || text.contains(char::is_control) {
-            return Err(invalid(
-                "name",
-                format!("has at most {NAME_BYTES} bytes, and no control characters"),
-            ));
-        }
+        limits::check_name("name", &text)?;
         Ok(Name { device: self.context.device.description.index(), text })
     }
 }

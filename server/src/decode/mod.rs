@@ -23,6 +23,8 @@ use crate::fault::{Result, invalid};
 use crate::schedule::{Gate, Gates, Origin, Queue, Recipient, Role, Timing, Work};
 use crate::workers::Isolate;
 
+pub use operands::data_type;
+
 /// What any queued command or kept reply is taken to hold, besides its data.
 pub const BASE_COST: usize = 512;
 
@@ -105,7 +107,10 @@ pub fn admit(context: &Arc<Context>, command: Result<Kind>, origin: Origin) {
         gates: RefCell::default(),
         placement: Placement::InOrder,
     };
-    let work = command.and_then(|command| admission.work(command)).unwrap_or_else(Work::refused);
+    let work = command
+        .and_then(|command| admission.work(command))
+        .and_then(|work| check_duration(context, work))
+        .unwrap_or_else(Work::refused);
     let gates = admission.gates.into_inner();
     match admission.placement {
         Placement::InOrder => queue.push(work, origin, gates),
@@ -124,6 +129,25 @@ pub fn admit(context: &Arc<Context>, command: Result<Kind>, origin: Origin) {
             context.new_queue(false).push(work, Origin { halts_on_error: false, ..origin }, gates)
         }
         Placement::Answered(response) => origin.reply(Ok(*response), false),
+    }
+}
+
+fn check_duration(context: &Context, work: Work) -> Result<Work> {
+    let estimate =
+        work.op().filter(|op| op.is_routine()).and_then(|op| op.estimate(context.station.rates));
+    match estimate
+        .zip(context.longest_operation)
+        .map(|(taken, longest)| [taken, longest].map(|time| time.as_secs_f64()))
+    {
+        Some([requested, limit]) if requested > limit => {
+            let message = format!(
+                "this should take about {requested:.3} s, and a shared context takes operations of up to {limit} s; split it, or open an isolated context"
+            );
+            Err(Failure::new(ErrorReason::LimitExceeded, message)
+                .with("limit", limit)
+                .with("requested", requested))
+        }
+        _ => Ok(work),
     }
 }
 

@@ -83,7 +83,7 @@ pub(super) fn number(name: &str, number: Option<v1::Number>) -> Result<Number> {
     }
 }
 
-pub(super) fn data_type(wire: i32) -> Result<DataType> {
+pub fn data_type(wire: i32) -> Result<DataType> {
     match DATA_TYPES.iter().find(|&&(known, _)| i32::from(known) == wire) {
         Some(&(_, data_type)) => Ok(data_type),
         None if wire == 0 => Err(missing("type")),

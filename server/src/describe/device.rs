@@ -50,6 +50,7 @@ pub fn fixed(
         cuda: (backend == v1::Backend::Cuda).then(|| properties::cuda(description)),
         free_memory_bytes: None,
         telemetry: None,
+        draining: false,
     }
 }
 
@@ -63,6 +64,7 @@ pub fn current(node: &Node, device: &ServedDevice) -> v1::Device {
     v1::Device {
         free_memory_bytes: twins.find_map(|twin| twin.engine.memory(Location::Device).ok()?.0),
         telemetry: device.engine.telemetry().map(telemetry),
+        draining: device.check_not_draining().is_err(),
         ..device.description.clone()
     }
 }

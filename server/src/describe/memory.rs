@@ -9,6 +9,7 @@ use crate::context::Context;
 use crate::fault::{OrFailure, Result};
 use crate::limits;
 use crate::node::{Node, ServedDevice};
+use crate::tenant::Tenant;
 
 fn location(location: Location) -> i32 {
     i32::from(match location {
@@ -40,16 +41,17 @@ fn counters(counters: Counters) -> Option<v1::MemoryCounters> {
         lock_bytes: Some(counters.lock_bytes),
         lock_buffers: Some(counters.lock_buffers),
         worker_bytes: counters.worker_bytes,
+        reserved_bytes: counters.reserved_bytes,
     })
 }
 
 /// May block.
-fn totals(device: &ServedDevice, tenant: &str, at: Location) -> Result<v1::LocationMemory> {
+fn totals(device: &ServedDevice, tenant: &Tenant, at: Location) -> Result<v1::LocationMemory> {
     let (free_bytes, total_bytes) = device.engine.memory(at).or_failure()?;
     Ok(v1::LocationMemory {
         location: location(at),
         device: counters(device.engine.counters(at, None)),
-        tenant: counters(device.engine.counters(at, Some(tenant))),
+        tenant: counters(device.engine.counters(at, Some(&tenant.memory))),
         free_bytes,
         total_bytes,
     })
@@ -57,9 +59,10 @@ fn totals(device: &ServedDevice, tenant: &str, at: Location) -> Result<v1::Locat
 
 /// May block.
 pub fn info(context: &Context, at: Location) -> Result<v1::GetMemoryInfoResponse> {
-    context.measure_worker();
+    // An overrun of the quota is for the supervisor to act on.
+    let _ = context.measure_worker();
     let v1::LocationMemory { device, tenant, free_bytes, total_bytes, .. } =
-        totals(&context.device, &context.tenant.name, at)?;
+        totals(&context.device, &context.tenant, at)?;
     Ok(v1::GetMemoryInfoResponse {
         context: counters(context.account.counters(at)),
         device,
@@ -72,21 +75,30 @@ pub fn info(context: &Context, at: Location) -> Result<v1::GetMemoryInfoResponse
 }
 
 /// May block.
-pub fn report(node: &Node, only: Option<Arc<Context>>) -> Result<v1::GetMemoryReportResponse> {
+pub fn report(
+    node: &Node,
+    tenant: &Tenant,
+    only: Option<Arc<Context>>,
+) -> Result<v1::GetMemoryReportResponse> {
     let (devices, contexts) = match only {
         Some(context) => (vec![context.device.clone()], vec![context]),
-        None => (node.devices.clone(), node.contexts.all()),
+        None => (
+            node.devices.iter().filter(|device| tenant.may_use(device)).cloned().collect(),
+            node.contexts.all(),
+        ),
     };
     let (mut rows, mut report) = (Rows { room: limits::REPORT_ROWS, omitted: 0 }, Vec::new());
     for device in devices {
-        let on_device = contexts.iter().filter(|context| Arc::ptr_eq(&context.device, &device));
+        let on_device = contexts.iter().filter(|context| {
+            Arc::ptr_eq(&context.device, &device) && context.tenant.number == tenant.number
+        });
         report.push(v1::DeviceMemory {
             device: Some(v1::Device { properties: None, cuda: None, ..device.description.clone() }),
             locations: Location::ALL
                 .into_iter()
-                .map(|at| totals(&device, &node.tenant.name, at))
+                .map(|at| totals(&device, tenant, at))
                 .collect::<Result<_>>()?,
-            published: node.tenant.describe_published(device.description.index()),
+            published: tenant.describe_published(device.description.index()),
             contexts: on_device.map(|context| rows.context(context)).collect(),
         });
     }

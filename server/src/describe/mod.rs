@@ -4,13 +4,22 @@ pub mod device;
 pub mod kernel;
 pub mod memory;
 mod properties;
+pub mod tenant;
 
 use remgpu_engine::{DataType, Implementation, KernelAccess, Language};
 use remgpu_proto::v1;
 
 /// What this server can do on any device.
-pub const FEATURES: [&str; 6] =
-    ["execute", "queues", "transfer.tickets", "memory.manager", "memory.published", "events"];
+pub const FEATURES: [&str; 8] = [
+    "execute",
+    "queues",
+    "transfer.tickets",
+    "memory.manager",
+    "memory.published",
+    "events",
+    "reservations",
+    "jobs",
+];
 
 pub const DATA_TYPES: [(v1::DataType, DataType); 14] = [
     (v1::DataType::Float32, DataType::Float32),

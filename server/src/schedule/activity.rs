@@ -12,6 +12,7 @@ pub struct Activity {
     opened: Instant,
     last_use_micros: AtomicU64,
     running_queues: AtomicUsize,
+    device_nanos: AtomicU64,
     ended: OnceLock<Failure>,
     changed: Notify,
 }
@@ -22,6 +23,7 @@ impl Activity {
             opened: Instant::now(),
             last_use_micros: AtomicU64::new(0),
             running_queues: AtomicUsize::new(0),
+            device_nanos: AtomicU64::new(0),
             ended: OnceLock::new(),
             changed: Notify::new(),
         }
@@ -36,6 +38,16 @@ impl Activity {
     /// Nanoseconds since the context was opened.
     pub fn clock(&self) -> u64 {
         u64::try_from(self.opened.elapsed().as_nanos()).unwrap_or(u64::MAX)
+    }
+
+    /// The device time that the context has had.
+    pub fn device_time(&self) -> Duration {
+        Duration::from_nanos(self.device_nanos.load(Ordering::Relaxed))
+    }
+
+    pub(super) fn charge(&self, seconds: f64) {
+        let nanos = Duration::try_from_secs_f64(seconds).unwrap_or_default().as_nanos();
+        self.device_nanos.fetch_add(nanos.try_into().unwrap_or(0), Ordering::Relaxed);
     }
 
     pub fn is_running(&self) -> bool {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use remgpu_engine::{Buffer, Op};
 use remgpu_proto::v1::{self, Failure, Reply, reply};
 use smallvec::SmallVec;
-use tokio::sync::{OwnedSemaphorePermit, oneshot};
+use tokio::sync::oneshot;
 
 use super::Gate;
-use crate::context::Sender;
+use crate::context::{Sender, Share};
 use crate::fault::Result;
 
 pub type Gates = SmallVec<[Arc<Gate>; 1]>;
@@ -42,6 +42,8 @@ pub struct Work {
     pub(super) has_result: bool,
     /// It is waited for even if it is not answered.
     pub(super) is_awaited: bool,
+    /// Its response takes long, and does not need the device.
+    pub(super) is_slow: bool,
     pub(super) timing: Timing,
     pub(super) role: Role,
     pub(super) on_finish: Option<OnFinish>,
@@ -65,6 +67,7 @@ impl Work {
             respond: Ok(respond),
             has_result: true,
             is_awaited: false,
+            is_slow: false,
             timing,
             role: Role::Skippable,
             on_finish: None,
@@ -87,6 +90,15 @@ impl Work {
     /// Finishes it, and all before it, before the queue goes on.
     pub fn awaited(self) -> Self {
         Self { is_awaited: true, ..self }
+    }
+
+    /// Lets others have the device while it responds.
+    pub fn slow(self) -> Self {
+        Self { is_slow: true, ..self }
+    }
+
+    pub fn op(&self) -> Option<&Op> {
+        self.op.as_ref()
     }
 
     pub fn timed(self, timing: Timing) -> Self {
@@ -125,7 +137,7 @@ pub struct Origin {
     pub halts_on_error: bool,
     pub recipient: Recipient,
     /// The command's share of its context's backlog.
-    pub share: Option<OwnedSemaphorePermit>,
+    pub share: Option<Share>,
 }
 
 impl Origin {
@@ -138,7 +150,9 @@ impl Origin {
         Self { wants_reply: false, recipient, share: None, ..*self }
     }
 
-    pub fn reply(self, outcome: Result<reply::Kind>, halted: bool) {
+    pub fn reply(mut self, outcome: Result<reply::Kind>, halted: bool) {
+        // The caller may send its next command as soon as it hears, and the quota must have room.
+        let permit = self.share.take().map(Share::into_permit);
         let outcome = outcome.map_err(|failure| failure.with("command", self.name));
         match self.recipient {
             Recipient::Unary(caller) => drop(caller.send(outcome)),
@@ -146,7 +160,7 @@ impl Origin {
                 let kind = Some(outcome.unwrap_or_else(reply::Kind::Failure));
                 sender.send(
                     Reply { sequence: self.sequence, queue: self.queue, halted, kind },
-                    self.share,
+                    permit,
                 );
             }
             Recipient::Nobody => {}

@@ -1,14 +1,21 @@
 //! Ordering and running checked work. Queues are logical: one with work borrows a lane.
 
 mod activity;
+mod arbiter;
+mod batch;
 mod gate;
+mod halt;
 mod item;
 mod lanes;
+mod policy;
 mod queue;
+mod reservations;
 mod runner;
 
 pub use activity::Activity;
+pub use arbiter::Arbiter;
 pub use gate::Gate;
 pub use item::{Gates, Item, Origin, Recipient, Role, Timing, Work};
 pub use lanes::Lanes;
-pub use queue::Queue;
+pub use queue::{Queue, Station};
+pub use reservations::{Claim, Place, Reservations, Waiting};

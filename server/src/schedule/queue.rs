@@ -1,51 +1,65 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use parking_lot::Mutex;
-use remgpu_engine::Implementation;
+use remgpu_engine::{Implementation, Rates};
 use remgpu_proto::v1::Profile;
 
-use super::{Activity, Gates, Item, Lanes, Origin, Work};
-
-/// The failure that a queue has not yet had acknowledged.
-#[derive(Clone)]
-pub(super) struct Halt {
-    pub sequence: u64,
-    pub description: String,
-}
+use super::arbiter::Pass;
+use super::halt::Halt;
+use super::{Activity, Arbiter, Gates, Item, Lanes, Origin, Timing, Work};
+use crate::tenant::Tenant;
 
 /// An ordered line of work. At most one lane serves it at a time, and a lane finishes what it
 /// started before it lets go, so changing lanes cannot reorder work.
 pub struct Queue {
-    lanes: Arc<Lanes>,
+    pub(super) station: Arc<Station>,
     pub(super) activity: Arc<Activity>,
-    pub(super) blas: Implementation,
     pub(super) halt: Mutex<Option<Halt>>,
     is_profiled: bool,
     /// Of the last work that was timed.
     pub profile: Mutex<Option<Profile>>,
+    /// How long its last launches took, each. Nothing else says what the next will.
+    pub(super) launch_time: Mutex<Option<Duration>>,
     state: Mutex<State>,
     /// Lets a lingering lane watch for work without taking the lock.
     has_news: AtomicBool,
 }
 
+/// Where a context's queues run, and on whose behalf.
+pub struct Station {
+    pub lanes: Arc<Lanes>,
+    pub arbiter: Arc<Arbiter>,
+    pub rates: Rates,
+    pub tenant: Arc<Tenant>,
+    pub is_isolated: bool,
+    pub blas: Implementation,
+}
+
 #[derive(Default)]
 struct State {
     items: VecDeque<Item>,
-    /// On a lane, or in line for one.
+    /// On a lane, in line for one, or waiting for its tenant's turn.
     is_scheduled: bool,
+    /// For the next lane that serves it.
+    pass: Option<Pass>,
 }
 
 impl Queue {
-    pub fn new(
-        lanes: Arc<Lanes>,
-        activity: Arc<Activity>,
-        blas: Implementation,
-        is_profiled: bool,
-    ) -> Arc<Self> {
-        let (halt, profile, state, has_news) = Default::default();
-        Arc::new(Self { lanes, activity, blas, halt, is_profiled, profile, state, has_news })
+    pub fn new(station: Arc<Station>, activity: Arc<Activity>, is_profiled: bool) -> Arc<Self> {
+        let (halt, profile, launch_time, state, has_news) = Default::default();
+        Arc::new(Self {
+            station,
+            activity,
+            halt,
+            is_profiled,
+            profile,
+            launch_time,
+            state,
+            has_news,
+        })
     }
 
     pub fn push(self: &Arc<Self>, work: Work, origin: Origin, gates: Gates) {
@@ -61,8 +75,41 @@ impl Queue {
             state.is_scheduled = true;
             self.activity.queue_started();
             drop(state);
-            self.lanes.line_up(self.clone());
+            self.station.lanes.line_up(self.clone());
         }
+    }
+
+    /// Keeps the times of work that has just ended.
+    pub(super) fn note_times(
+        &self,
+        timing: Timing,
+        [queued_ns, submitted_ns]: [u64; 2],
+        device_time: Option<Duration>,
+    ) {
+        let (ended_ns, mut profile) = (self.activity.clock(), self.profile.lock());
+        let device_ns = device_time.and_then(|time| u64::try_from(time.as_nanos()).ok());
+        let started_ns =
+            device_ns.map_or(0, |taken| ended_ns.saturating_sub(taken)).max(submitted_ns);
+        let own = Profile { queued_ns, submitted_ns, started_ns, ended_ns };
+        let begun = profile.filter(|_| timing == Timing::Continued).unwrap_or(own);
+        *profile = Some(Profile { ended_ns, ..begun });
+    }
+
+    /// Lines a scheduled queue up for a lane again.
+    pub(super) fn resume(self: &Arc<Self>, pass: Option<Pass>) {
+        self.state.lock().pass = pass;
+        self.station.lanes.line_up(self.clone());
+    }
+
+    pub(super) fn take_pass(&self) -> Option<Pass> {
+        self.state.lock().pass.take()
+    }
+
+    /// Undoes `pop`, and returns how many items there now are.
+    pub(super) fn put_back(&self, item: Item) -> usize {
+        let items = &mut self.state.lock().items;
+        items.push_front(item);
+        items.len()
     }
 
     pub(super) fn has_news(&self) -> bool {

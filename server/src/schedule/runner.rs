@@ -6,25 +6,33 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use remgpu_engine::{Lane, Op};
-use remgpu_proto::v1::{ErrorReason, Failure, Profile, reply};
+use remgpu_proto::v1::reply;
 use remgpu_reactor::{patient_spin_time, spin_time};
 
+use super::arbiter::Pass;
+use super::batch::{Batch, SMALL};
+use super::halt::{admissible, fail};
 use super::item::OnFinish;
 use super::lanes::Line;
-use super::queue::Halt;
-use super::{Gates, Item, Origin, Queue, Role, Timing, Work};
+use super::policy::Request;
+use super::{Item, Origin, Queue, Timing, Work};
 use crate::fault::{OrFailure, Result, internal};
 
 /// How long a queue keeps its lane while others wait.
 const TURN: Duration = Duration::from_millis(2);
 /// Bounds the freed memory that unfinished work keeps alive.
 const MOST_UNSETTLED: usize = 1024;
+/// A queue with more than this waiting is no light user, however small each item.
+const SHORT_QUEUE: usize = 16;
+/// What a launch is taken to need before any has been timed: a batch of its own.
+const FIRST_LAUNCH: Duration = Duration::from_secs(1);
 /// Even on a small host, small work finishes sooner than a thread can fall asleep and wake.
 const SHORTEST_POLL: Duration = Duration::from_micros(30);
 
 pub(super) struct Runner {
     lane: Lane,
     line: Arc<Line>,
+    batch: Option<Batch>,
     /// Items started since the lane was last idle.
     unsettled: usize,
     on_finish: Vec<OnFinish>,
@@ -34,7 +42,7 @@ pub(super) struct Runner {
 
 impl Runner {
     pub fn new(lane: Lane, line: Arc<Line>) -> Self {
-        Self { lane, line, unsettled: 0, on_finish: Vec::new(), last_unanswered: None }
+        Self { lane, line, batch: None, unsettled: 0, on_finish: Vec::new(), last_unanswered: None }
     }
 
     pub fn run(mut self) {
@@ -45,27 +53,85 @@ impl Runner {
 
     fn serve(&mut self, queue: Arc<Queue>) {
         let started = Instant::now();
+        self.begin_batch(&queue, queue.take_pass());
         loop {
             if self.line.is_crowded() && started.elapsed() > TURN {
-                self.settle_unasked(&queue);
-                return self.line.join(queue);
+                return queue.resume(self.end_batch(&queue));
             }
             if let Some(item) = queue.pop() {
-                self.run_item(&queue, item);
+                match self.lacks_room(&queue, &item) {
+                    None => self.run_item(&queue, item),
+                    Some(estimate) => {
+                        let is_small = queue.put_back(item) <= SHORT_QUEUE && estimate <= SMALL / 2;
+                        if !self.next_batch(&queue, is_small) {
+                            return;
+                        }
+                    }
+                }
                 if self.unsettled >= MOST_UNSETTLED {
                     self.settle_unasked(&queue);
                 }
                 continue;
             }
-            spin(spin_time(), || queue.has_news() || self.line.is_crowded());
             self.poll_device(|| queue.has_news());
             if !queue.has_news() {
-                self.settle_unasked(&queue);
+                drop(self.end_batch(&queue));
+                spin(spin_time(), || queue.has_news() || self.line.is_crowded());
                 if queue.release() {
                     return;
                 }
             }
         }
+    }
+
+    /// Counts an item into the batch, or returns its estimate if it needs another.
+    fn lacks_room(&mut self, queue: &Queue, item: &Item) -> Option<Duration> {
+        if item.work.is_slow {
+            drop(self.end_batch(queue));
+        }
+        let op = item.work.op.as_ref().filter(|_| queue.activity.check_open().is_ok())?;
+        let known = op.estimate(queue.station.rates);
+        let estimate = known.or_else(|| *queue.launch_time.lock()).unwrap_or(FIRST_LAUNCH);
+        let is_contended = queue.station.arbiter.contenders() > 1;
+        let is_admitted = self
+            .batch
+            .as_mut()
+            .is_some_and(|batch| batch.admit(estimate, known.is_none(), is_contended));
+        (!is_admitted).then_some(estimate)
+    }
+
+    /// Returns false if the queue must wait its turn. It is then no longer this lane's.
+    fn next_batch(&mut self, queue: &Arc<Queue>, is_small: bool) -> bool {
+        let (last, station) = (self.end_batch(queue), &queue.station);
+        let request = Request {
+            tenant: station.tenant.number,
+            weight: station.tenant.weight(),
+            // Another process cannot run beside the turn's, but only interrupt it.
+            is_small: is_small && !station.is_isolated,
+            takes_shared_lane: !station.is_isolated,
+        };
+        self.begin_batch(queue, station.arbiter.enter(queue, request, last));
+        self.batch.is_some()
+    }
+
+    fn begin_batch(&mut self, queue: &Queue, pass: Option<Pass>) {
+        self.batch = pass.map(Batch::new);
+        if let Some(Batch { pass, .. }) = &self.batch
+            && let Err(error) =
+                self.lane.set_urgent(pass.is_small && queue.station.arbiter.contenders() > 0)
+        {
+            tracing::error!(%error, "a lane's priority was not set");
+        }
+    }
+
+    /// Waits for everything started, and returns the pass that it ran on.
+    fn end_batch(&mut self, queue: &Queue) -> Option<Pass> {
+        self.settle_unasked(queue);
+        let batch = self.batch.take()?;
+        if let Some(time) = batch.time_per_launch() {
+            *queue.launch_time.lock() = Some(time);
+        }
+        Some(batch.pass)
     }
 
     fn run_item(&mut self, queue: &Queue, Item { mut work, mut origin, gates, queued_ns }: Item) {
@@ -109,7 +175,7 @@ impl Runner {
         let respond = respond?;
         match (queued_ns, &op) {
             (Some(queued_ns), _) => self.run_profiled(queue, op.as_ref(), timing, queued_ns)?,
-            (None, Some(op)) => self.lane.start(op, queue.blas).or_failure()?,
+            (None, Some(op)) => self.lane.start(op, queue.station.blas).or_failure()?,
             (None, None) => {}
         }
         self.unsettled += 1;
@@ -120,8 +186,9 @@ impl Runner {
         if !is_answered {
             return Ok(None);
         }
-        let answer =
-            op.filter(|op| op.answer_type().is_some()).map(|op| self.lane.answer(&op, queue.blas));
+        let answer = op
+            .filter(|op| op.answer_type().is_some())
+            .map(|op| self.lane.answer(&op, queue.station.blas));
         respond(answer.transpose().or_failure()?.unwrap_or_default()).map(Some)
     }
 
@@ -134,21 +201,11 @@ impl Runner {
     ) -> Result<()> {
         let (submitted_ns, mut device_time) = (queue.activity.clock(), None);
         if let Some(op) = op {
-            self.lane.start_timed(op, queue.blas).or_failure()?;
+            self.lane.start_timed(op, queue.station.blas).or_failure()?;
             self.settle()?;
             device_time = self.lane.device_time().or_failure()?;
         }
-        let (ended_ns, mut profile) = (queue.activity.clock(), queue.profile.lock());
-        let device_ns = device_time.and_then(|time| u64::try_from(time.as_nanos()).ok());
-        let started_ns =
-            device_ns.map_or(0, |taken| ended_ns.saturating_sub(taken)).max(submitted_ns);
-        let begun = profile.filter(|_| timing == Timing::Continued).unwrap_or(Profile {
-            queued_ns,
-            submitted_ns,
-            started_ns,
-            ended_ns,
-        });
-        *profile = Some(Profile { ended_ns, ..begun });
+        queue.note_times(timing, [queued_ns, submitted_ns], device_time);
         Ok(())
     }
 
@@ -187,43 +244,4 @@ fn spin(limit: Duration, mut is_done: impl FnMut() -> bool) {
     while !is_done() && started.elapsed() < limit {
         thread::yield_now();
     }
-}
-
-/// Whether an item may run, given the state of its context, its queue and what it waited for.
-fn admissible(queue: &Queue, role: Role, gates: &Gates) -> Result<()> {
-    queue.activity.check_open()?;
-    let mut halt = queue.halt.lock();
-    match (role, &*halt) {
-        (Role::Acknowledge(sequence), _) => drop(halt.take_if(|halt| halt.sequence == sequence)),
-        (Role::Skippable, Some(Halt { sequence, description })) => {
-            let message = format!("skipped until this error is acknowledged: {description}");
-            return Err(
-                Failure::new(ErrorReason::Skipped, message).with("failed_sequence", sequence)
-            );
-        }
-        _ => {}
-    }
-    gates.iter().filter_map(|gate| gate.outcome()).try_for_each(Clone::clone)
-}
-
-fn fail(queue: &Queue, origin: Origin, failure: Failure) {
-    // Ending a context kills its worker, whose last error is beside the point.
-    let failure = queue.activity.check_open().err().unwrap_or(failure);
-    let (command, sequence, reason, message) =
-        (origin.name, origin.sequence, &failure.reason, &failure.message);
-    if matches!(failure.known_reason(), ErrorReason::DeviceFailure | ErrorReason::Internal) {
-        tracing::error!(command, reason, "{message}");
-    } else {
-        tracing::debug!(command, reason, "{message}");
-    }
-    let mut halt = queue.halt.lock();
-    let halts = origin.halts_on_error && halt.is_none();
-    if halts {
-        *halt = Some(Halt {
-            sequence,
-            description: format!("command {sequence} ({command}): {message}"),
-        });
-    }
-    drop(halt);
-    origin.reply(Err(failure), halts);
 }

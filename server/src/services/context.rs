@@ -1,16 +1,21 @@
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
+
 use futures_util::future::OptionFuture;
 use futures_util::stream::BoxStream;
-use remgpu_engine::Implementation;
+use remgpu_engine::Account;
 use remgpu_proto::v1::context_service_server::ContextService;
-use remgpu_proto::v1::{self, BlasImplementation, ErrorReason, Failure};
+use remgpu_proto::v1::{self, ErrorReason, Failure};
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{Answer, execute};
-use crate::context::Terms;
+use super::{Answer, caller, execute};
+use crate::context::{Wishes, check_labels};
 use crate::describe;
-use crate::fault::{Result, duration, invalid};
-use crate::limits::{DEFAULT_LEASE, LONGEST_LEASE, SHORTEST_LEASE};
+use crate::fault::{OrFailure, Result, duration};
+use crate::limits::{DEFAULT_LEASE, DEFAULT_RESERVATION_WAIT, LONGEST_LEASE, SHORTEST_LEASE};
 use crate::node::{Node, ServedDevice};
+use crate::schedule::{Claim, Place, Waiting};
+use crate::tenant::Tenant;
 
 super::service!(ContextService {
         create_queue: CreateQueueRequest,
@@ -26,61 +31,98 @@ super::service!(ContextService {
     }
 
     async fn open_context(&self, request: Request<v1::OpenContextRequest>) -> Answer<v1::OpenContextResponse> {
-        Ok(Response::new(open(&self.node, request.into_inner()).await?))
+        let (tenant, request) = caller(request)?;
+        Ok(Response::new(open(&self.node, &tenant, request).await?))
     }
 
     async fn renew_context(&self, request: Request<v1::RenewContextRequest>) -> Answer<v1::RenewContextResponse> {
-        self.node.contexts.get(&request.get_ref().context)?;
+        let (tenant, request) = caller(request)?;
+        self.node.contexts.get(&tenant, &request.context)?;
         Ok(Response::new(v1::RenewContextResponse {}))
     }
 
     async fn close_context(&self, request: Request<v1::CloseContextRequest>) -> Answer<v1::CloseContextResponse> {
-        self.node.contexts.end(&request.get_ref().context, ErrorReason::ContextClosed).await?;
+        let (tenant, request) = caller(request)?;
+        self.node.contexts.get(&tenant, &request.context)?;
+        self.node.contexts.end(&request.context, ErrorReason::ContextClosed).await?;
         Ok(Response::new(v1::CloseContextResponse {}))
     }
 
     type ExecuteStream = BoxStream<'static, std::result::Result<v1::ExecuteResponse, Status>>;
 
     async fn execute(&self, request: Request<Streaming<v1::ExecuteRequest>>) -> Answer<Self::ExecuteStream> {
-        Ok(Response::new(execute::serve(self.node.contexts.clone(), request.into_inner()).await?))
+        let (tenant, requests) = caller(request)?;
+        Ok(Response::new(execute::serve(self.node.contexts.clone(), &tenant, requests).await?))
     }
 );
 
-async fn open(node: &Node, request: v1::OpenContextRequest) -> Result<v1::OpenContextResponse> {
-    let device = node.select(request.device)?;
-    request.required_features.iter().try_for_each(|feature| require(device, feature))?;
-    let blas = match BlasImplementation::try_from(request.blas) {
-        Ok(BlasImplementation::Unspecified) => device.engine.description().implementations[0],
-        Ok(BlasImplementation::Auto) => Implementation::Auto,
-        Ok(BlasImplementation::Vendor) => Implementation::Vendor,
-        Err(_) => return Err(invalid("blas", "is not an implementation that this server knows")),
-    };
-    let (blas_on_wire, capability) = describe::implementation(blas);
-    require(device, capability)?;
+async fn open(
+    node: &Node,
+    tenant: &Arc<Tenant>,
+    request: v1::OpenContextRequest,
+) -> Result<v1::OpenContextResponse> {
+    let v1::OpenContextRequest {
+        device,
+        lease_seconds,
+        blas,
+        required_features,
+        isolated,
+        labels,
+        reservation,
+    } = request;
+    let device = node.select(tenant, device)?;
+    check_labels(&labels)?;
+    let wishes = Wishes { required_features, blas, is_isolated: isolated, labels, job: None };
+    let blas = describe::implementation(wishes.suit(&device)?).0.into();
     let lease = |seconds| duration("lease_seconds", seconds, SHORTEST_LEASE..=LONGEST_LEASE);
-    let lease = request.lease_seconds.map_or(Ok(DEFAULT_LEASE), lease)?;
-    let isolate = OptionFuture::from(request.isolated.then(|| node.workers.take(device)))
+    let lease = lease_seconds.map_or(Ok(DEFAULT_LEASE), lease)?;
+
+    let wanted = reservation.filter(|reservation| reservation.bytes > 0);
+    let reserved = OptionFuture::from(wanted.map(|wanted| reserve(node, tenant, &device, wanted)))
         .await
         .transpose()?;
-    let terms = Terms { tenant: node.tenant.clone(), device: device.clone(), isolate, blas };
+    let (context, _) =
+        node.contexts.open(wishes.meet(node, tenant, &device, reserved).await?, lease)?;
+    let (device, node) = (Some(device.description.clone()), Some(node.identity.clone()));
     Ok(v1::OpenContextResponse {
-        context: node.contexts.open(terms, lease)?,
-        isolated: request.isolated,
-        device: Some(device.description.clone()),
+        context,
+        device,
         lease_seconds: lease.as_secs_f64(),
-        blas: blas_on_wire.into(),
-        node: Some(node.identity.clone()),
+        blas,
+        node,
+        isolated,
     })
 }
 
-fn require(device: &ServedDevice, feature: &str) -> Result<()> {
-    let v1::Device { name, capabilities, .. } = &device.description;
-    if describe::FEATURES.contains(&feature) || capabilities.iter().any(|has| has == feature) {
-        return Ok(());
-    }
-    // The echo travels in a header, whose size is limited.
-    let feature = format!("{feature:.64}");
-    let message =
-        format!("{feature:?} is not offered on {name}, which has {}", capabilities.join(", "));
-    Err(Failure::new(ErrorReason::Unsupported, message).with("feature", feature))
+async fn reserve(
+    node: &Node,
+    tenant: &Arc<Tenant>,
+    device: &Arc<ServedDevice>,
+    wanted: v1::Reservation,
+) -> Result<Account> {
+    let patience = |seconds| duration("wait_seconds", seconds, Duration::ZERO..=LONGEST_LEASE);
+    let (patience, started) =
+        (wanted.wait_seconds.map_or(Ok(DEFAULT_RESERVATION_WAIT), patience)?, Instant::now());
+    // A context that waits counts already, which bounds a tenant's part of the line.
+    let _counted = tenant.contexts.charge(1).or_failure()?;
+    let claim = Claim {
+        tenant: tenant.clone(),
+        devices: vec![device.clone()],
+        bytes: wanted.bytes,
+        place: Place::new(SystemTime::now(), wanted.priority)?,
+    };
+    let waits = |why| match why {
+        _ if node.contexts.deadline().is_some() => {
+            Err(Failure::new(ErrorReason::ShuttingDown, "the server is stopping"))
+        }
+        _ if started.elapsed() < patience => Ok(()),
+        Waiting::ForQuota(refusal) => Err(refusal),
+        why => {
+            let message =
+                format!("{} bytes were not reserved within {patience:?}: {why}", wanted.bytes);
+            Err(Failure::new(ErrorReason::ReservationTimeout, message)
+                .with("requested_bytes", wanted.bytes))
+        }
+    };
+    Ok(node.reservations.wait(&claim, waits).await?.1)
 }

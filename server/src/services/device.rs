@@ -1,9 +1,11 @@
 use remgpu_proto::v1::{self, device_service_server::DeviceService};
 use tonic::{Request, Response};
 
-use super::{Answer, Api};
+use super::{Answer, Api, caller};
 use crate::fault::{Result, off_thread};
+use crate::tenant::Tenant;
 use crate::{describe, limits};
+use std::sync::Arc;
 
 #[tonic::async_trait]
 impl DeviceService for Api {
@@ -30,9 +32,9 @@ impl DeviceService for Api {
 
     async fn get_summary(
         &self,
-        _: Request<v1::GetSummaryRequest>,
+        request: Request<v1::GetSummaryRequest>,
     ) -> Answer<v1::GetSummaryResponse> {
-        let devices = self.describe(|_| true).await?;
+        let devices = self.describe(caller(request)?.0, |_| true).await?;
         Ok(Response::new(v1::GetSummaryResponse {
             summary: describe::device::summary(&self.node, &devices),
         }))
@@ -42,13 +44,14 @@ impl DeviceService for Api {
         &self,
         request: Request<v1::ListDevicesRequest>,
     ) -> Answer<v1::ListDevicesResponse> {
-        let v1::ListDevicesRequest { platform, backend, r#type } = request.into_inner();
+        let (tenant, v1::ListDevicesRequest { platform, backend, r#type }) = caller(request)?;
         let matches = move |device: &v1::Device| {
             (platform.is_empty() || platform.eq_ignore_ascii_case(&device.platform))
                 && [0, device.backend].contains(&backend)
                 && [0, device.r#type].contains(&r#type)
         };
-        let (devices, node) = (self.describe(matches).await?, Some(self.node.identity.clone()));
+        let (devices, node) =
+            (self.describe(tenant, matches).await?, Some(self.node.identity.clone()));
         Ok(Response::new(v1::ListDevicesResponse { devices, node }))
     }
 
@@ -56,8 +59,9 @@ impl DeviceService for Api {
         &self,
         request: Request<v1::GetDeviceRequest>,
     ) -> Answer<v1::GetDeviceResponse> {
-        let index = self.node.select(request.into_inner().device)?.description.index;
-        let device = self.describe(move |device| device.index == index).await?.pop();
+        let (tenant, request) = caller(request)?;
+        let index = self.node.select(&tenant, request.device)?.description.index;
+        let device = self.describe(tenant, move |device| device.index == index).await?.pop();
         Ok(Response::new(v1::GetDeviceResponse { device }))
     }
 }
@@ -65,11 +69,15 @@ impl DeviceService for Api {
 impl Api {
     async fn describe(
         &self,
+        tenant: Arc<Tenant>,
         wanted: impl Fn(&v1::Device) -> bool + Send + 'static,
     ) -> Result<Vec<v1::Device>> {
         let node = self.node.clone();
         off_thread(move || {
-            let devices = node.devices.iter().filter(|device| wanted(&device.description));
+            let devices = node
+                .devices
+                .iter()
+                .filter(|device| tenant.may_use(device) && wanted(&device.description));
             Ok(devices.map(|device| describe::device::current(&node, device)).collect())
         })
         .await

@@ -10,21 +10,22 @@ use futures_util::stream::{self, BoxStream};
 use prost::Message;
 use remgpu_proto::v1::{Command, ExecuteRequest, ExecuteResponse};
 use remgpu_proto::wire::{WINDOW_BYTES, WINDOW_COMMANDS};
-use tokio::sync::OwnedSemaphorePermit;
 use tonic::{Status, Streaming};
 
-use crate::context::{Attachment, Context, Registry};
+use crate::context::{Attachment, Context, Registry, Share};
 use crate::fault::{Result, invalid, missing, required};
 use crate::schedule::{Origin, Recipient};
+use crate::tenant::Tenant;
 use crate::{decode, limits};
 
 pub(super) async fn serve(
     contexts: Arc<Registry>,
+    tenant: &Tenant,
     mut requests: Streaming<ExecuteRequest>,
 ) -> std::result::Result<BoxStream<'static, std::result::Result<ExecuteResponse, Status>>, Status> {
     let mut first = requests.message().await?.ok_or_else(|| missing("attach"))?;
     let attach = required("attach", first.attach.take())?;
-    let context = contexts.get(&attach.context)?;
+    let context = contexts.get(tenant, &attach.context)?;
     let mut stream = Stream {
         attachment: context.session.attach(attach.epoch)?,
         contexts,
@@ -69,7 +70,7 @@ impl Stream {
             while let Some(share) =
                 self.next_cost().and_then(|cost| self.context.try_make_room(cost))
             {
-                self.admit_next(share)?;
+                self.admit_next(Ok(share))?;
             }
             let is_done =
                 self.is_half_closed && self.waiting.is_empty() && self.attachment.is_finished();
@@ -86,7 +87,7 @@ impl Stream {
             tokio::select! {
                 biased;
                 () = self.attachment.news() => {}
-                share = self.context.make_room(cost.unwrap_or(0)), if cost.is_some() => self.admit_next(share?)?,
+                share = self.context.make_room(cost.unwrap_or(0)), if cost.is_some() => self.admit_next(share)?,
                 request = self.requests.message(), if may_read => match request? {
                     Some(request) => self.receive(request)?,
                     None => self.is_half_closed = true,
@@ -114,12 +115,15 @@ impl Stream {
         self.waiting.front().map(|(command, _)| decode::cost(command.kind.as_ref()))
     }
 
-    fn admit_next(&mut self, share: OwnedSemaphorePermit) -> Result<()> {
+    /// A command that can have no share fails in its turn.
+    fn admit_next(&mut self, share: Result<Share>) -> Result<()> {
         let Some((command, bytes)) = self.waiting.pop_front() else { return Ok(()) };
         self.waiting_bytes -= bytes;
         self.unreported = (self.unreported.0 + 1, self.unreported.1 + bytes);
         let Command { sequence, queue, wants_reply, continue_on_error, kind } = command;
         self.is_reply_due |= wants_reply;
+        self.context.activity.check_open()?;
+        let refusal = share.as_ref().map(drop).map_err(Clone::clone);
         self.attachment.accept(sequence, |sender| {
             let origin = Origin {
                 name: kind.as_ref().map_or("unknown", |kind| kind.name()),
@@ -128,9 +132,10 @@ impl Stream {
                 wants_reply,
                 halts_on_error: !continue_on_error,
                 recipient: Recipient::Stream(sender),
-                share: Some(share),
+                share: share.ok(),
             };
-            self.context.admit(decode::streamed(kind, &self.context_id, queue), origin);
+            self.context
+                .admit(refusal.and(decode::streamed(kind, &self.context_id, queue)), origin);
         })
     }
 

@@ -2,7 +2,7 @@ use futures_util::stream::BoxStream;
 use remgpu_proto::v1::{self, memory_service_server::MemoryService};
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{Answer, transfer};
+use super::{Answer, caller, transfer};
 use crate::describe::memory;
 use crate::fault::off_thread;
 
@@ -30,25 +30,27 @@ super::service!(MemoryService {
         &self,
         request: Request<v1::GetMemoryReportRequest>,
     ) -> Answer<v1::GetMemoryReportResponse> {
-        let (node, id) = (self.node.clone(), request.into_inner().context);
-        let only = (!id.is_empty()).then(|| node.contexts.get(&id)).transpose()?;
-        Ok(Response::new(off_thread(move || memory::report(&node, only)).await?))
+        let (node, (tenant, v1::GetMemoryReportRequest { context: id })) = (self.node.clone(), caller(request)?);
+        let only = (!id.is_empty()).then(|| node.contexts.get(&tenant, &id)).transpose()?;
+        Ok(Response::new(off_thread(move || memory::report(&node, &tenant, only)).await?))
     }
 
     async fn end_transfer(&self, request: Request<v1::EndTransferRequest>) -> Answer<v1::EndTransferResponse> {
-        let v1::EndTransferRequest { context, ticket } = request.into_inner();
-        self.node.contexts.get(&context)?.end_transfer(ticket)?;
+        let (tenant, v1::EndTransferRequest { context, ticket }) = caller(request)?;
+        self.node.contexts.get(&tenant, &context)?.end_transfer(ticket)?;
         Ok(Response::new(v1::EndTransferResponse {}))
     }
 
     async fn upload(&self, request: Request<Streaming<v1::UploadRequest>>) -> Answer<v1::UploadResponse> {
-        let size = transfer::upload(&self.node.contexts, request.into_inner()).await?;
+        let (tenant, messages) = caller(request)?;
+        let size = transfer::upload(&self.node.contexts, &tenant, messages).await?;
         Ok(Response::new(v1::UploadResponse { size_bytes: Some(size) }))
     }
 
     type DownloadStream = BoxStream<'static, Result<v1::DownloadResponse, Status>>;
 
     async fn download(&self, request: Request<v1::DownloadRequest>) -> Answer<Self::DownloadStream> {
-        Ok(Response::new(transfer::download(&self.node.contexts, request.into_inner()).await?))
+        let (tenant, request) = caller(request)?;
+        Ok(Response::new(transfer::download(&self.node.contexts, &tenant, request).await?))
     }
 );

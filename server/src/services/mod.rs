@@ -1,9 +1,11 @@
 //! The gRPC services. They find the context and hand over; decisions are made elsewhere.
 
+mod admin;
 mod blas;
 mod context;
 mod device;
 mod execute;
+mod job;
 mod kernel;
 mod memory;
 mod transfer;
@@ -12,23 +14,33 @@ use std::sync::Arc;
 
 use remgpu_proto::Operation;
 use remgpu_proto::v1::{
-    blas_service_server, context_service_server, device_service_server, kernel_service_server,
-    memory_service_server,
+    admin_service_server, blas_service_server, context_service_server, device_service_server,
+    job_service_server, kernel_service_server, memory_service_server,
 };
 use tonic::service::Routes;
 use tonic::{Request, Response, Status};
 
+use crate::fault::internal;
 use crate::node::Node;
+use crate::tenant::Tenant;
 
-pub const NAMES: [&str; 5] = [
+pub const NAMES: [&str; 7] = [
     device_service_server::SERVICE_NAME,
     context_service_server::SERVICE_NAME,
     memory_service_server::SERVICE_NAME,
     blas_service_server::SERVICE_NAME,
     kernel_service_server::SERVICE_NAME,
+    job_service_server::SERVICE_NAME,
+    admin_service_server::SERVICE_NAME,
 ];
 
 type Answer<T> = Result<Response<T>, Status>;
+
+/// The tenant that the guard found, and the message.
+fn caller<T>(request: Request<T>) -> Result<(Arc<Tenant>, T), Status> {
+    let (_, mut extensions, message) = request.into_parts();
+    Ok((extensions.remove().ok_or_else(|| internal("a call passed the guard by"))?, message))
+}
 
 /// Implements every service.
 #[derive(Clone)]
@@ -38,8 +50,9 @@ struct Api {
 
 impl Api {
     async fn call<R: Operation>(&self, request: Request<R>) -> Answer<R::Response> {
-        let command = request.into_inner().into();
-        let context = self.node.contexts.get(command.target().0)?;
+        let (tenant, request) = caller(request)?;
+        let command = request.into();
+        let context = self.node.contexts.get(&tenant, command.target().0)?;
         Ok(Response::new(context.call::<R>(command).await?))
     }
 }
@@ -77,6 +90,8 @@ pub fn routes(node: &Arc<Node>) -> Result<Routes, tonic_reflection::server::Erro
         .add_service(context_service_server::ContextServiceServer::new(api.clone()))
         .add_service(memory_service_server::MemoryServiceServer::new(api.clone()))
         .add_service(kernel_service_server::KernelServiceServer::new(api.clone()))
+        .add_service(job_service_server::JobServiceServer::new(api.clone()))
+        .add_service(admin_service_server::AdminServiceServer::new(api.clone()))
         .add_service(blas_service_server::BlasServiceServer::new(api))
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?))

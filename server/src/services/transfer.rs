@@ -13,6 +13,7 @@ use tonic::{Status, Streaming};
 
 use crate::context::{Context, Registry, Transfer};
 use crate::fault::{Result, internal, invalid, missing, required};
+use crate::tenant::Tenant;
 
 /// The bytes that one call moves.
 struct Part {
@@ -74,10 +75,11 @@ impl Drop for Part {
 /// Returns how many bytes it stored.
 pub(super) async fn upload(
     contexts: &Registry,
+    tenant: &Tenant,
     mut messages: Streaming<v1::UploadRequest>,
 ) -> std::result::Result<u64, Status> {
     let first = messages.message().await?.ok_or_else(|| missing("context"))?;
-    let context = contexts.get(&first.context)?;
+    let context = contexts.get(tenant, &first.context)?;
     let part = match required("range or stripe", first.target)? {
         Target::Range(range) => {
             Part::of_range(context, first.queue, range, Direction::Upload).await?
@@ -117,9 +119,10 @@ pub(super) async fn upload(
 
 pub(super) async fn download(
     contexts: &Registry,
+    tenant: &Tenant,
     request: v1::DownloadRequest,
 ) -> Result<BoxStream<'static, std::result::Result<v1::DownloadResponse, Status>>> {
-    let context = contexts.get(&request.context)?;
+    let context = contexts.get(tenant, &request.context)?;
     let part = Arc::new(match required("range or stripe", request.source)? {
         Source::Range(range) => {
             Part::of_range(context, request.queue, range, Direction::Download).await?

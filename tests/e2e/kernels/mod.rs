@@ -49,11 +49,11 @@ const SPIN: &str = "KERNEL spin(GLOBAL float* x, long steps) {
     x[0] = value;
 }";
 
-fn is_cuda() -> bool {
+pub fn is_cuda() -> bool {
     backend() == Backend::Cuda
 }
 
-fn options() -> ContextOptions {
+pub fn options() -> ContextOptions {
     let backend = if is_cuda() { Backend::Cuda } else { Backend::Opencl };
     ContextOptions::new(Device::First(backend)).blas(blas())
 }
@@ -66,7 +66,7 @@ fn isolated() -> Context {
     isolated_at(shared_url())
 }
 
-fn source(text: &str) -> String {
+pub fn source(text: &str) -> String {
     format!("{}{text}", if is_cuda() { CUDA } else { OPENCL })
 }
 

@@ -13,7 +13,9 @@ const SECRET: &str = "swordfish_42";
 #[test]
 #[ignore = "needs OpenCL or CUDA"]
 fn a_program_cannot_include_the_servers_files() {
-    let server = Server::start();
+    let home = Server::new_home();
+    fs::write(home.path().join("remgpu.toml"), "").unwrap();
+    let server = Server::start_in(home, &["--config", "remgpu.toml"]);
     let gpu = isolated_at(&server.url);
     for planted in [server.path("planted.h"), server.path("state/planted.h")] {
         // Were it read, the error would quote it.

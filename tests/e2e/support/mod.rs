@@ -4,6 +4,7 @@ mod proxy;
 mod raw;
 mod server;
 mod shell;
+mod teams;
 
 use std::env;
 use std::fmt::Debug;
@@ -20,6 +21,7 @@ pub use proxy::Proxy;
 pub use raw::{Raw, reason_of};
 pub use server::{Server, is_running};
 pub use shell::Shell;
+pub use teams::{Teams, token_of};
 
 /// A file that the build made. A bundle for another host keeps it beside this executable.
 pub fn built(name: &str) -> PathBuf {

@@ -36,6 +36,7 @@ impl Server {
         Arc::new(home)
     }
 
+    /// A file named `log-level` in `home` sets the level of its logs.
     pub fn start_in(home: Arc<TempDir>, arguments: &[&str]) -> Self {
         let mut command = super::remgpu();
         command.args(["serve", "--exit-with-parent", "--log-format", "json"]).args(arguments);
@@ -43,6 +44,9 @@ impl Server {
         if !arguments.contains(&"--listen") {
             command.args(["--listen", "127.0.0.1:0"]);
         }
+        command.envs(
+            fs::read_to_string(home.path().join("log-level")).map(|level| ("RUST_LOG", level)),
+        );
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
 
         // The server dies with the thread that started it, so that is the one that reads its logs.
@@ -97,7 +101,11 @@ impl Server {
     }
 
     pub fn terminate(&self) {
-        kill_process(Pid::from_child(&self.process), Signal::TERM).unwrap();
+        self.signal(Signal::TERM);
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.process), signal).unwrap();
     }
 
     pub fn exit_status(&mut self) -> ExitStatus {

@@ -1,24 +1,28 @@
 //! Accepts connections and deals them out to the network threads.
 
+mod connection;
+mod sockets;
+
+use std::io;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{io, net};
 
+use futures_util::{Stream, StreamExt};
 use remgpu_proto::v1::kernel_service_server;
 use remgpu_proto::wire;
 use remgpu_reactor::Reactor;
-use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Handle;
 use tokio::sync::{mpsc, watch};
-use tokio_stream::StreamExt;
 use tokio_stream::wrappers::UnboundedReceiverStream;
-use tonic::service::Routes;
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
+use crate::access::Guard;
 use crate::context::Registry;
 use crate::node::Node;
 use crate::{limits, services};
+use connection::Accepted;
+pub use sockets::Sockets;
 
 const MOST_THREADS: usize = 16;
 const KEEPALIVE: Duration = Duration::from_secs(30);
@@ -27,6 +31,7 @@ const LAST_REPLIES: Duration = Duration::from_millis(500);
 
 pub struct Network {
     reactors: Vec<Reactor>,
+    doors: Vec<mpsc::UnboundedSender<Accepted>>,
     control: Control,
 }
 
@@ -38,35 +43,32 @@ pub struct Control {
 }
 
 impl Network {
-    pub fn start(listener: net::TcpListener, node: &Arc<Node>) -> io::Result<Self> {
+    pub fn start(node: &Arc<Node>) -> io::Result<Self> {
         let (health, health_service) = tonic_health::server::health_reporter();
         let routes = services::routes(node).map_err(io::Error::other)?.add_service(health_service);
+        let guard = Guard { access: node.access.clone(), routes: routes.prepare() };
         let control = Control { health, stopping: watch::Sender::new(false) };
 
         let (mut reactors, mut doors) = (Vec::new(), Vec::new());
         for _ in 0..remgpu_reactor::cores().min(MOST_THREADS) {
             let (reactor, (door, connections)) =
                 (Reactor::start("remgpu-net")?, mpsc::unbounded_channel());
-            reactor.handle().spawn(serve(
-                routes.clone(),
-                connections,
-                control.stopping.subscribe(),
-            ));
+            reactor.handle().spawn(serve(guard.clone(), connections, control.stopping.subscribe()));
             reactors.push(reactor);
             doors.push(door);
         }
-        let network = Self { reactors, control: control.clone() };
-        listener.set_nonblocking(true)?;
-        let listener = {
-            let _runtime = network.handle().enter();
-            TcpListener::from_std(listener)?
-        };
+        Ok(Self { reactors, doors, control })
+    }
+
+    /// Needs the runtime of [`Network::handle`] to be current.
+    pub fn listen(&self, sockets: Sockets, node: &Node) -> io::Result<()> {
+        let (incoming, doors, control) = (sockets.incoming()?, self.doors.clone(), self.control());
         let (workers, contexts) = (node.workers.health(), node.contexts.clone());
-        network.handle().spawn(async move {
+        tokio::spawn(async move {
             control.set_health(ServingStatus::Serving).await;
-            tokio::join!(control.follow_workers(workers, contexts), accept(listener, doors));
+            tokio::join!(control.follow_workers(workers, contexts), accept(incoming, doors));
         });
-        Ok(network)
+        Ok(())
     }
 
     pub fn handle(&self) -> &Handle {
@@ -112,14 +114,15 @@ impl Control {
     }
 }
 
-async fn accept(listener: TcpListener, doors: Vec<mpsc::UnboundedSender<net::TcpStream>>) {
+async fn accept(
+    mut incoming: impl Stream<Item = io::Result<Accepted>> + Unpin,
+    doors: Vec<mpsc::UnboundedSender<Accepted>>,
+) {
     for door in doors.iter().cycle() {
-        match listener.accept().await {
-            Ok((socket, _)) => {
-                // Either fails only for a socket that is already dead, or a server that is stopping.
-                let _ = socket.set_nodelay(true);
-                let _ = socket.into_std().map(|socket| door.send(socket));
-            }
+        let Some(accepted) = incoming.next().await else { return };
+        match accepted {
+            // It fails only for a server that is stopping.
+            Ok(accepted) => drop(door.send(accepted)),
             Err(error) => {
                 tracing::warn!(%error, "a connection was not accepted");
                 tokio::time::sleep(Duration::from_millis(100)).await;
@@ -129,19 +132,32 @@ async fn accept(listener: TcpListener, doors: Vec<mpsc::UnboundedSender<net::Tcp
 }
 
 async fn serve(
-    routes: Routes,
-    connections: mpsc::UnboundedReceiver<net::TcpStream>,
+    guard: Guard,
+    mut accepted: mpsc::UnboundedReceiver<Accepted>,
     mut stopping: watch::Receiver<bool>,
 ) {
+    // Each on a task of its own, so that a slow handshake holds up no other.
+    let ((established, connections), access) = (mpsc::unbounded_channel(), guard.access.clone());
+    tokio::spawn(async move {
+        while let Some(socket) = accepted.recv().await {
+            let (established, access) = (established.clone(), access.clone());
+            tokio::spawn(async move {
+                match socket.establish(&access).await {
+                    Ok(connection) => drop(established.send(connection)),
+                    Err(error) => tracing::debug!(%error, "a connection was not established"),
+                }
+            });
+        }
+    });
     let outcome = tonic::transport::Server::builder()
         .initial_stream_window_size(wire::STREAM_WINDOW_BYTES)
         .initial_connection_window_size(wire::CONNECTION_WINDOW_BYTES)
         .max_frame_size(wire::FRAME_BYTES)
         .max_concurrent_streams(limits::STREAMS_PER_CONNECTION)
         .http2_keepalive_interval(Some(KEEPALIVE))
-        .add_routes(routes)
         .serve_with_incoming_shutdown(
-            UnboundedReceiverStream::new(connections).map(TcpStream::from_std),
+            guard,
+            UnboundedReceiverStream::new(connections).map(Ok::<_, io::Error>),
             async { drop(stopping.wait_for(|&stopping| stopping).await) },
         )
         .await;

@@ -1,18 +1,16 @@
-//! What a tenant owns beyond its contexts: published buffers, and built programs.
+//! Buffers that outlive their contexts under a name.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
-use remgpu_engine::{Account, Buffer};
+use remgpu_engine::Buffer;
 use remgpu_proto::v1::{self, ErrorReason, Failure};
 use tokio::runtime::Handle;
 use tokio::task::AbortHandle;
 
-use crate::builds::BuildCache;
+use super::Tenant;
 use crate::fault::{OrFailure, Result};
-use crate::node::ServedDevice;
 use crate::{describe, limits};
 
 /// Names are separate on each device.
@@ -22,7 +20,7 @@ pub struct Name {
     pub text: String,
 }
 
-struct Published {
+pub(super) struct Published {
     buffer: Buffer,
     expires: Instant,
     timer: AbortHandle,
@@ -34,26 +32,9 @@ impl Drop for Published {
     }
 }
 
-pub struct Tenant {
-    pub name: String,
-    /// By device: where published buffers are charged. These cache nothing.
-    pub accounts: Vec<Account>,
-    published: Mutex<BTreeMap<Name, Published>>,
-    pub builds: BuildCache,
-}
+pub(super) type Names = BTreeMap<Name, Published>;
 
 impl Tenant {
-    pub fn new(name: &str, devices: &[Arc<ServedDevice>]) -> Self {
-        let accounts: Vec<_> = devices.iter().map(|device| device.engine.account(name)).collect();
-        accounts.iter().for_each(Account::close);
-        Self {
-            name: name.into(),
-            accounts,
-            published: Mutex::default(),
-            builds: BuildCache::default(),
-        }
-    }
-
     /// Returns false, and changes nothing, if the name is taken. Otherwise `freeze` has the last word.
     pub fn publish(
         self: &Arc<Self>,

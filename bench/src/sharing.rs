@@ -1,0 +1,153 @@
+//! The rows of two tenants on one device: `neighbour` and `fair-share`.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, ensure};
+use remgpu_client::{Blocking, Client, Context, Credentials};
+
+use crate::latency::round_trip_p99_micros;
+use crate::{Bench, random};
+
+const SETTLE: Duration = Duration::from_millis(500);
+const WINDOW: Duration = Duration::from_secs(4);
+/// Calls between two events. A client keeps two such rounds in flight, so it never runs dry.
+const ROUND: u64 = 8;
+
+/// Queues one round of a neighbour's work.
+type Round<'a> = Box<dyn FnMut() -> Result<()> + Send + 'a>;
+
+/// A tenant that keeps a device full.
+struct Load {
+    gpu: Context,
+    rounds: AtomicU64,
+}
+
+impl Load {
+    fn open(bench: &Bench<'_>, credentials: &Credentials, is_isolated: bool) -> Result<Self> {
+        let options = if is_isolated {
+            bench.plan.options.clone().isolated()
+        } else {
+            bench.plan.options.clone()
+        };
+        Ok(Self {
+            gpu: Client::connect_with(&bench.plan.url, credentials)
+                .wait()?
+                .context(options)
+                .wait()?,
+            rounds: 0.into(),
+        })
+    }
+
+    /// saxpy and snrm2 in turn. y gains and loses x, so that the last norm checks every call.
+    fn vectors(&self, bytes: usize) -> Result<(Round<'_>, impl FnOnce() -> Result<()>)> {
+        let (gpu, part) = (&self.gpu, random::<f32>(1 << 16, 6));
+        let host = part.repeat(bytes / size_of_val(&part[..]));
+        let (x, mut y, norm) = (
+            gpu.upload(&host).wait()?,
+            gpu.zeros::<f32>(host.len()).wait()?,
+            gpu.zeros::<f32>(1).wait()?,
+        );
+        let (expected, seen) = (gpu.nrm2(&x).wait()?, gpu.alias::<f32>(&norm, 0, &[]).wait()?);
+        let round = move || {
+            for alpha in [-1.0, 1.0].repeat(usize::try_from(ROUND)? / 4) {
+                gpu.axpy(alpha, &x, &mut y).wait()?;
+                if alpha < 0.0 {
+                    gpu.nrm2_into(&y, norm.at(0)).wait()?;
+                    gpu.nrm2_into(&y, norm.at(0)).wait()?;
+                }
+            }
+            Ok(())
+        };
+        let check = move || {
+            let found = gpu.download(&seen).wait()?[0];
+            ensure!(found == expected, "a neighbour's norm is {found}, not {expected}");
+            Ok(())
+        };
+        Ok((Box::new(round), check))
+    }
+
+    fn saturate(&self, mut round: Round<'_>, is_done: &AtomicBool) -> Result<()> {
+        let mut in_flight = None;
+        while !is_done.load(Ordering::Relaxed) {
+            round()?;
+            if let Some(earlier) = in_flight.replace(self.gpu.event().wait()?) {
+                self.gpu.wait_for_events(&[&earlier]).wait()?;
+                self.rounds.fetch_add(1, Ordering::Relaxed);
+            }
+        }
+        Ok(self.gpu.sync().wait()?)
+    }
+}
+
+/// Measures while each load runs its rounds.
+fn beside(loads: Vec<(&Load, Round<'_>)>, measure: impl FnOnce() -> Result<f64>) -> Result<f64> {
+    let is_done = &AtomicBool::new(false);
+    thread::scope(|scope| {
+        let threads: Vec<_> = loads
+            .into_iter()
+            .map(|(load, round)| scope.spawn(move || load.saturate(round, is_done)))
+            .collect();
+        thread::sleep(SETTLE);
+        let measured = measure();
+        is_done.store(true, Ordering::Relaxed);
+        threads
+            .into_iter()
+            .try_for_each(|thread| thread.join().map_err(|_| anyhow!("a neighbour panicked"))?)
+            .and(measured)
+    })
+}
+
+pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
+    let Some(heavy) = &bench.plan.heavy_tenant else { return Ok(()) };
+    let can_isolate = bench.gpu.device().capabilities.iter().any(|has| has == "isolated");
+    for (name, is_isolated) in [("neighbour", false), ("neighbour-isolated", true)] {
+        if bench.wants(name) && (can_isolate || !is_isolated) {
+            let (alone, load) =
+                (round_trip_p99_micros(&bench.gpu)?, Load::open(bench, heavy, is_isolated)?);
+            let (round, check) = load.vectors(bench.vector_bytes)?;
+            let micros = beside(vec![(&load, round)], || round_trip_p99_micros(&bench.gpu))?;
+            check()?;
+            bench.record(name, "us", micros, &[("alone", Some(alone))]);
+            load.gpu.clone().close().wait()?;
+        }
+    }
+    for (name, isolated) in [
+        ("fair-share", [false, false]),
+        ("fair-share-heavy-isolated", [true, false]),
+        ("fair-share-light-isolated", [false, true]),
+    ] {
+        if bench.wants(name) && (can_isolate || !isolated.contains(&true)) {
+            let ratio = fair_share(
+                [
+                    Load::open(bench, heavy, isolated[0])?,
+                    Load::open(bench, &bench.plan.credentials, isolated[1])?,
+                ],
+                bench.vector_bytes,
+            )?;
+            bench.record(name, "x", ratio, &[("ideal", Some(3.0))]);
+        }
+    }
+    Ok(())
+}
+
+fn fair_share([heavy, light]: [Load; 2], bytes: usize) -> Result<f64> {
+    let ((heavy_round, heavy_check), (light_round, light_check)) =
+        (heavy.vectors(bytes)?, light.vectors(bytes)?);
+    let counts = || [&heavy, &light].map(|load| load.rounds.load(Ordering::Relaxed) as f64);
+    let ratio = beside(vec![(&heavy, heavy_round), (&light, light_round)], || {
+        let (before, started) = (counts(), Instant::now());
+        // A slow device needs longer for the count to mean something.
+        while started.elapsed() < WINDOW
+            || counts()[1] - before[1] < 50.0 && started.elapsed() < 10 * WINDOW
+        {
+            thread::sleep(Duration::from_millis(10));
+        }
+        let after = counts();
+        Ok((after[0] - before[0]) / (after[1] - before[1]))
+    })?;
+    heavy_check().and(light_check())?;
+    [&heavy, &light].into_iter().try_for_each(|load| load.gpu.clone().close().wait())?;
+    Ok(ratio)
+}

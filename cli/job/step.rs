@@ -1,0 +1,230 @@
+//! A job file's steps as commands. A step's keys are its request's fields, read from the schema,
+//! so that every operation can be a step without a word about it here.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use prost_reflect::{DynamicMessage, FieldDescriptor, Kind, MessageDescriptor, ReflectMessage};
+use remgpu_client::proto::v1::{self, argument, command};
+use serde::Deserialize;
+use serde_json::{Map, Value as Json, json};
+use toml::{Table, Value};
+
+use crate::files::raw::{self, with_element};
+use crate::{kernel, output};
+
+const MOST_REPEATS: usize = 100_000;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct KernelStep {
+    file: PathBuf,
+    kernel: String,
+    #[serde(default)]
+    options: Vec<String>,
+    global: Vec<u64>,
+    #[serde(default)]
+    local: Vec<u64>,
+    #[serde(default)]
+    offset: Vec<u64>,
+    #[serde(default)]
+    args: Vec<String>,
+    timeout_seconds: Option<f64>,
+}
+
+pub(super) struct Steps<'a> {
+    folder: &'a Path,
+    pub commands: Vec<v1::Command>,
+    buffers: HashMap<String, u64>,
+    programs: HashMap<(PathBuf, Vec<String>), u64>,
+    kernels: HashMap<(u64, String), u64>,
+}
+
+impl<'a> Steps<'a> {
+    pub fn new(folder: &'a Path) -> Self {
+        let (commands, buffers, programs, kernels) = Default::default();
+        Self { folder, commands, buffers, programs, kernels }
+    }
+
+    /// Gives a buffer's name its handle.
+    pub fn declare(&mut self, name: &str) -> Result<u64> {
+        let handle = self.buffers.len() as u64 + 1;
+        ensure!(
+            self.buffers.insert(name.into(), handle).is_none(),
+            "{name} is both an input and a buffer"
+        );
+        Ok(handle)
+    }
+
+    pub fn handle(&self, name: &str) -> Result<u64> {
+        self.buffers
+            .get(name)
+            .copied()
+            .with_context(|| format!("there is no input or buffer named {name:?}"))
+    }
+
+    pub fn push(&mut self, request: impl Into<command::Kind>) {
+        self.commands.push(v1::Command { kind: Some(request.into()), ..Default::default() });
+    }
+
+    pub fn add(&mut self, mut step: Table) -> Result<()> {
+        let repeat = step
+            .remove("repeat")
+            .map_or(Some(1), |count| usize::try_from(count.as_integer()?).ok());
+        let repeat = repeat
+            .filter(|count| (1..=MOST_REPEATS).contains(count))
+            .with_context(|| format!("repeat must be from 1 to {MOST_REPEATS}"))?;
+        let command = match step.remove("op") {
+            Some(Value::String(op)) if op != "kernel" => self.operation(&op, step)?,
+            _ if step.contains_key("kernel") => self.launch(step.try_into()?)?.into(),
+            _ => bail!("it needs an op, such as op = \"axpy\", or a kernel"),
+        };
+        std::iter::repeat_n(command, repeat).for_each(|command| self.push(command));
+        Ok(())
+    }
+
+    fn operation(&self, op: &str, step: Table) -> Result<command::Kind> {
+        let command = output::reflect("Command", &v1::Command::default())?.descriptor();
+        let request =
+            command.get_field_by_name(op).and_then(|field| field.kind().as_message().cloned());
+        let request =
+            self.message(&request.with_context(|| format!("there is no op {op:?}"))?, step)?;
+        let command: v1::Command =
+            DynamicMessage::deserialize(command, json!({op: request}))?.transcode_to()?;
+        command.kind.context("it is empty")
+    }
+
+    fn message(&self, descriptor: &MessageDescriptor, table: Table) -> Result<Json> {
+        let mut fields = Map::new();
+        for (key, value) in table {
+            let known = || {
+                descriptor.fields().filter(|field| !["context", "queue"].contains(&field.name()))
+            };
+            let Some(field) = known().find(|field| field.name() == key) else {
+                bail!(
+                    "there is no {key:?} here, only {}",
+                    known().map(|field| field.name().to_owned()).collect::<Vec<_>>().join(", ")
+                );
+            };
+            let value = self.value(&field, value).with_context(|| key.clone())?;
+            fields.insert(key, value);
+        }
+        Ok(fields.into())
+    }
+
+    /// A buffer's name stands for the whole of it, and a number for a literal.
+    fn value(&self, field: &FieldDescriptor, value: Value) -> Result<Json> {
+        Ok(match (field.kind(), value) {
+            (_, Value::String(name)) if field.name() == "buffer" => self.handle(&name)?.into(),
+            (Kind::Message(inner), Value::Table(table)) => self.message(&inner, table)?,
+            (Kind::Message(inner), Value::String(name)) if inner.name() == "Scalar" => {
+                json!({"device": {"buffer": self.handle(&name)?}})
+            }
+            (Kind::Message(_), Value::String(name)) => json!({"buffer": self.handle(&name)?}),
+            (Kind::Message(inner), number @ (Value::Integer(_) | Value::Float(_)))
+                if inner.get_field_by_name("real").is_some() =>
+            {
+                json!({"real": literal(number)})
+            }
+            (Kind::Enum(values), Value::String(name)) => {
+                let prefix =
+                    values.default_value().name().trim_end_matches("UNSPECIFIED").to_owned();
+                let names = || {
+                    values
+                        .values()
+                        .skip(1)
+                        .map(|value| value.name()[prefix.len()..].to_lowercase())
+                        .collect::<Vec<_>>()
+                        .join(", ")
+                };
+                values
+                    .get_value_by_name(&format!("{prefix}{}", name.to_uppercase()))
+                    .with_context(|| format!("give one of {}", names()))?
+                    .number()
+                    .into()
+            }
+            (_, Value::Array(items)) => items.into_iter().map(literal).collect(),
+            (_, other) => literal(other),
+        })
+    }
+
+    fn launch(&mut self, step: KernelStep) -> Result<v1::LaunchKernelRequest> {
+        let KernelStep {
+            file,
+            kernel: name,
+            options,
+            global,
+            local,
+            offset,
+            args,
+            timeout_seconds,
+        } = step;
+        let next = self.programs.len() as u64 + 1;
+        let program = *self.programs.entry((file.clone(), options.clone())).or_insert(next);
+        if program == next {
+            let (language, source) = kernel::read_source(&self.folder.join(file))?;
+            self.push(v1::CreateProgramRequest {
+                handle: program,
+                language: language.into(),
+                source,
+                ..Default::default()
+            });
+            self.push(v1::BuildProgramRequest { program, options, ..Default::default() });
+        }
+        let next = self.kernels.len() as u64 + 1;
+        let kernel = *self.kernels.entry((program, name.clone())).or_insert(next);
+        if kernel == next {
+            self.push(v1::CreateKernelRequest {
+                handle: kernel,
+                program,
+                name,
+                ..Default::default()
+            });
+        }
+        let argument = |text: &String| {
+            Ok(v1::Argument {
+                kind: Some(self.argument(text).with_context(|| format!("argument {text:?}"))?),
+            })
+        };
+        let arguments = args.iter().map(argument).collect::<Result<_>>()?;
+        Ok(v1::LaunchKernelRequest {
+            kernel,
+            arguments,
+            global,
+            local,
+            offset,
+            timeout_seconds,
+            ..Default::default()
+        })
+    }
+
+    fn argument(&self, text: &str) -> Result<argument::Kind> {
+        Ok(match text.split_once(':') {
+            None => argument::Kind::Buffer(v1::Element { buffer: self.handle(text)?, offset: 0 }),
+            Some(("local", bytes)) => {
+                argument::Kind::LocalBytes(bytes.parse().context("give a number of bytes")?)
+            }
+            Some((name, parts)) => {
+                let data_type = raw::data_type(name)?;
+                let data = with_element!(data_type, T => bytemuck::cast_slice(&raw::parse_all::<T>(parts)?).into());
+                argument::Kind::Scalar(v1::ScalarArgument {
+                    r#type: data_type.into(),
+                    data,
+                    values: Vec::new(),
+                })
+            }
+        })
+    }
+}
+
+/// JSON has no infinity or NaN, and protobuf spells them as words.
+fn literal(value: Value) -> Json {
+    match value {
+        Value::Float(number) if number.is_nan() => "NaN".into(),
+        Value::Float(number) if number.is_infinite() => {
+            if number > 0.0 { "Infinity" } else { "-Infinity" }.into()
+        }
+        other => json!(other),
+    }
+}

@@ -1,0 +1,126 @@
+use std::io;
+
+use anyhow::Result;
+use jiff::civil::{Date, DateTime};
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp};
+use remgpu_client::Blocking;
+use remgpu_client::proto::{self, v1};
+
+use crate::output;
+use crate::target::Target;
+
+const GIB_HOUR: f64 = (1u64 << 30) as f64 * 3600.0;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// From this time in UTC, such as 2026-12 or 2026-12-01T08:00, or from this long ago, such as 24h or 7d
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    since: Option<Timestamp>,
+    /// Up to this time, which is not included
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    until: Option<Timestamp>,
+    /// Only this tenant [default: all that you may see]
+    #[arg(long)]
+    tenant: Option<String>,
+    /// Split each tenant's use by this label; may be repeated
+    #[arg(long, value_name = "LABEL", value_delimiter = ',')]
+    by: Vec<String>,
+    /// A row for each hour
+    #[arg(long)]
+    hourly: bool,
+    /// A row for each device
+    #[arg(long)]
+    by_device: bool,
+    /// Print GetUsageResponse as JSON
+    #[arg(long, conflicts_with = "csv")]
+    json: bool,
+    /// Print CSV that is safe to open in a spreadsheet
+    #[arg(long)]
+    csv: bool,
+}
+
+fn time(text: &str) -> Result<Timestamp, &'static str> {
+    let civil = text
+        .parse::<DateTime>()
+        .or_else(|_| format!("{text}-01").parse::<Date>().map(DateTime::from));
+    let ago = |span: Span| Timestamp::now().to_zoned_datetime(TimeZone::UTC).checked_sub(span);
+    let zoned = civil
+        .and_then(|civil| civil.to_zoned_datetime(TimeZone::UTC))
+        .or_else(|_| text.parse().and_then(ago));
+    text.parse().or(zoned.map(|zoned| zoned.timestamp())).map_err(
+        |_| "give a date such as 2026-12-01, a time such as 2026-12-01T08:00, or an age such as 7d",
+    )
+}
+
+pub fn run(server: &Target, args: Args) -> Result<()> {
+    anyhow::ensure!(
+        args.since.zip(args.until).is_none_or(|(since, until)| since < until),
+        "--since must be before --until"
+    );
+    let wire = |time: Timestamp| proto::Timestamp { seconds: time.as_second(), nanos: 0 };
+    let request = v1::GetUsageRequest {
+        since: args.since.map(wire),
+        until: args.until.map(wire),
+        tenant: args.tenant.clone().unwrap_or_default(),
+        by_labels: args.by.clone(),
+        by_hour: args.hourly,
+        by_device: args.by_device,
+    };
+    let report = server.connect()?.usage(request).wait()?;
+    if args.json {
+        return output::message_as_json("GetUsageResponse", &report);
+    }
+    let keys = |row: &v1::Usage| -> Vec<String> {
+        let labels = args.by.iter().map(|label| row.labels.get(label).cloned().unwrap_or_default());
+        (row.hour.map(|hour| hour.to_string()).into_iter())
+            .chain([row.tenant.clone()])
+            .chain(row.device.map(|device| device.to_string()))
+            .chain(labels)
+            .collect()
+    };
+    let names = (args.hourly.then_some("hour").into_iter())
+        .chain(["tenant"])
+        .chain(args.by_device.then_some("device"))
+        .chain(args.by.iter().map(String::as_str));
+    if !args.csv {
+        let header = names
+            .map(str::to_uppercase)
+            .chain(["DEVICE SECONDS".into(), "GiB HOURS".into()])
+            .collect();
+        let row = |row: &v1::Usage| {
+            [
+                keys(row),
+                vec![
+                    format!("{:.3}", row.device_seconds()),
+                    format!("{:.3}", row.memory_byte_seconds() / GIB_HOUR),
+                ],
+            ]
+            .concat()
+        };
+        return output::columns([header].into_iter().chain(report.rows.iter().map(row)).collect());
+    }
+    let mut csv = csv::WriterBuilder::new()
+        .quote_style(csv::QuoteStyle::NonNumeric)
+        .from_writer(io::stdout());
+    csv.write_record(names.chain(["device_seconds", "memory_byte_seconds"]).map(inert))?;
+    for row in &report.rows {
+        let amounts =
+            [format!("{:.6}", row.device_seconds()), format!("{:.0}", row.memory_byte_seconds())];
+        csv.write_record(keys(row).iter().map(|key| inert(key)).chain(amounts))?;
+    }
+    Ok(csv.flush()?)
+}
+
+/// Labels are tenants' own text, and a spreadsheet runs a cell that starts like a formula. In some
+/// countries it starts a new cell at each semicolon, too.
+fn inert(cell: &str) -> String {
+    let starts_formula = |part: &str| {
+        part.trim_start_matches([' ', '"'])
+            .starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+    };
+    cell.split(';')
+        .map(|part| if starts_formula(part) { format!("'{part}") } else { part.into() })
+        .collect::<Vec<_>>()
+        .join(";")
+}

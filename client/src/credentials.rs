@@ -1,0 +1,111 @@
+//! How a client proves who it is, and whom it trusts.
+
+use std::path::Path;
+use std::{env, fmt, fs};
+
+use tonic::metadata::AsciiMetadataValue;
+use tonic::service::Interceptor;
+use tonic::transport::{Certificate, ClientTlsConfig, Identity};
+use tonic::{Request, Status};
+
+use crate::{Error, ErrorReason, Result};
+
+/// A token and certificates. The default has none, and trusts the system's authorities.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Credentials {
+    token: Option<String>,
+    authority: Option<Certificate>,
+    identity: Option<Identity>,
+}
+
+fn invalid(message: String) -> Error {
+    Error::rejected(ErrorReason::InvalidValue, message)
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).map_err(|error| invalid(format!("{}: {error}", path.display())))
+}
+
+impl Credentials {
+    /// From `REMGPU_TOKEN` or `REMGPU_TOKEN_FILE`, `REMGPU_CA_FILE`, and `REMGPU_CERT_FILE` with
+    /// `REMGPU_KEY_FILE`. Each is optional.
+    pub fn from_env() -> Result<Self> {
+        let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
+        let mut found = match (variable("REMGPU_TOKEN"), variable("REMGPU_TOKEN_FILE")) {
+            (Some(token), _) => Self::default().token(token.to_string_lossy()),
+            (None, Some(path)) => Self::default().token_file(path)?,
+            (None, None) => Self::default(),
+        };
+        if let Some(path) = variable("REMGPU_CA_FILE") {
+            found = found.authority(read(path.as_ref())?);
+        }
+        match (variable("REMGPU_CERT_FILE"), variable("REMGPU_KEY_FILE")) {
+            (Some(certificate), Some(key)) => {
+                Ok(found.certificate(read(certificate.as_ref())?, read(key.as_ref())?))
+            }
+            (None, None) => Ok(found),
+            _ => Err(invalid("REMGPU_CERT_FILE and REMGPU_KEY_FILE go together".into())),
+        }
+    }
+
+    /// A bearer token.
+    pub fn token(self, token: impl AsRef<str>) -> Self {
+        Self { token: Some(token.as_ref().trim_start_matches('\u{feff}').trim().into()), ..self }
+    }
+
+    /// A file that holds a bearer token.
+    pub fn token_file(self, path: impl AsRef<Path>) -> Result<Self> {
+        Ok(self.token(String::from_utf8_lossy(&read(path.as_ref())?)))
+    }
+
+    /// The authority, in PEM, that an `https://` server's certificate must come from.
+    pub fn authority(self, pem: impl AsRef<[u8]>) -> Self {
+        Self { authority: Some(Certificate::from_pem(pem)), ..self }
+    }
+
+    /// The client's own certificate and key, in PEM, for mutual TLS.
+    pub fn certificate(self, pem: impl AsRef<[u8]>, key: impl AsRef<[u8]>) -> Self {
+        Self { identity: Some(Identity::from_pem(pem, key)), ..self }
+    }
+
+    pub(crate) fn tls(&self) -> ClientTlsConfig {
+        let tls = self.authority.clone().map_or_else(
+            || ClientTlsConfig::new().with_native_roots(),
+            |only| ClientTlsConfig::new().ca_certificate(only),
+        );
+        self.identity.iter().cloned().fold(tls, ClientTlsConfig::identity)
+    }
+
+    pub(crate) fn bearer(&self) -> Result<Bearer> {
+        let header = |token: &String| {
+            let is_word =
+                !token.is_empty() && token.bytes().all(|letter| letter.is_ascii_graphic());
+            let parsed =
+                AsciiMetadataValue::try_from(format!("Bearer {token}")).ok().filter(|_| is_word);
+            let mut header = parsed.ok_or_else(|| {
+                invalid("the token must be one word of ASCII, as `remgpu token` prints it".into())
+            })?;
+            header.set_sensitive(true);
+            Ok(header)
+        };
+        self.token.as_ref().map(header).transpose().map(Bearer)
+    }
+}
+
+impl fmt::Debug for Credentials {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Credentials").finish_non_exhaustive()
+    }
+}
+
+/// Adds the token to each call.
+#[derive(Clone)]
+pub(crate) struct Bearer(Option<AsciiMetadataValue>);
+
+impl Interceptor for Bearer {
+    fn call(&mut self, mut request: Request<()>) -> std::result::Result<Request<()>, Status> {
+        self.0.clone().map(|header| request.metadata_mut().insert("authorization", header));
+        Ok(request)
+    }
+}

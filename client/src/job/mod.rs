@@ -1,0 +1,144 @@
+//! Jobs: work that runs without its client.
+
+mod builder;
+
+use std::time::Duration;
+
+use bytemuck::cast_slice_mut;
+use remgpu_proto::v1::{self, job_service_client::JobServiceClient};
+use remgpu_proto::wire::MAX_INLINE_BYTES;
+
+use crate::link::{Retry, unary};
+use crate::memory::zeroed;
+use crate::{Client, Element, Error, ErrorReason, Result};
+pub use builder::JobBuilder;
+
+/// How long a wait outlasts a server that is away, as for a restart.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+impl Client {
+    /// Stores a job, as [`JobBuilder::submit`] does. `inputs` has the content of those of the
+    /// spec's inputs that hold none themselves, in their order.
+    pub async fn submit_job(
+        &self,
+        spec: v1::JobSpec,
+        inputs: &[&[u8]],
+    ) -> Result<v1::SubmitJobResponse> {
+        let chunks = inputs.iter().flat_map(|input| input.chunks(MAX_INLINE_BYTES));
+        let data =
+            chunks.map(|chunk| v1::SubmitJobRequest { spec: None, data: chunk.to_vec().into() });
+        let messages = [v1::SubmitJobRequest { spec: Some(spec), ..Default::default() }]
+            .into_iter()
+            .chain(data);
+        self.link
+            .send_all(messages, |channel, stream| async move {
+                JobServiceClient::new(channel).submit_job(stream).await
+            })
+            .await
+    }
+
+    /// One page of jobs, newest first.
+    pub async fn jobs(&self, request: v1::ListJobsRequest) -> Result<v1::ListJobsResponse> {
+        unary!(self.link, JobServiceClient::list_jobs(request)).await
+    }
+
+    /// A job as it is now.
+    pub async fn job(&self, id: &str) -> Result<v1::Job> {
+        unary!(self.link, JobServiceClient::get_job(v1::GetJobRequest { id: id.into() }))
+            .await?
+            .job
+            .ok_or_else(Error::malformed_reply)
+    }
+
+    /// Waits until a job has ended, in whatever state. It outlasts a restart of the server.
+    pub async fn wait_for_job(&self, id: &str) -> Result<v1::Job> {
+        self.watch_job(id, |_| {}).await
+    }
+
+    /// As [`Client::wait_for_job`], showing `changed` the job now and at each change.
+    pub async fn watch_job(&self, id: &str, mut changed: impl FnMut(&v1::Job)) -> Result<v1::Job> {
+        let (mut retry, mut last) = (Retry::new(PATIENCE), v1::Job::default());
+        while last.ended.is_none() {
+            let request = v1::WatchJobRequest { id: id.into() };
+            let watch =
+                |channel| async move { JobServiceClient::new(channel).watch_job(request).await };
+            let watched = self.link.receive_all(watch, |update| {
+                retry.succeeded();
+                last = update.job.ok_or_else(Error::malformed_reply)?;
+                changed(&last);
+                Ok(())
+            });
+            let error = match watched.await {
+                _ if last.ended.is_some() => break,
+                Err(error) if error.reason() != Some(ErrorReason::ShuttingDown) => error,
+                _ => Error::Connection("the server stopped before the job had ended".into()),
+            };
+            retry.after(error, &self.link).await?;
+        }
+        Ok(last)
+    }
+
+    /// Ends a job, and returns it once it has. One that has ended already stays as it is.
+    pub async fn cancel_job(&self, id: &str) -> Result<v1::Job> {
+        unary!(self.link, JobServiceClient::cancel_job(v1::CancelJobRequest { id: id.into() }))
+            .await?
+            .job
+            .ok_or_else(Error::malformed_reply)
+    }
+
+    /// Forgets a job that has ended, with its outputs and its idempotency key.
+    pub async fn delete_job(&self, id: &str) -> Result<()> {
+        unary!(self.link, JobServiceClient::delete_job(v1::DeleteJobRequest { id: id.into() }))
+            .await
+            .map(drop)
+    }
+
+    /// An output of a job that has succeeded. As `u8` it is the bytes of any type.
+    pub async fn job_output<T: Element>(&self, id: &str, name: &str) -> Result<Vec<T>> {
+        // If the job lacks it, the server says why.
+        let output = self.job(id).await?.outputs.into_iter().find(|output| output.name == name);
+        if let Some(found) = output
+            .as_ref()
+            .map(v1::JobOutput::r#type)
+            .filter(|&found| ![found, v1::DataType::Uint8].contains(&T::DATA_TYPE))
+        {
+            return Err(Error::rejected(
+                ErrorReason::TypeMismatch,
+                format!("{name:?} holds {found:?}, not {:?}", T::DATA_TYPE),
+            ));
+        }
+        let size =
+            usize::try_from(output.map_or(0, |output| output.size_bytes)).unwrap_or(usize::MAX);
+        let (mut data, mut received, mut retry) =
+            (zeroed::<T>(size / size_of::<T>())?, 0, Retry::new(PATIENCE));
+        loop {
+            let request = v1::FetchJobOutputRequest {
+                id: id.into(),
+                name: name.into(),
+                offset_bytes: received as u64,
+            };
+            let fetch = |channel| async move {
+                JobServiceClient::new(channel).fetch_job_output(request).await
+            };
+            let fetched = self.link.receive_all(fetch, |chunk| {
+                let room = cast_slice_mut(&mut data).get_mut(received..received + chunk.data.len());
+                room.ok_or_else(Error::malformed_reply)?.copy_from_slice(&chunk.data);
+                received += chunk.data.len();
+                Ok(())
+            });
+            match fetched.await {
+                Ok(()) if received == size => return Ok(data),
+                outcome => {
+                    retry
+                        .after(
+                            outcome
+                                .err()
+                                .unwrap_or(Error::Connection("an output ended early".into())),
+                            &self.link,
+                        )
+                        .await?
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! What one pool holds, and so what its owner is charged.
+
+use std::iter::Sum;
+use std::time::Instant;
+
+/// ArrayFire's four counters: `alloc` is live and cached memory, `lock` is live memory only.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub struct Counters {
+    pub alloc_bytes: u64,
+    pub alloc_buffers: u64,
+    pub lock_bytes: u64,
+    pub lock_buffers: u64,
+    /// What workers hold besides their buffers.
+    pub worker_bytes: u64,
+    /// Promised to contexts, whether or not they use it.
+    pub reserved_bytes: u64,
+}
+
+impl Sum for Counters {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |a, b| Self {
+            alloc_bytes: a.alloc_bytes + b.alloc_bytes,
+            alloc_buffers: a.alloc_buffers + b.alloc_buffers,
+            lock_bytes: a.lock_bytes + b.lock_bytes,
+            lock_buffers: a.lock_buffers + b.lock_buffers,
+            worker_bytes: a.worker_bytes + b.worker_bytes,
+            reserved_bytes: a.reserved_bytes + b.reserved_bytes,
+        })
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    pub bytes: u64,
+    blocks: u64,
+}
+
+impl Tally {
+    pub fn add(&mut self, size: u64) {
+        self.bytes += size;
+        self.blocks += 1;
+    }
+
+    pub fn remove(&mut self, size: u64) {
+        self.bytes -= size;
+        self.blocks -= 1;
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Holdings {
+    pub live: Tally,
+    pub cached: Tally,
+    /// Asked of the driver, which has not yet answered.
+    pub pending: u64,
+    pub reserved: u64,
+    pub worker: u64,
+}
+
+impl Holdings {
+    fn blocks(&self) -> u64 {
+        self.live.bytes + self.cached.bytes + self.pending
+    }
+
+    pub fn charge(&self) -> u64 {
+        self.blocks().max(self.reserved).saturating_add(self.worker)
+    }
+
+    /// What the driver shows as free, but is spoken for.
+    pub fn promised(&self) -> u64 {
+        self.pending + self.reserved.saturating_sub(self.blocks())
+    }
+
+    pub fn is_within_reservation(&self) -> bool {
+        self.blocks() <= self.reserved
+    }
+
+    pub fn counters(&self) -> Counters {
+        let Self { live, cached, .. } = self;
+        Counters {
+            alloc_bytes: live.bytes + cached.bytes,
+            alloc_buffers: live.blocks + cached.blocks,
+            lock_bytes: live.bytes,
+            lock_buffers: live.blocks,
+            worker_bytes: self.worker,
+            reserved_bytes: self.reserved,
+        }
+    }
+}
+
+/// The integral of a charge over time.
+pub(super) struct ByteSeconds {
+    sum: f64,
+    until: Instant,
+}
+
+impl Default for ByteSeconds {
+    fn default() -> Self {
+        Self { sum: 0.0, until: Instant::now() }
+    }
+}
+
+impl ByteSeconds {
+    /// The charge has been `bytes` since the last call.
+    pub fn advance(&mut self, bytes: u64) {
+        let now = Instant::now();
+        self.sum += bytes as f64 * (now - self.until).as_secs_f64();
+        self.until = now;
+    }
+
+    pub fn take(&mut self) -> f64 {
+        std::mem::take(&mut self.sum)
+    }
+}

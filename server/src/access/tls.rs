@@ -1,0 +1,90 @@
+//! The server's certificates, and the names in its clients'.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio_rustls::rustls::server::WebPkiClientVerifier;
+use tokio_rustls::rustls::{RootCertStore, ServerConfig, crypto};
+use x509_parser::extensions::GeneralName;
+
+use crate::TlsConfig;
+use crate::config::Mistake;
+
+fn read(key: &str, path: &Path) -> Result<Vec<u8>, Mistake> {
+    fs::read(path)
+        .map_err(|error| Mistake::new(&["tls", key], format!("{}: {error}", path.display())))
+}
+
+fn certificates(key: &str, path: &Path) -> Result<Vec<CertificateDer<'static>>, Mistake> {
+    let found = CertificateDer::pem_slice_iter(&read(key, path)?).collect::<Result<Vec<_>, _>>();
+    found.ok().filter(|found| !found.is_empty()).ok_or_else(|| {
+        Mistake::new(&["tls", key], format!("{} holds no whole certificate in PEM", path.display()))
+    })
+}
+
+pub(crate) fn load(tls: &TlsConfig) -> Result<TlsAcceptor, Mistake> {
+    let wrong =
+        |key: &'static str| move |error: &dyn std::fmt::Display| Mistake::new(&["tls", key], error);
+    let chain = certificates("certificate", &tls.certificate)?;
+    let key = PrivateKeyDer::from_pem_slice(&read("key", &tls.key)?).map_err(|_| {
+        wrong("key")(&format!("{} holds no unencrypted private key in PEM", tls.key.display()))
+    })?;
+
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds")]
+    let provider = Arc::new(crypto::ring::default_provider());
+    let verifier = match &tls.client_ca {
+        None if tls.require_client_certificate => {
+            return Err(wrong("require_client_certificate")(&"this needs tls.client_ca"));
+        }
+        None => WebPkiClientVerifier::no_client_auth(),
+        Some(path) => {
+            let mut roots = RootCertStore::empty();
+            certificates("client_ca", path)?
+                .into_iter()
+                .try_for_each(|root| roots.add(root))
+                .map_err(|error| wrong("client_ca")(&error))?;
+            let builder =
+                WebPkiClientVerifier::builder_with_provider(Arc::new(roots), provider.clone());
+            let builder = if tls.require_client_certificate {
+                builder
+            } else {
+                builder.allow_unauthenticated()
+            };
+            builder.build().map_err(|error| wrong("client_ca")(&error))?
+        }
+    };
+    let mut config = ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .and_then(|builder| {
+            builder.with_client_cert_verifier(verifier).with_single_cert(chain, key)
+        })
+        .map_err(|error| wrong("key")(&format!("it does not go with tls.certificate: {error}")))?;
+    config.alpn_protocols = vec![b"h2".into()];
+    Ok(Arc::new(config).into())
+}
+
+/// Its alternative names, and then its common names.
+pub fn names(certificate: &CertificateDer<'_>) -> Vec<String> {
+    let Ok((_, parsed)) = x509_parser::parse_x509_certificate(certificate) else {
+        return Vec::new();
+    };
+    let alternatives = parsed
+        .subject_alternative_name()
+        .ok()
+        .flatten()
+        .into_iter()
+        .flat_map(|found| &found.value.general_names);
+    let text = |name: &GeneralName<'_>| match *name {
+        GeneralName::DNSName(text) | GeneralName::URI(text) | GeneralName::RFC822Name(text) => {
+            Some(text.to_owned())
+        }
+        _ => None,
+    };
+    let common =
+        parsed.subject().iter_common_name().filter_map(|name| Some(name.as_str().ok()?.to_owned()));
+    alternatives.filter_map(text).chain(common).collect()
+}

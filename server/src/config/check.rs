@@ -1,0 +1,107 @@
+//! Mistakes that a key's type alone does not catch.
+
+use std::collections::HashMap;
+use std::fmt::{self, Display};
+use std::net::SocketAddr;
+
+use super::Config;
+use crate::access::{self, Identity};
+
+const HEAVIEST: u32 = 10_000;
+
+/// A problem, and the path of the key that has it.
+#[derive(Debug)]
+pub(crate) struct Mistake {
+    pub key: Vec<String>,
+    pub problem: String,
+}
+
+impl Mistake {
+    pub fn new(key: &[&str], problem: impl Display) -> Self {
+        Self { key: key.iter().map(|&part| part.into()).collect(), problem: problem.to_string() }
+    }
+}
+
+impl Display for Mistake {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.key.join("."), self.problem)
+    }
+}
+
+impl std::error::Error for Mistake {}
+
+fn ensure(holds: bool, key: &[&str], problem: impl Display) -> Result<(), Mistake> {
+    if holds { Ok(()) } else { Err(Mistake::new(key, problem)) }
+}
+
+impl Config {
+    pub(crate) fn check(&self) -> Result<(), Mistake> {
+        let has_port = self
+            .listen
+            .rsplit_once(':')
+            .is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok());
+        ensure(has_port, &["listen"], "give HOST:PORT, such as \"0.0.0.0:50051\"")?;
+        ensure(self.jobs.max_attempts > 0, &["jobs", "max_attempts"], "must be 1 or more")?;
+        self.tls.as_ref().map(access::tls::load).transpose()?;
+        let has_authority = self.tls.as_ref().is_some_and(|tls| tls.client_ca.is_some());
+
+        let mut owners = HashMap::new();
+        for (name, tenant) in &self.tenants {
+            let key = |key| ["tenants", name, key];
+            let is_plain = name
+                .bytes()
+                .all(|letter| letter.is_ascii_alphanumeric() || b"-_.".contains(&letter));
+            ensure(
+                is_plain && (1..64).contains(&name.len()),
+                &["tenants", name],
+                "a name has 1 to 63 letters, digits, '-', '_' or '.'",
+            )?;
+            ensure(
+                (1..=HEAVIEST).contains(&tenant.weight),
+                &key("weight"),
+                format!("must be from 1 to {HEAVIEST}"),
+            )?;
+            ensure(
+                has_authority || tenant.certificates.is_empty(),
+                &key("certificates"),
+                "these need tls.client_ca",
+            )?;
+            for (list, identity) in Identity::all_of(tenant) {
+                let hint =
+                    "each must be a hash that `remgpu token` prints, and never the token itself";
+                let identity = identity.ok_or_else(|| Mistake::new(&key(list), hint))?;
+                if let Some(other) = owners.insert(identity, name).filter(|&other| other != name) {
+                    return Err(Mistake::new(
+                        &key(list),
+                        format!("one of these belongs to {other} too"),
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// What [`crate::Server::start`] would say of a numeric `listen` address.
+    pub fn check_listen_address(&self) -> Result<(), String> {
+        self.listen.parse().map_or(Ok(()), |address| self.check_exposure(address))
+    }
+
+    /// Refuses to offer the devices, or tokens, to a network by accident.
+    pub(crate) fn check_exposure(&self, address: SocketAddr) -> Result<(), String> {
+        let has_tokens = self.tenants.values().any(|tenant| !tenant.tokens.is_empty());
+        let needs_certificate = self.tls.as_ref().is_some_and(|tls| tls.require_client_certificate);
+        if address.ip().to_canonical().is_loopback() {
+            Ok(())
+        } else if self.tenants.is_empty() && !needs_certificate && !self.allow_anonymous {
+            Err(format!(
+                "anyone who reaches {address} could use the devices: configure tenants, or pass --allow-anonymous"
+            ))
+        } else if has_tokens && self.tls.is_none() && !self.allow_plaintext_tokens {
+            Err(format!(
+                "tokens sent to {address} could be read on the way: configure [tls], or pass --allow-plaintext-tokens"
+            ))
+        } else {
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,229 @@
+//! How a server runs. `example.toml` describes each key of its file.
+
+mod check;
+mod file;
+mod values;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use crate::DevicePattern;
+pub(crate) use check::Mistake;
+use values::{patterns, seconds, size};
+
+/// How a [`crate::Server`] runs.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Config {
+    /// `HOST:PORT`. Port 0 picks a free one, as [`Config::default`] does on loopback.
+    #[serde(default = "values::usual_address")]
+    pub listen: String,
+    /// Where to listen for clients on this host as well.
+    pub unix_socket: Option<PathBuf>,
+    /// Holds jobs, the ledger and compiled kernels. Without it they last only while the server runs.
+    pub state_dir: Option<PathBuf>,
+    /// Serve only devices that one of these matches. Empty means all.
+    #[serde(deserialize_with = "patterns")]
+    pub devices: Vec<DevicePattern>,
+    /// Refuse to start without a GPU to serve.
+    pub require_gpu: bool,
+    /// The most host memory for buffers. By default, three quarters of the host's or the cgroup's.
+    #[serde(rename = "host_memory", deserialize_with = "size")]
+    pub host_memory_bytes: Option<u64>,
+    /// A shared context refuses an operation that should take longer, since nothing can stop it.
+    #[serde(rename = "max_shared_seconds", deserialize_with = "seconds")]
+    pub max_shared_time: Duration,
+    /// Serve TCP connections over TLS.
+    pub tls: Option<TlsConfig>,
+    /// The processes of isolated contexts.
+    pub workers: WorkerConfig,
+    /// Batch jobs.
+    pub jobs: JobConfig,
+    /// By name. With none, everyone is the one tenant `anonymous`.
+    pub tenants: BTreeMap<String, TenantConfig>,
+    /// Listen beyond loopback although there are no tenants.
+    #[serde(skip)]
+    pub allow_anonymous: bool,
+    /// Take tokens from beyond loopback although there is no TLS.
+    #[serde(skip)]
+    pub allow_plaintext_tokens: bool,
+    /// The file that a reload reads.
+    #[serde(skip)]
+    pub source: Option<PathBuf>,
+}
+
+/// PEM files.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct TlsConfig {
+    /// The server's certificate, and any between it and the authority.
+    pub certificate: PathBuf,
+    /// Its private key.
+    pub key: PathBuf,
+    /// The authorities whose certificates identify clients.
+    pub client_ca: Option<PathBuf>,
+    /// Refuse a connection without one, even if it would bring a token.
+    #[serde(default)]
+    pub require_client_certificate: bool,
+}
+
+/// How isolated contexts are served.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct WorkerConfig {
+    /// A program that calls [`crate::run_helper`], and its arguments. Without one, contexts cannot
+    /// be isolated.
+    #[serde(skip)]
+    pub command: Vec<OsString>,
+    /// How many wait ready on each CUDA card, and on any other device once it has had one.
+    pub warm: usize,
+    /// The most at once, warm ones included.
+    pub max: usize,
+    /// Run clients' kernels even where the host cannot sandbox them.
+    pub allow_unsandboxed: bool,
+    /// What they may read besides the system's libraries.
+    pub readable_paths: Vec<PathBuf>,
+    /// The longest deadline that a launch may have.
+    #[serde(rename = "max_kernel_seconds", deserialize_with = "seconds")]
+    pub max_kernel_time: Duration,
+    /// The longest deadline that a build may have.
+    #[serde(rename = "max_build_seconds", deserialize_with = "seconds")]
+    pub max_build_time: Duration,
+}
+
+/// How jobs are kept.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct JobConfig {
+    /// How long a job and its outputs are kept once it has ended.
+    #[serde(rename = "retention_seconds", deserialize_with = "seconds")]
+    pub retention: Duration,
+    /// How often a job is started before crashes are taken to be its own fault.
+    pub max_attempts: u32,
+}
+
+/// Who belongs to a tenant, and what it may do.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct TenantConfig {
+    /// The hashes that [`crate::hash_token`] gives.
+    pub tokens: Vec<String>,
+    /// Common names, or DNS, URI or e-mail names, of client certificates.
+    pub certificates: Vec<String>,
+    /// User ids that need nothing more on the Unix socket.
+    pub unix_users: Vec<u32>,
+    /// It sees and ends anyone's contexts and jobs, drains devices and reloads.
+    pub admin: bool,
+    /// Its share of a busy device, against other tenants' weights.
+    pub weight: u32,
+    /// Those that it may use. Empty means all.
+    #[serde(deserialize_with = "patterns")]
+    pub devices: Vec<DevicePattern>,
+    /// Whether it may run its own kernels.
+    pub kernels: bool,
+    /// How many of its jobs run at once.
+    pub running_jobs: usize,
+    /// Its limits on this server.
+    pub quota: QuotaConfig,
+}
+
+/// `None` is no limit. Sizes are in bytes.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct QuotaConfig {
+    #[serde(deserialize_with = "size")]
+    pub device_memory: Option<u64>,
+    #[serde(deserialize_with = "size")]
+    pub pinned_memory: Option<u64>,
+    #[serde(deserialize_with = "size")]
+    pub host_memory: Option<u64>,
+    pub contexts: Option<u64>,
+    pub handles: Option<u64>,
+    pub queued_commands: Option<u64>,
+    #[serde(deserialize_with = "size")]
+    pub queued_bytes: Option<u64>,
+    #[serde(deserialize_with = "size")]
+    pub job_data: Option<u64>,
+}
+
+impl Config {
+    /// A file with a comment on every key.
+    pub const EXAMPLE: &str = include_str!("example.toml");
+
+    /// What workers must not read: the state, and whatever lies beside the file or the key.
+    pub(crate) fn private_paths(&self) -> Vec<PathBuf> {
+        let files = self.source.iter().chain(self.tls.iter().map(|tls| &tls.key));
+        let both =
+            files.flat_map(|file| [std::path::absolute(file), file.canonicalize()]).flatten();
+        both.filter_map(|file| Some(file.parent()?.into())).chain(self.state_dir.clone()).collect()
+    }
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            listen: "127.0.0.1:0".into(),
+            unix_socket: None,
+            state_dir: None,
+            devices: Vec::new(),
+            require_gpu: false,
+            host_memory_bytes: None,
+            max_shared_time: Duration::from_secs(30),
+            tls: None,
+            workers: WorkerConfig::default(),
+            jobs: JobConfig::default(),
+            tenants: BTreeMap::new(),
+            allow_anonymous: false,
+            allow_plaintext_tokens: false,
+            source: None,
+        }
+    }
+}
+
+impl Default for WorkerConfig {
+    fn default() -> Self {
+        Self {
+            command: Vec::new(),
+            warm: 1,
+            max: 16,
+            allow_unsandboxed: false,
+            readable_paths: Vec::new(),
+            max_kernel_time: Duration::from_secs(600),
+            max_build_time: Duration::from_secs(120),
+        }
+    }
+}
+
+impl Default for JobConfig {
+    fn default() -> Self {
+        Self { retention: Duration::from_secs(7 * 24 * 3600), max_attempts: 3 }
+    }
+}
+
+impl Default for TenantConfig {
+    fn default() -> Self {
+        let (tokens, certificates, unix_users, devices, quota) = Default::default();
+        Self {
+            tokens,
+            certificates,
+            unix_users,
+            admin: false,
+            weight: 1,
+            devices,
+            kernels: true,
+            running_jobs: 4,
+            quota,
+        }
+    }
+}

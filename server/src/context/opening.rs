@@ -1,0 +1,114 @@
+//! What it takes to open a context, for a client or for a job.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use remgpu_engine::{Account, Charge, Implementation};
+use remgpu_proto::v1::{self, BlasImplementation, ErrorReason, Failure};
+
+use crate::fault::{OrFailure, Result, invalid, off_thread};
+use crate::node::{Node, ServedDevice};
+use crate::tenant::Tenant;
+use crate::workers::Isolate;
+use crate::{describe, limits};
+
+pub type Labels = BTreeMap<String, String>;
+
+/// What is asked of a context.
+#[derive(Clone)]
+pub struct Wishes {
+    pub required_features: Vec<String>,
+    pub blas: i32,
+    pub is_isolated: bool,
+    pub labels: Labels,
+    pub job: Option<String>,
+}
+
+/// All that a context is given.
+pub struct Terms {
+    pub tenant: Arc<Tenant>,
+    pub device: Arc<ServedDevice>,
+    pub isolate: Option<Arc<Isolate>>,
+    pub account: Account,
+    pub blas: Implementation,
+    pub labels: Labels,
+    pub job: Option<String>,
+    pub counted: Charge,
+}
+
+pub fn check_labels(labels: &Labels) -> Result<()> {
+    limits::check("labels", labels.len(), limits::LABELS)?;
+    let is_key = |key: &str| {
+        (1..64).contains(&key.len())
+            && key.bytes().all(|letter| letter.is_ascii_alphanumeric() || b"-_./".contains(&letter))
+    };
+    match labels.iter().all(|(key, value)| is_key(key) && limits::is_name(value)) {
+        true => Ok(()),
+        false => Err(invalid(
+            "labels",
+            "have keys of 1 to 63 letters, digits, '-', '_', '.' or '/', and values of up to 256 bytes with no control characters",
+        )),
+    }
+}
+
+impl Wishes {
+    /// The implementation that a context on the device would have, if the device suits.
+    pub fn suit(&self, device: &ServedDevice) -> Result<Implementation> {
+        self.required_features.iter().try_for_each(|feature| require(device, feature))?;
+        let blas = match BlasImplementation::try_from(self.blas) {
+            Ok(BlasImplementation::Unspecified) => device.engine.description().implementations[0],
+            Ok(BlasImplementation::Auto) => Implementation::Auto,
+            Ok(BlasImplementation::Vendor) => Implementation::Vendor,
+            Err(_) => {
+                return Err(invalid("blas", "is not an implementation that this server knows"));
+            }
+        };
+        require(device, describe::implementation(blas).1).map(|()| blas)
+    }
+
+    /// Takes what the context needs: its place under the quota, its worker, and any reservation.
+    pub async fn meet(
+        self,
+        node: &Node,
+        tenant: &Arc<Tenant>,
+        device: &Arc<ServedDevice>,
+        reserved: Option<Account>,
+    ) -> Result<Terms> {
+        let (blas, counted) = (self.suit(device)?, tenant.contexts.charge(1).or_failure()?);
+        device.check_not_draining()?;
+        let isolate = if self.is_isolated { Some(node.workers.take(device).await?) } else { None };
+        let mut account = isolate
+            .as_ref()
+            .map_or(&device.engine, |isolate| isolate.worker.device())
+            .account(&tenant.memory);
+        reserved.iter().try_for_each(|reserved| account.take_reservation(reserved)).or_failure()?;
+        if let Some(overhead) = isolate.as_ref().map(|isolate| isolate.first_overhead) {
+            account = off_thread(move || {
+                account.set_worker_bytes(overhead).or_failure().map(|()| account)
+            })
+            .await?;
+        }
+        Ok(Terms {
+            tenant: tenant.clone(),
+            device: device.clone(),
+            isolate,
+            account,
+            blas,
+            labels: self.labels,
+            job: self.job,
+            counted,
+        })
+    }
+}
+
+fn require(device: &ServedDevice, feature: &str) -> Result<()> {
+    let v1::Device { name, capabilities, .. } = &device.description;
+    if describe::FEATURES.contains(&feature) || capabilities.iter().any(|has| has == feature) {
+        return Ok(());
+    }
+    // The echo travels in a header, whose size is limited.
+    let feature = format!("{feature:.64}");
+    let message =
+        format!("{feature:?} is not offered on {name}, which has {}", capabilities.join(", "));
+    Err(Failure::new(ErrorReason::Unsupported, message).with("feature", feature))
+}

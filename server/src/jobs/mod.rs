@@ -1,0 +1,275 @@
+//! Batch jobs. `plan` checks one, `submit` stores it, `life` sees it to its end, and `attempt` runs
+//! it once in a context of its own. This file knows which jobs there are, and whose turn it is.
+
+mod attempt;
+mod life;
+mod plan;
+mod submit;
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use parking_lot::Mutex;
+use prost_types::Timestamp;
+use remgpu_engine::Charge;
+use remgpu_proto::v1::{self, ErrorReason, Failure, JobState};
+use tokio::sync::{Notify, watch};
+use tokio_util::sync::CancellationToken;
+
+use crate::JobConfig;
+use crate::fault::{Result, invalid, missing, off_thread};
+use crate::node::Node;
+use crate::schedule::Place;
+use crate::store::Store;
+use crate::tenant::Tenant;
+pub use submit::submit;
+
+/// A job that has not ended.
+struct Live {
+    tenant: Arc<Tenant>,
+    place: Place,
+    /// As it was last stored, with what it waits for.
+    job: Mutex<v1::Job>,
+    /// Held while its record is written.
+    writing: Arc<tokio::sync::Mutex<()>>,
+    has_turn: Notify,
+    cancelled: CancellationToken,
+}
+
+/// One tenant's jobs that have not ended.
+#[derive(Default)]
+struct Line {
+    waiting: BTreeMap<Place, Arc<Live>>,
+    /// These run, or wait for memory or a context.
+    admitted: BTreeMap<Place, Arc<Live>>,
+}
+
+#[derive(Default)]
+struct State {
+    live: HashMap<String, Arc<Live>>,
+    /// By tenant.
+    lines: HashMap<u64, Line>,
+    /// For every stored job, by id.
+    charges: HashMap<String, Charge>,
+}
+
+pub struct Jobs {
+    config: JobConfig,
+    pub store: Arc<Store>,
+    state: Mutex<State>,
+    changed: watch::Sender<()>,
+    /// No job starts after this, and watches end.
+    pub stopping: CancellationToken,
+}
+
+fn now() -> Option<Timestamp> {
+    Some(SystemTime::now().into())
+}
+
+fn unknown() -> Failure {
+    Failure::new(
+        ErrorReason::UnknownJob,
+        "this server has no such job; it may have been deleted, or be on another node",
+    )
+}
+
+impl Jobs {
+    pub fn new(config: JobConfig, store: Arc<Store>) -> Self {
+        Self {
+            config,
+            store,
+            state: Mutex::default(),
+            changed: watch::Sender::new(()),
+            stopping: CancellationToken::new(),
+        }
+    }
+
+    /// Takes up the stored jobs. Blocks, and needs a runtime to be current.
+    pub fn recover(node: &Arc<Node>) -> Result<()> {
+        let mut unended = Vec::new();
+        node.jobs.store.recover(|job| {
+            let tenant = node.access.tenant(&job.tenant);
+            node.jobs
+                .state
+                .lock()
+                .charges
+                .insert(job.id.clone(), tenant.job_data.impose(job.stored_bytes));
+            unended.extend(job.ended.is_none().then_some((tenant, job)));
+        })?;
+        // All are in line before any has its turn, so that priorities hold.
+        unended.into_iter().try_for_each(|(tenant, job)| Self::line_up(node, tenant, job))?;
+        node.access.tenants().iter().for_each(|tenant| node.jobs.admit(tenant));
+        Ok(())
+    }
+
+    fn line_up(node: &Arc<Node>, tenant: Arc<Tenant>, job: v1::Job) -> Result<()> {
+        let submitted =
+            job.submitted.and_then(|time| time.try_into().ok()).unwrap_or(SystemTime::UNIX_EPOCH);
+        let (id, place) = (job.id.clone(), Place::new(submitted, job.priority)?);
+        let job = Mutex::new(v1::Job { state: JobState::Queued.into(), ..job });
+        let live = Arc::new(Live {
+            tenant,
+            place,
+            job,
+            writing: Arc::default(),
+            has_turn: Notify::new(),
+            cancelled: CancellationToken::new(),
+        });
+        let mut state = node.jobs.state.lock();
+        state.live.insert(id, live.clone());
+        state.lines.entry(live.tenant.number).or_default().waiting.insert(place, live.clone());
+        tokio::spawn(life::live(node.clone(), live));
+        Ok(())
+    }
+
+    /// Gives turns to as many of a tenant's jobs as it may run.
+    pub fn admit(&self, tenant: &Tenant) {
+        let most = tenant.setting(|settings| settings.running_jobs);
+        let mut state = self.state.lock();
+        let line = state.lines.entry(tenant.number).or_default();
+        while line.admitted.len() < most
+            && let Some((place, live)) = line.waiting.pop_first()
+        {
+            live.has_turn.notify_one();
+            line.admitted.insert(place, live);
+        }
+        self.changed.send_replace(());
+    }
+
+    /// For a job whose end has been stored, or that is left for the next server.
+    fn retire(&self, live: &Live, job: &v1::Job) {
+        let mut state = self.state.lock();
+        state.live.remove(&job.id);
+        state
+            .charges
+            .get_mut(&job.id)
+            .into_iter()
+            .for_each(|charge| charge.reduce_to(job.stored_bytes));
+        let line = state.lines.entry(live.tenant.number).or_default();
+        line.waiting.remove(&live.place);
+        line.admitted.remove(&live.place);
+        drop(state);
+        self.admit(&live.tenant);
+    }
+
+    /// How many of a tenant's jobs are queued, and how many running.
+    pub fn counts(&self, tenant: &Tenant) -> (u64, u64) {
+        let state = self.state.lock();
+        let Some(line) = state.lines.get(&tenant.number) else { return (0, 0) };
+        let running = line
+            .admitted
+            .values()
+            .filter(|live| live.job.lock().state() == JobState::Running)
+            .count();
+        ((line.waiting.len() + line.admitted.len() - running) as u64, running as u64)
+    }
+
+    /// A job that has not ended, with its place in line.
+    fn current(&self, id: &str) -> Option<v1::Job> {
+        let state = self.state.lock();
+        let live = state.live.get(id)?;
+        let (mut job, line) = (live.job.lock().clone(), state.lines.get(&live.tenant.number)?);
+        if job.state() == JobState::Queued {
+            let is_queued = |other: &&Arc<Live>| other.job.lock().state() == JobState::Queued;
+            let admitted = line.admitted.iter().filter(|&(place, _)| {
+                *place < live.place || !line.admitted.contains_key(&live.place)
+            });
+            job.queue_position =
+                1 + admitted.map(|(_, other)| other).filter(is_queued).count() as u64;
+            if line.waiting.contains_key(&live.place) {
+                job.queue_position += line.waiting.range(..live.place).count() as u64;
+                let most = live.tenant.setting(|settings| settings.running_jobs);
+                job.waiting_for = format!("its turn: the tenant runs {most} jobs at a time");
+            }
+        }
+        Some(job)
+    }
+
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changed.subscribe()
+    }
+
+    pub async fn get(&self, caller: &Tenant, id: &str) -> Result<v1::Job> {
+        let (store, wanted) = (self.store.clone(), id.to_owned());
+        let found = match self.current(id) {
+            _ if id.is_empty() => return Err(missing("id")),
+            None => off_thread(move || Ok(store.job(&wanted)?)).await?,
+            live => live,
+        };
+        let mut job = found.filter(|job| caller.oversees(&job.tenant)).ok_or_else(unknown)?;
+        job.results.retain(|_| job.tenant == caller.name);
+        Ok(job)
+    }
+
+    pub async fn list(
+        &self,
+        caller: &Tenant,
+        request: v1::ListJobsRequest,
+    ) -> Result<v1::ListJobsResponse> {
+        let (store, tenant) = (self.store.clone(), caller.scope(&request.tenant)?);
+        let before = match &*request.page_token {
+            "" => i64::MAX,
+            token => {
+                token.parse().map_err(|_| invalid("page_token", "is not one that ListJobs gave"))?
+            }
+        };
+        let size = if request.page_size == 0 { 100 } else { request.page_size.min(1000) as usize };
+        let (jobs, next) =
+            off_thread(move || Ok(store.page(tenant.as_deref(), request.state, before, size)?))
+                .await?;
+        Ok(v1::ListJobsResponse {
+            jobs: jobs.into_iter().map(|job| self.current(&job.id).unwrap_or(job)).collect(),
+            next_page_token: next.map_or_else(String::new, |next| next.to_string()),
+        })
+    }
+
+    pub async fn cancel(&self, caller: &Tenant, id: &str) -> Result<v1::Job> {
+        let mut changes = self.changes();
+        loop {
+            let job = self.get(caller, id).await?;
+            match self.state.lock().live.get(id) {
+                _ if job.ended.is_some() => return Ok(job),
+                Some(live) => live.cancelled.cancel(),
+                None if self.stopping.is_cancelled() => {
+                    return Err(Failure::new(ErrorReason::ShuttingDown, "the server is stopping"));
+                }
+                None => changes.mark_changed(),
+            }
+            let _ = changes.changed().await;
+        }
+    }
+
+    pub async fn delete(&self, caller: &Tenant, id: &str) -> Result<()> {
+        if self.get(caller, id).await?.ended.is_none() {
+            return Err(Failure::new(
+                ErrorReason::WrongJobState,
+                "the job has not ended; cancel it first",
+            ));
+        }
+        self.forget(id).await
+    }
+
+    /// Deletes the jobs whose retention has run out.
+    pub async fn expire(&self) -> Result<()> {
+        let (store, oldest) =
+            (self.store.clone(), Timestamp::from(SystemTime::now() - self.config.retention));
+        for id in off_thread(move || Ok(store.ended_before(oldest.seconds)?)).await? {
+            self.forget(&id).await?;
+        }
+        Ok(())
+    }
+
+    async fn forget(&self, id: &str) -> Result<()> {
+        let (store, doomed) = (self.store.clone(), id.to_owned());
+        off_thread(move || Ok(store.delete(&doomed)?)).await?;
+        self.state.lock().charges.remove(id);
+        Ok(())
+    }
+
+    /// Once the server is stopping: waits until every job has stored where it got to.
+    pub async fn settled(&self) {
+        let mut changes = self.changes();
+        while !self.state.lock().live.is_empty() && changes.changed().await.is_ok() {}
+    }
+}

@@ -1,0 +1,110 @@
+//! What each tenant has used, by the hour. Use gathers here, and is stored every few seconds.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use parking_lot::Mutex;
+use prost_types::Timestamp;
+use remgpu_proto::v1;
+
+use crate::context::Labels;
+use crate::fault::Result;
+use crate::limits;
+use crate::store::{Amount, Key, Store};
+use crate::tenant::Tenant;
+
+const HOUR: i64 = 3600;
+
+pub struct Ledger {
+    store: Arc<Store>,
+    gathered: Mutex<BTreeMap<Key, Amount>>,
+    /// What a flush has taken and not yet stored. A report holds this too, so that it sees all once.
+    unstored: Mutex<BTreeMap<Key, Amount>>,
+}
+
+fn start_of_hour(second: i64) -> i64 {
+    second.div_euclid(HOUR).saturating_mul(HOUR)
+}
+
+impl Ledger {
+    pub fn new(store: Arc<Store>) -> Self {
+        Self { store, gathered: Mutex::default(), unstored: Mutex::default() }
+    }
+
+    pub fn add(&self, tenant: &Tenant, device: u32, labels: &Labels, amount: Amount) {
+        if amount != Amount::default() {
+            *tenant.device_seconds.lock() += amount.device_seconds;
+            let hour = start_of_hour(Timestamp::from(SystemTime::now()).seconds);
+            *self
+                .gathered
+                .lock()
+                .entry(Key { hour, tenant: tenant.name.clone(), device, labels: labels.clone() })
+                .or_default() += amount;
+        }
+    }
+
+    /// Blocks. What cannot be stored is kept for the next time.
+    pub fn flush(&self) {
+        let mut unstored = self.unstored.lock();
+        let gathered = std::mem::take(&mut *self.gathered.lock());
+        gathered.into_iter().for_each(|(key, amount)| *unstored.entry(key).or_default() += amount);
+        match (!unstored.is_empty()).then(|| self.store.add_usage(&unstored)) {
+            Some(Err(error)) => {
+                tracing::warn!(?error, "usage was not stored, and will be tried again")
+            }
+            _ => unstored.clear(),
+        }
+    }
+
+    /// Blocks. `tenant` is the only one to report, if any.
+    pub fn report(
+        &self,
+        request: &v1::GetUsageRequest,
+        tenant: Option<&str>,
+    ) -> Result<Vec<v1::Usage>> {
+        let until = request
+            .until
+            .map_or(i64::MAX, |time| time.seconds.saturating_add((time.nanos > 0).into()));
+        let hours = request.since.map_or(i64::MIN, |time| start_of_hour(time.seconds))..until;
+        let (mut sums, mut bytes) = (BTreeMap::<Key, Amount>::new(), 0);
+        let mut count = |mut key: Key, amount| {
+            key.labels.retain(|label, _| request.by_labels.contains(label));
+            (key.hour, key.device) =
+                (key.hour * i64::from(request.by_hour), key.device * u32::from(request.by_device));
+            if !sums.contains_key(&key) {
+                bytes += 64
+                    + key.tenant.len()
+                    + key
+                        .labels
+                        .iter()
+                        .map(|(label, value)| 8 + label.len() + value.len())
+                        .sum::<usize>();
+            }
+            *sums.entry(key).or_default() += amount;
+            bytes <= limits::LISTING_BYTES
+        };
+        self.flush();
+        let unstored = self.unstored.lock();
+        self.store.each_usage(&hours, tenant, &mut count)?;
+        for (key, &amount) in unstored.iter().filter(|(key, _)| {
+            hours.contains(&key.hour) && tenant.is_none_or(|tenant| key.tenant == tenant)
+        }) {
+            count(key.clone(), amount);
+        }
+        limits::check(
+            "bytes in a usage report (ask for a shorter period)",
+            bytes,
+            limits::LISTING_BYTES,
+        )?;
+        let row = |(Key { hour, tenant, device, labels }, amount): (Key, Amount)| v1::Usage {
+            tenant,
+            labels,
+            hour: request.by_hour.then_some(Timestamp { seconds: hour, nanos: 0 }),
+            device: request.by_device.then_some(device),
+            device_seconds: Some(amount.device_seconds),
+            memory_byte_seconds: Some(amount.memory_byte_seconds),
+        };
+        Ok(sums.into_iter().map(row).collect())
+    }
+}

@@ -1,0 +1,109 @@
+//! A client's connection, whatever it came by, and what that says of the client.
+
+use std::io::{self, IoSlice};
+use std::net;
+use std::os::unix;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::{TcpStream, UnixStream};
+use tonic::transport::server::Connected;
+
+use crate::access::{Access, Peer, tls};
+
+const HANDSHAKE: Duration = Duration::from_secs(10);
+
+/// On its way to the thread that will serve it.
+pub(super) enum Accepted {
+    Tcp(net::TcpStream),
+    Unix(unix::net::UnixStream),
+}
+
+trait Socket: AsyncRead + AsyncWrite + Send {}
+impl<T: AsyncRead + AsyncWrite + Send> Socket for T {}
+
+pub(super) struct Connection {
+    socket: Pin<Box<dyn Socket>>,
+    peer: Peer,
+}
+
+impl Accepted {
+    pub async fn establish(self, access: &Access) -> io::Result<Connection> {
+        match (self, access.acceptor()) {
+            (Self::Unix(socket), _) => {
+                let socket = UnixStream::from_std(socket)?;
+                Ok(Connection {
+                    peer: Peer { unix_user: Some(socket.peer_cred()?.uid()), ..Peer::default() },
+                    socket: Box::pin(socket),
+                })
+            }
+            (Self::Tcp(socket), None) => Ok(Connection {
+                socket: Box::pin(TcpStream::from_std(socket)?),
+                peer: Peer::default(),
+            }),
+            (Self::Tcp(socket), Some(acceptor)) => {
+                let socket =
+                    tokio::time::timeout(HANDSHAKE, acceptor.accept(TcpStream::from_std(socket)?))
+                        .await??;
+                let own = socket.get_ref().1.peer_certificates().and_then(<[_]>::first);
+                Ok(Connection {
+                    peer: Peer {
+                        certificate_names: own.map(tls::names).unwrap_or_default().into(),
+                        unix_user: None,
+                    },
+                    socket: Box::pin(socket),
+                })
+            }
+        }
+    }
+}
+
+impl Connected for Connection {
+    type ConnectInfo = Peer;
+
+    fn connect_info(&self) -> Peer {
+        self.peer.clone()
+    }
+}
+
+impl AsyncRead for Connection {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        task: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        self.socket.as_mut().poll_read(task, buffer)
+    }
+}
+
+impl AsyncWrite for Connection {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        task: &mut Context<'_>,
+        data: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        self.socket.as_mut().poll_write(task, data)
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        task: &mut Context<'_>,
+        parts: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        self.socket.as_mut().poll_write_vectored(task, parts)
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        self.socket.is_write_vectored()
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.socket.as_mut().poll_flush(task)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<io::Result<()>> {
+        self.socket.as_mut().poll_shutdown(task)
+    }
+}

@@ -1,0 +1,177 @@
+//! The devices served, and choosing among them.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use remgpu_engine::Location;
+use remgpu_proto::v1::{self, ErrorReason, Failure, device_selector::By};
+
+use super::Node;
+use crate::describe;
+use crate::fault::Result;
+use crate::schedule::{Arbiter, Lanes};
+use crate::tenant::{Tenant, denied};
+
+/// How many queues a device serves at once. Others take turns with them.
+const LANES: usize = 8;
+
+/// What devices share that are one card under two backends, or the host's processors.
+pub struct Hardware {
+    pub arbiter: Arc<Arbiter>,
+    pub is_draining: AtomicBool,
+}
+
+/// A device, and the threads that run its work.
+pub struct ServedDevice {
+    pub engine: remgpu_engine::Device,
+    pub lanes: Arc<Lanes>,
+    pub hardware: Arc<Hardware>,
+    /// Without what changes.
+    pub description: v1::Device,
+    /// The most that it has been seen to have for clients.
+    pub capacity_bytes: AtomicU64,
+}
+
+impl ServedDevice {
+    pub fn is_same_hardware(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.hardware, &other.hardware)
+    }
+
+    pub fn check_not_draining(&self) -> Result<()> {
+        let index = self.description.index();
+        match self.hardware.is_draining.load(Ordering::SeqCst) {
+            true => Err(Failure::new(
+                ErrorReason::DeviceDraining,
+                format!("device {index} is being drained"),
+            )
+            .with("device", index)),
+            false => Ok(()),
+        }
+    }
+
+    /// What is free and what clients hold: the total, less what the server and other processes
+    /// take. May block.
+    pub fn measure_capacity(&self) -> u64 {
+        let (free, held) = (
+            self.engine.memory(Location::Device).ok().and_then(|(free, _)| free),
+            self.engine.counters(Location::Device, None),
+        );
+        let total = self.description.total_memory_bytes;
+        let now = free.map_or(total, |free| total.min(free + held.alloc_bytes + held.worker_bytes));
+        self.capacity_bytes.fetch_max(now, Ordering::Relaxed).max(now)
+    }
+}
+
+pub(super) fn serve(
+    found: Vec<remgpu_engine::Device>,
+    can_isolate: bool,
+    require_gpu: bool,
+) -> io::Result<Vec<Arc<ServedDevice>>> {
+    let mut devices = Vec::<Arc<ServedDevice>>::new();
+    for engine in found {
+        let index = u32::try_from(devices.len()).map_err(io::Error::other)?;
+        let (first, hardware) =
+            match devices.iter().find(|other| other.engine.is_same_hardware(&engine)) {
+                Some(twin) => (twin.description.index(), twin.hardware.clone()),
+                None => (
+                    index,
+                    Arc::new(Hardware { arbiter: Arbiter::start()?, is_draining: false.into() }),
+                ),
+            };
+        let description = describe::device::fixed(index, first, engine.description(), can_isolate);
+        let (name, toolkit) = (&description.name, &description.toolkit);
+        match Lanes::start(&engine, LANES) {
+            Ok(lanes) => {
+                tracing::info!(index, name, toolkit, "serving a device");
+                devices.push(Arc::new(ServedDevice {
+                    engine,
+                    lanes,
+                    hardware,
+                    description,
+                    capacity_bytes: 0.into(),
+                }));
+            }
+            Err(error) => tracing::warn!(name, %error, "a device is not served"),
+        }
+    }
+    if !devices.iter().any(|device| device.description.r#type() == v1::DeviceType::Gpu) {
+        if require_gpu || devices.is_empty() {
+            devices.iter().for_each(|device| device.lanes.stop());
+            let wanted = if require_gpu {
+                "a GPU is required, but there is none"
+            } else {
+                "there is no device"
+            };
+            return Err(io::Error::other(format!("{wanted} to serve")));
+        }
+        tracing::warn!("no GPU is served: contexts will run on the CPU");
+    }
+    Ok(devices)
+}
+
+impl Node {
+    /// The devices that a selector allows. There is at least one.
+    pub fn matching(&self, selector: Option<v1::DeviceSelector>) -> Result<Vec<Arc<ServedDevice>>> {
+        let by = selector.and_then(|selector| selector.by);
+        let matches = |device: &&Arc<ServedDevice>| match by {
+            None => true,
+            Some(By::Index(index)) => device.description.index() == index,
+            Some(By::Backend(backend)) => device.description.backend == backend,
+        };
+        let found: Vec<_> = self.devices.iter().filter(matches).cloned().collect();
+        if !found.is_empty() {
+            return Ok(found);
+        }
+        let served: Vec<_> = self
+            .devices
+            .iter()
+            .map(|device| format!("{} ({})", device.description.index(), device.description.name))
+            .collect();
+        let message = format!("there is no {}; this server has {}", wanted(by), served.join(", "));
+        Err(Failure::new(ErrorReason::UnknownDevice, message).with("device_count", served.len()))
+    }
+
+    /// As `matching`, but only those that the tenant may use.
+    pub fn permitted(
+        &self,
+        tenant: &Tenant,
+        selector: Option<v1::DeviceSelector>,
+    ) -> Result<Vec<Arc<ServedDevice>>> {
+        let mut found = self.matching(selector)?;
+        found.retain(|device| tenant.may_use(device));
+        if found.is_empty() {
+            return Err(denied(format!(
+                "there is no {} that tenant {} may use",
+                wanted(selector.and_then(|selector| selector.by)),
+                tenant.name
+            )));
+        }
+        Ok(found)
+    }
+
+    /// The first that is permitted, or one of the same kind if that is draining.
+    pub fn select(
+        &self,
+        tenant: &Tenant,
+        selector: Option<v1::DeviceSelector>,
+    ) -> Result<Arc<ServedDevice>> {
+        let found = self.permitted(tenant, selector)?;
+        let can_stand_in = |device: &&Arc<ServedDevice>| {
+            device.description.r#type == found[0].description.r#type
+                && device.check_not_draining().is_ok()
+        };
+        Ok(found.iter().find(can_stand_in).unwrap_or(&found[0]).clone())
+    }
+}
+
+fn wanted(by: Option<By>) -> String {
+    match by {
+        None => "device".into(),
+        Some(By::Index(index)) => format!("device {index}"),
+        Some(By::Backend(backend)) => {
+            let name = v1::Backend::try_from(backend).map_or("such", |known| known.as_str_name());
+            format!("{} device", name.trim_start_matches("BACKEND_").to_lowercase())
+        }
+    }
+}

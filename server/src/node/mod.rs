@@ -1,0 +1,77 @@
+//! What all services share: this server's identity, devices, tenants, contexts and jobs.
+
+mod devices;
+mod upkeep;
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use remgpu_engine::Settings;
+use remgpu_proto::v1;
+
+use crate::Config;
+use crate::access::Access;
+use crate::context::Registry;
+use crate::jobs::Jobs;
+use crate::ledger::Ledger;
+use crate::schedule::Reservations;
+use crate::store::Store;
+use crate::workers::Workers;
+pub use devices::ServedDevice;
+
+pub struct Node {
+    pub identity: v1::Node,
+    pub devices: Vec<Arc<ServedDevice>>,
+    pub access: Arc<Access>,
+    pub contexts: Arc<Registry>,
+    pub reservations: Reservations,
+    pub workers: Arc<Workers>,
+    pub jobs: Jobs,
+    address: SocketAddr,
+    /// As it was last loaded.
+    config: Mutex<Config>,
+}
+
+impl Node {
+    /// Opens the state and the devices, and warms them up.
+    pub fn open(config: &Config, address: SocketAddr) -> io::Result<Self> {
+        let store = Arc::new(Store::open(config.state_dir.as_deref())?);
+        let settings = Settings {
+            kernel_cache: config.state_dir.as_ref().map(|dir| dir.join("kernels")),
+            only: config.devices.clone(),
+            host_memory: config.host_memory_bytes,
+        };
+        let found = remgpu_engine::discover(&settings).map_err(io::Error::other)?;
+        let workers = Workers::new(&config.workers, config.private_paths());
+        let devices = devices::serve(found, workers.check_offered().is_ok(), config.require_gpu)?;
+        workers.warm_up(&devices);
+        let access = Arc::new(Access::new(&devices));
+        access.apply(config).map_err(io::Error::other)?;
+
+        let (name, port) =
+            (rustix::system::uname().nodename().to_string_lossy().into_owned(), address.port());
+        let advertised = if address.ip().is_unspecified() {
+            format!("{name}:{port}")
+        } else {
+            address.to_string()
+        };
+        let contexts = Arc::new(Registry::new(
+            &format!("{name}:{port}"),
+            Ledger::new(store.clone()),
+            config.max_shared_time,
+        ));
+        Ok(Self {
+            identity: v1::Node { name, instance: contexts.instance().into(), address: advertised },
+            devices,
+            access,
+            contexts,
+            reservations: Reservations::default(),
+            workers,
+            jobs: Jobs::new(config.jobs.clone(), store),
+            address,
+            config: Mutex::new(config.clone()),
+        })
+    }
+}

@@ -1,0 +1,153 @@
+//! Applies the policy to the queues of one piece of hardware. A queue that must wait holds no lane.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use super::policy::{Policy, Request, Ticket};
+use super::{Activity, Queue};
+
+/// How often waiting queues are looked at when no batch ends.
+const TICK: Duration = Duration::from_millis(5);
+/// How soon its thread notices that it has been dropped.
+const IDLE_TICK: Duration = Duration::from_secs(60);
+
+pub struct Arbiter {
+    started: Instant,
+    state: Mutex<State>,
+    has_parked: Condvar,
+    contenders: AtomicUsize,
+}
+
+#[derive(Default)]
+struct State {
+    policy: Policy,
+    parked: HashMap<Ticket, (Arc<Queue>, bool)>,
+    is_ticking: bool,
+}
+
+/// Leave to run one batch. Dropping it ends the batch, and charges its context.
+pub(super) struct Pass {
+    arbiter: Arc<Arbiter>,
+    ticket: Option<Ticket>,
+    activity: Arc<Activity>,
+    pub is_small: bool,
+    /// The estimates of what it has started.
+    pub spent: Duration,
+}
+
+impl Arbiter {
+    pub fn start() -> io::Result<Arc<Self>> {
+        let (state, has_parked, contenders) = Default::default();
+        let arbiter = Arc::new(Self { started: Instant::now(), state, has_parked, contenders });
+        let weak = Arc::downgrade(&arbiter);
+        thread::Builder::new().name("remgpu-arbiter".into()).spawn(move || tick(&weak))?;
+        Ok(arbiter)
+    }
+
+    /// How many tenants have or want turns.
+    pub(super) fn contenders(&self) -> usize {
+        self.contenders.load(Ordering::Relaxed)
+    }
+
+    /// Returns a pass, or parks the queue until there is one for it. Ending the last batch in the
+    /// same step keeps a busy tenant from seeming idle between two.
+    pub(super) fn enter(
+        self: &Arc<Self>,
+        queue: &Arc<Queue>,
+        request: Request,
+        last: Option<Pass>,
+    ) -> Option<Pass> {
+        let mut state = self.now();
+        if let Some(mut last) = last {
+            last.finish(&mut state.policy);
+        }
+        let ticket = state.policy.request(request);
+        let is_granted = self.dispatch(state, Some((ticket, queue, request.is_small)));
+        is_granted.then(|| self.pass(ticket, queue, request.is_small))
+    }
+
+    fn now(&self) -> MutexGuard<'_, State> {
+        let mut state = self.state.lock();
+        state.policy.advance(self.started.elapsed());
+        state
+    }
+
+    fn pass(self: &Arc<Self>, ticket: Ticket, queue: &Queue, is_small: bool) -> Pass {
+        Pass {
+            arbiter: self.clone(),
+            ticket: Some(ticket),
+            activity: queue.activity.clone(),
+            is_small,
+            spent: Duration::ZERO,
+        }
+    }
+
+    /// Starts all that may start. Returns whether the caller's own request is among that, and parks
+    /// its queue if not.
+    fn dispatch(
+        self: &Arc<Self>,
+        mut state: MutexGuard<'_, State>,
+        mut own: Option<(Ticket, &Arc<Queue>, bool)>,
+    ) -> bool {
+        let mut resumed = Vec::new();
+        while let Some(ticket) = state.policy.grant() {
+            own.take_if(|(own, ..)| *own == ticket);
+            resumed.extend(state.parked.remove(&ticket).map(|parked| (ticket, parked)));
+        }
+        if let Some((ticket, queue, is_small)) = own {
+            state.parked.insert(ticket, (queue.clone(), is_small));
+            if !std::mem::replace(&mut state.is_ticking, true) {
+                self.has_parked.notify_one();
+            }
+        }
+        self.contenders.store(state.policy.contenders(), Ordering::Relaxed);
+        drop(state);
+        for (ticket, (queue, is_small)) in resumed {
+            queue.resume(Some(self.pass(ticket, &queue, is_small)));
+        }
+        own.is_none()
+    }
+}
+
+fn tick(arbiter: &Weak<Arbiter>) {
+    while let Some(arbiter) = arbiter.upgrade() {
+        let mut state = arbiter.state.lock();
+        state.is_ticking = !state.parked.is_empty();
+        let pause = if state.is_ticking { TICK } else { IDLE_TICK };
+        arbiter.has_parked.wait_for(&mut state, pause);
+        drop(state);
+
+        // The work of an ended context only has to fail, which needs no turn.
+        let mut state = arbiter.now();
+        let ended: Vec<_> =
+            state.parked.extract_if(|_, (queue, _)| queue.activity.check_open().is_err()).collect();
+        for &(ticket, _) in &ended {
+            state.policy.finish(ticket, Duration::ZERO);
+        }
+        arbiter.dispatch(state, None);
+        ended.into_iter().for_each(|(_, (queue, _))| queue.resume(None));
+    }
+}
+
+impl Pass {
+    fn finish(&mut self, policy: &mut Policy) {
+        self.activity
+            .charge(self.ticket.take().map_or(0.0, |ticket| policy.finish(ticket, self.spent)));
+    }
+}
+
+impl Drop for Pass {
+    fn drop(&mut self) {
+        if self.ticket.is_some() {
+            let arbiter = self.arbiter.clone();
+            let mut state = arbiter.now();
+            self.finish(&mut state.policy);
+            arbiter.dispatch(state, None);
+        }
+    }
+}

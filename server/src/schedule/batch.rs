@@ -1,0 +1,46 @@
+//! How much work a queue may start on one pass. Work cannot be taken back from a device, so this
+//! bounds how long anyone waits for it.
+
+use std::time::{Duration, Instant};
+
+use super::arbiter::Pass;
+
+/// The most work in a batch that runs beside other tenants' turns.
+pub(super) const SMALL: Duration = Duration::from_micros(100);
+const CONTENDED: Duration = Duration::from_millis(4);
+/// The device idles for a moment between batches, so a lone tenant's are longer.
+const ALONE: Duration = Duration::from_millis(20);
+
+pub(super) struct Batch {
+    pub pass: Pass,
+    began: Instant,
+    /// How many of its operations were the client's own kernels.
+    launches: u32,
+}
+
+impl Batch {
+    pub fn new(pass: Pass) -> Self {
+        Self { pass, began: Instant::now(), launches: 0 }
+    }
+
+    /// Counts one more operation, if there is room. There always is for the first.
+    pub fn admit(&mut self, estimate: Duration, is_launch: bool, is_contended: bool) -> bool {
+        let turn = if is_contended { CONTENDED } else { ALONE };
+        let has_room = match self.pass.is_small {
+            true => self.pass.spent.saturating_add(estimate) <= SMALL,
+            false => self.pass.spent < turn,
+        };
+        // The clock covers devices that work while they are being asked, and poor estimates.
+        let is_admitted = self.pass.spent.is_zero() || has_room && self.began.elapsed() < turn;
+        if is_admitted {
+            self.pass.spent = self.pass.spent.saturating_add(estimate);
+            self.launches += u32::from(is_launch);
+        }
+        is_admitted
+    }
+
+    /// For a finished batch: the most that its launches can have taken on average.
+    pub fn time_per_launch(&self) -> Option<Duration> {
+        self.began.elapsed().checked_div(self.launches)
+    }
+}

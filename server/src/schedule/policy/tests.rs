@@ -1,0 +1,142 @@
+//! Clients on a simulated device, which divides its time evenly among the batches that run.
+
+use super::*;
+
+const STEP: Duration = Duration::from_micros(10);
+
+#[derive(Clone, Copy)]
+struct Client {
+    tenant: u64,
+    weight: u32,
+    batch_micros: u64,
+    /// Between one batch's end and the next request.
+    pause_micros: u64,
+    from_millis: u64,
+}
+
+fn heavy(tenant: u64, weight: u32, batch_micros: u64) -> Client {
+    Client { tenant, weight, batch_micros, pause_micros: 0, from_millis: 0 }
+}
+
+#[derive(Default, Clone, Copy, Debug)]
+struct Outcome {
+    served: f64,
+    charged: f64,
+    longest_wait: Duration,
+}
+
+enum Stage {
+    Pausing(Duration),
+    Waiting(Ticket, Duration),
+    Running(Ticket, f64),
+}
+
+/// By tenant.
+fn simulate(clients: &[Client], millis: u64) -> [Outcome; 3] {
+    let (mut policy, mut outcomes) = (Policy::default(), [Outcome::default(); 3]);
+    let mut stages: Vec<_> = clients
+        .iter()
+        .map(|client| Stage::Pausing(Duration::from_millis(client.from_millis)))
+        .collect();
+    let of = |client: &Client| usize::try_from(client.tenant).unwrap();
+    for now in (0..).map(|step| STEP * step).take_while(|now| *now < Duration::from_millis(millis))
+    {
+        policy.advance(now);
+        for (client, stage) in clients.iter().zip(&mut stages) {
+            if let Stage::Running(ticket, ..=0.0) = *stage {
+                outcomes[of(client)].charged +=
+                    policy.finish(ticket, Duration::from_micros(client.batch_micros));
+                *stage = Stage::Pausing(now + Duration::from_micros(client.pause_micros));
+            }
+            if matches!(*stage, Stage::Pausing(until) if until <= now) {
+                let Client { tenant, weight, batch_micros, .. } = *client;
+                *stage = Stage::Waiting(
+                    policy.request(Request {
+                        tenant,
+                        weight,
+                        is_small: batch_micros < 50,
+                        takes_shared_lane: true,
+                    }),
+                    now,
+                );
+            }
+        }
+        while let Some(granted) = policy.grant() {
+            for (client, stage) in clients.iter().zip(&mut stages) {
+                if let Stage::Waiting(ticket, since) = *stage
+                    && ticket == granted
+                {
+                    let longest = &mut outcomes[of(client)].longest_wait;
+                    *longest = (now - since).max(*longest);
+                    *stage = Stage::Running(ticket, client.batch_micros as f64 / 1e6);
+                }
+            }
+        }
+        let slice = STEP.as_secs_f64()
+            / stages.iter().filter(|stage| matches!(stage, Stage::Running(..))).count() as f64;
+        for (client, stage) in clients.iter().zip(&mut stages) {
+            if let Stage::Running(_, left) = stage {
+                *left -= slice;
+                outcomes[of(client)].served += slice;
+            }
+        }
+    }
+    outcomes
+}
+
+#[track_caller]
+fn assert_near(found: f64, expected: f64) {
+    assert!((found / expected - 1.0).abs() < 0.03, "{found} is not near {expected}");
+}
+
+#[test]
+fn a_lone_tenant_has_the_whole_device() {
+    let [alone, ..] = simulate(&[heavy(0, 1, 2000)], 500);
+    assert_near(alone.served, 0.5);
+    assert_near(alone.charged, 0.5);
+    assert_eq!(alone.longest_wait, Duration::ZERO);
+}
+
+#[test]
+fn shares_follow_weights_whatever_the_batches_or_queues() {
+    for (queues, batch_micros) in [(1, 2000), (1, 150), (1, 9000), (20, 2000)] {
+        let clients =
+            [vec![heavy(0, 3, 2000), heavy(1, 2, 700)], vec![heavy(2, 1, batch_micros); queues]]
+                .concat();
+        let outcomes = simulate(&clients, 3000);
+        for (outcome, seconds) in outcomes.iter().zip([1.5, 1.0, 0.5]) {
+            assert_near(outcome.served, seconds);
+        }
+    }
+}
+
+#[test]
+fn a_light_tenant_never_waits_beside_a_heavy_one() {
+    let light = Client { pause_micros: 100, from_millis: 100, ..heavy(1, 1, 20) };
+    let outcomes = simulate(&[vec![heavy(0, 3, 20_000); 10], vec![light]].concat(), 1000);
+    assert_eq!(outcomes[1].longest_wait, Duration::ZERO);
+}
+
+#[test]
+fn small_batches_buy_no_larger_share() {
+    let outcomes = simulate(&[heavy(0, 3, 2000), heavy(1, 1, 20)], 2000);
+    assert!(
+        outcomes[0].served > 2.9 * outcomes[1].served && outcomes[1].served > 0.4,
+        "{outcomes:?}"
+    );
+}
+
+#[test]
+fn idleness_earns_only_a_little_and_using_a_free_device_costs_nothing() {
+    let outcomes =
+        simulate(&[heavy(0, 1, 2000), Client { from_millis: 2000, ..heavy(1, 1, 2000) }], 4000);
+    assert_near(outcomes[1].served, 1.0 + CREDIT_SECONDS / 2.0);
+    assert!(outcomes[0].longest_wait.as_secs_f64() < CREDIT_SECONDS + 0.005);
+}
+
+#[test]
+fn a_batch_that_never_ends_does_not_shut_others_out() {
+    let outcomes =
+        simulate(&[heavy(0, 1, 60_000_000), Client { from_millis: 1, ..heavy(1, 1, 2000) }], 1000);
+    assert!(outcomes[1].longest_wait <= LONGEST_TURN && outcomes[1].served > 0.4, "{outcomes:?}");
+}

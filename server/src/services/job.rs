@@ -1,0 +1,155 @@
+use futures_util::StreamExt;
+use futures_util::stream::{self, BoxStream};
+use remgpu_proto::v1::{self, ErrorReason, Failure, JobState, job_service_server::JobService};
+use remgpu_proto::wire::MAX_INLINE_BYTES;
+use tonic::{Request, Response, Status, Streaming};
+
+use super::{Answer, Api, caller};
+use crate::fault::{invalid, off_thread};
+use crate::jobs;
+use crate::store::Part;
+use crate::tenant::denied;
+
+#[tonic::async_trait]
+impl JobService for Api {
+    async fn submit_job(
+        &self,
+        request: Request<Streaming<v1::SubmitJobRequest>>,
+    ) -> Answer<v1::SubmitJobResponse> {
+        let (tenant, messages) = caller(request)?;
+        jobs::submit(self.node.clone(), tenant, messages).await.map(Response::new)
+    }
+
+    async fn list_jobs(
+        &self,
+        request: Request<v1::ListJobsRequest>,
+    ) -> Answer<v1::ListJobsResponse> {
+        let (tenant, request) = caller(request)?;
+        Ok(Response::new(self.node.jobs.list(&tenant, request).await?))
+    }
+
+    async fn get_job(&self, request: Request<v1::GetJobRequest>) -> Answer<v1::GetJobResponse> {
+        let (tenant, request) = caller(request)?;
+        Ok(Response::new(v1::GetJobResponse {
+            job: Some(self.node.jobs.get(&tenant, &request.id).await?),
+        }))
+    }
+
+    type WatchJobStream = BoxStream<'static, Result<v1::WatchJobResponse, Status>>;
+
+    async fn watch_job(
+        &self,
+        request: Request<v1::WatchJobRequest>,
+    ) -> Answer<Self::WatchJobStream> {
+        let ((tenant, request), node) = (caller(request)?, self.node.clone());
+        let changes = node.jobs.changes();
+        node.jobs.get(&tenant, &request.id).await?;
+        let updates = stream::try_unfold(
+            (changes, None),
+            move |(mut changes, last): (_, Option<v1::Job>)| {
+                let (node, tenant, id) = (node.clone(), tenant.clone(), request.id.clone());
+                async move {
+                    while last.as_ref().is_none_or(|job| job.ended.is_none()) {
+                        let job = Some(node.jobs.get(&tenant, &id).await?);
+                        if job != last {
+                            return Ok(Some((
+                                v1::WatchJobResponse { job: job.clone() },
+                                (changes, job),
+                            )));
+                        }
+                        let changed =
+                            node.jobs.stopping.run_until_cancelled(changes.changed()).await;
+                        changed
+                            .ok_or_else(|| {
+                                Failure::new(
+                                    ErrorReason::ShuttingDown,
+                                    "the server is stopping, and keeps the job",
+                                )
+                            })?
+                            .ok();
+                    }
+                    Ok(None)
+                }
+            },
+        );
+        Ok(Response::new(updates.boxed()))
+    }
+
+    async fn cancel_job(
+        &self,
+        request: Request<v1::CancelJobRequest>,
+    ) -> Answer<v1::CancelJobResponse> {
+        let (tenant, request) = caller(request)?;
+        Ok(Response::new(v1::CancelJobResponse {
+            job: Some(self.node.jobs.cancel(&tenant, &request.id).await?),
+        }))
+    }
+
+    type FetchJobOutputStream = BoxStream<'static, Result<v1::FetchJobOutputResponse, Status>>;
+
+    async fn fetch_job_output(
+        &self,
+        request: Request<v1::FetchJobOutputRequest>,
+    ) -> Answer<Self::FetchJobOutputStream> {
+        let (tenant, request) = caller(request)?;
+        let (job, store) =
+            (self.node.jobs.get(&tenant, &request.id).await?, self.node.jobs.store.clone());
+        if job.tenant != tenant.name {
+            return Err(denied("only its own tenant can fetch a job's outputs").into());
+        }
+        let bytes = output_bytes(&job, &request)?;
+        let chunks = stream::iter(bytes.clone().step_by(MAX_INLINE_BYTES)).then(move |offset| {
+            let (store, id, left) = (
+                store.clone(),
+                job.id.clone(),
+                usize::try_from(bytes.end - offset).unwrap_or(usize::MAX),
+            );
+            off_thread(move || {
+                Ok(store.read(&id, Part::Outputs, offset, left.min(MAX_INLINE_BYTES))?)
+            })
+        });
+        Ok(Response::new(
+            chunks.map(|data| Ok(v1::FetchJobOutputResponse { data: data?.into() })).boxed(),
+        ))
+    }
+
+    async fn delete_job(
+        &self,
+        request: Request<v1::DeleteJobRequest>,
+    ) -> Answer<v1::DeleteJobResponse> {
+        let (tenant, request) = caller(request)?;
+        self.node.jobs.delete(&tenant, &request.id).await?;
+        Ok(Response::new(v1::DeleteJobResponse {}))
+    }
+}
+
+/// Where in the job's file the wanted bytes are.
+fn output_bytes(
+    job: &v1::Job,
+    request: &v1::FetchJobOutputRequest,
+) -> Result<std::ops::Range<u64>, Failure> {
+    if job.state() != JobState::Succeeded {
+        let state = job.state().as_str_name().trim_start_matches("JOB_STATE_").to_lowercase();
+        return Err(Failure::new(
+            ErrorReason::WrongJobState,
+            format!("only a job that has succeeded has outputs, and this one's state is {state}"),
+        ));
+    }
+    let index =
+        job.outputs.iter().position(|output| output.name == request.name).ok_or_else(|| {
+            let names =
+                job.outputs.iter().map(|output| &*output.name).collect::<Vec<_>>().join(", ");
+            Failure::new(
+                ErrorReason::UnknownName,
+                format!("the job has no output {:.100}; it has [{names:.500}]", request.name),
+            )
+        })?;
+    let (start, size) = (
+        job.outputs[..index].iter().map(|output| output.size_bytes).sum::<u64>(),
+        job.outputs[index].size_bytes,
+    );
+    if request.offset_bytes > size {
+        return Err(invalid("offset_bytes", format!("is past the output's {size} bytes")));
+    }
+    Ok(start + request.offset_bytes..start + size)
+}

@@ -1,0 +1,158 @@
+//! A tenant: what it may do, its quotas, and what it owns beyond its contexts.
+
+mod builds;
+mod published;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use parking_lot::{Mutex, RwLock};
+use remgpu_engine::{Account, Location, Meter, Owner};
+use remgpu_proto::v1::{ErrorReason, Failure};
+use tokio::sync::Notify;
+
+use crate::TenantConfig;
+use crate::fault::Result;
+use crate::node::ServedDevice;
+use builds::BuildCache;
+pub use published::Name;
+
+pub struct Tenant {
+    pub name: String,
+    /// Names it to the scheduler.
+    pub number: u64,
+    /// `None` while the configuration lacks it.
+    settings: RwLock<Option<TenantConfig>>,
+    weight: AtomicU32,
+    pub memory: Arc<Owner>,
+    pub contexts: Arc<Meter>,
+    pub handles: Arc<Meter>,
+    pub queued_commands: Arc<Meter>,
+    pub queued_bytes: Arc<Meter>,
+    pub job_data: Arc<Meter>,
+    /// Wakes the streams that wait for room under the two `queued` quotas.
+    pub has_room: Notify,
+    /// By device: where published buffers are charged. These cache nothing.
+    pub accounts: Vec<Account>,
+    published: Mutex<published::Names>,
+    pub builds: BuildCache,
+    /// What the ledger has been told of since the server started.
+    pub device_seconds: Mutex<f64>,
+}
+
+pub fn denied(message: impl Into<String>) -> Failure {
+    Failure::new(ErrorReason::PermissionDenied, message)
+}
+
+impl Tenant {
+    pub fn new(name: &str, number: u64, devices: &[Arc<ServedDevice>]) -> Self {
+        let memory = Arc::new(Owner::default());
+        let accounts: Vec<_> =
+            devices.iter().map(|device| device.engine.account(&memory)).collect();
+        accounts.iter().for_each(Account::close);
+        let [contexts, handles, queued_commands, queued_bytes, job_data] =
+            ["contexts", "handles", "queued_commands", "queued_bytes", "job_data"].map(Meter::new);
+        let (settings, weight, has_room, published, builds, device_seconds) = Default::default();
+        Self {
+            name: name.into(),
+            number,
+            settings,
+            weight,
+            memory,
+            contexts,
+            handles,
+            queued_commands,
+            queued_bytes,
+            job_data,
+            has_room,
+            accounts,
+            published,
+            builds,
+            device_seconds,
+        }
+    }
+
+    pub fn configure(&self, settings: Option<&TenantConfig>) {
+        if let Some(TenantConfig { quota, weight, .. }) = settings {
+            let limits = [
+                quota.device_memory,
+                quota.pinned_memory,
+                quota.host_memory,
+                quota.contexts,
+                quota.handles,
+                quota.queued_commands,
+                quota.queued_bytes,
+                quota.job_data,
+            ];
+            self.meters().into_iter().zip(limits).for_each(|(meter, limit)| meter.set_limit(limit));
+            self.weight.store(*weight, Ordering::Relaxed);
+        }
+        *self.settings.write() = settings.cloned();
+        self.has_room.notify_waiters();
+    }
+
+    /// In the order of the configuration's keys.
+    pub fn meters(&self) -> [&Arc<Meter>; 8] {
+        let [device, pinned, host] = Location::ALL.map(|location| self.memory.meter(location));
+        [
+            device,
+            pinned,
+            host,
+            &self.contexts,
+            &self.handles,
+            &self.queued_commands,
+            &self.queued_bytes,
+            &self.job_data,
+        ]
+    }
+
+    /// One of its settings, or the zero value if it is not configured.
+    pub fn setting<T: Default>(&self, read: impl FnOnce(&TenantConfig) -> T) -> T {
+        self.settings.read().as_ref().map(read).unwrap_or_default()
+    }
+
+    pub fn weight(&self) -> u32 {
+        self.weight.load(Ordering::Relaxed)
+    }
+
+    pub fn is_admin(&self) -> bool {
+        self.setting(|settings| settings.admin)
+    }
+
+    /// Whether it may list and end what that tenant has.
+    pub fn oversees(&self, tenant: &str) -> bool {
+        self.name == tenant || self.is_admin()
+    }
+
+    /// Whose things a listing shows, given the name that was asked for. `None` is everyone's.
+    pub fn scope(&self, asked: &str) -> Result<Option<String>> {
+        match asked {
+            "" => Ok((!self.is_admin()).then(|| self.name.clone())),
+            asked if self.oversees(asked) => Ok(Some(asked.into())),
+            _ => Err(denied("only an admin can ask about another tenant")),
+        }
+    }
+
+    pub fn may_use(&self, device: &ServedDevice) -> bool {
+        let device = device.engine.description();
+        self.setting(|settings| {
+            settings.devices.is_empty()
+                || settings
+                    .devices
+                    .iter()
+                    .any(|pattern| pattern.matches(device.backend, device.backend_ordinal))
+        })
+    }
+
+    pub fn check_admin(&self) -> Result<()> {
+        self.is_admin()
+            .then_some(())
+            .ok_or_else(|| denied(format!("tenant {} is not an admin", self.name)))
+    }
+
+    pub fn check_may_run_kernels(&self) -> Result<()> {
+        self.setting(|settings| settings.kernels)
+            .then_some(())
+            .ok_or_else(|| denied(format!("tenant {} may not run its own kernels", self.name)))
+    }
+}

@@ -1,0 +1,193 @@
+use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+use std::{fs, thread};
+
+use remgpu_client::{Blocking, Device, ErrorReason, JobState};
+
+use super::{SMALL, doubling, hog};
+use crate::support::{Server, Teams, eventually, ok, rejection, remgpu, shared_options};
+
+pub(super) fn job_files(teams: &Teams) -> usize {
+    let names =
+        fs::read_dir(teams.server.path("state/store")).unwrap().map(|entry| entry.unwrap().path());
+    names
+        .filter(|name| {
+            name.extension().is_some_and(|extension| extension == "in" || extension == "out")
+        })
+        .count()
+}
+
+#[test]
+fn two_hundred_jobs_survive_kills_at_random_moments() {
+    const JOBS: usize = 200;
+    let mut teams = Teams::start(
+        "jobs.max_attempts = 100\nworkers.warm = 0\n[tenants.a]\n[tenants.b]\n[tenants.c]\nweight = 2",
+    );
+    let (clients, acknowledged) =
+        (["a", "b", "c"].map(|name| teams.client(name)), AtomicUsize::new(0));
+    let input =
+        |job: usize| (0..1 + job * 997).map(|index| (job + index) as f64).collect::<Vec<_>>();
+    let times = |job: usize| 1 + job % 40;
+
+    let (teams, ids) = thread::scope(|scope| {
+        let submit_share = |tenant: usize| {
+            let (client, acknowledged) = (&clients[tenant], &acknowledged);
+            scope.spawn(move || {
+                let submit = |job: usize| loop {
+                    match doubling(
+                        client,
+                        shared_options(),
+                        &input(job),
+                        times(job),
+                        &job.to_string(),
+                    )
+                    .wait()
+                    {
+                        Ok(submitted) => {
+                            break (
+                                job,
+                                submitted.id,
+                                acknowledged.fetch_add(1, Ordering::Relaxed),
+                            );
+                        }
+                        Err(error) => assert_eq!(error.reason(), None, "{error}"),
+                    }
+                    thread::sleep(Duration::from_millis(5));
+                };
+                (tenant..JOBS).step_by(3).map(submit).collect::<Vec<_>>()
+            })
+        };
+        let (submitters, mut rng) = ([0, 1, 2].map(submit_share), fastrand::Rng::with_seed(5));
+        for kill in 1..=10 {
+            let after = kill * JOBS / 10 - rng.usize(..JOBS / 10);
+            eventually("more are submitted", || acknowledged.load(Ordering::Relaxed) >= after);
+            thread::sleep(Duration::from_micros(rng.u64(..20_000)));
+            teams = teams.restart();
+        }
+        (teams, submitters.map(|submitter| submitter.join().unwrap()).concat())
+    });
+
+    let mut repeated = 0;
+    for (job, id, _) in &ids {
+        let (client, scale) = (&clients[job % 3], 2f64.powi(times(*job).try_into().unwrap()));
+        let ended = ok(client.wait_for_job(id));
+        assert_eq!(ended.state(), JobState::Succeeded, "{ended:?}");
+        assert!(
+            ok(client.job_output::<f64>(id, "x"))
+                .into_iter()
+                .eq(input(*job).into_iter().map(|value| value * scale)),
+            "job {job}"
+        );
+        repeated += usize::from(ended.attempts > 1);
+    }
+    let listed: usize =
+        clients.iter().map(|client| ok(client.jobs(Default::default())).jobs.len()).sum();
+    assert_eq!((ids.len(), listed, job_files(&teams)), (JOBS, JOBS, JOBS));
+    assert!(repeated > 0, "no kill met a running job");
+}
+
+#[test]
+fn crashes_use_up_attempts_and_a_clean_stop_does_not() {
+    let mut teams = Teams::start("devices = ['cpu']\njobs.max_attempts = 2\n[tenants.ann]");
+    let job = teams.client("ann").new_job(Device::Best);
+    let sum = ok(job.steps().zeros::<f32>(2));
+    (0..50_000).for_each(|_| {
+        ok(job.steps().axpy(1.0, sum.strided(0, 1 << 20, 0), sum.strided(1, 1 << 20, 0).writable()))
+    });
+    let id = ok(job.submit()).id;
+    for (attempts, is_clean) in [(1, true), (1, false), (2, false)] {
+        let now = || ok(teams.client("ann").job(&id));
+        eventually("it runs", || now().state() == JobState::Running);
+        assert_eq!(now().attempts, attempts);
+        if is_clean {
+            teams.server.terminate();
+            assert!(teams.server.exit_status().success());
+        }
+        teams = teams.restart();
+    }
+    assert_eq!(
+        ok(teams.client("ann").wait_for_job(&id)).failure.unwrap().known_reason(),
+        ErrorReason::TooManyAttempts
+    );
+}
+
+#[test]
+fn retention_frees_the_quota_and_the_disk() {
+    let teams = Teams::start(&format!("jobs.retention_seconds = 1\n{SMALL}"));
+    let ann = teams.client("ann");
+    let id = ok(doubling(&ann, Device::Best.into(), &[1.0], 1, "")).id;
+    ok(ann.wait_for_job(&id));
+    let teams = teams.restart();
+    assert!(teams.used("ann", "job_data") > 0 && job_files(&teams) == 1);
+    eventually("it is forgotten", || teams.used("ann", "job_data") == 0);
+    assert_eq!(
+        (rejection(teams.client("ann").job(&id)), job_files(&teams)),
+        (ErrorReason::UnknownJob, 0)
+    );
+}
+
+#[test]
+fn a_second_server_and_a_later_format_are_refused() {
+    let home = Server::new_home();
+    let refusal = || {
+        let output = remgpu()
+            .args(["serve", "--listen", "127.0.0.1:0", "--state-dir", "state"])
+            .current_dir(home.path())
+            .output()
+            .unwrap();
+        assert!(!output.status.success());
+        String::from_utf8(output.stderr).unwrap()
+    };
+    let mut first = Server::start_in(home.clone(), &["--devices", "cpu"]);
+    assert!(refusal().contains("another server is using it"));
+    first.terminate();
+    first.exit_status();
+    rusqlite::Connection::open(first.path("state/store/remgpu.sqlite"))
+        .unwrap()
+        .pragma_update(None, "user_version", 99)
+        .unwrap();
+    assert!(refusal().contains("format 99"));
+}
+
+struct Mounted(std::path::PathBuf);
+
+impl Drop for Mounted {
+    fn drop(&mut self) {
+        Command::new("umount").arg("--lazy").arg(&self.0).status().unwrap();
+    }
+}
+
+#[test]
+#[ignore = "needs root, to mount a small disk"]
+fn a_full_disk_refuses_new_jobs_and_damages_none() {
+    let home = Server::new_home();
+    let state = home.path().join("state");
+    assert!(
+        Command::new("mount")
+            .args(["-t", "tmpfs", "-o", "size=32m", "tmpfs"])
+            .arg(&state)
+            .status()
+            .unwrap()
+            .success()
+    );
+    let _mounted = Mounted(state.clone());
+    let teams = Teams::start_in(home.clone(), SMALL);
+    let (ann, x) = (teams.client("ann"), vec![1.0; 1 << 17]);
+    let submit = || doubling(&ann, Device::Best.into(), &x, 1, "");
+    let done = ok(ann.wait_for_job(&ok(submit()).id)).id;
+    let (hog, waiting) = (hog(&teams), ok(submit()).id);
+
+    assert!(fs::write(state.join("filler"), vec![0; 32 << 20]).is_err());
+    assert_eq!(rejection(submit()), ErrorReason::StorageFull);
+    ok(hog.close());
+    eventually("the job waits for the disk", || {
+        ok(ann.job(&waiting)).waiting_for.contains("disk is full")
+    });
+    assert!(ok(ann.job_output::<f64>(&done, "x")) == vec![2.0; x.len()]);
+
+    fs::remove_file(state.join("filler")).unwrap();
+    assert_eq!(ok(ann.wait_for_job(&waiting)).attempts, 1);
+    assert!(ok(ann.job_output::<f64>(&waiting, "x")) == vec![2.0; x.len()]);
+    ok(submit());
+}

@@ -1,0 +1,71 @@
+//! On the CPU device, whose memory a test can make small.
+
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use remgpu_client::{ContextOptions, Device, ErrorReason};
+
+use crate::support::{Teams, eventually, ok, rejection};
+
+const SMALL: &str = "devices = ['cpu']\nhost_memory = '100 MiB'\n[tenants.ann]\n[tenants.bob]\n[tenants.cat]\nquota.device_memory = '10 MiB'";
+
+fn reserving(mib: u64) -> ContextOptions {
+    ContextOptions::new(Device::Best).reserve(mib << 20)
+}
+
+#[test]
+fn reserved_memory_is_there_for_its_context_alone() {
+    use ErrorReason::*;
+    let teams = Teams::start(SMALL);
+    let [ann, bob, cat] = ["ann", "bob", "cat"].map(|name| teams.client(name));
+    let (holder, other) =
+        (ok(ann.context(reserving(70).isolated())), ok(bob.context(Device::Best)));
+    assert_eq!(rejection(other.zeros::<u8>(31 << 20)), OutOfMemory);
+    let _rest = ok(other.zeros::<u8>(30 << 20));
+    drop(ok(holder.zeros::<u8>(50 << 20)));
+    assert_eq!(rejection(other.zeros::<u8>(1 << 20)), OutOfMemory);
+    let _all = ok(holder.zeros::<u8>(70 << 20));
+
+    assert_eq!(
+        rejection(bob.context(reserving(1).wait_at_most(Duration::ZERO))),
+        ReservationTimeout
+    );
+    assert_eq!(rejection(bob.context(reserving(101))), OutOfMemory);
+    assert_eq!(rejection(cat.context(reserving(11))), QuotaExceeded);
+    assert_eq!(rejection(bob.context(reserving(1).priority(11))), InvalidValue);
+    ok(holder.close());
+    ok(other.zeros::<u8>(70 << 20));
+}
+
+#[test]
+fn turns_go_by_priority_and_the_small_do_not_pass_the_large() {
+    let teams = Teams::start(SMALL);
+    let (holder, all_of_cats) = (
+        ok(teams.client("ann").context(reserving(60))),
+        ok(teams.client("cat").context(reserving(10))),
+    );
+    let (opened, order) = mpsc::channel();
+    thread::scope(|scope| {
+        // Cat is first in line, but waits for its own quota and so holds nobody up.
+        let waiting = [
+            ("cat", "over quota", 5, 9),
+            ("bob", "large", 85, 0),
+            ("bob", "small", 10, 0),
+            ("bob", "urgent", 85, 3),
+        ];
+        for (tenant, name, mib, priority) in waiting {
+            let (client, opened, before) =
+                (teams.client(tenant), opened.clone(), teams.used(tenant, "contexts"));
+            scope.spawn(move || {
+                let gpu = ok(client.context(reserving(mib).priority(priority)));
+                opened.send(name).unwrap();
+                ok(gpu.close());
+            });
+            eventually("it waits", || teams.used(tenant, "contexts") > before);
+        }
+        ok(holder.close());
+        assert_eq!(order.iter().take(3).collect::<Vec<_>>(), ["urgent", "large", "small"]);
+        ok(all_of_cats.clone().close());
+    });
+}

@@ -1,0 +1,101 @@
+//! The scheduler's ratios are the benchmark's business, and its policy has tests of its own.
+
+use std::thread;
+
+use remgpu_client::ErrorReason;
+use remgpu_client::proto::{Timestamp, v1};
+
+use crate::support::{Teams, ok, options, rejection, remgpu, shared_options, token_of};
+
+#[test]
+fn work_stays_right_while_many_queues_take_turns() {
+    let teams = Teams::start("[tenants.ann]\nweight = 3\n[tenants.bob]\n[tenants.cat]");
+    let contexts = [
+        teams.context("ann"),
+        teams.context("bob"),
+        ok(teams.client("cat").context(shared_options().isolated())),
+    ];
+    thread::scope(|scope| {
+        for (gpu, n) in contexts.iter().flat_map(|gpu| {
+            [1, 100, 1 << 16, 1 << 19].repeat(3).into_iter().map(move |n| (ok(gpu.queue()), n))
+        }) {
+            scope.spawn(move || {
+                let (x, mut y) = (ok(gpu.upload(&vec![1.0f64; n])), ok(gpu.zeros::<f64>(n)));
+                for round in 1..=5 {
+                    (0..20).for_each(|_| ok(gpu.axpy(1.0, &x, &mut y)));
+                    assert_eq!(ok(gpu.asum(&y)), (20 * round * n) as f64);
+                }
+            });
+        }
+    });
+}
+
+#[test]
+fn a_shared_context_refuses_what_could_hold_the_device_too_long() {
+    let teams = Teams::start("max_shared_seconds = 0.001\n[tenants.ann]");
+    for (options, is_refused) in [(shared_options(), true), (shared_options().isolated(), false)] {
+        let gpu = ok(teams.client("ann").context(options));
+        let (x, y) = (ok(gpu.upload(&[1.0f32])), ok(gpu.zeros::<f32>(1)));
+        ok(gpu.axpy(1.0, x.strided(0, 1 << 20, 0), y.strided(0, 1 << 20, 0).writable()));
+        if is_refused {
+            assert_eq!(rejection(gpu.sync()), ErrorReason::LimitExceeded);
+        }
+        assert_eq!(ok(gpu.asum(&y)), if is_refused { 0.0 } else { 1_048_576.0 });
+    }
+}
+
+#[test]
+fn the_ledger_outlives_the_server_and_splits_by_label() {
+    let teams = Teams::start("[tenants.ann]\n[tenants.bob]\n[tenants.ops]\nadmin = true");
+    let started = std::time::Instant::now();
+    for (tenant, project) in [("ann", "cats"), ("ann", "=1+1;@x"), ("bob", "cats")] {
+        let gpu =
+            ok(teams.client(tenant).context(options().label("project", project).label("run", "7")));
+        ok(gpu.nrm2(&ok(gpu.zeros::<f32>(1 << 20))));
+        ok(gpu.close());
+    }
+    let by_project =
+        v1::GetUsageRequest { by_labels: vec!["project".into()], ..Default::default() };
+    let (before, taken) =
+        (ok(teams.client("ops").usage(by_project.clone())).rows, started.elapsed().as_secs_f64());
+    let is_plausible = |row: &v1::Usage| {
+        (1e-6..taken).contains(&row.device_seconds())
+            && (1.0..taken * 2e9).contains(&row.memory_byte_seconds())
+    };
+    assert!(
+        before.len() == 3 && before.iter().all(|row| row.labels.len() == 1 && is_plausible(row)),
+        "{before:?}"
+    );
+
+    let teams = teams.restart();
+    let ann = teams.client("ann");
+    assert_eq!(ok(ann.usage(by_project)).rows, before[..2]);
+    let whole = ok(ann.usage(Default::default())).rows;
+    assert_eq!(whole[0].device_seconds(), before[0].device_seconds() + before[1].device_seconds());
+    assert_eq!(
+        ok(ann.usage(v1::GetUsageRequest {
+            until: Some(Timestamp { seconds: 1 << 30, nanos: 0 }),
+            ..Default::default()
+        }))
+        .rows,
+        []
+    );
+
+    let run = |line: &str| {
+        let output = remgpu()
+            .args(line.split(' '))
+            .env("REMGPU_SERVER", &teams.server.url)
+            .env("REMGPU_TOKEN", token_of("ann"))
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let csv = run("usage --csv --by project --since 2h");
+    assert!(csv.starts_with("\"tenant\",\"project\",\"device_seconds\",\"memory_byte_seconds\"\n\"ann\",\"'=1+1;'@x\",0."), "{csv}");
+    assert_eq!(run("usage --since 2001-02 --until 2001-03-04T05:06").lines().count(), 1);
+    assert!(
+        run("usage --json --hourly --by-device").contains("\"hour\"")
+            && run("top").contains("\nann ")
+    );
+}
