@@ -27,7 +27,7 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
     let rows = ["first-result", "round-trip", "pipelined", "launch", "upload", "download"];
     let [first_result, round_trip, pipelined, launch, upload, download] =
         rows.map(|row| bench.wants(&format!("{row}-isolated")));
-    if !bench.gpu.device().capabilities.iter().any(|has| has == "isolated") {
+    if !bench.can("isolated") {
         return Ok(());
     }
     let (plan, options, shared) =

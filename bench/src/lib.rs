@@ -2,6 +2,7 @@
 //!
 //! Every row checks its result before it counts. docs/performance.md describes the method.
 
+mod gemm;
 mod isolated;
 mod latency;
 mod level1;
@@ -85,6 +86,7 @@ pub fn run(plan: &Plan, on_row: &dyn Fn(&Row)) -> Result<Report> {
     let local = local::open(gpu.device())?;
     let mut bench = Bench { plan, gpu, local, vector_bytes, on_row, rows: Vec::new() };
     level1::run(&mut bench)?;
+    gemm::run(&mut bench)?;
     latency::run(&mut bench)?;
     transfer::run(&mut bench)?;
     isolated::run(&mut bench)?;
@@ -99,6 +101,10 @@ pub fn run(plan: &Plan, on_row: &dyn Fn(&Row)) -> Result<Report> {
 impl Bench<'_> {
     fn wants(&self, name: &str) -> bool {
         name.contains(&self.plan.filter)
+    }
+
+    fn can(&self, capability: &str) -> bool {
+        self.gpu.device().capabilities.iter().any(|has| has == capability)
     }
 
     fn record(

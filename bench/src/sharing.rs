@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, ensure};
 use remgpu_client::{Blocking, Client, Context, Credentials};
 
+use crate::gemm::Product;
 use crate::latency::round_trip_p99_micros;
 use crate::{Bench, random};
 
@@ -101,7 +102,16 @@ fn beside(loads: Vec<(&Load, Round<'_>)>, measure: impl FnOnce() -> Result<f64>)
 
 pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
     let Some(heavy) = &bench.plan.heavy_tenant else { return Ok(()) };
-    let can_isolate = bench.gpu.device().capabilities.iter().any(|has| has == "isolated");
+    let can_isolate = bench.can("isolated");
+    if bench.wants("neighbour-gemm") && bench.can("blas.matrix") {
+        let (alone, load) = (round_trip_p99_micros(&bench.gpu)?, Load::open(bench, heavy, false)?);
+        let product = Product::<f64>::new(&load.gpu, bench.vector_bytes)?;
+        let round = Box::new(|| product.queue(&load.gpu));
+        let micros = beside(vec![(&load, round)], || round_trip_p99_micros(&bench.gpu))?;
+        product.check(&load.gpu)?;
+        bench.record("neighbour-gemm", "us", micros, &[("alone", Some(alone))]);
+        load.gpu.clone().close().wait()?;
+    }
     for (name, is_isolated) in [("neighbour", false), ("neighbour-isolated", true)] {
         if bench.wants(name) && (can_isolate || !is_isolated) {
             let (alone, load) =

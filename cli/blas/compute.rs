@@ -50,6 +50,9 @@ pub(super) fn any<T: Stored<Real: Stored>>(
         let list = [found.r].into_iter().chain(found.z.map(widen)).chain([widen(found.c), found.s]);
         return write_list(args, &list.collect::<Vec<_>>());
     }
+    if args.family.is_product() {
+        return super::product::run::<T>(gpu, args, x, y.context("a second file is missing")?);
+    }
     let on = Operands::<T>::upload(gpu, args, x, y)?;
     let (x, y) = (on.x(), on.y());
     let index =
@@ -62,6 +65,10 @@ pub(super) fn any<T: Stored<Real: Stored>>(
         Family::Iamax => return index(gpu.iamax(x).wait()?),
         Family::Iamin => return index(gpu.iamin(x).wait()?),
         Family::Axpy => gpu.axpy(value::<T>(args.alpha)?, x, y.writable()).wait()?,
+        Family::Multiply => {
+            return gpu.multiply(x.writable(), y).wait().map(|()| on.write_first())?;
+        }
+        Family::Divide => return gpu.divide(x.writable(), y).wait().map(|()| on.write_first())?,
         Family::Copy => gpu.copy(x, y.writable()).wait()?,
         Family::Swap => gpu.swap(x.writable(), y.writable()).wait()?,
         Family::Scal if is_complex(args.alpha) => {
@@ -79,9 +86,7 @@ pub(super) fn any<T: Stored<Real: Stored>>(
                 false => gpu.rot_real(x, y, c, value::<T::Real>(args.sin)?).wait()?,
             }
         }
-        Family::Rotg | Family::Rotm | Family::Rotmg => {
-            bail!("this routine takes real numbers only")
-        }
+        _ => bail!("this routine takes real numbers only"),
     }
     if matches!(args.family, Family::Swap | Family::Rot) {
         on.write_both()
@@ -117,6 +122,7 @@ struct Operands<'a, T: Float> {
     n: usize,
     x: Buffer<T>,
     y: Option<Buffer<T>>,
+    first_shape: Vec<u64>,
     /// Of Y, or of X where there is no Y.
     last_shape: Vec<u64>,
 }
@@ -129,6 +135,7 @@ impl<'a, T: Stored> Operands<'a, T> {
                 progress::showing(gpu, &format!("uploading {name}"), size_of_val(&values[..]));
             Ok(gpu.upload(&values).wait()?)
         };
+        let first_shape = x.shape.clone();
         let mut last_shape = y.as_ref().unwrap_or(&x).shape.clone();
         let (x, mut y) = (upload("X", x)?, y.map(|y| upload("Y", y)).transpose()?);
 
@@ -150,7 +157,7 @@ impl<'a, T: Stored> Operands<'a, T> {
                 last_shape = vec![len as u64];
             }
         }
-        Ok(Self { gpu, args, n, x, y, last_shape })
+        Ok(Self { gpu, args, n, x, y, first_shape, last_shape })
     }
 
     fn last(&self) -> &Buffer<T> {
@@ -169,6 +176,10 @@ impl<'a, T: Stored> Operands<'a, T> {
         Ok(progress::showing(self.gpu, "downloading", buffer.len() * size_of::<T>())
             .download(buffer)
             .wait()?)
+    }
+
+    fn write_first(&self) -> Result<()> {
+        files::write(self.args.out.as_deref(), &self.download(&self.x)?, &self.first_shape, 1)
     }
 
     fn write_last(&self) -> Result<()> {

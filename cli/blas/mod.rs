@@ -1,6 +1,7 @@
 //! `remgpu blas`: reads the operands, and checks that the options fit the routine.
 
 mod compute;
+mod product;
 
 use std::path::PathBuf;
 
@@ -28,6 +29,16 @@ enum Family {
     Rotg,
     Rotm,
     Rotmg,
+    Multiply,
+    Divide,
+    Gemv,
+    Gemm,
+}
+
+impl Family {
+    fn is_product(self) -> bool {
+        matches!(self, Self::Gemv | Self::Gemm)
+    }
 }
 
 /// A literal, and whether it was written with an imaginary part.
@@ -36,10 +47,11 @@ type Literal = (Complex64, bool);
 #[derive(clap::Args)]
 pub struct Args {
     family: Family,
-    /// A .npy or text file, or - for stdin. For rotg it holds a and b; for rotmg d1, d2, x1 and y1
+    /// A .npy or text file, or - for stdin. For rotg it holds a and b; for rotmg d1, d2, x1 and y1;
+    /// for gemm and gemv the matrix A
     x: PathBuf,
     y: Option<PathBuf>,
-    /// For axpy and scal: a number such as 2.5 or 1+2j
+    /// For axpy, scal, gemm and gemv: a number such as 2.5 or 1+2j
     #[arg(long, value_name = "A", allow_hyphen_values = true, value_parser = literal)]
     alpha: Option<Literal>,
     /// For rot: the cosine
@@ -70,6 +82,8 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     #[command(flatten)]
+    product: product::Options,
+    #[command(flatten)]
     text: TextOptions,
     #[command(flatten)]
     device: DeviceArgs,
@@ -86,8 +100,12 @@ pub fn run(server: &Target, args: Args) -> Result<()> {
         let is_shared = args.column.len() == 1 && args.y.is_some();
         args.column.get(index).or(args.column.first()).map(|label| Column { label, is_shared })
     };
-    let x = files::read(&args.x, column(0), &args.text)?;
-    let y = args.y.as_ref().map(|path| files::read(path, column(1), &args.text)).transpose()?;
+    let read = |path, index, is_matrix| match is_matrix {
+        true => files::read_matrix(path, &args.text),
+        false => files::read(path, column(index), &args.text),
+    };
+    let x = read(&args.x, 0, args.family.is_product())?;
+    let y = args.y.as_ref().map(|path| read(path, 1, args.family == Family::Gemm)).transpose()?;
     let compute = match args.dtype.map_or_else(|| common_type(&x, y.as_ref()), Ok)? {
         Dtype::Float32 => compute::real::<f32>,
         Dtype::Float64 => compute::real::<f64>,
@@ -102,11 +120,17 @@ impl Args {
     fn check(&self) -> Result<()> {
         use Family::*;
         let (family, name) = (self.family, word(self.family));
-        let takes_y = matches!(family, Axpy | Swap | Dot | Dotc | Rot | Rotm)
-            || family == Copy && self.y.is_some();
+        let takes_y = matches!(
+            family,
+            Axpy | Swap | Dot | Dotc | Rot | Rotm | Multiply | Divide | Gemv | Gemm
+        ) || family == Copy && self.y.is_some();
         for (option, is_given, is_needed) in [
             ("a second file, Y", self.y.is_some(), takes_y),
-            ("--alpha", self.alpha.is_some(), matches!(family, Axpy | Scal)),
+            (
+                "--alpha",
+                self.alpha.is_some(),
+                matches!(family, Axpy | Scal) || family.is_product() && self.alpha.is_some(),
+            ),
             ("--cos", self.cos.is_some(), family == Rot),
             ("--sin", self.sin.is_some(), family == Rot),
             ("--param", !self.param.is_empty(), family == Rotm),
@@ -114,10 +138,15 @@ impl Args {
             ensure!(is_given || !is_needed, "{name} needs {option}");
             ensure!(is_needed || !is_given, "{name} does not take {option}");
         }
-        ensure!(self.incy == 1 || takes_y || family == Copy, "{name} does not take --incy");
+        self.product.check(family, &name)?;
+        ensure!(self.column.is_empty() || family != Gemm, "gemm does not take --column");
+        ensure!(
+            self.incy == 1 || takes_y && !family.is_product() || family == Copy,
+            "{name} does not take --incy"
+        );
         let is_strided = self.n.is_some() || self.incx != 1;
         ensure!(
-            !is_strided || !matches!(family, Rotg | Rotmg),
+            !is_strided || !matches!(family, Rotg | Rotmg | Gemv | Gemm),
             "{name} does not take -n or --incx"
         );
         ensure!(

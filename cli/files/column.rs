@@ -1,4 +1,4 @@
-//! Takes one vector out of a text table. Where two readings fit, it asks and does not guess.
+//! Takes one vector, or a whole matrix, out of a text table. Where two readings fit, it asks and does not guess.
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -10,13 +10,7 @@ use super::{Array, Column, TextOptions};
 type Cell<'a> = (usize, &'a str);
 
 pub(super) fn read(text: &str, column: Option<Column<'_>>, options: &TextOptions) -> Result<Array> {
-    let mut table = choose_table(text, column.is_some(), options)?;
-    if let Some(row) = table.ragged_row() {
-        bail!("line {} has {} of the table's {} columns", row.line, row.cells.len(), table.width);
-    }
-    if options.skip.is_none() {
-        settle_numeric_header(&mut table, column)?;
-    }
+    let table = settled_table(text, column, column.is_some(), options)?;
     let cells: Vec<Cell<'_>> = match (&table.rows[..], column) {
         ([only], None)
             if table.headers().all(|names| names.len() == 1)
@@ -29,8 +23,49 @@ pub(super) fn read(text: &str, column: Option<Column<'_>>, options: &TextOptions
             rows.iter().map(|row| (row.line, cell(row, index))).collect()
         }
     };
+    parse_cells(&cells, vec![cells.len() as u64], &table, options)
+}
 
-    let decimal = options.decimal.map_or_else(|| choose_decimal(&cells, &table), Ok)?;
+pub(super) fn read_all(text: &str, options: &TextOptions) -> Result<Array> {
+    let table = settled_table(text, None, true, options)?;
+    // pandas and R write a first column of row labels, under an empty name.
+    let first = usize::from(table.headers().any(|names| names[0].is_empty()));
+    let cells: Vec<_> = table
+        .rows
+        .iter()
+        .flat_map(|row| (first..table.width).map(|index| (row.line, cell(row, index))))
+        .collect();
+    parse_cells(
+        &cells,
+        vec![table.rows.len() as u64, (table.width - first) as u64],
+        &table,
+        options,
+    )
+}
+
+fn settled_table(
+    text: &str,
+    column: Option<Column<'_>>,
+    wants_columns: bool,
+    options: &TextOptions,
+) -> Result<Table> {
+    let mut table = choose_table(text, wants_columns, options)?;
+    if let Some(row) = table.ragged_row() {
+        bail!("line {} has {} of the table's {} columns", row.line, row.cells.len(), table.width);
+    }
+    if options.skip.is_none() {
+        settle_numeric_header(&mut table, column)?;
+    }
+    Ok(table)
+}
+
+fn parse_cells(
+    cells: &[Cell<'_>],
+    shape: Vec<u64>,
+    table: &Table,
+    options: &TextOptions,
+) -> Result<Array> {
+    let decimal = options.decimal.map_or_else(|| choose_decimal(cells, table), Ok)?;
     let parse = |&(line, cell): &Cell<'_>| {
         ensure!(
             !cell.is_empty(),
@@ -41,7 +76,6 @@ pub(super) fn read(text: &str, column: Option<Column<'_>>, options: &TextOptions
     };
     let (numbers, is_complex): (Vec<_>, Vec<bool>) =
         cells.iter().map(parse).collect::<Result<_>>()?;
-    let shape = vec![numbers.len() as u64];
     Ok(match is_complex.contains(&true) {
         true => Array::new(numbers, shape, false),
         false => Array::new(numbers.iter().map(|number| number.re).collect(), shape, false),

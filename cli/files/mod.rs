@@ -43,6 +43,19 @@ pub struct Column<'a> {
 
 /// Reads a file, or stdin for `-`. The content decides the format, not the name.
 pub fn read(path: &Path, column: Option<Column<'_>>, options: &TextOptions) -> Result<Array> {
+    read_either(path, column, |text| column::read(text, column, options))
+}
+
+/// As [`read`], but a text table is taken whole.
+pub fn read_matrix(path: &Path, options: &TextOptions) -> Result<Array> {
+    read_either(path, None, |text| column::read_all(text, options))
+}
+
+fn read_either(
+    path: &Path,
+    column: Option<Column<'_>>,
+    text: impl Fn(&str) -> Result<Array>,
+) -> Result<Array> {
     let attempt = || {
         let mut bytes = Vec::new();
         if path == "-" {
@@ -56,7 +69,7 @@ pub fn read(path: &Path, column: Option<Column<'_>>, options: &TextOptions) -> R
                 bail!("it is a zip archive, such as .npz or .xlsx; save one array as .npy or text")
             }
             [0x1f, 0x8b, ..] => bail!("it is compressed; unpack it with gunzip first"),
-            _ => column::read(&table::decode(&bytes)?, column, options),
+            _ => text(&table::decode(&bytes)?),
         }
     };
     attempt().with_context(|| path.display().to_string())

@@ -30,6 +30,33 @@ macro_rules! reductions {
     )*};
 }
 
+/// Defines an element-wise routine, in place and into a third vector.
+macro_rules! elementwise {
+    ($($(#[$doc:meta])* $name:ident, $(#[$into_doc:meta])* $into:ident, $request:ident;)*) => {$(
+        $(#[$doc])*
+        pub async fn $name<'a, T: Float>(
+            &self,
+            x: impl Into<ViewMut<'a, T>>,
+            y: impl Into<View<'a, T>>,
+        ) -> Result<()> {
+            let x = x.into();
+            self.$into(x, y, x).await
+        }
+
+        $(#[$into_doc])*
+        pub async fn $into<'a, T: Float>(
+            &self,
+            x: impl Into<View<'a, T>>,
+            y: impl Into<View<'a, T>>,
+            result: impl Into<ViewMut<'a, T>>,
+        ) -> Result<()> {
+            let (y, result) = (y.into(), result.into());
+            let ((n, x, y), (_, _, result)) = (pair(x.into(), y)?, pair(y, result)?);
+            self.send(v1::$request { n, x, y, result, ..Default::default() }).await
+        }
+    )*};
+}
+
 impl Context {
     /// y = alpha x + y. Pipelined.
     pub async fn axpy<'a, T: Float>(
@@ -116,6 +143,18 @@ impl Context {
         result: Slot<'_, T>,
     ) -> Result<()> {
         self.send(dot(x.into(), y.into(), true, result.element())?).await
+    }
+
+    elementwise! {
+        /// x = x y, element by element. Pipelined.
+        multiply,
+        /// result = x y, element by element. Pipelined.
+        multiply_into, MultiplyRequest;
+
+        /// x = x / y, element by element. Pipelined.
+        divide,
+        /// result = x / y, element by element. Pipelined.
+        divide_into, DivideRequest;
     }
 
     reductions! {

@@ -25,6 +25,8 @@
 #![forbid(unsafe_code)]
 
 mod admin;
+#[cfg(feature = "ndarray")]
+mod arrays;
 mod blas;
 mod blocking;
 mod buffer;
@@ -32,15 +34,18 @@ mod cache;
 mod client;
 mod context;
 mod credentials;
+mod dense;
 mod element;
 mod error;
 mod event;
+mod gemm;
 mod image;
 mod job;
 mod launch;
 mod link;
 mod manager;
 mod map;
+mod matrix;
 mod memory;
 mod options;
 mod owned;
@@ -59,16 +64,21 @@ pub use credentials::Credentials;
 pub use element::{Element, Float, Real};
 pub use error::{Error, Rejection, Result};
 pub use event::Event;
+pub use gemm::GemmOptions;
 pub use half::{bf16, f16};
 pub use image::{Image, Pixels};
 pub use job::JobBuilder;
 pub use launch::{Argument, Launch};
 pub use map::{MapMode, Mapped};
+pub use matrix::{Matrix, MatrixMut, Operand};
 pub use num_complex::{Complex32, Complex64};
 pub use options::{ContextOptions, Device, DeviceFilter, QueueOptions};
 pub use program::{Kernel, Program, Source};
 /// The generated messages and stubs.
 pub use remgpu_proto as proto;
+pub use remgpu_proto::v1::{
+    AtomicsMode, ComputeType, Diagonal, FillMode, Layout, MathMode, Operation, Side,
+};
 pub use remgpu_proto::v1::{Backend, BlasImplementation, DeviceType, ErrorReason, Location};
 pub use remgpu_proto::v1::{ChannelOrder, ChannelType, EventStatus, JobState, KernelAccess};
 pub use rotation::{ModifiedRotation, Rotation};

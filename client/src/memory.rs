@@ -63,12 +63,23 @@ impl Context {
 
     /// A new buffer that holds `data`.
     pub async fn upload<T: Element>(&self, data: &[T]) -> Result<Buffer<T>> {
-        if size_of_val(data) <= MAX_INLINE_BYTES {
-            return self
-                .allocate(Location::Device, KernelAccess::Unspecified, &[data.len()], data)
-                .await;
+        self.upload_shaped(data, &[data.len()]).await
+    }
+
+    /// [`Context::upload`] with one to four dimensions, row-major.
+    pub async fn upload_shaped<T: Element>(
+        &self,
+        data: &[T],
+        shape: &[usize],
+    ) -> Result<Buffer<T>> {
+        if shape.iter().fold(1, |count, &extent| extent.saturating_mul(count)) != data.len() {
+            let message = format!("{} elements do not have the shape {shape:?}", data.len());
+            return Err(Error::rejected(crate::ErrorReason::LengthMismatch, message));
         }
-        let mut buffer = self.zeros(data.len()).await?;
+        if size_of_val(data) <= MAX_INLINE_BYTES {
+            return self.allocate(Location::Device, KernelAccess::Unspecified, shape, data).await;
+        }
+        let mut buffer = self.zeros_shaped(shape).await?;
         self.write(&mut buffer, data).await?;
         Ok(buffer)
     }

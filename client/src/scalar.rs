@@ -53,7 +53,20 @@ impl<T: Float> From<T> for Scalar<'_, T> {
     }
 }
 
-impl<'a, T: Float> From<Slot<'a, T>> for Scalar<'a, T> {
+/// The scale types of [`crate::Context::gemm_ex`] that BLAS lacks.
+macro_rules! other_scales {
+    ($($scale:ty),*) => {$(
+        impl From<$scale> for Scalar<'_, $scale> {
+            fn from(value: $scale) -> Self {
+                Self { scalar: Scalar::from(f64::from(value)).scalar, borrow: PhantomData }
+            }
+        }
+    )*};
+}
+
+other_scales!(i32, crate::f16);
+
+impl<'a, T> From<Slot<'a, T>> for Scalar<'a, T> {
     fn from(slot: Slot<'a, T>) -> Self {
         Self {
             scalar: v1::Scalar { real: None, imag: None, device: slot.element() },

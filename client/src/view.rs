@@ -1,5 +1,5 @@
 use std::marker::PhantomData;
-use std::ops::{Bound, RangeBounds};
+use std::ops::{Bound, Range, RangeBounds};
 
 use remgpu_proto::v1;
 
@@ -47,21 +47,7 @@ impl<'a, T: Element, const WRITABLE: bool> View<'a, T, WRITABLE> {
 
     /// Some of its elements. Panics as slicing does.
     pub fn slice(self, range: impl RangeBounds<usize>) -> Self {
-        let start = match range.start_bound() {
-            Bound::Included(&start) => start,
-            Bound::Excluded(&start) => start.saturating_add(1),
-            Bound::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Bound::Included(&end) => end.saturating_add(1),
-            Bound::Excluded(&end) => end,
-            Bound::Unbounded => self.len,
-        };
-        assert!(
-            start <= end && end <= self.len,
-            "{start}..{end} is not within {} elements",
-            self.len
-        );
+        let Range { start, end } = within(range, self.len);
         let below = if start == end {
             0
         } else if self.stride < 0 {
@@ -140,4 +126,19 @@ impl<'a, T: Element> From<ViewMut<'a, T>> for View<'a, T> {
     fn from(view: ViewMut<'a, T>) -> Self {
         Self::new(view.buffer, view.lowest, view.len, view.stride)
     }
+}
+
+pub(crate) fn within(range: impl RangeBounds<usize>, len: usize) -> Range<usize> {
+    let start = match range.start_bound() {
+        Bound::Included(&start) => start,
+        Bound::Excluded(&start) => start.saturating_add(1),
+        Bound::Unbounded => 0,
+    };
+    let end = match range.end_bound() {
+        Bound::Included(&end) => end.saturating_add(1),
+        Bound::Excluded(&end) => end,
+        Bound::Unbounded => len,
+    };
+    assert!(start <= end && end <= len, "{start}..{end} is not within {len} elements");
+    start..end
 }

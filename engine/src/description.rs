@@ -71,6 +71,9 @@ pub struct Description {
     pub uuid: Option<[u8; 16]>,
     pub total_memory: u64,
     pub supports_double: bool,
+    pub has_matrix_routines: bool,
+    /// Whether its gemm takes float16, bfloat16 and int8.
+    pub has_mixed_precision: bool,
     /// The preferred one comes first.
     pub implementations: Vec<Implementation>,
     /// What its workers can build.

@@ -79,6 +79,7 @@ impl Lane {
         match &op.action {
             Action::Nothing => self.handles(op).map(drop),
             Action::Read(_) | Action::ReadImage(_) => Ok(()),
+            Action::InTurn(steps) => steps.iter().try_for_each(|step| self.start(step, blas)),
             Action::Duplicate(source) => self.duplicate(op, source),
             Action::Launch(task, deadline) => {
                 self.launched.push(deadline.kernel.clone());

@@ -10,10 +10,12 @@ mod cpu;
 #[allow(unsafe_code)]
 mod cuda;
 mod data_type;
+mod dense;
 mod description;
 mod device;
 mod discovery;
 mod error;
+mod foreign;
 mod image;
 mod kernels;
 mod lane;
@@ -31,9 +33,10 @@ mod telemetry;
 mod worker;
 
 pub use backend::{FreeMemory, STAGING_BYTES};
-pub use check::{Argument, Grid, Rates, Rectangle};
+pub use check::{Argument, GemmOptions, Grid, Matrix, MatrixRoutines, Rates, Rectangle};
 pub use check::{Element, MAX_ZERO_STRIDE_LENGTH, Op, Range, Reduce, Region, Scalar, Vector};
 pub use data_type::{DataType, Number};
+pub use dense::{Compute, Fill, Math, Modes, Side, Transform, Triangle};
 pub use description::{BackendKind, Description, DeviceKind, Implementation, Platform, Property};
 pub use device::Device;
 pub use discovery::{DevicePattern, Settings, discover};

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use crate::dense::Dense;
 use crate::{DataType, ImageShape};
 
 /// A byte offset into one of the operation's allocations.
@@ -59,18 +60,34 @@ pub(crate) enum Routine {
     Axpy,
     Copy,
     Swap,
-    Scal { real: bool },
-    Rot { real: bool },
+    Scal {
+        real: bool,
+    },
+    Rot {
+        real: bool,
+    },
     Rotm,
-    Dot { conjugate: bool },
+    Dot {
+        conjugate: bool,
+    },
     Nrm2,
     Asum,
     Iamax,
     Iamin,
+    /// y = y x.
+    Multiply,
+    /// y = y / x or, reversed, x / y.
+    Divide {
+        reversed: bool,
+    },
 }
 
 impl Routine {
-    /// Every routine that `data_type` has.
+    /// Those that BLAS lacks.
+    pub const OWN: [Self; 3] =
+        [Self::Multiply, Self::Divide { reversed: false }, Self::Divide { reversed: true }];
+
+    /// Every routine of BLAS that `data_type` has.
     pub fn all(data_type: DataType) -> Vec<Self> {
         use Routine::*;
         let mut all = vec![Axpy, Copy, Swap, Nrm2, Asum, Iamax, Iamin];
@@ -86,7 +103,7 @@ impl Routine {
     /// For x and, where there is one, y: whether the routine writes it.
     pub fn writes(self) -> &'static [bool] {
         match self {
-            Self::Axpy | Self::Copy => &[false, true],
+            Self::Axpy | Self::Copy | Self::Multiply | Self::Divide { .. } => &[false, true],
             Self::Swap | Self::Rot { .. } | Self::Rotm => &[true, true],
             Self::Scal { .. } => &[true],
             Self::Dot { .. } => &[false, false],
@@ -239,6 +256,7 @@ pub(crate) enum Task {
         bytes: u64,
     },
     Level1(Level1),
+    Dense(Box<Dense>),
     Givens {
         routine: Givens,
         data_type: DataType,

@@ -14,6 +14,7 @@ mod jobs;
 mod kernels;
 mod lifecycle;
 mod manager;
+mod matrices;
 mod memory;
 mod outside;
 mod published;

@@ -20,12 +20,14 @@ fn value(name: &str, kind: &Kind, rng: &mut Rng) -> Value {
         }
         Kind::Uint64 => Value::U64(whole),
         Kind::Sint64 => Value::I64(whole.cast_signed().wrapping_sub(1)),
+        Kind::Sint32 => Value::I32([-1, 0, 99, i32::MAX][rng.usize(..4)]),
         Kind::Double => {
             Value::F64([0.0, 1.0, -1.0, 0.5, 1e300, f64::NAN, f64::INFINITY][rng.usize(..7)])
         }
         Kind::Bool => Value::Bool(rng.bool()),
         Kind::Bytes => Value::Bytes(vec![rng.u8(..); [0, 3, 4, 16][rng.usize(..4)]].into()),
         Kind::String => Value::String(["", "a"][rng.usize(..2)].into()),
+        Kind::Enum(_) if rng.u8(..4) > 0 => Value::EnumNumber(rng.i32(1..3)),
         Kind::Enum(_) => Value::EnumNumber(rng.i32(-1..6)),
         Kind::Message(descriptor) => Value::Message(message(descriptor, rng)),
         other => panic!("teach this test about {other:?}"),
@@ -34,10 +36,12 @@ fn value(name: &str, kind: &Kind, rng: &mut Rng) -> Value {
 
 fn message(descriptor: &MessageDescriptor, rng: &mut Rng) -> DynamicMessage {
     let mut message = DynamicMessage::new(descriptor.clone());
+    // A matrix routine has so many fields that it would never be valid if each were left to chance.
+    let is_plain = ["Matrix", "Scalar", "Vector"].contains(&descriptor.name()) && rng.u8(..4) > 0;
     for field in descriptor.fields().filter(|field| !["context", "queue"].contains(&field.name())) {
-        let is_usual = field.name() == "buffer"
+        let is_usual = ["buffer", "real", "fill"].contains(&field.name())
             || field.kind().as_message().is_some() && field.name() != "device";
-        if rng.u8(..10) < if is_usual { 9 } else { 5 } {
+        if rng.u8(..10) < if is_usual { 9 + u8::from(is_plain) } else { 5 * u8::from(!is_plain) } {
             let count = rng.usize(..6);
             let mut one = || value(field.name(), &field.kind(), rng);
             message.set_field(
@@ -72,7 +76,7 @@ async fn none_causes_an_internal_error() {
         let raw = Raw::open_at(&server.url, None).await;
         let data_type = rng.u8(1..=4);
         for handle in 1..=BUFFERS {
-            raw.allocate(json!({"handle": handle, "type": data_type, "shape": [12]})).await;
+            raw.allocate(json!({"handle": handle, "type": data_type, "shape": if handle > 4 { &[9][..] } else { &[3, 3] }})).await;
         }
         let mut command = |sequence| {
             let (mut command, kind) =

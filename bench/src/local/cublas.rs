@@ -2,6 +2,7 @@ use anyhow::{Context as _, Result};
 use cudarc::cublas::CudaBlas;
 use cudarc::cublas::sys::{self, cublasPointerMode_t, cublasStatus_t};
 use cudarc::driver::{CudaContext, CudaSlice, CudaStream, DevicePtr};
+use remgpu_client::proto::v1::DataType;
 use std::sync::Arc;
 
 use super::{Call, Local, Symbol, call};
@@ -9,7 +10,7 @@ use super::{Call, Local, Symbol, call};
 struct Cublas {
     stream: Arc<CudaStream>,
     blas: CudaBlas,
-    /// x, y, and room for a result.
+    /// x, y, room for a result and, once it is needed, for a product.
     memory: Vec<CudaSlice<u8>>,
     addresses: [usize; 3],
 }
@@ -60,7 +61,7 @@ impl Local for Cublas {
     }
 
     fn has(&self, name: &str) -> bool {
-        symbol(name).is_some()
+        name == "gemm" || symbol(name).is_some()
     }
 
     fn repeat(&mut self, routine: &Call<'_>, count: usize) -> Result<()> {
@@ -89,8 +90,60 @@ impl Local for Cublas {
         Ok(result)
     }
 
+    fn gemm(&mut self, data_type: DataType, order: usize, count: usize) -> Result<()> {
+        use sys::{cublasComputeType_t::*, cudaDataType_t::*};
+        if self.memory.len() == 3 {
+            self.memory.push(self.stream.alloc_zeros(self.memory[0].len())?);
+        }
+        let c =
+            std::ptr::without_provenance_mut(self.memory[3].device_ptr(&self.stream).0.try_into()?);
+        let ([a, b, _], n) = (self.addresses.map(std::ptr::without_provenance), order.try_into()?);
+        let (stored, compute, [one, zero]) = match data_type {
+            DataType::Float64 => (
+                CUDA_R_64F,
+                CUBLAS_COMPUTE_64F,
+                [&1f64, &0f64].map(|value| std::ptr::from_ref(value).cast()),
+            ),
+            _ => (
+                CUDA_R_16BF,
+                CUBLAS_COMPUTE_32F,
+                [&1f32, &0f32].map(|value| std::ptr::from_ref(value).cast()),
+            ),
+        };
+        let (plain, algorithm) =
+            (sys::cublasOperation_t::CUBLAS_OP_N, sys::cublasGemmAlgo_t::CUBLAS_GEMM_DEFAULT);
+        for _ in 0..count {
+            // SAFETY: each matrix has n^2 elements of the type named. Row-major A B is column-major B A.
+            unsafe {
+                sys::cublasGemmEx(
+                    *self.blas.handle(),
+                    plain,
+                    plain,
+                    n,
+                    n,
+                    n,
+                    one,
+                    b,
+                    stored,
+                    n,
+                    a,
+                    stored,
+                    n,
+                    zero,
+                    c,
+                    stored,
+                    n,
+                    compute,
+                    algorithm,
+                )
+            }
+            .result()?;
+        }
+        Ok(self.stream.synchronize()?)
+    }
+
     fn copy_memory(&mut self, count: usize) -> Result<bool> {
-        let [x, y, _] = &mut self.memory[..] else { return Ok(false) };
+        let [x, y, ..] = &mut self.memory[..] else { return Ok(false) };
         (0..count).try_for_each(|_| self.stream.memcpy_dtod(&*x, &mut *y))?;
         self.stream.synchronize()?;
         Ok(true)

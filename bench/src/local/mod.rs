@@ -7,7 +7,7 @@ use std::mem::transmute;
 
 use anyhow::Result;
 use remgpu_client::DeviceType;
-use remgpu_client::proto::v1::Device;
+use remgpu_client::proto::v1::{DataType, Device};
 
 use crate::routines::Family;
 pub(crate) use cublas::open as cublas;
@@ -27,6 +27,10 @@ pub(crate) trait Local {
     /// Makes the call `count` times, and then waits once.
     fn repeat(&mut self, call: &Call<'_>, count: usize) -> Result<()>;
     fn sdot(&mut self, n: usize) -> Result<f32>;
+    /// Multiplies x and y, as square matrices, `count` times. For a library that has `gemm`.
+    fn gemm(&mut self, _: DataType, _order: usize, _count: usize) -> Result<()> {
+        anyhow::bail!("this baseline has no gemm")
+    }
     /// Copies x to y `count` times with the driver's own copy, or says that there is none.
     fn copy_memory(&mut self, count: usize) -> Result<bool>;
 }

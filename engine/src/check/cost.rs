@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use super::{Action, Op};
+use crate::dense::{Dense, Family};
 use crate::task::Task;
 use crate::{Description, DeviceKind};
 
@@ -16,6 +17,8 @@ const BUS_BYTES_PER_SECOND: f64 = 2e10;
 #[derive(Debug, Clone, Copy)]
 pub struct Rates {
     bytes_per_second: f64,
+    /// Multiplications with their additions, on parts of 1 or 2, of 4 and of 8 bytes.
+    products_per_second: [f64; 3],
 }
 
 impl From<&Description> for Rates {
@@ -24,14 +27,43 @@ impl From<&Description> for Rates {
         let usual = if device.kind == DeviceKind::Cpu { 2e10 } else { 1e12 };
         // Memory moves data on both edges of its clock.
         let peak = bus.map(|(megahertz, bits)| (megahertz * bits) as f64 * 2e6 / 8.0);
-        Self { bytes_per_second: peak.filter(|&peak| peak > 0.0).unwrap_or(usual) }
+        let cycles = device.number("max_compute_units").unwrap_or(1) as f64
+            * device.number("max_clock_frequency").unwrap_or(2500) as f64
+            * 1e6;
+        // Only the x.0 cards of each generation have more than a token of double precision.
+        let per_cycle = match (device.kind, device.compute_capability) {
+            (DeviceKind::Cpu, _) => [2.0, 16.0, 8.0],
+            (_, Some((6..=10, 0))) => [1024.0, 64.0, 64.0],
+            (_, Some(_)) => [256.0, 64.0, 2.0],
+            (_, None) => [32.0, 32.0, 16.0],
+        };
+        Self {
+            bytes_per_second: peak.filter(|&peak| peak > 0.0).unwrap_or(usual),
+            products_per_second: per_cycle.map(|rate| rate * cycles),
+        }
+    }
+}
+
+impl Rates {
+    fn seconds_for(self, task: &Dense) -> f64 {
+        let (batches, input) = match task.family {
+            Family::Gemm { batches, mixed, .. } => {
+                (batches, mixed.map_or(task.data_type, |mixed| mixed.input))
+            }
+            _ => (1, task.data_type),
+        };
+        let ([m, n, k], parts) =
+            (task.sizes.map(|size| size as f64), (input.size() / input.real().size()) as f64);
+        let rate = self.products_per_second[input.real().size().ilog2().max(1) as usize - 1];
+        let moving = (m * n + k * (m + n)) * input.size() as f64 / self.bytes_per_second;
+        batches as f64 * moving.max(m * n * k * parts * parts / rate)
     }
 }
 
 impl Op {
     /// Whether it computes, as opposed to making or moving data.
     pub fn is_routine(&self) -> bool {
-        matches!(self.action, Action::Run(Task::Level1(_)))
+        matches!(self.action, Action::Run(Task::Level1(_) | Task::Dense(_)) | Action::InTurn(_))
     }
 
     /// About how long it takes. `None` for a client's kernel.
@@ -43,6 +75,11 @@ impl Op {
         };
         let seconds = match &self.action {
             Action::Launch(..) => return None,
+            Action::InTurn(steps) => {
+                return steps.iter().try_fold(Duration::ZERO, |sum, step| {
+                    Some(sum.saturating_add(step.estimate(rates)?))
+                });
+            }
             Action::Nothing => 0.0,
             Action::Allocate { .. } => on_device(self.uses[0].allocation.size()),
             Action::Duplicate(source) => across_bus(source.size()),
@@ -71,6 +108,7 @@ impl Op {
                         })
                         .sum()
                 }
+                Task::Dense(task) => rates.seconds_for(task),
                 _ => 0.0,
             },
         };

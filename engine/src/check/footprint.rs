@@ -2,7 +2,10 @@
 
 use num_integer::Integer;
 
-/// `count` elements of `size` bytes, `step` bytes apart, from byte `start` of an allocation.
+/// Bounds the time that one check takes.
+const MOST_COMPARED: u64 = 1 << 14;
+
+/// `count` runs of `size` bytes, `step` bytes apart, from byte `start` of an allocation.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Footprint {
     pub start: u64,
@@ -12,8 +15,7 @@ pub(super) struct Footprint {
 }
 
 impl Footprint {
-    /// Exact when one of the two has no gaps, or when both have aligned elements of one size.
-    /// Every operation's operands are one or the other.
+    /// Exact, except that it says yes for two long ones of different steps and sizes whose ranges meet.
     pub fn overlaps(self, other: Self) -> bool {
         if self.count == 0 || other.count == 0 {
             return false;
@@ -25,8 +27,30 @@ impl Footprint {
             (false, false) => true,
             (true, false) => self.touches(other.start, other.end()),
             (false, true) => other.touches(self.start, self.end()),
-            (true, true) => self.size != other.size || self.shares_a_start(other),
+            // Which runs meet then depends only on how far apart their numbers are.
+            (true, true) if self.step == other.step => {
+                self.touches_runs(other, 1) || other.touches_runs(self, 1)
+            }
+            (true, true) if self.is_on_grid(other.size) && other.is_on_grid(self.size) => {
+                self.shares_a_start(other)
+            }
+            (true, true) => {
+                let (long, short) =
+                    if self.count > other.count { (self, other) } else { (other, self) };
+                short.count > MOST_COMPARED || long.touches_runs(short, short.count)
+            }
         }
+    }
+
+    fn is_on_grid(self, size: u64) -> bool {
+        self.size == size && self.start.is_multiple_of(size) && self.step.is_multiple_of(size)
+    }
+
+    /// Whether it meets one of the other's first `count` runs.
+    fn touches_runs(self, other: Self, count: u64) -> bool {
+        (0..count)
+            .map(|index| other.start + index * other.step)
+            .any(|from| self.touches(from, from + other.size))
     }
 
     fn has_gaps(self) -> bool {
@@ -37,8 +61,8 @@ impl Footprint {
         self.start + (self.count - 1) * self.step
     }
 
-    fn end(self) -> u64 {
-        self.last() + self.size
+    pub fn end(self) -> u64 {
+        if self.count == 0 { self.start } else { self.last() + self.size }
     }
 
     fn touches(self, from: u64, to: u64) -> bool {
@@ -84,7 +108,18 @@ mod tests {
                 size,
             };
             let (vector, second, scalars) = (random(8, 9), random(8, 9), random(4, 1));
-            for other in [second, scalars] {
+            let mut matrix = || {
+                let line = rng.u64(1..5);
+                Footprint {
+                    start: rng.u64(0..30) * 4,
+                    step: (line + rng.u64(0..6)) * 4,
+                    count: rng.u64(0..7),
+                    size: line * 4,
+                }
+            };
+            let (vector, block) =
+                (if vector.start % 16 == 0 { vector } else { matrix() }, matrix());
+            for other in [second, scalars, block] {
                 let expected = !bytes(vector).is_disjoint(&bytes(other));
                 assert_eq!(vector.overlaps(other), expected, "{vector:?} {other:?}");
                 assert_eq!(other.overlaps(vector), expected, "{other:?} {vector:?}");

@@ -42,6 +42,21 @@ impl Op {
         check(Routine::Scal { real }, n, &[x], &[("alpha", alpha)], None)
     }
 
+    /// `result` may be the very same vector as x or y.
+    pub fn multiply(n: Option<u64>, vectors: [Vector<'_>; 2], result: Vector<'_>) -> Result<Self> {
+        combine([Routine::Multiply; 2], n, vectors, result)
+    }
+
+    /// As [`Op::multiply`].
+    pub fn divide(n: Option<u64>, vectors: [Vector<'_>; 2], result: Vector<'_>) -> Result<Self> {
+        combine(
+            [Routine::Divide { reversed: false }, Routine::Divide { reversed: true }],
+            n,
+            vectors,
+            result,
+        )
+    }
+
     pub fn rot(n: Option<u64>, [x, y]: [Vector<'_>; 2], [c, s]: [Scalar<'_>; 2]) -> Result<Self> {
         if matches!(c, Scalar::Device(_)) != matches!(s, Scalar::Device(_)) {
             return Err(error!(InvalidValue, "c and s must both be literals or both be elements"));
@@ -95,6 +110,34 @@ impl Op {
     }
 }
 
+/// The routines work in place: the first on a result that starts as x, the second as y.
+fn combine(
+    [from_x, from_y]: [Routine; 2],
+    n: Option<u64>,
+    [x, y]: [Vector<'_>; 2],
+    result: Vector<'_>,
+) -> Result<Op> {
+    let n = n.map_or_else(|| common_reach(&[x, y]).and_then(|_| common_reach(&[x, result])), Ok)?;
+    let mut operands = Operands::on_device();
+    for (name, input) in
+        [("x", x), ("y", y)].into_iter().filter(|&(_, input)| !are_identical(input, result, n))
+    {
+        operands.claim(name, input, n, result.buffer.data_type(), Access::Read)?;
+    }
+    operands.claim("result", result, n, result.buffer.data_type(), Access::Write)?;
+    if result.stride == 0 && n > 1 {
+        return Err(error!(InvalidValue, "the result cannot have stride 0"));
+    }
+    if are_identical(y, result, n) {
+        Op::copy(Some(n), y, result)?;
+        return check(from_y, Some(n), &[x, result], &[], None);
+    }
+    Ok(Op::in_turn(vec![
+        Op::copy(Some(n), x, result)?,
+        check(from_x, Some(n), &[y, result], &[], None)?,
+    ]))
+}
+
 fn check(
     routine: Routine,
     n: Option<u64>,
@@ -107,8 +150,10 @@ fn check(
     let n = n.map_or_else(|| common_reach(vectors), Ok)?;
 
     let mut operands = Operands::on_device();
-    let is_one_vector = matches!(routine, Routine::Axpy | Routine::Copy | Routine::Swap)
-        && are_identical(vectors[0], vectors[1], n);
+    let is_one_vector = matches!(
+        routine,
+        Routine::Axpy | Routine::Copy | Routine::Swap | Routine::Multiply | Routine::Divide { .. }
+    ) && are_identical(vectors[0], vectors[1], n);
     let mut strided = SmallVec::<[Strided; 2]>::new();
     for ((name, &vector), &written) in ["x", "y"].into_iter().zip(vectors).zip(routine.writes()) {
         let access = if written || is_one_vector { Access::Write } else { Access::Read };
@@ -133,7 +178,7 @@ fn check(
         matches!(routine, Routine::Scal { .. } | Routine::Asum | Routine::Iamax | Routine::Iamin);
     let does_nothing = n == 0
         || (needs_positive_stride && vectors[0].stride <= 0)
-        || (is_one_vector && routine != Routine::Axpy);
+        || (is_one_vector && matches!(routine, Routine::Copy | Routine::Swap));
     let action = match (does_nothing, result.zip(result_type)) {
         (true, None) => Action::Nothing,
         (true, Some((to, kind))) => {

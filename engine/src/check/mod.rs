@@ -1,6 +1,7 @@
 //! The only way to make an [`Op`]: each constructor checks types, bounds and overlap first.
 
 mod cost;
+mod dense;
 mod footprint;
 mod givens;
 mod grid;
@@ -19,6 +20,7 @@ use crate::memory::Use;
 use crate::task::{Pixels, Task};
 
 pub use cost::Rates;
+pub use dense::{GemmOptions, Matrix, MatrixRoutines};
 pub use grid::Grid;
 pub use image::Rectangle;
 pub use launch::Argument;
@@ -45,6 +47,8 @@ pub(crate) enum Action {
     ReadImage(Pixels),
     Launch(Task, Deadline),
     Run(Task),
+    /// Operations that answer nothing, one after another.
+    InTurn(Vec<Op>),
 }
 
 impl Op {
@@ -56,6 +60,15 @@ impl Op {
     /// The size of what it returns by value.
     pub fn answer_bytes(&self) -> u64 {
         self.answer.map_or(0, |(data_type, count)| data_type.size() * count)
+    }
+
+    fn in_turn(steps: Vec<Self>) -> Self {
+        match <[_; 1]>::try_from(steps) {
+            Ok([only]) => only,
+            Err(steps) => {
+                Self { action: Action::InTurn(steps), uses: SmallVec::new(), answer: None }
+            }
+        }
     }
 
     fn answering(self, data_type: DataType, count: u64) -> Self {

@@ -152,7 +152,26 @@ impl Operands {
         data_type: DataType,
         access: Access,
     ) -> Result<Place> {
-        let new = self.admit(name, vector, n, data_type, access)?;
+        let new =
+            self.admit(name, vector.buffer, || vector.footprint(name, n), data_type, access)?;
+        self.keep_apart(new)
+    }
+
+    /// As `claim`, for bytes that have been found to be inside the buffer.
+    pub fn claim_footprint(
+        &mut self,
+        name: &'static str,
+        buffer: &Buffer,
+        footprint: Footprint,
+        data_type: DataType,
+        access: Access,
+    ) -> Result<Place> {
+        let new = self.admit(name, buffer, || Ok(footprint), data_type, access)?;
+        self.keep_apart(new)
+    }
+
+    fn keep_apart(&mut self, new: Claim) -> Result<Place> {
+        let Claim { name, access, .. } = new;
         let clash = self.claims.iter().find(|claim| {
             claim.allocation == new.allocation
                 && (access == Access::Write || claim.access == Access::Write)
@@ -179,33 +198,35 @@ impl Operands {
         n: u64,
         data_type: DataType,
     ) -> Result<Place> {
-        Ok(self.admit(name, vector, n, data_type, Access::Write)?.place())
+        Ok(self
+            .admit(name, vector.buffer, || vector.footprint(name, n), data_type, Access::Write)?
+            .place())
     }
 
     /// Every check but overlap.
     fn admit(
         &mut self,
         name: &'static str,
-        vector: Vector<'_>,
-        n: u64,
+        buffer: &Buffer,
+        footprint: impl FnOnce() -> Result<Footprint>,
         data_type: DataType,
         access: Access,
     ) -> Result<Claim> {
-        let (operand, expected, found) = (name, data_type, vector.buffer.data_type());
+        let (operand, expected, found) = (name, data_type, buffer.data_type());
         if found != expected {
             return Err(error!(
                 TypeMismatch,
                 "{operand} is {found}, but must be {expected}", operand, expected, found
             ));
         }
-        if self.needs_device_memory && vector.buffer.location() != Location::Device {
+        if self.needs_device_memory && buffer.location() != Location::Device {
             return Err(error!(
                 WrongLocation,
                 "{operand} is in host memory; copy it to a device buffer first", operand
             ));
         }
-        let footprint = vector.footprint(name, n)?;
-        let allocation = self.hold(name, &vector.buffer.allocation, access)?;
+        let footprint = footprint()?;
+        let allocation = self.hold(name, &buffer.allocation, access)?;
         Ok(Claim { name, allocation, footprint, access })
     }
 

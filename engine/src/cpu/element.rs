@@ -2,7 +2,7 @@
 
 use bytemuck::Pod;
 use num_complex::Complex;
-use num_traits::{Float, Num};
+use num_traits::{Float, Num, Zero};
 
 pub(super) trait Element: Pod + Num + Send + Sync {
     type Real: Real;
@@ -17,6 +17,18 @@ pub(super) trait Element: Pod + Num + Send + Sync {
     fn conjugate(self) -> Self {
         let (real, imag) = self.parts();
         Self::from_parts(real, -imag)
+    }
+
+    /// By Smith's method, which does not square the divisor's parts.
+    fn over(self, divisor: Self) -> Self {
+        if !Self::IS_COMPLEX {
+            return self / divisor;
+        }
+        let ((a, b), (c, d)) = (self.parts(), divisor.parts());
+        let (a, b, c, d) = if d.abs() > c.abs() { (b, -a, d, -c) } else { (a, b, c, d) };
+        let ratio = if d.is_zero() { d } else { d / c };
+        let scale = c + d * ratio;
+        Self::from_parts((a + b * ratio) / scale, (b - a * ratio) / scale)
     }
 
     /// Unlike a product with `factor + 0i`, this keeps an infinite part out of the other.

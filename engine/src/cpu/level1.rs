@@ -111,6 +111,9 @@ pub(super) unsafe fn run<T: Element>(task: &Level1, memory: &[u64], result: u64)
         match task.routine {
             Routine::Axpy => axpy(task, element(0), x, y),
             Routine::Copy => second(task, x, y, |x, _| x),
+            Routine::Multiply => second(task, x, y, |x, y| y * x),
+            Routine::Divide { reversed: false } => second(task, x, y, |x, y| y.over(x)),
+            Routine::Divide { reversed: true } => second(task, x, y, |x, y| x.over(y)),
             Routine::Swap => each_pair(task, x, y, |x, y| {
                 loops::update_both::<T::Real, _>(cast_slice_mut(x), cast_slice_mut(y), |x, y| {
                     (y, x)

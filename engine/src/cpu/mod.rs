@@ -1,11 +1,13 @@
 //! The host's processors as a device.
 
+mod dense;
 mod element;
 mod givens;
 mod host;
 mod level1;
 mod loops;
 mod memory;
+mod mixed;
 mod reductions;
 mod stream;
 
@@ -56,6 +58,8 @@ impl Cpu {
             uuid: None,
             total_memory,
             supports_double: true,
+            has_matrix_routines: true,
+            has_mixed_precision: true,
             implementations: vec![Implementation::Auto],
             languages: Vec::new(),
             properties: (numbers

@@ -3,8 +3,9 @@ use std::{ptr, slice};
 use rayon::prelude::*;
 
 use super::element::with_element;
-use super::{address, givens, level1, pointer};
+use super::{address, dense, givens, level1, mixed, pointer};
 use crate::backend::{Stream, lacks};
+use crate::dense::Family;
 use crate::task::{Answer, GivensOperands, Task, to_usize};
 use crate::{Implementation, Result};
 
@@ -63,6 +64,12 @@ impl Stream for CpuStream {
                         let at: Vec<_> = places.iter().map(|place| place.address(memory)).collect();
                         givens::in_place(*routine, *data_type, &at);
                     }
+                },
+                Task::Dense(task) => match task.family {
+                    Family::Gemm { transforms, batches, mixed: Some(types) } => {
+                        mixed::gemm(task, transforms, batches, types, memory)
+                    }
+                    _ => with_element!(task.data_type, T => dense::run::<T>(task, memory)),
                 },
                 Task::ClearImage(_) | Task::WriteImage { .. } => return Err(lacks("images")),
                 Task::Launch(_) => return Err(lacks("kernels")),

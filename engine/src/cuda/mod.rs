@@ -126,6 +126,8 @@ impl Cuda {
             uuid: Some(context.uuid()?),
             total_memory: context.memory()?.1,
             supports_double: true,
+            has_matrix_routines: cublas.is_some(),
+            has_mixed_precision: cublas.is_some(),
             implementations,
             languages: modules.iter().map(|_| Language::CudaCpp).chain([Language::Ptx]).collect(),
             properties: properties::read(context, modules.is_some())?,

@@ -120,10 +120,10 @@ mod tests {
 
     #[test]
     #[ignore = "needs libnvrtc"]
-    fn all_54_routines_compile() {
+    fn all_routines_compile() {
         let cache = DiskCache::new(std::env::var_os("REMGPU_TEST_CUBINS").map(Into::into));
         let compiled = compile_all(&Nvrtc::load().unwrap(), &GEOMETRY, (9, 0), &cache).unwrap();
-        assert_eq!(compiled.len(), 54);
+        assert_eq!(compiled.len(), 54 + 12);
         assert!(compiled.iter().all(|(_, cubin)| cubin.starts_with(b"\x7fELF")));
     }
 }

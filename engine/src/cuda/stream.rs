@@ -217,6 +217,10 @@ impl Stream for CudaStream {
                 }
                 (Task::ClearImage(_) | Task::WriteImage { .. }, _) => Err(lacks("images")),
                 (Task::Launch(launch), _) => self.programs.launch(launch, memory, &self.stream),
+                (Task::Dense(task), _) => self.vendor()?.dense(task, memory, blas),
+                (Task::Level1(own), _) if Routine::OWN.contains(&own.routine) => {
+                    self.run_generated(task, memory)
+                }
                 (_, Implementation::Auto) => self.run_generated(task, memory),
                 (Task::Level1(task), Implementation::Vendor) => {
                     self.vendor()?.level1(task, memory, answer)

@@ -3,8 +3,9 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::{Chain, Entry, Program};
-use crate::DataType;
-use crate::task::{Coefficient, GivensOperands, Level1, Place, Task};
+use crate::dense::{Dense, Family};
+use crate::task::{Coefficient, GivensOperands, Level1, Packed, Place, Task};
+use crate::{DataType, Fill};
 
 /// Threads move this many bytes at a time.
 pub(super) const PACK_BYTES: u64 = 16;
@@ -101,6 +102,44 @@ pub(crate) fn plan(
         }
         _ => None,
     }
+}
+
+/// Scales the output of a matrix routine by `beta`, an element of its type.
+pub(crate) fn scale_output(
+    task: &Dense,
+    beta: Packed<16>,
+    memory: &[u64],
+    geometry: &Geometry,
+) -> (Program, Launch) {
+    let (batches, part, is_hermitian) = match task.family {
+        Family::Gemm { batches, .. } => (batches, 0, false),
+        Family::Syrk { fill, hermitian, .. } => {
+            (1, if fill == Fill::Lower { 1 } else { 2 }, hermitian)
+        }
+        _ => (1, 0, false),
+    };
+    let ([rows, columns], [low, high], threads) =
+        (task.output_shape(), bytemuck::cast(beta.0), geometry.element_wise.threads);
+    let words = [
+        rows,
+        columns,
+        task.output.step.unsigned_abs(),
+        batches,
+        task.output.batch_stride,
+        part,
+        is_hermitian.into(),
+        low,
+        high,
+    ];
+    let arguments =
+        place(task.output.at, memory).into_iter().chain(words.map(Argument::Word)).collect();
+    let blocks = u32::try_from((rows * columns * batches).div_ceil(threads.into()))
+        .unwrap_or(u32::MAX)
+        .min(geometry.max_partials);
+    (
+        Program::ScaleMatrix(task.data_type),
+        Launch { entry: Entry::Main, blocks, threads, arguments },
+    )
 }
 
 fn place(place: Place, memory: &[u64]) -> [Argument; 2] {

@@ -11,7 +11,7 @@ mod source;
 
 pub(crate) use cache::{DiskCache, PRECOMPILED, Precompiled};
 pub(crate) use chain::Chain;
-pub(crate) use launch::{Argument, Geometry, Launch, Scratch, Tile, plan};
+pub(crate) use launch::{Argument, Geometry, Launch, Scratch, Tile, plan, scale_output};
 pub(crate) use source::{Dialect, Entry, Program};
 
 /// Powers of two for nrm2: numbers below the first are scaled up by the second before squaring,

@@ -36,14 +36,16 @@ impl Entry {
 pub(crate) enum Program {
     Chain(Chain),
     Givens(Givens, DataType),
+    /// For OpenCL, whose library cannot be left to handle a scalar of 0.
+    ScaleMatrix(DataType),
 }
 
 impl Program {
-    /// The programs of all 54 routines.
+    /// The programs of all vector routines.
     pub fn all() -> Vec<Self> {
         let mut all = Vec::new();
         for data_type in DataType::BLAS {
-            let routines = Routine::all(data_type).into_iter();
+            let routines = Routine::all(data_type).into_iter().chain(Routine::OWN);
             all.extend(routines.map(|routine| Self::Chain(Chain::single(routine, data_type))));
             all.push(Self::Givens(Givens::Rotg, data_type));
             all.extend((!data_type.is_complex()).then_some(Self::Givens(Givens::Rotmg, data_type)));
@@ -61,7 +63,7 @@ impl Program {
     pub fn data_type(&self) -> DataType {
         match self {
             Self::Chain(chain) => chain.data_type,
-            Self::Givens(_, data_type) => *data_type,
+            Self::Givens(_, data_type) | Self::ScaleMatrix(data_type) => *data_type,
         }
     }
 
@@ -78,6 +80,7 @@ impl Program {
         ];
         match self {
             Self::Chain(chain) => parts.extend(chain_parts(chain, geometry)),
+            Self::ScaleMatrix(_) => parts.push(include_str!("c/scale_matrix.h").into()),
             Self::Givens(routine, _) => {
                 parts.push(define("IS_MODIFIED", u8::from(*routine == Givens::Rotmg)));
                 parts.push(include_str!("c/givens.h").into());
@@ -142,6 +145,9 @@ fn statement(
         Routine::Rot { real: false } if data_type.is_complex() => "rot",
         Routine::Rot { .. } => "rot_by_real",
         Routine::Rotm => "rotm",
+        Routine::Multiply => "multiply",
+        Routine::Divide { reversed: false } => "divide",
+        Routine::Divide { reversed: true } => "divide_reversed",
         Routine::Dot { conjugate: true } => return format!("add(&sum, conjugate(x{x}), x{y}); "),
         Routine::Dot { conjugate: false } => return format!("add(&sum, x{x}, x{y}); "),
         Routine::Nrm2 | Routine::Asum => return format!("add(&sum, x{x}); "),

@@ -129,6 +129,8 @@ pub(super) fn describe(platform: Handle, ordinal: usize, device: Handle) -> Resu
         uuid: uuid.filter(|uuid| *uuid != [0; 16]),
         total_memory: ask_number(CL_DEVICE_GLOBAL_MEM_SIZE).unwrap_or(0),
         supports_double: properties.contains_key("double_fp_config"),
+        has_matrix_routines: super::clblast::is_installed(),
+        has_mixed_precision: false,
         implementations: vec![Implementation::Auto],
         languages: vec![Language::OpenClC],
         properties,

@@ -28,7 +28,7 @@ pub(super) struct LazySession {
     options: &'static CStr,
     /// Empty after a failure, which may have been a passing lack of memory.
     context: Mutex<Option<Arc<Owned>>>,
-    /// Each is built at its first use: all 54 take PoCL many seconds. Drivers cache them on disk.
+    /// Each is built at its first use: all of them take PoCL many seconds. Drivers cache them on disk.
     programs: Mutex<HashMap<Program, Arc<OnceLock<Result<Owned>>>>>,
 }
 

@@ -13,16 +13,17 @@ use opencl3::kernel::set_kernel_arg;
 use opencl3::memory::CL_MEM_READ_WRITE;
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
 
-use super::image;
 use super::programs::Programs;
 use super::raw::{Checked, Handle, Owned, Status, enqueue};
 use super::session::LazySession;
+use super::{clblast, image};
 use crate::backend::{Edge, Fence, Stream};
 use crate::cpu::{address, pointer};
+use crate::dense::{Dense, Family};
 use crate::error::error;
 use crate::kernels::{self, Argument, Launch, Program, Scratch};
-use crate::task::{Answer, Place, Task, to_usize};
-use crate::{Implementation, Result};
+use crate::task::{Answer, Coefficient, Packed, Place, Task, to_usize};
+use crate::{DataType, Implementation, Result};
 
 pub(super) struct OpenClStream {
     session: Arc<LazySession>,
@@ -93,6 +94,78 @@ impl Open {
             .ok_or_else(|| {
                 error!(Unsupported, "OpenCL devices have no kernel for this operation")
             })?;
+        self.launch(session, program, &launches)
+    }
+
+    /// CLBlast takes scalars only by value, and lets NaN through a scalar of 0.
+    fn run_dense(&mut self, session: &LazySession, task: &Dense, memory: &[u64]) -> Result<()> {
+        let [alpha, beta] = [
+            self.fetch(task.scalars[0], task.scale_type(), memory)?,
+            self.fetch(task.scalars[1], task.scale_type(), memory)?,
+        ];
+        let is = |scalar: Packed<16>, real: f64| {
+            let parts = task.scale_type().decode(&scalar.0).unwrap_or_default();
+            parts[0] == real && parts[1..].iter().all(|&part| part == 0.0)
+        };
+        let adds_nothing = task.sizes[2] == 0 || is(alpha, 0.0);
+        let factor = if matches!(task.family, Family::Triangular { .. }) { alpha } else { beta };
+        if (adds_nothing || is(factor, 0.0)) && !is(factor, 1.0) {
+            let (program, launch) = kernels::scale_output(task, factor, memory, &session.geometry);
+            self.launch(session, program, &[launch])?;
+        }
+        if !adds_nothing {
+            // SAFETY: the lane keeps the memory, and the checks give OpenCL only positive strides.
+            // The markers stand for however many kernels the routine is.
+            unsafe {
+                self.events.push(
+                    enqueue!(enqueue_marker_with_wait_list(self.queue.raw))
+                        .checked("clEnqueueMarker")?,
+                );
+                let outcome = clblast::enqueue(task, [alpha, beta], memory, self.queue.raw);
+                self.events.push(
+                    enqueue!(enqueue_marker_with_wait_list(self.queue.raw))
+                        .checked("clEnqueueMarker")?,
+                );
+                outcome?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits for the queue's work, if the scalar is on the device.
+    fn fetch(
+        &self,
+        scalar: Coefficient,
+        data_type: DataType,
+        memory: &[u64],
+    ) -> Result<Packed<16>> {
+        let at = match scalar {
+            Coefficient::Literal(value) => return Ok(value),
+            Coefficient::Device(at) => at,
+        };
+        let (mut value, buffer, bytes) =
+            (Packed::new(&[]), pointer(memory[at.allocation]), to_usize(data_type.size()));
+        // SAFETY: the element is inside a live buffer, and the call blocks while it fills `value`.
+        unsafe {
+            enqueue!(enqueue_read_buffer(
+                self.queue.raw,
+                buffer,
+                CL_BLOCKING,
+                to_usize(at.offset),
+                bytes,
+                value.0.as_mut_ptr().cast()
+            ))
+        }
+        .checked("clEnqueueReadBuffer")?;
+        Ok(value)
+    }
+
+    fn launch(
+        &mut self,
+        session: &LazySession,
+        program: Program,
+        launches: &[Launch],
+    ) -> Result<()> {
         let kernels = match self.kernels.entry(program) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(slot) => {
@@ -100,7 +173,7 @@ impl Open {
                 slot.insert(kernels)
             }
         };
-        for launch in &launches {
+        for launch in launches {
             // SAFETY: the plan is this program's. The lane keeps the memory, and `self` the scratch.
             self.events.push(unsafe {
                 enqueue_launch(self.queue.raw, kernels[launch.entry as usize].raw, launch)
@@ -186,6 +259,7 @@ impl Stream for OpenClStream {
                     image::write(queue, pointer(memory[0]), *pixels, data)
                 }
                 Task::Launch(launch) => Ok(self.programs.launch(launch, memory, queue)?),
+                Task::Dense(task) => return open.run_dense(&self.session, task, memory),
                 Task::Level1(_) | Task::Givens { .. } => {
                     return open.run_generated(&self.session, task, memory);
                 }

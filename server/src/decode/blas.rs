@@ -8,7 +8,10 @@ use crate::schedule::Work;
 
 type Checked = remgpu_engine::Result<Op>;
 
-fn plain(op: Checked, response: impl Into<reply::Kind> + Send + 'static) -> Result<Work> {
+pub(super) fn plain(
+    op: Checked,
+    response: impl Into<reply::Kind> + Send + 'static,
+) -> Result<Work> {
     Ok(Work::plain(Some(op.or_failure()?), response))
 }
 
@@ -101,6 +104,22 @@ impl Admission<'_> {
             self.result(request.result)?,
         );
         numeric(op, |numbers| v1::IaminResponse { index: index(numbers) })
+    }
+
+    pub(super) fn multiply(&self, request: v1::MultiplyRequest) -> Result<Work> {
+        let (vectors, result) = (
+            self.pair(request.x, request.y)?,
+            self.vector("result", request.result.or(request.x))?,
+        );
+        plain(Op::multiply(request.n, vectors, result), v1::MultiplyResponse {})
+    }
+
+    pub(super) fn divide(&self, request: v1::DivideRequest) -> Result<Work> {
+        let (vectors, result) = (
+            self.pair(request.x, request.y)?,
+            self.vector("result", request.result.or(request.x))?,
+        );
+        plain(Op::divide(request.n, vectors, result), v1::DivideResponse {})
     }
 
     pub(super) fn rot(&self, request: v1::RotRequest) -> Result<Work> {

@@ -8,6 +8,7 @@ mod event;
 mod image;
 mod kernel;
 mod manager;
+mod matrix;
 mod memory;
 mod operands;
 
@@ -239,6 +240,21 @@ impl Admission<'_> {
             Kind::Rotg(request) => self.rotg(request),
             Kind::Rotm(request) => self.rotm(request),
             Kind::Rotmg(request) => self.rotmg(request),
+            Kind::Multiply(request) => self.multiply(request),
+            Kind::Divide(request) => self.divide(request),
+
+            Kind::Gemv(request) => self.gemv(request),
+            Kind::Ger(request) => self.ger(request),
+            Kind::Symv(request) => self.symv(request),
+            Kind::Trmv(request) => self.trmv(request),
+            Kind::Trsv(request) => self.trsv(request),
+            Kind::Gemm(request) => self.gemm(request),
+            Kind::Symm(request) => self.symm(request),
+            Kind::Syrk(request) => self.syrk(request),
+            Kind::Trmm(request) => self.trmm(request),
+            Kind::Trsm(request) => self.trsm(request),
+            Kind::SetBlasModes(request) => self.set_blas_modes(request),
+            Kind::GetBlasModes(_) => self.get_blas_modes(),
         }
     }
 

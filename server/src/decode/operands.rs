@@ -29,7 +29,7 @@ impl Admission<'_> {
         &held.buffer
     }
 
-    fn operand(&self, name: &str, handle: u64) -> Result<&Buffer> {
+    pub(super) fn operand(&self, name: &str, handle: u64) -> Result<&Buffer> {
         if handle == 0 {
             return Err(missing(&format!("{name}.buffer")));
         }

@@ -1,6 +1,6 @@
 //! Devices and platforms.
 
-use remgpu_engine::{BackendKind, Description, DeviceKind, Location, Telemetry};
+use remgpu_engine::{BackendKind, Description, DeviceKind, Implementation, Location, Telemetry};
 use remgpu_proto::v1;
 
 use super::{implementation, language, properties};
@@ -28,6 +28,14 @@ pub fn fixed(
         .chain((description.number("image_support") == Some(1)).then_some("images"));
     let capabilities = (description.supports_double.then_some("float64").into_iter())
         .chain(["blas.level1"])
+        .chain(
+            description
+                .implementations
+                .contains(&Implementation::Auto)
+                .then_some("blas.elementwise"),
+        )
+        .chain(description.has_matrix_routines.then_some("blas.matrix"))
+        .chain(description.has_mixed_precision.then_some("blas.gemm_ex"))
         .chain(description.implementations.iter().map(|&blas| implementation(blas).1))
         .chain(isolation.filter(|_| can_isolate));
     v1::Device {

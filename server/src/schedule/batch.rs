@@ -7,7 +7,7 @@ use super::arbiter::Pass;
 
 /// The most work in a batch that runs beside other tenants' turns.
 pub(super) const SMALL: Duration = Duration::from_micros(100);
-const CONTENDED: Duration = Duration::from_millis(4);
+const CONTENDED: Duration = Duration::from_millis(10);
 /// The device idles for a moment between batches, so a lone tenant's are longer.
 const ALONE: Duration = Duration::from_millis(20);
 

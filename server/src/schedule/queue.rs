@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use remgpu_engine::{Implementation, Rates};
+use remgpu_engine::{Implementation, Modes, Rates};
 use remgpu_proto::v1::Profile;
 
 use super::arbiter::Pass;
@@ -18,6 +18,8 @@ pub struct Queue {
     pub(super) station: Arc<Station>,
     pub(super) activity: Arc<Activity>,
     pub(super) halt: Mutex<Option<Halt>>,
+    /// As they stand for the next command that arrives.
+    pub modes: Mutex<Modes>,
     is_profiled: bool,
     /// Of the last work that was timed.
     pub profile: Mutex<Option<Profile>>,
@@ -49,11 +51,12 @@ struct State {
 
 impl Queue {
     pub fn new(station: Arc<Station>, activity: Arc<Activity>, is_profiled: bool) -> Arc<Self> {
-        let (halt, profile, launch_time, state, has_news) = Default::default();
+        let (halt, modes, profile, launch_time, state, has_news) = Default::default();
         Arc::new(Self {
             station,
             activity,
             halt,
+            modes,
             is_profiled,
             profile,
             launch_time,

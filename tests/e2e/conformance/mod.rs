@@ -1,7 +1,9 @@
 //! The contract of docs/blas.md, checked on the device under test for all four types.
 
+mod dense;
 mod edges;
 mod givens;
+mod matrix_cases;
 mod properties;
 
 use std::cell::RefCell;

@@ -19,8 +19,16 @@ FUNCTION elem times(elem a, elem x) {
 FUNCTION elem times_plus(elem a, elem x, elem y) {
     return make(fma(a.re, x.re, fma(-a.im, x.im, y.re)), fma(a.re, x.im, fma(a.im, x.re, y.im)));
 }
+// Smith's method, which does not square the divisor's parts.
+FUNCTION elem over(elem x, elem d) {
+    bool is_tall = fabs(d.im) > fabs(d.re);
+    if (is_tall) x = make(x.im, -x.re), d = make(d.im, -d.re);
+    real ratio = d.im == ZERO ? ZERO : d.im / d.re, scale = fma(d.im, ratio, d.re);
+    return make(fma(x.im, ratio, x.re) / scale, fma(-x.re, ratio, x.im) / scale);
+}
 #else
 typedef real elem;
+FUNCTION elem over(elem x, elem d) { return x / d; }
 FUNCTION elem make(real re, real im) { return re; }
 FUNCTION real real_part(elem x) { return x; }
 FUNCTION real imag_part(elem x) { return ZERO; }

@@ -11,6 +11,12 @@ FUNCTION void step_swap(elem* x, elem* y) {
     *y = old;
 }
 
+FUNCTION void step_multiply(elem* x, elem* y) { *y = times(*y, *x); }
+
+FUNCTION void step_divide(elem* x, elem* y) { *y = over(*y, *x); }
+
+FUNCTION void step_divide_reversed(elem* x, elem* y) { *y = over(*x, *y); }
+
 FUNCTION void step_scal(elem* x, elem* y, elem alpha) { *x = times(alpha, *x); }
 
 FUNCTION void step_scal_by_real(elem* x, elem* y, real alpha) { *x = scaled(alpha, *x); }

@@ -68,7 +68,7 @@ fn simulate(clients: &[Client], millis: u64) -> [Outcome; 3] {
                 {
                     let longest = &mut outcomes[of(client)].longest_wait;
                     *longest = (now - since).max(*longest);
-                    *stage = Stage::Running(ticket, client.batch_micros as f64 / 1e6);
+                    *stage = Stage::Running(ticket, client.batch_micros as f64 / 1e6 - 1e-9);
                 }
             }
         }

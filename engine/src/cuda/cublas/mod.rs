@@ -1,19 +1,20 @@
-//! The `vendor` implementation. Routines are looked up by name, so each family is called once
-//! here and not once per type.
+//! cuBLAS: the matrix routines, and Level 1 under the `vendor` implementation.
+
+mod dense;
 
 use std::collections::HashMap;
 use std::ffi::c_void;
+use std::ptr;
 use std::sync::Arc;
-use std::{mem, ptr};
 
 use cudarc::cublas::sys::{self, cublasHandle_t, cublasPointerMode_t, cublasStatus_t};
 
-use super::driver::RawStream;
+use crate::cuda::driver::RawStream;
 use crate::error::error;
+use crate::foreign::{Symbol, call_symbol, letter};
 use crate::task::{Answer, Coefficient, Givens, Level1, Routine, to_usize};
-use crate::{DataType, Result};
+use crate::{DataType, Math, Modes, Result};
 
-type Symbol = unsafe extern "C" fn();
 type Pointer = *mut c_void;
 
 pub(super) struct Cublas {
@@ -44,26 +45,31 @@ fn name(routine: Routine, data_type: DataType) -> String {
         Routine::Asum => format!("{to_real}asum"),
         Routine::Iamax => format!("i{own}amax"),
         Routine::Iamin => format!("i{own}amin"),
+        Routine::Multiply | Routine::Divide { .. } => unreachable!("BLAS has no {routine:?}"),
     };
     name[..1].to_uppercase() + &name[1..]
 }
 
-fn letter(data_type: DataType) -> &'static str {
-    match data_type {
-        DataType::Float32 => "s",
-        DataType::Float64 => "d",
-        DataType::Complex64 => "c",
-        _ => "z",
-    }
+fn checked(status: cublasStatus_t) -> Result<()> {
+    checked_code(status as i32)
 }
 
-fn checked(status: cublasStatus_t) -> Result<()> {
-    match status {
-        cublasStatus_t::CUBLAS_STATUS_SUCCESS => Ok(()),
-        cublasStatus_t::CUBLAS_STATUS_ALLOC_FAILED => {
+fn checked_code(status: i32) -> Result<()> {
+    use cublasStatus_t::*;
+    let is = |known: cublasStatus_t| status == known as i32;
+    match () {
+        () if is(CUBLAS_STATUS_SUCCESS) => Ok(()),
+        () if is(CUBLAS_STATUS_ALLOC_FAILED) => {
             Err(error!(OutOfMemory, "cuBLAS could not allocate its workspace"))
         }
-        _ => Err(error!(DeviceFailure, "cuBLAS failed with {status:?}")),
+        () if is(CUBLAS_STATUS_NOT_SUPPORTED) || is(CUBLAS_STATUS_ARCH_MISMATCH) => Err(error!(
+            Unsupported,
+            "cuBLAS has nothing for these types, shapes and algorithm on this card"
+        )),
+        () if is(CUBLAS_STATUS_INVALID_VALUE) => {
+            Err(error!(InvalidValue, "cuBLAS refused the call's arguments"))
+        }
+        () => Err(error!(DeviceFailure, "cuBLAS failed with status {status}", status)),
     }
 }
 
@@ -103,15 +109,10 @@ impl Cublas {
     }
 }
 
-/// Calls `$symbol` as a function whose parameters have the types of the given arguments.
 macro_rules! call {
-    (@inferred $argument:expr) => { _ };
-    ($symbol:expr $(, $argument:expr)*) => {{
-        let function: unsafe extern "C" fn($(call!(@inferred $argument)),*) -> cublasStatus_t =
-            mem::transmute($symbol);
-        checked(function($($argument),*))
-    }};
+    ($($argument:expr),*) => { checked_code(call_symbol!($($argument),*)) };
 }
+use call;
 
 fn pointer(address: u64) -> Pointer {
     crate::cpu::pointer(address)
@@ -121,6 +122,9 @@ fn pointer(address: u64) -> Pointer {
 pub(super) struct Handle {
     library: Arc<Cublas>,
     raw: cublasHandle_t,
+    /// The math and atomics modes, as cuBLAS numbers them. `None` after a failure to set them.
+    modes: Option<[u32; 2]>,
+    matrix_routines: HashMap<(&'static str, Option<DataType>), Symbol>,
 }
 
 // SAFETY: a handle may move between threads; `&mut self` keeps it to one at a time.
@@ -132,7 +136,8 @@ impl Handle {
         let mut raw = ptr::null_mut();
         // SAFETY: the pointer is to a local.
         checked(unsafe { sys::cublasCreate_v2(&mut raw) })?;
-        let mut handle = Self { library, raw };
+        let mut handle =
+            Self { library, raw, modes: Some([0, 0]), matrix_routines: HashMap::new() };
         handle.set_stream(stream).map(|()| handle)
     }
 
@@ -140,6 +145,35 @@ impl Handle {
     pub fn set_stream(&mut self, stream: &RawStream) -> Result<()> {
         // SAFETY: both are alive.
         checked(unsafe { sys::cublasSetStream_v2(self.raw, stream.raw.cast()) })
+    }
+
+    /// Every call sets its own, so that no context inherits another's.
+    fn set_modes(
+        &mut self,
+        Modes { math, allows_atomics }: Modes,
+        keeps_sums_wide: bool,
+    ) -> Result<()> {
+        use sys::cublasMath_t::*;
+        let math = match math {
+            Math::Default => CUBLAS_DEFAULT_MATH,
+            Math::Pedantic => CUBLAS_PEDANTIC_MATH,
+            Math::Tf32 => CUBLAS_TF32_TENSOR_OP_MATH,
+        };
+        let wide = if keeps_sums_wide {
+            CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION as u32
+        } else {
+            0
+        };
+        let wanted = [math as u32 | wide, allows_atomics.into()];
+        if self.modes.take() != Some(wanted) {
+            // SAFETY: each takes a handle and an enum. A mode with a flag is no value of the bindings' own.
+            unsafe {
+                call!(symbol("cublasSetMathMode")?, self.raw, wanted[0])?;
+                call!(symbol("cublasSetAtomicsMode")?, self.raw, wanted[1])?;
+            }
+        }
+        self.modes = Some(wanted);
+        Ok(())
     }
 
     fn set_pointer_mode(&mut self, on_device: bool) -> Result<()> {
@@ -177,6 +211,7 @@ impl Handle {
         };
         let reads_device_scalars =
             matches!(task.coefficients.first(), Some(Coefficient::Device(_)));
+        self.set_modes(Modes::default(), false)?;
         self.set_pointer_mode(reads_device_scalars || task.result.is_some())?;
 
         // SAFETY: each family has the signature given here in cublas_api.h, for every type.
@@ -189,6 +224,7 @@ impl Handle {
                 Routine::Rot { .. } => {
                     call!(symbol, handle, n, x, incx, y, incy, coefficient(0), coefficient(1))
                 }
+                Routine::Multiply | Routine::Divide { .. } => unreachable!("they have no symbol"),
                 Routine::Rotm => call!(symbol, handle, n, x, incx, y, incy, coefficient(0)),
                 Routine::Dot { .. } => call!(symbol, handle, n, x, incx, y, incy, result),
                 Routine::Nrm2 | Routine::Asum | Routine::Iamax | Routine::Iamin => {

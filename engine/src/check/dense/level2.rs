@@ -1,0 +1,153 @@
+//! A matrix and vectors. Where a row-major matrix would have to be conjugated without being
+//! transposed, the vectors become rows, and a Level-3 routine multiplies them from the left.
+
+use super::call::{Call, ONE, SCALING, Takes, is};
+use super::{Matrix, MatrixRoutines};
+use crate::check::level1::require_blas_type;
+use crate::check::operands::Access::{Read, Write};
+use crate::dense::Family;
+use crate::{BackendKind, Fill, Op, Result, Scalar, Side, Transform, Triangle, Vector};
+
+fn takes(is_level2: bool) -> Takes {
+    if is_level2 { Takes::Any } else { Takes::Forwards }
+}
+
+#[allow(missing_docs)]
+impl<'a> MatrixRoutines<'a> {
+    pub(super) fn call_on(self, matrix: Matrix<'_>) -> Result<Call<'a>> {
+        require_blas_type(matrix.buffer.data_type(), false)?;
+        Call::new(self, matrix.buffer.data_type())
+    }
+
+    pub fn gemv(
+        self,
+        transform: Transform,
+        [alpha, beta]: [Scalar<'_>; 2],
+        a: Matrix<'_>,
+        [x, y]: [Vector<'_>; 2],
+    ) -> Result<Op> {
+        let (mut call, a) = (self.call_on(a)?, a.lay_out("a")?);
+        let ([rows, columns], [m, n]) = (transform.apply(a.shape), a.stored_shape());
+        let stored = transform.for_type(call.data_type).flipped_if(a.is_row_major);
+        let (a, x) =
+            (call.matrix(&a, Read)?, call.vector("x", x, columns, Read, takes(stored.is_some()))?);
+        let (y, scalars) = (
+            call.vector("y", y, rows, Write, takes(stored.is_some()))?,
+            call.scalars([alpha, beta], call.data_type)?,
+        );
+        Ok(match stored {
+            // Unlike gemm, reference gemv does not scale y when A is empty.
+            _ if m == 0 || n == 0 || is(alpha, 0.0) && is(beta, 1.0) => call.skip(),
+            _ if is(alpha, 0.0) => call.finish_scaling(SCALING, [1, rows], scalars, y),
+            Some(transform) => call.finish(Family::Gemv(transform), [m, n, 1], scalars, [a, x], y),
+            None => {
+                let family = Family::Gemm {
+                    transforms: [Transform::None, Transform::Adjoint],
+                    batches: 1,
+                    mixed: None,
+                };
+                call.finish(family, [1, rows, columns], scalars, [x, a], y)
+            }
+        })
+    }
+
+    pub fn ger(
+        self,
+        conjugate: bool,
+        alpha: Scalar<'_>,
+        [x, y]: [Vector<'_>; 2],
+        a: Matrix<'_>,
+    ) -> Result<Op> {
+        let (mut call, laid) = (self.call_on(a)?, a.lay_out("a")?);
+        let (conjugate, [rows, columns], [m, n]) =
+            (conjugate && call.data_type.is_complex(), laid.shape, laid.stored_shape());
+        let takes = takes(!(conjugate && laid.is_row_major));
+        let (x, y) =
+            (call.vector("x", x, rows, Read, takes)?, call.vector("y", y, columns, Read, takes)?);
+        let (a, scalars) =
+            (call.matrix(&laid, Write)?, call.scalars([alpha, ONE], call.data_type)?);
+        Ok(match (laid.is_row_major, conjugate) {
+            _ if m == 0 || n == 0 || is(alpha, 0.0) => call.skip(),
+            (false, _) => call.finish(Family::Ger { conjugate }, [m, n, 1], scalars, [x, y], a),
+            (true, false) => call.finish(Family::Ger { conjugate }, [m, n, 1], scalars, [y, x], a),
+            (true, true) => {
+                let family = Family::Gemm {
+                    transforms: [Transform::Adjoint, Transform::None],
+                    batches: 1,
+                    mixed: None,
+                };
+                call.finish(family, [m, n, 1], scalars, [y, x], a)
+            }
+        })
+    }
+
+    pub fn symv(
+        self,
+        fill: Fill,
+        hermitian: bool,
+        [alpha, beta]: [Scalar<'_>; 2],
+        a: Matrix<'_>,
+        [x, y]: [Vector<'_>; 2],
+    ) -> Result<Op> {
+        let (mut call, a) = (self.call_on(a)?, a.lay_out("a")?);
+        let (n, fill) = (a.square()?, fill.flipped_if(a.is_row_major));
+        // BLAS has no complex symv either.
+        let is_level2 = !call.data_type.is_complex() || hermitian && !a.is_row_major;
+        let (a, x) = (call.matrix(&a, Read)?, call.vector("x", x, n, Read, takes(is_level2))?);
+        let (y, scalars) = (
+            call.vector("y", y, n, Write, takes(is_level2))?,
+            call.scalars([alpha, beta], call.data_type)?,
+        );
+        Ok(match is_level2 {
+            _ if n == 0 || is(alpha, 0.0) && is(beta, 1.0) => call.skip(),
+            _ if is(alpha, 0.0) => call.finish_scaling(SCALING, [1, n], scalars, y),
+            true => call.finish(Family::Hemv(fill), [n, n, 1], scalars, [a, x], y),
+            false => call.finish(
+                Family::Symm { side: Side::Right, fill, hermitian },
+                [1, n, n],
+                scalars,
+                [a, x],
+                y,
+            ),
+        })
+    }
+
+    /// trmv, or trsv if it `solves`.
+    pub fn triangular_vector(
+        self,
+        solves: bool,
+        triangle: Triangle,
+        a: Matrix<'_>,
+        x: Vector<'_>,
+    ) -> Result<Op> {
+        let (mut call, a) = (self.call_on(a)?, a.lay_out("a")?);
+        let (n, triangle) =
+            (a.square()?, Triangle { fill: triangle.fill.flipped_if(a.is_row_major), ..triangle });
+        let stored = triangle.transform.for_type(call.data_type).flipped_if(a.is_row_major);
+        // CLBlast copies a whole stride past the vector's last element.
+        let takes =
+            if call.is_on(BackendKind::OpenCl) { Takes::Copies } else { takes(stored.is_some()) };
+        let (a, x, scalars) = (
+            call.matrix(&a, Read)?,
+            call.vector("x", x, n, Write, takes)?,
+            call.scalars([ONE; 2], call.data_type)?,
+        );
+        Ok(match stored {
+            _ if n == 0 => call.skip(),
+            Some(transform) => call.finish(
+                Family::TriangularVector { solves, triangle: Triangle { transform, ..triangle } },
+                [n, n, 1],
+                scalars,
+                [a; 2],
+                x,
+            ),
+            None => call.finish(
+                Family::Triangular { solves, side: Side::Right, triangle },
+                [1, n, n],
+                scalars,
+                [a; 2],
+                x,
+            ),
+        })
+    }
+}
