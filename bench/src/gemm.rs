@@ -6,9 +6,9 @@ use remgpu_client::{Blocking, Buffer, Context, Element, GemmOptions, Scalar, bf1
 
 use crate::{Bench, median_seconds, random};
 
-/// Each run lasts some tens of milliseconds. The card's clock falls as it warms, so the server's
-/// runs and the baseline's alternate.
-const RUNS: usize = 9;
+/// A card at its power limit swings its clock over tenths of a second. So a run lasts that long,
+/// and the server's runs and the baseline's alternate.
+const RUNS: usize = 11;
 const CHECKED_ELEMENTS: usize = 64;
 
 /// A type to multiply in.
@@ -25,7 +25,7 @@ pub(crate) trait Factor: Element + Into<f64> {
 impl Factor for bf16 {
     type Scale = f32;
     const NAME: &str = "gemm-bf16";
-    const CALLS_PER_RUN: usize = 32;
+    const CALLS_PER_RUN: usize = 160;
     const TOLERANCE: f64 = 1e-2;
 
     fn round(value: f64) -> Self {
@@ -36,7 +36,7 @@ impl Factor for bf16 {
 impl Factor for f64 {
     type Scale = f64;
     const NAME: &str = "gemm-f64";
-    const CALLS_PER_RUN: usize = 4;
+    const CALLS_PER_RUN: usize = 12;
     const TOLERANCE: f64 = 1e-12;
 
     fn round(value: f64) -> Self {
@@ -97,22 +97,21 @@ fn row<T: Factor>(bench: &mut Bench<'_>, capability: &str) -> Result<()> {
     if let Some(local) = &mut bench.local {
         local.load(cast_slice(&product.host[0]), cast_slice(&product.host[1]))?;
     }
+    let calls = if product.order < 4096 { 2 } else { T::CALLS_PER_RUN };
     let (mut remote_runs, mut local_runs) = (Vec::new(), Vec::new());
     for _ in 0..RUNS {
         remote_runs.push(median_seconds(1, || {
-            (0..T::CALLS_PER_RUN).try_for_each(|_| product.queue(gpu))?;
+            (0..calls).try_for_each(|_| product.queue(gpu))?;
             Ok(gpu.sync().wait()?)
         })?);
         if let Some(local) = bench.local.as_mut().filter(|local| local.has("gemm")) {
-            local_runs.push(median_seconds(1, || {
-                local.gemm(T::DATA_TYPE, product.order, T::CALLS_PER_RUN)
-            })?);
+            local_runs.push(median_seconds(1, || local.gemm(T::DATA_TYPE, product.order, calls))?);
         }
     }
     product.check(gpu)?;
     let teraflops = |mut runs: Vec<f64>| {
         runs.sort_by(f64::total_cmp);
-        Some(2e-12 * (T::CALLS_PER_RUN * product.order.pow(3)) as f64 / runs.get(RUNS / 2)?)
+        Some(2e-12 * (calls * product.order.pow(3)) as f64 / runs.get(RUNS / 2)?)
     };
     bench.record(
         T::NAME,

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use futures_util::future::try_join_all;
-use remgpu_client::{Blocking, Buffer, Client, Context};
+use remgpu_client::{Blocking, Buffer, Context};
 
 use crate::{Bench, median_seconds};
 
@@ -13,8 +13,7 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
     if !bench.wants("live-buffers") {
         return Ok(());
     }
-    let gpu =
-        Client::connect(&bench.plan.url).wait()?.context(bench.plan.options.clone()).wait()?;
+    let gpu = bench.plan.open(bench.plan.options.clone())?;
     let mut live = Vec::new();
     let mut measure = |count: usize| {
         while live.len() < count {

@@ -39,7 +39,7 @@ impl Context {
     /// # use remgpu_client::{Blocking, Client, Device, QueueOptions};
     /// # let server = remgpu_server::Server::start(Default::default())?;
     /// # let gpu = Client::connect(&server.address().to_string()).wait()?.context(Device::Best).wait()?;
-    /// let mut x = gpu.upload(&[3.0, 4.0]).wait()?;
+    /// let mut x = gpu.upload(&[3.0f64, 4.0]).wait()?;
     /// let timed = gpu.queue_with(QueueOptions::default().profiling()).wait()?;
     /// timed.scal(2.0, &mut x).wait()?;
     /// let scaled = timed.event().wait()?;

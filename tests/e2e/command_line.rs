@@ -113,3 +113,16 @@ fn the_benchmark_checks_and_reports_its_rows() {
     );
     assert_eq!(names("first-result").len(), 2);
 }
+
+#[test]
+fn the_benchmark_can_use_a_server_of_its_own() {
+    for row in ["live-buffers", "gemm-bf16", "gemm-f64"] {
+        let output = remgpu()
+            .args(["bench", "--json", "--device", "cpu", "--vector-mib", "1", row])
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!(report["rows"][0]["name"], row);
+    }
+}
