@@ -1,6 +1,6 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use smallvec::SmallVec;
 
@@ -10,6 +10,9 @@ use crate::error::error;
 use crate::memory::{Allocation, Heap, Use};
 use crate::task::{GivensOperands, Level1, Pixels, Place, Task, to_usize};
 use crate::{DataType, Implementation, Kernel, Op, Region, Result, STAGING_BYTES, cpu};
+
+/// Small work finishes sooner than a thread can fall asleep and wake.
+const POLL_BEFORE_SLEEP: Duration = Duration::from_micros(100);
 
 /// Where an allocation is, as a lane sees it.
 #[derive(Clone, Copy, PartialEq)]
@@ -230,6 +233,8 @@ impl Lane {
             false
         } else {
             // Finishing earlier work may put a freed block in the cache.
+            let started = Instant::now();
+            while matches!(self.poll(), Ok(false)) && started.elapsed() < POLL_BEFORE_SLEEP {}
             self.wait()?;
             !allocation.reserve_from_cache(self.id) && allocation.reserve(self.id)?
         };

@@ -62,7 +62,12 @@ impl Runner {
                 match self.lacks_room(&queue, &item) {
                     None => self.run_item(&queue, item),
                     Some(estimate) => {
-                        let is_small = queue.put_back(item) <= SHORT_QUEUE && estimate <= SMALL / 2;
+                        // The device drains between batches, which a lone tenant need not pay often.
+                        let is_streaming_alone =
+                            self.batch.is_some() && queue.station.arbiter.contenders() == 0;
+                        let is_small = queue.put_back(item) <= SHORT_QUEUE
+                            && estimate <= SMALL / 2
+                            && !is_streaming_alone;
                         if !self.next_batch(&queue, is_small) {
                             return;
                         }
