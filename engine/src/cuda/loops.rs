@@ -13,8 +13,6 @@ use crate::{DataType, Result};
 
 /// A stream keeps this many. They name its scratch memory, so no other stream can run them.
 const KEPT: usize = 16;
-/// The size of cuBLAS's own workspace on the cards that have the largest.
-pub(super) const VENDOR_WORKSPACE_BYTES: u64 = 32 << 20;
 
 /// Held to build, launch or destroy a loop. Driver 580 has failed the whole context while many
 /// streams did so at once.
@@ -34,22 +32,12 @@ pub(super) struct Loops {
     /// By the id of the body, most recently used first.
     ready: VecDeque<(u64, Executable)>,
     progress: Workspace,
-    /// Without one, cuBLAS allocates as it runs, which a loop's body may not.
-    vendor_workspace: Option<Workspace>,
 }
 
 impl Loops {
     pub fn new(context: Context) -> Result<Self> {
         let progress = Workspace::new(context, size_of::<Progress>() as u64)?;
-        Ok(Self { ready: VecDeque::new(), progress, vendor_workspace: None })
-    }
-
-    pub fn vendor_workspace(&mut self, context: Context) -> Result<u64> {
-        let workspace = self
-            .vendor_workspace
-            .take()
-            .map_or_else(|| Workspace::new(context, VENDOR_WORKSPACE_BYTES), Ok)?;
-        Ok(self.vendor_workspace.insert(workspace).address)
+        Ok(Self { ready: VecDeque::new(), progress })
     }
 
     /// Takes out the body's loop, if it has one.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::cublas::{Cublas, Handle};
 use super::driver::{Context, Pinned, RawStream, Workspace, cu};
-use super::loops::{Capture, Executable, Loops, VENDOR_WORKSPACE_BYTES};
+use super::loops::{Capture, Executable, Loops};
 use super::modules::Modules;
 use super::programs::Programs;
 use super::timing::Event;
@@ -59,7 +59,7 @@ impl CudaStream {
         };
         Ok(Self {
             context,
-            cublas: cublas.map(|library| Handle::new(library, &stream)).transpose()?,
+            cublas: cublas.map(|library| Handle::new(library, context, &stream)).transpose()?,
             generated: modules.map(with_partials).transpose()?,
             loops: Loops::new(context)?,
             programs,
@@ -149,11 +149,6 @@ impl CudaStream {
     ) -> Result<Option<Executable>> {
         let modules = self.generated.as_ref().map(|generated| generated.modules.clone());
         let Some(modules) = modules.filter(|modules| modules.has_loops()) else { return Ok(None) };
-        if blas == Implementation::Vendor
-            || body.tasks.iter().any(|(task, _)| matches!(task, Task::Dense(_)))
-        {
-            self.loops.vendor_workspace(self.context)?;
-        }
         // SAFETY: the driver has loops, and the stream lives as long as `self`.
         let capture = unsafe { Capture::begin(self.context, self.stream.raw)? };
         // A launch takes as long as a small kernel does, so each begins while the last still runs.
@@ -230,14 +225,7 @@ impl CudaStream {
 
     fn vendor(&mut self) -> Result<&mut Handle> {
         let missing = || error!(Unsupported, "the vendor implementation needs cuBLAS");
-        let handle = self.cublas.as_mut().ok_or_else(missing)?;
-        // cuBLAS repeats its bits across streams only with a workspace of ours. On a card too full
-        // for one, it uses its own.
-        if let Ok(workspace) = self.loops.vendor_workspace(self.context) {
-            // SAFETY: the workspace is this stream's, and is dropped after its handle.
-            unsafe { handle.set_workspace(workspace, VENDOR_WORKSPACE_BYTES)? };
-        }
-        Ok(handle)
+        self.cublas.as_mut().ok_or_else(missing)
     }
 }
 

@@ -189,8 +189,14 @@ fn same_bits<T: Float + Debug>(rotm: Option<Rotm<T>>, reductions: usize) {
         for (gpu, way) in [(&fused, Way::Graph), (&fused, Way::Stream), (&unfused, Way::Stream)] {
             let (found, count) = outcome(gpu, seed, way, rotm);
             let differing =
-                found.iter().zip(&expected).position(|(found, expected)| found != expected);
-            assert_eq!(differing, None, "seed {seed}, {way:?}");
+                found.iter().zip(&expected).enumerate().flat_map(|(buffer, (found, expected))| {
+                    let parts = found.iter().zip(expected).enumerate();
+                    parts
+                        .filter(|(_, (found, expected))| found != expected)
+                        .take(1)
+                        .map(move |part| (buffer, part))
+                });
+            assert_eq!(differing.collect::<Vec<_>>(), [], "seed {seed}, {way:?}");
             operations[1] += count;
         }
     }

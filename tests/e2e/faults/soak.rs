@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use remgpu_client::{Client, Context, Run};
+use remgpu_client::{Buffer, Client, Context, Run};
 
 use super::until_nothing_is_held;
 use crate::support::{Teams, ok, options};
@@ -32,18 +32,22 @@ fn round(gpu: &Context, rng: &mut Rng) -> Duration {
             assert!(ok(gpu.download(&ok(gpu.upload(&large)))) == large);
         }
         1..10 => {
-            let (dot, mut graph) = (ok(gpu.zeros::<f64>(1)), gpu.new_graph());
-            ok(graph.steps().axpy(1.0, &remote_x, &mut remote_y));
-            ok(graph.steps().dot_into(&remote_x, &remote_y, dot.at(0)));
-            let report = ok(gpu.run_graph(
-                &ok(graph.watch(dot.at(0)).build()),
-                Run::times(99).until_at_least(dot_after(total + 7.0)),
-            ));
-            assert_eq!((report.iterations, report.value), (7, Some(dot_after(total + 7.0))));
+            let goal = dot_after(total + 7.0);
+            assert_eq!(add_until(gpu, &remote_x, &mut remote_y, goal), (7, Some(goal)));
         }
         _ => {}
     }
     taken
+}
+
+/// Adds `x` to `y` in a new graph until their dot reaches `goal`. Returns the count and that dot.
+fn add_until(gpu: &Context, x: &Buffer<f64>, y: &mut Buffer<f64>, goal: f64) -> (u64, Option<f64>) {
+    let (dot, mut graph) = (ok(gpu.zeros::<f64>(1)), gpu.new_graph());
+    ok(graph.steps().axpy(1.0, x, &mut *y));
+    ok(graph.steps().dot_into(x, &*y, dot.at(0)));
+    let graph = ok(graph.watch(dot.at(0)).build());
+    let report = ok(gpu.run_graph(&graph, Run::times(99).until_at_least(goal)));
+    (report.iterations, report.value)
 }
 
 fn work(client: &Client, seed: usize, is_over: &AtomicBool) -> Vec<Duration> {
@@ -96,15 +100,41 @@ fn load(teams: &Teams, clients: usize, time: Duration) -> [usize; 4] {
     memory
 }
 
+fn length() -> Duration {
+    let seconds = std::env::var("REMGPU_TEST_SOAK_SECONDS");
+    Duration::from_secs(seconds.map_or(30, |seconds| seconds.parse().unwrap()))
+}
+
+fn tenants() -> Teams {
+    Teams::start(&(0..TENANTS).map(|number| format!("[tenants.t{number}]\n")).collect::<String>())
+}
+
+#[test]
+#[ignore = "takes every core"]
+fn many_clients_make_and_drop_graphs_at_once() {
+    let (teams, time) = (tenants(), length() / 10);
+    let churn = |number: usize| {
+        let gpu = ok(teams.client(&format!("t{}", number % TENANTS)).context(options()));
+        let (x, mut y) = (ok(gpu.upload(&[1.0; 1024])), ok(gpu.zeros(1024)));
+        let started = Instant::now();
+        let goals = (1..).map(|count| f64::from(count) * 7.0 * 1024.0);
+        goals
+            .take_while(|_| started.elapsed() < time)
+            .inspect(|&goal| assert_eq!(add_until(&gpu, &x, &mut y, goal), (7, Some(goal))))
+            .count()
+    };
+    let counts: Vec<_> = thread::scope(|scope| {
+        let threads: Vec<_> = (0..20).map(|number| scope.spawn(move || churn(number))).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    });
+    assert!(!counts.contains(&0), "a client starved");
+    println!("20 clients for {time:?}: {} graphs", counts.iter().sum::<usize>());
+}
+
 #[test]
 #[ignore = "takes every core"]
 fn two_hundred_clients_get_right_answers_and_memory_does_not_grow() {
-    let time = Duration::from_secs(
-        std::env::var("REMGPU_TEST_SOAK_SECONDS").map_or(30, |seconds| seconds.parse().unwrap()),
-    );
-    let teams = Teams::start(
-        &(0..TENANTS).map(|number| format!("[tenants.t{number}]\n")).collect::<String>(),
-    );
+    let (teams, time) = (tenants(), length());
     load(&teams, 20, time / 10);
     // By the third quarter, caches have filled and each client has opened its connections for transfers.
     let [_, _, third, last] = load(&teams, 200, time);

@@ -9,13 +9,16 @@ use std::sync::Arc;
 
 use cudarc::cublas::sys::{self, cublasHandle_t, cublasPointerMode_t, cublasStatus_t};
 
-use crate::cuda::driver::RawStream;
+use crate::cuda::driver::{Context, RawStream, Workspace};
 use crate::error::error;
 use crate::foreign::{Symbol, call_symbol, letter};
 use crate::task::{Answer, Coefficient, Givens, Level1, Routine, to_usize};
 use crate::{DataType, Math, Modes, Result};
 
 type Pointer = *mut c_void;
+
+/// The size of cuBLAS's own workspace on the cards that have the largest.
+const WORKSPACE_BYTES: u64 = 32 << 20;
 
 pub(super) struct Cublas {
     pub version: String,
@@ -122,6 +125,8 @@ fn pointer(address: u64) -> Pointer {
 pub(super) struct Handle {
     library: Arc<Cublas>,
     raw: cublasHandle_t,
+    /// Without ours, cuBLAS allocates as it runs, which a loop's body may not.
+    workspace: Workspace,
     /// The math and atomics modes, as cuBLAS numbers them. `None` after a failure to set them.
     modes: Option<[u32; 2]>,
     matrix_routines: HashMap<(&'static str, Option<DataType>), Symbol>,
@@ -131,29 +136,24 @@ pub(super) struct Handle {
 unsafe impl Send for Handle {}
 
 impl Handle {
-    /// The stream's context must be current, and the stream must outlive the handle.
-    pub fn new(library: Arc<Cublas>, stream: &RawStream) -> Result<Self> {
-        let mut raw = ptr::null_mut();
+    /// The stream must outlive the handle.
+    pub fn new(library: Arc<Cublas>, context: Context, stream: &RawStream) -> Result<Self> {
+        let (mut raw, workspace) = (ptr::null_mut(), Workspace::new(context, WORKSPACE_BYTES)?);
         // SAFETY: the pointer is to a local.
         checked(unsafe { sys::cublasCreate_v2(&mut raw) })?;
         let mut handle =
-            Self { library, raw, modes: Some([0, 0]), matrix_routines: HashMap::new() };
+            Self { library, raw, workspace, modes: Some([0, 0]), matrix_routines: HashMap::new() };
         handle.set_stream(stream).map(|()| handle)
     }
 
-    /// The stream must outlive the handle.
+    /// The stream must outlive the handle, and the one before it must be idle.
     pub fn set_stream(&mut self, stream: &RawStream) -> Result<()> {
-        // SAFETY: both are alive.
-        checked(unsafe { sys::cublasSetStream_v2(self.raw, stream.raw.cast()) })
-    }
-
-    /// Until the next `set_stream`.
-    ///
-    /// # Safety
-    /// The memory must outlive all work that uses it, and serve only one stream at a time.
-    pub unsafe fn set_workspace(&mut self, address: u64, bytes: u64) -> Result<()> {
-        // SAFETY: the caller's promise.
-        checked(unsafe { sys::cublasSetWorkspace_v2(self.raw, pointer(address), to_usize(bytes)) })
+        let (workspace, bytes) = (pointer(self.workspace.address), to_usize(WORKSPACE_BYTES));
+        // SAFETY: all three are alive. Setting a stream makes cuBLAS forget the workspace.
+        unsafe {
+            checked(sys::cublasSetStream_v2(self.raw, stream.raw.cast()))?;
+            checked(sys::cublasSetWorkspace_v2(self.raw, workspace, bytes))
+        }
     }
 
     /// Every call sets its own, so that no context inherits another's.
