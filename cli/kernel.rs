@@ -151,7 +151,7 @@ fn launch(gpu: &Context, args: &Args, source: Source, given: Vec<Given>) -> Resu
         .offset(args.offset.as_deref().unwrap_or(&[]));
     let launch = args.timeout.into_iter().fold(launch, Launch::timeout);
     gpu.launch(&kernel, launch, typed.iter().map(|argument| argument.argument())).wait()?;
-    gpu.sync().wait()?;
+    gpu.synchronize().wait()?;
     for (bytes, mut content, path) in arrays {
         progress::showing(gpu, "downloading", bytes.len())
             .read(&bytes, &mut content.bytes)

@@ -6,6 +6,7 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use bytesize::ByteSize;
 use nix::sys::signal::{SigSet, Signal, kill};
 use nix::unistd::Pid;
 use remgpu_server::{Config, DevicePattern, Server};
@@ -50,9 +51,9 @@ pub struct Args {
     /// Refuse to start without a GPU
     #[arg(long)]
     require_gpu: bool,
-    /// The most host memory for buffers [default: 3/4 of the host's or the cgroup's]
-    #[arg(long, value_name = "MIB")]
-    host_memory_mib: Option<u32>,
+    /// The most host memory for buffers, such as 64GiB [default: 3/4 of the host's or the cgroup's]
+    #[arg(long, value_name = "SIZE")]
+    host_memory: Option<ByteSize>,
     /// Workers kept ready for isolated contexts, on each device [default: 1]
     #[arg(long, value_name = "N")]
     warm_workers: Option<usize>,
@@ -133,8 +134,7 @@ fn configure(args: Args) -> Result<Config> {
         config.devices = args.devices;
     }
     config.require_gpu |= args.require_gpu;
-    config.host_memory_bytes =
-        args.host_memory_mib.map(|mib| u64::from(mib) << 20).or(config.host_memory_bytes);
+    config.host_memory_bytes = args.host_memory.map(|size| size.0).or(config.host_memory_bytes);
     // This very file, even once an upgrade has replaced it on disk.
     config.workers.command = vec!["/proc/self/exe".into(), WORKER_COMMAND.into()];
     config.workers.warm = args.warm_workers.unwrap_or(config.workers.warm);

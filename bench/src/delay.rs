@@ -53,7 +53,7 @@ fn seconds(bench: &Bench<'_>, delay: Duration) -> Result<[f64; 2]> {
     let graph = graph.build().wait()?;
     let pipelined = median_seconds(RUNS, || {
         (0..CALLS).try_for_each(|_| gpu.axpy(alpha::<f32>(), &x, &mut y).wait())?;
-        Ok(gpu.sync().wait()?)
+        Ok(gpu.synchronize().wait()?)
     })?;
     let found = gpu.download(&y).wait()?;
     reference::check_saxpys(&host_x, &[0.0; 64], CALLS * (RUNS + 1), &found)?;

@@ -102,7 +102,7 @@ fn row<T: Factor>(bench: &mut Bench<'_>, capability: &str) -> Result<()> {
     for _ in 0..RUNS {
         remote_runs.push(median_seconds(1, || {
             (0..calls).try_for_each(|_| product.queue(gpu))?;
-            Ok(gpu.sync().wait()?)
+            Ok(gpu.synchronize().wait()?)
         })?);
         if let Some(local) = bench.local.as_mut().and_then(|local| local.cuda()) {
             local_runs.push(median_seconds(1, || local.gemm(T::DATA_TYPE, product.order, calls))?);

@@ -88,7 +88,7 @@ pub(crate) fn pipelined_micros(gpu: &Context, saxpy: Option<Saxpy<'_>>) -> Resul
     let seconds = median_seconds(PIPELINED_RUNS, || {
         gpu.write(&mut y, &host_y).wait()?;
         (0..PIPELINED_CALLS).try_for_each(|_| saxpy(alpha, &x, &mut y))?;
-        Ok(gpu.sync().wait()?)
+        Ok(gpu.synchronize().wait()?)
     })?;
     reference::check_saxpys(&host_x, &host_y, PIPELINED_CALLS, &gpu.download(&y).wait()?)?;
     Ok(each(seconds))

@@ -115,7 +115,7 @@ impl<T: Float> Remote<T> {
                 Family::Copy => gpu.copy(&*x, &mut *y).wait(),
             }?;
         }
-        Ok(gpu.sync().wait()?)
+        Ok(gpu.synchronize().wait()?)
     }
 
     fn result(&self, family: Family) -> Result<Complex64> {

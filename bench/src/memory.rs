@@ -36,7 +36,7 @@ fn micros_per_step(gpu: &Context, live: &[Buffer<f32>]) -> Result<f64> {
             gpu.axpy(1.0, &live[rng.usize(..live.len())], &mut scratch).wait()?;
             gpu.axpy(1.0, &scratch, &mut total).wait()?;
         }
-        Ok(gpu.sync().wait()?)
+        Ok(gpu.synchronize().wait()?)
     })?;
     let (found, expected) = (gpu.download(&total).wait()?, (STEPS * (RUNS + 1)) as f32);
     ensure!(found == [expected; 16], "the total is {found:?}, not {expected}");

@@ -81,7 +81,7 @@ impl Load {
                 self.rounds.fetch_add(1, Ordering::Relaxed);
             }
         }
-        Ok(self.gpu.sync().wait()?)
+        Ok(self.gpu.synchronize().wait()?)
     }
 }
 
@@ -145,7 +145,7 @@ fn neighbour(
     load: &Load,
     (round, check): (Round<'_>, impl FnOnce() -> Result<()>),
 ) -> Result<()> {
-    load.gpu.sync().wait()?;
+    load.gpu.synchronize().wait()?;
     let alone = round_trip_p99_micros(&bench.gpu)?;
     let micros = beside(vec![(load, round)], || round_trip_p99_micros(&bench.gpu))?;
     check()?;

@@ -45,7 +45,7 @@ fn routines(bench: &mut Bench<'_>, [sdot, saxpy]: [&str; 2], n: usize, calls: us
     if bench.wants(saxpy) {
         let seconds = median_seconds(RUNS, || {
             (0..calls).try_for_each(|_| gpu.axpy(alpha::<f32>(), &x, &mut y).wait())?;
-            Ok(gpu.sync().wait()?)
+            Ok(gpu.synchronize().wait()?)
         })?;
         let found = gpu.download(y.slice(n - 64..)).wait()?;
         reference::check_saxpys(&host_x[n - 64..], &host_y[n - 64..], calls * (RUNS + 1), &found)?;

@@ -170,7 +170,7 @@ impl Context {
     }
 
     /// Waits for the queue's work, and returns the error of any that failed.
-    pub async fn sync(&self) -> Result<()> {
+    pub async fn synchronize(&self) -> Result<()> {
         self.call(v1::SynchronizeRequest::default()).await.map(drop)
     }
 

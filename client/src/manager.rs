@@ -20,7 +20,7 @@ impl Context {
 
     /// The context's buffer table, once the queue's work has finished.
     pub async fn memory_report(&self) -> Result<v1::GetMemoryReportResponse> {
-        self.sync().await?;
+        self.synchronize().await?;
         self.shared.client.report_on(self.id()).await
     }
 

@@ -159,7 +159,7 @@ impl Context {
         to: impl Into<ViewMut<'a, T>>,
     ) -> Result<()> {
         let request = copy(from.into(), to.into(), source.id())?;
-        source.sync().await?;
+        source.synchronize().await?;
         self.call(request).await.map(drop)
     }
 

@@ -71,7 +71,7 @@ async fn run<'a>(
     ticket.number = None;
     if moved.is_err() && direction == Direction::Upload {
         // The failure has halted the queue as well. Take that now, so it is reported once.
-        let _ = context.sync().await;
+        let _ = context.synchronize().await;
     }
     moved.and(ended)
 }

@@ -56,7 +56,7 @@ fn a_lost_device_fails_health_keeps_its_jobs_and_ends_the_process() {
     let x = ok(busy.upload(&[3.0, 4.0]));
     assert_eq!(ok(busy.nrm2(&x)), 5.0);
     // A context attaches its stream on first use, and a draining server takes no new streams.
-    [&idle, &spared].into_iter().for_each(|context| ok(context.sync()));
+    [&idle, &spared].into_iter().for_each(|context| ok(context.synchronize()));
 
     let mut job = client.new_job(Device::First(Backend::Opencl));
     let (mut y, graph) = (job.input(&[1.0f32]), job.steps().new_graph());
@@ -78,7 +78,7 @@ fn a_lost_device_fails_health_keeps_its_jobs_and_ends_the_process() {
     );
     eventually("health fails", || server.command("health").is_err());
     eventually("the device's contexts end", || {
-        remgpu_client::Blocking::wait(idle.sync())
+        remgpu_client::Blocking::wait(idle.synchronize())
             .is_err_and(|error| error.to_string().contains("is lost"))
     });
     assert_eq!(

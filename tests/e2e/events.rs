@@ -72,7 +72,7 @@ async fn a_skipped_event_fails_those_who_wait_for_it() {
     assert_eq!(rejection(skipped.completed()), ErrorReason::EventFailed);
     assert_eq!(ok(skipped.info()).failure.unwrap().known_reason(), ErrorReason::Skipped);
     assert_eq!(
-        [rejection(first.sync()), rejection(second.sync())],
+        [rejection(first.synchronize()), rejection(second.synchronize())],
         [ErrorReason::OutOfBounds, ErrorReason::EventFailed]
     );
     assert_eq!(ok(second.download(&x)), [1.0]);

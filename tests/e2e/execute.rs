@@ -150,7 +150,7 @@ fn the_client_reports_a_pipelined_failure_once() {
     assert_eq!(ok(gpu.asum(&x)), 3.0);
 
     assert_eq!(rejection(gpu.asum(x.strided(0, 3, 1))), ErrorReason::OutOfBounds);
-    ok(gpu.sync());
+    ok(gpu.synchronize());
 }
 
 #[test]

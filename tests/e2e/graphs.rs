@@ -101,10 +101,10 @@ fn a_graph_keeps_its_buffers_until_it_is_released() {
         ErrorReason::BufferBusy
     );
     drop((squatters, counts));
-    ok(gpu.sync());
+    ok(gpu.synchronize());
     assert_eq!(ok(gpu.memory_info()).context.unwrap().lock_buffers(), 3);
     drop(graph);
-    ok(gpu.sync());
+    ok(gpu.synchronize());
     assert_eq!(ok(gpu.memory_info()).context.unwrap().lock_buffers(), 0);
 }
 
@@ -392,5 +392,5 @@ async fn giving_up_on_a_run_cancels_it() {
     let endless = gpu.run_graph(&counter.graph, Run::times(FOR_EVER).parameter(1.0));
     assert!(tokio::time::timeout(Duration::from_millis(100), endless).await.is_err());
     drop(counter);
-    gpu.sync().await.unwrap();
+    gpu.synchronize().await.unwrap();
 }

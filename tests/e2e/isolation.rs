@@ -43,13 +43,13 @@ fn published_buffers_are_copied_in_and_out() {
     let mut original = ok(inside.upload(&vec![2.0f32; 1 << 19]));
     assert!(ok(inside.publish(&original, "from a worker", Duration::from_secs(60))));
     ok(inside.scal(2.0, &mut original));
-    assert_eq!(rejection(inside.sync()), ErrorReason::ReadOnly);
+    assert_eq!(rejection(inside.synchronize()), ErrorReason::ReadOnly);
     ok(inside.close());
     for gpu in [outside, other] {
         let mut attached = ok(gpu.attach::<f32>("from a worker"));
         assert_eq!(ok(gpu.asum(&attached)), 1_048_576.0);
         ok(gpu.fill(&mut attached, 0.0));
-        assert_eq!(rejection(gpu.sync()), ErrorReason::ReadOnly);
+        assert_eq!(rejection(gpu.synchronize()), ErrorReason::ReadOnly);
     }
 }
 

@@ -59,7 +59,7 @@ fn the_client_renews_its_lease() {
     let gpu =
         ok(ok(Client::connect(shared_url())).context(options().lease(Duration::from_secs(2))));
     std::thread::sleep(Duration::from_secs(5));
-    ok(gpu.sync());
+    ok(gpu.synchronize());
 }
 
 #[tokio::test]
@@ -83,10 +83,10 @@ async fn a_dead_id_says_why() {
 fn a_restart_is_a_typed_error() {
     let server = Server::start();
     let (gpu, address) = (context_at(&server.url), server.address().to_owned());
-    ok(gpu.sync());
+    ok(gpu.synchronize());
     drop(server);
     let _server = Server::start_with(&["--listen", &address]);
-    assert_eq!(rejection(gpu.sync()), ErrorReason::ServerRestarted);
+    assert_eq!(rejection(gpu.synchronize()), ErrorReason::ServerRestarted);
 }
 
 #[tokio::test]
@@ -124,8 +124,8 @@ async fn sigterm_drains_and_exits_cleanly() {
 fn the_grace_period_ends() {
     let mut server = Server::start_with(&["--grace", "0"]);
     let gpu = context_at(&server.url);
-    ok(gpu.sync());
+    ok(gpu.synchronize());
     server.terminate();
     assert!(server.exit_status().success());
-    assert_eq!(rejection(gpu.sync()), ErrorReason::ShuttingDown);
+    assert_eq!(rejection(gpu.synchronize()), ErrorReason::ShuttingDown);
 }

@@ -212,7 +212,7 @@ fn no_byte_of_one_context_reaches_another() {
 
 #[test]
 fn caches_give_way_before_an_allocation_fails() {
-    let server = Server::start_with(&["--host-memory-mib", "100"]);
+    let server = Server::start_with(&["--host-memory", "100MiB"]);
     let (hoarder, other) = (context_at(&server.url), context_at(&server.url));
     let fifth = usize::try_from(hoarder.device().total_memory_bytes / 5).unwrap();
     let three_fifths = |gpu: &Context| [(); 3].map(|()| ok(gpu.zeros::<u8>(fifth)));
@@ -228,12 +228,12 @@ fn caches_give_way_before_an_allocation_fails() {
         Some(ErrorReason::OutOfMemory)
     );
     drop(refusals);
-    ok(other.sync());
+    ok(other.synchronize());
 
     // Pinned and plain memory come out of one limit.
     let half = if other.device().r#type() == DeviceType::Cpu { 25 * MIB } else { 60 * MIB };
     drop(ok(hoarder.zeros_in::<u8>(Location::Pinned, &[half])));
-    ok(hoarder.sync());
+    ok(hoarder.synchronize());
     ok(other.zeros_in::<u8>(Location::Host, &[half]));
     assert_eq!(four(ok(hoarder.memory_info_in(Location::Pinned)).context), [0; 4]);
 }
@@ -258,7 +258,7 @@ fn aliases_share_bytes_under_other_types() {
         (short.strided(0, 2, 1), ErrorReason::OutOfBounds),
     ] {
         ok(gpu.axpy(1.0, whole.slice(..2), y.writable()));
-        assert_eq!(rejection(gpu.sync()), reason);
+        assert_eq!(rejection(gpu.synchronize()), reason);
     }
     drop((whole, pair, short));
     assert_eq!(ok(gpu.download(&tail)), [2.0, -4.0, 3.0, -6.0, 5.0]);

@@ -15,7 +15,7 @@ fn mistakes_are_refused_with_their_shapes() {
     let refused = |left, right, output, reason, words: &str| {
         let error = async {
             gpu.gemm::<f64>(1.0, left, right, 0.0, output).await?;
-            gpu.sync().await
+            gpu.synchronize().await
         };
         let error = error.wait().unwrap_err();
         assert!(error.reason() == Some(reason) && error.to_string().contains(words), "{error}");

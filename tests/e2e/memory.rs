@@ -90,9 +90,9 @@ fn a_cancelled_upload_is_reported_and_frees_the_queue() {
     let (gpu, data) = (gpu(), vec![1u8; 8 * MIB]);
     let mut buffer = ok(gpu.zeros::<u8>(data.len()));
     assert!(gpu.write(&mut buffer, &data).now_or_never().is_none());
-    assert_eq!(rejection(gpu.sync()), ErrorReason::UploadIncomplete);
+    assert_eq!(rejection(gpu.synchronize()), ErrorReason::UploadIncomplete);
     assert!(gpu.read(&buffer, &mut data.clone()).now_or_never().is_none());
-    ok(gpu.sync());
+    ok(gpu.synchronize());
     drop(buffer);
     eventually("it is freed", || ok(gpu.memory_info()).context.unwrap().lock_bytes() == 0);
 }

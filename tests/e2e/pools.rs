@@ -18,8 +18,8 @@ fn node(mib: u32) -> Server {
     Server::start_with(&[
         "--devices",
         "cpu",
-        "--host-memory-mib",
-        &mib.to_string(),
+        "--host-memory",
+        &format!("{mib}MiB"),
         "--grace",
         "60",
     ])
@@ -71,7 +71,7 @@ fn contexts_spread_by_free_memory_and_avoid_dead_and_draining_nodes() {
     }
     assert_eq!(ok(pool.wait_for_job(&submit(&pool, ""))).state(), JobState::Succeeded);
     assert!(works(&second), "work goes on through the grace period");
-    assert!(matches!(third.sync().wait(), Err(Error::NodeLost(_))));
+    assert!(matches!(third.synchronize().wait(), Err(Error::NodeLost(_))));
 
     ok(ok(Client::connect(&large.url)).drain_device(0));
     assert_eq!(rejection(pool.context(Device::Best)), ErrorReason::DeviceDraining);
@@ -82,7 +82,7 @@ fn contexts_spread_by_free_memory_and_avoid_dead_and_draining_nodes() {
 fn a_node_that_hangs_or_refuses_is_passed_over() {
     let (stuck, plain) = (
         node(300),
-        Server::start_with(&["--devices", "cpu", "--host-memory-mib", "200", "--max-workers", "0"]),
+        Server::start_with(&["--devices", "cpu", "--host-memory", "200MiB", "--max-workers", "0"]),
     );
     let last = node(100);
     let pool = ok(Client::connect(&urls(&[&stuck, &plain, &last])));

@@ -62,7 +62,7 @@ fn nobody_can_write_it_or_see_past_it() {
         ];
         for write in writes {
             write();
-            assert_eq!(rejection(gpu.sync()), ErrorReason::ReadOnly);
+            assert_eq!(rejection(gpu.synchronize()), ErrorReason::ReadOnly);
         }
         assert_eq!(
             rejection(gpu.write(all.writable(), &vec![5.0; all.len()])),

@@ -68,7 +68,7 @@ fn message(descriptor: &MessageDescriptor, rng: &mut Rng) -> DynamicMessage {
 
 #[tokio::test]
 async fn none_causes_an_internal_error() {
-    let (server, mut rng) = (Server::start_with(&["--host-memory-mib", "64"]), Rng::with_seed(9));
+    let (server, mut rng) = (Server::start_with(&["--host-memory", "64MiB"]), Rng::with_seed(9));
     let pool = DescriptorPool::decode(remgpu_client::proto::DESCRIPTORS).unwrap();
     let descriptor = pool.get_message_by_name("remgpu.v1.Command").unwrap();
     // A ticket would hold the queue until it stalls.

@@ -44,7 +44,7 @@ fn data_goes_both_ways_and_counts_as_pinned_memory() {
     assert_eq!(shared.len(), sent.len());
 
     drop(shared);
-    ok(gpu.sync());
+    ok(gpu.synchronize());
     assert_eq!(teams.used("a", "pinned_memory"), 0, "a client's memory was cached");
     assert!(ok(gpu.shared_memory::<f64>(0)).is_empty());
 }

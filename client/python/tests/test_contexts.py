@@ -136,7 +136,7 @@ def test_the_lease_is_renewed_while_the_program_does_nothing(client):
 
 
 def test_options_reach_the_server(start_server):
-    client = remgpu.connect(start_server("--host-memory-mib", "64").url)
+    client = remgpu.connect(start_server("--host-memory", "64MiB").url)
     with raises(errors.UnsupportedError, "UNSUPPORTED", "teleportation"):
         client.context(require=["teleportation"])
     with raises(errors.UnsupportedError, "UNSUPPORTED", "vendor"):

@@ -96,7 +96,7 @@ def test_a_wait_for_a_transfers_ticket(gpu, proxy):
 
 
 def test_a_wait_for_a_reservation(start_server):
-    client = remgpu.connect(start_server("--host-memory-mib", "64").url)
+    client = remgpu.connect(start_server("--host-memory", "64MiB").url)
     with client.context(reserve=48 << 20):
         interrupt_after(0.2, lambda: client.context(reserve=48 << 20))
     client.context(reserve=48 << 20, wait=30).close()

@@ -59,7 +59,7 @@ def test_an_idempotency_key_gives_the_first_job(client):
 
 
 def test_waiting_cancelling_and_a_restart(start_server):
-    server = start_server("--host-memory-mib", "64")
+    server = start_server("--host-memory", "64MiB")
     client = remgpu.connect(server.url)
     with client.context(reserve=48 << 20) as hog:
         kept, unwanted = (doubling(client, [4], reserve=48 << 20).submit() for _ in range(2))

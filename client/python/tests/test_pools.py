@@ -16,12 +16,12 @@ from support.proxy import Proxy
 
 @pytest.fixture
 def small(start_server):
-    return start_server("--host-memory-mib", "64")
+    return start_server("--host-memory", "64MiB")
 
 
 @pytest.fixture
 def large(start_server):
-    return start_server("--host-memory-mib", "256")
+    return start_server("--host-memory", "256MiB")
 
 
 @pytest.fixture
@@ -75,7 +75,7 @@ def test_a_context_goes_to_the_node_with_most_room_that_takes_work(pool, small, 
 
 
 def test_a_refusal_moves_on_to_the_next_node(start_server, small):
-    unwilling = start_server("--host-memory-mib", "256", "--max-workers", "0")
+    unwilling = start_server("--host-memory", "256MiB", "--max-workers", "0")
     pool = remgpu.connect(f"{unwilling.url},{small.url}")
     assert pool.context().device.node == unwilling.url
     with pool.context(isolated=True) as gpu:
@@ -119,7 +119,7 @@ def test_a_job_moves_on_after_a_refusal_but_not_after_a_broken_connection(small,
 
 
 def test_a_name_stands_for_all_its_addresses_and_a_context_keeps_to_one(start_server, small, hosts):
-    start_server("--host-memory-mib", "256", listen=f"127.0.0.2:{small.port}")
+    start_server("--host-memory", "256MiB", listen=f"127.0.0.2:{small.port}")
     hosts.update({"pool.test": ["127.0.0.1"], "alias.test": ["127.0.0.1"]})
     pool = remgpu.connect(f"pool.test:{small.port},alias.test:{small.port}")
     assert len(pool.devices()) == 1

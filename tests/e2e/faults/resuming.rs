@@ -27,7 +27,7 @@ fn each_command_runs_exactly_once_and_each_failure_is_reported() {
         }
         if term % 59 == 0 {
             ok(gpu.scal(0.0, sum.strided(0, 2, 1).writable()));
-            assert_eq!(rejection(gpu.sync()), ErrorReason::OutOfBounds);
+            assert_eq!(rejection(gpu.synchronize()), ErrorReason::OutOfBounds);
         }
     }
     assert_eq!(ok(gpu.download(&sum)), [expected]);
@@ -53,7 +53,7 @@ fn a_server_that_stays_away_is_an_error() {
     let proxy = Proxy::whole(shared_url());
     let gpu = ok(ok(Client::connect(&proxy.url)).context(options().lease(Duration::from_secs(1))));
     proxy.set_down(true);
-    assert!(matches!(gpu.sync().wait(), Err(Error::NodeLost(_))));
+    assert!(matches!(gpu.synchronize().wait(), Err(Error::NodeLost(_))));
 }
 
 #[test]
@@ -63,9 +63,9 @@ fn a_network_that_falls_silent_hangs_neither_end() {
     let lease = remgpu_client::ContextOptions::new(remgpu_client::Device::Best)
         .lease(Duration::from_secs(2));
     let gpu = ok(ok(Client::connect(&proxy.url)).context(lease));
-    ok(gpu.sync());
+    ok(gpu.synchronize());
     proxy.fall_silent();
-    assert!(matches!(gpu.sync().wait(), Err(Error::NodeLost(_))));
+    assert!(matches!(gpu.synchronize().wait(), Err(Error::NodeLost(_))));
     eventually("the server lets the connection go", || server.descriptors() == before);
     assert!(ok(ok(Client::connect(&server.url)).contexts()).contexts.is_empty());
 }

@@ -126,7 +126,7 @@ fn a_call_can_be_given_up_at_any_stage() {
             }
         }
         // An upload that was cut short has halted the queue, which says so once.
-        let _ = gpu.sync().wait();
+        let _ = gpu.synchronize().wait();
         [&gpu, &neighbour].into_iter().for_each(assert_served);
     }
     assert!(given_up >= 14, "{given_up}");

@@ -90,7 +90,7 @@ fn a_faulty_kernel_costs_its_author_one_context() {
         for (index, (fault, expected, is_fatal)) in faults.into_iter().enumerate() {
             let gpu = isolated_at(&server.url);
             let worker = server.nth_worker(index + 1);
-            let error = fault(&gpu).and_then(|()| gpu.sync().wait()).unwrap_err();
+            let error = fault(&gpu).and_then(|()| gpu.synchronize().wait()).unwrap_err();
             assert_eq!(error.reason(), Some(expected), "{error}");
             if is_fatal {
                 eventually("the worker is gone", || !is_running(worker));
@@ -117,7 +117,7 @@ fn a_deadline_is_for_each_kernel_and_not_for_a_run_of_them() {
     let run = |launch: Launch, count| {
         let started = Instant::now();
         (0..count).for_each(|_| ok(gpu.launch(&spin, launch.clone(), args![&x, 10_000_000i64])));
-        ok(gpu.sync());
+        ok(gpu.synchronize());
         started.elapsed()
     };
     run(Launch::global([1]), 1);

@@ -26,9 +26,9 @@ fn nvidia_assembles_ptx() {
     ok(gpu.launch(&put, 1, args![x.at(1), 2.5f32]));
     assert_eq!(ok(gpu.download(&x)), [0.0, 2.5]);
     ok(gpu.launch(&put, 1, args![&x, 2i32]));
-    assert_eq!(rejection(gpu.sync()), ErrorReason::ArgumentMismatch);
+    assert_eq!(rejection(gpu.synchronize()), ErrorReason::ArgumentMismatch);
     ok(gpu.launch(&put, Launch::global([1]).offset([1]), args![&x, 1f32]));
-    assert_eq!(rejection(gpu.sync()), ErrorReason::ArgumentMismatch);
+    assert_eq!(rejection(gpu.synchronize()), ErrorReason::ArgumentMismatch);
     assert_eq!(
         rejection(gpu.build(Source::ptx(PTX.replace("st.f32", "store")))),
         ErrorReason::BuildFailed

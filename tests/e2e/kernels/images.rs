@@ -50,7 +50,7 @@ fn a_kernel_transposes_a_large_image() {
     );
     ok(gpu.write_image(&from, &(0..700_000u32).collect::<Vec<_>>()));
     ok(gpu.launch(&turn, Launch::global([1000, 700]), args![&to, &from]));
-    assert_eq!(rejection(gpu.sync()), ErrorReason::ArgumentMismatch);
+    assert_eq!(rejection(gpu.synchronize()), ErrorReason::ArgumentMismatch);
     ok(gpu.launch(&turn, Launch::global([1000, 700]), args![&from, &to]));
     let turned = ok(gpu.map_image::<u32>(&to, MapMode::Read));
     assert!(

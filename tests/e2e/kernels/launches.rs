@@ -114,7 +114,7 @@ fn wrong_launches_are_refused_and_change_nothing() {
     ];
     for (index, (launch, arguments, expected)) in cases.into_iter().enumerate() {
         ok(gpu.launch(&saxpy, launch, arguments));
-        assert_eq!(rejection(gpu.sync()), expected, "case {index}");
+        assert_eq!(rejection(gpu.synchronize()), expected, "case {index}");
     }
     ok(gpu.launch(&saxpy, 8, args![1.0f32, &x, &sink]));
     assert_eq!([ok(gpu.asum(&x)), ok(gpu.asum(&sink))], [8.0; 2]);

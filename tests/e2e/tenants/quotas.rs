@@ -38,7 +38,7 @@ fn memory_is_counted_across_contexts_and_caches_give_way() {
     ok(teams.context("bob").zeros::<u8>(20 * MIB));
 
     drop(held);
-    ok(first.sync());
+    ok(first.synchronize());
     assert_eq!(teams.used("ann", "device_memory"), 6 << 20);
     let held = ok(second.zeros::<u8>(5 * MIB));
     ok(second.publish(&held, "kept", Duration::from_secs(600)));
@@ -90,7 +90,7 @@ fn a_stream_is_slowed_to_its_queue_quota_and_refused_only_what_could_never_fit()
     (0..2000).for_each(|_| ok(gpu.axpy(1.0, &one, &mut sum)));
     assert_eq!(ok(gpu.asum(&sum)), 2000.0);
     ok(gpu.write(&mut large, &vec![1; MIB]));
-    assert_eq!(refusal(gpu.sync()).0, "queued_bytes");
+    assert_eq!(refusal(gpu.synchronize()).0, "queued_bytes");
     assert_eq!(ok(gpu.asum(&sum)), 2000.0);
 }
 

@@ -164,19 +164,19 @@ fn an_admin_lists_ends_and_drains() {
         [3, 1]
     );
     ok(ops.end_context(listed[0].number));
-    assert_eq!(rejection(first.sync()), ContextEnded);
+    assert_eq!(rejection(first.synchronize()), ContextEnded);
 
     let index = second.device().index();
     assert_eq!(ok(ops.drain_device(index)), 1);
     assert_eq!(rejection(ops.context(Device::Index(index))), DeviceDraining);
-    ok(second.sync());
+    ok(second.synchronize());
     let mut job = ops.new_job(Device::Index(index));
     let id = ok(job.command(v1::SynchronizeRequest::default()).submit()).id;
     crate::support::eventually("the job says why it waits", || {
         ok(ops.job(&id)).waiting_for.contains("drained")
     });
     assert_eq!(ok(ops.clear_device(index)), 0);
-    assert_eq!(rejection(second.sync()), DeviceDraining);
+    assert_eq!(rejection(second.synchronize()), DeviceDraining);
     ok(ops.undrain_device(index));
     assert_eq!(ok(ops.wait_for_job(&id)).state(), v1::JobState::Succeeded);
 }

@@ -39,7 +39,7 @@ fn a_shared_context_refuses_what_could_hold_the_device_too_long() {
         let (x, y) = (ok(gpu.upload(&[1.0f32])), ok(gpu.zeros::<f32>(1)));
         ok(gpu.axpy(1.0, x.strided(0, 1 << 20, 0), y.strided(0, 1 << 20, 0).writable()));
         if is_refused {
-            assert_eq!(rejection(gpu.sync()), ErrorReason::LimitExceeded);
+            assert_eq!(rejection(gpu.synchronize()), ErrorReason::LimitExceeded);
         }
         assert_eq!(ok(gpu.asum(&y)), if is_refused { 0.0 } else { 1_048_576.0 });
     }
