@@ -125,6 +125,8 @@ pub(crate) struct Body {
     /// Each with the places of its allocations among the loop's.
     pub tasks: Vec<(Task, SmallVec<[usize; 3]>)>,
     pub watch: Option<(Place, DataType)>,
+    /// How many of the tasks it takes to give the watched element its value.
+    pub tasks_before_test: usize,
 }
 
 /// Iterations that the device runs and tests by itself. The answer is how many ran, as a `u64`,

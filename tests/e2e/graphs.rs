@@ -394,3 +394,14 @@ async fn giving_up_on_a_run_cancels_it() {
     drop(counter);
     gpu.synchronize().await.unwrap();
 }
+
+#[test]
+fn the_test_sees_what_the_last_step_leaves() {
+    let gpu = gpu();
+    let (x, mut graph) = (ok(gpu.zeros::<f32>(1)), gpu.new_graph());
+    ok(graph.steps().calculate(Calculation::add(x.at(0), 1.0), x.at(0)));
+    ok(graph.steps().scal(2.0, x.view().writable()));
+    let graph = ok(graph.watch(x.at(0)).build());
+    let report = ok(gpu.run_graph(&graph, Run::times(9).until_at_least(14.0)));
+    assert_eq!((report.iterations, report.value), (3, Some(14.0)));
+}

@@ -189,13 +189,21 @@ impl Whole {
             }
             index
         };
-        let (mut tasks, mut iteration) = (Vec::new(), Duration::ZERO);
+        let (mut tasks, mut tasks_before_test, mut iteration) = (Vec::new(), 0, Duration::ZERO);
+        let changes_watched = |held: &Use| {
+            let is_watched =
+                |(own, ..): &(Use, _, _)| Arc::ptr_eq(&own.allocation, &held.allocation);
+            held.access == Access::Write && watched.as_ref().is_some_and(is_watched)
+        };
         for step in steps {
             iteration = iteration.saturating_add(step.estimate(rates)?);
             match &step.action {
                 Action::Nothing => {}
                 Action::Run(task) if can_loop(task) => {
-                    tasks.push((task.clone(), step.uses.iter().map(&mut number).collect()))
+                    tasks.push((task.clone(), step.uses.iter().map(&mut number).collect()));
+                    if step.uses.iter().any(changes_watched) {
+                        tasks_before_test = tasks.len();
+                    }
                 }
                 _ => return None,
             }
@@ -207,7 +215,8 @@ impl Whole {
             uses.iter().all(|held| held.allocation.heap.location == Location::Device);
         let iterations_per_slice =
             u64::try_from(SLICE.as_nanos() / iteration.as_nanos()).ok()?.max(1);
-        let body = Arc::new(Body { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), tasks, watch });
+        let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+        let body = Arc::new(Body { id, tasks, watch, tasks_before_test });
         (is_on_device && iteration <= LONGEST_WHOLE_ITERATION).then_some(Self {
             body,
             uses,

@@ -1,22 +1,17 @@
-//! Graphs as CUDA graphs: one WHILE node, whose body ends with a kernel that makes the test.
+//! Graphs as CUDA graphs: one WHILE node, whose body has a kernel that makes the test.
 
 use std::collections::VecDeque;
 use std::{mem, ptr};
 
 use cudarc::driver::sys::{self, CUgraph, CUstream};
-use parking_lot::Mutex;
 
 use super::driver::{Context, Workspace, cu};
-use crate::kernels::{Argument, Launch};
+use crate::kernels::Argument;
 use crate::task::{Body, Loop};
 use crate::{DataType, Result};
 
 /// A stream keeps this many. They name its scratch memory, so no other stream can run them.
 const KEPT: usize = 16;
-
-/// Held to build, launch or destroy a loop. Driver 580 has failed the whole context while many
-/// streams did so at once.
-static TURN: Mutex<()> = Mutex::new(());
 
 /// As `progress` in `kernels/c/repeat.h`.
 #[repr(C)]
@@ -46,15 +41,19 @@ impl Loops {
         self.ready.remove(index).map(|(_, executable)| executable)
     }
 
-    /// The launch that ends a body.
-    pub fn test(&self, capture: &Capture, body: &Body, memory: &[u64], answer: u64) -> Launch {
+    /// The last arguments of the kernel that makes the body's test.
+    pub fn test(
+        &self,
+        capture: &Capture,
+        body: &Body,
+        memory: &[u64],
+        answer: u64,
+    ) -> [Argument; 5] {
         let (watch, is_double) = body.watch.map_or((0, false), |(at, data_type)| {
             (at.address(memory), data_type == DataType::Float64)
         });
-        Launch::on_one_thread(
-            [capture.condition, self.progress.address, watch, is_double.into(), answer]
-                .map(Argument::Word),
-        )
+        [capture.condition, self.progress.address, watch, is_double.into(), answer]
+            .map(Argument::Word)
     }
 
     /// Starts a loop, and keeps it for next time.
@@ -73,7 +72,7 @@ impl Loops {
             is_tested: task.between.is_some().into(),
             between: task.between.unwrap_or_default(),
         };
-        let raw = executable.raw;
+        let raw = executable.0;
         self.ready.truncate(KEPT - 1);
         self.ready.push_front((task.body.id, executable));
         // SAFETY: the caller's promise. The driver has copied pageable data by the time it returns.
@@ -84,7 +83,6 @@ impl Loops {
                 size_of::<Progress>(),
                 stream
             ))?;
-            let _turn = TURN.lock();
             cu!(cuGraphLaunch(raw, stream))
         }
     }
@@ -108,7 +106,6 @@ impl Capture {
         unsafe {
             cu!(cuGraphCreate(&mut graph, 0))?;
             let mut capture = Self { graph, condition: 0, stream: None };
-            let _turn = TURN.lock();
             cu!(cuGraphConditionalHandleCreate(
                 &mut capture.condition,
                 graph,
@@ -136,48 +133,78 @@ impl Capture {
     }
 
     pub fn finish(mut self) -> Result<Executable> {
-        self.end()?;
-        let mut raw = ptr::null_mut();
-        let _turn = TURN.lock();
-        // SAFETY: the graph is alive, and the pointer is to a local.
-        unsafe { cu!(cuGraphInstantiateWithFlags(&mut raw, self.graph, 0))? };
-        Ok(Executable { raw, _source: self })
+        let (body, mut raw) = (self.end()?, ptr::null_mut());
+        // SAFETY: both graphs are alive, and the pointer is to a local.
+        unsafe {
+            forbid_overlap(body)?;
+            cu!(cuGraphInstantiateWithFlags(&mut raw, self.graph, 0)).map(|()| Executable(raw))
+        }
     }
 
-    fn end(&mut self) -> Result<()> {
-        let (Some(stream), mut body) = (self.stream.take(), ptr::null_mut()) else { return Ok(()) };
-        let _turn = TURN.lock();
+    /// Returns the body, the first time.
+    fn end(&mut self) -> Result<CUgraph> {
+        let mut body = ptr::null_mut();
+        let Some(stream) = self.stream.take() else { return Ok(body) };
         // SAFETY: the stream is being captured, and the pointer is to a local.
         let ended = unsafe { cu!(cuStreamEndCapture(stream, &mut body)) };
         // A failed capture frees the body, and the driver then crashes if its parent is destroyed.
-        ended.inspect_err(|_| self.graph = ptr::null_mut())
+        ended.map(|()| body).inspect_err(|_| self.graph = ptr::null_mut())
     }
+}
+
+/// Makes each node wait for the end of those before it, which a library's kernels may not ask for.
+/// With driver 580, a loop whose kernels overlap (programmatic dependent launch) soon fails the
+/// whole context, with Xid 13, if other streams are busy.
+///
+/// # Safety
+/// The graph is alive.
+unsafe fn forbid_overlap(graph: CUgraph) -> Result<()> {
+    let (none, mut count) = (ptr::null_mut(), 0);
+    // SAFETY: each array has room for `count` edges, and zeros describe an ordinary edge.
+    unsafe {
+        cu!(cuGraphGetEdges_v2(graph, none, none, ptr::null_mut(), &mut count))?;
+        if count == 0 {
+            return Ok(());
+        }
+        let ordinary: sys::CUgraphEdgeData = mem::zeroed();
+        let (mut from, mut to) = (vec![ptr::null_mut(); count], vec![ptr::null_mut(); count]);
+        let mut kinds = vec![ordinary; count];
+        cu!(cuGraphGetEdges_v2(
+            graph,
+            from.as_mut_ptr(),
+            to.as_mut_ptr(),
+            kinds.as_mut_ptr(),
+            &mut count
+        ))?;
+        for ((from, to), kind) in from.iter().zip(&to).zip(&kinds) {
+            if *kind != ordinary {
+                tracing::debug!("two kernels of a loop were kept from overlapping");
+                cu!(cuGraphRemoveDependencies_v2(graph, from, to, kind, 1))?;
+                cu!(cuGraphAddDependencies_v2(graph, from, to, &ordinary, 1))?;
+            }
+        }
+    }
+    Ok(())
 }
 
 impl Drop for Capture {
     fn drop(&mut self) {
         let _ = self.end();
         if !self.graph.is_null() {
-            let _turn = TURN.lock();
-            // SAFETY: `begin` created it, and its executable is gone.
+            // SAFETY: `begin` created it. An executable does not need its graph.
             unsafe { sys::cuGraphDestroy(self.graph) };
         }
     }
 }
 
-pub(super) struct Executable {
-    raw: sys::CUgraphExec,
-    /// The loop's condition belongs to this graph, so the graph is kept as long.
-    _source: Capture,
-}
+pub(super) struct Executable(sys::CUgraphExec);
 
 // SAFETY: any one thread at a time may use it.
 unsafe impl Send for Executable {}
 
 impl Drop for Executable {
     fn drop(&mut self) {
-        let _turn = TURN.lock();
         // SAFETY: it is destroyed once. The driver lets a launch of it finish.
-        unsafe { sys::cuGraphExecDestroy(self.raw) };
+        unsafe { sys::cuGraphExecDestroy(self.0) };
     }
 }

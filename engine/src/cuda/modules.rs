@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::driver::{self, Context, RawStream, cu};
 use super::nvrtc::Nvrtc;
 use crate::Result;
-use crate::kernels::{Dialect, DiskCache, Geometry, Launch, OVERLAPPING_BLOCKS, Program, Tile};
+use crate::kernels::{Dialect, DiskCache, Geometry, Launch, Program, Tile};
 
 /// The best of a sweep on an H200. Element-wise kernels gain 5% from the smallest blocks.
 const GEOMETRY: Geometry = Geometry {
@@ -27,8 +27,6 @@ const FIRST_DRIVER_WITH_LOOPS: i32 = 12_040;
 pub(super) struct Modules {
     pub compiler_version: String,
     pub geometry: Geometry,
-    /// Whether its kernels' `BEGIN` waits for the kernel before.
-    pub can_overlap: bool,
     /// By program, in the order of its entries. The modules are never unloaded.
     functions: HashMap<Program, Vec<sys::CUfunction>>,
 }
@@ -42,70 +40,52 @@ impl Modules {
     pub fn build(context: Context, capability: (i32, i32), cache: &DiskCache) -> Result<Self> {
         let nvrtc = Nvrtc::load()?;
         let geometry = GEOMETRY;
-        let mut functions = HashMap::new();
         context.enter()?;
-        for (program, cubin) in compile_all(Program::all(), &nvrtc, &geometry, capability, cache)? {
-            let loaded = load(&program, &cubin)?;
-            functions.insert(program, loaded);
-        }
+        let load_all = |programs| -> Result<HashMap<_, _>> {
+            let compiled = compile_all(programs, &nvrtc, &geometry, capability, cache)?;
+            compiled.iter().map(|(program, cubin)| Ok((*program, load(program, cubin)?))).collect()
+        };
+        let mut functions = load_all(Program::all())?;
         if driver::version_number()? >= FIRST_DRIVER_WITH_LOOPS {
-            let compiled = compile_all(vec![Program::Repeat], &nvrtc, &geometry, capability, cache);
-            match compiled.and_then(|compiled| load(&Program::Repeat, &compiled[0].1)) {
-                Ok(loaded) => drop(functions.insert(Program::Repeat, loaded)),
+            match load_all(Program::for_loops()) {
+                Ok(loaded) => functions.extend(loaded),
                 Err(error) => tracing::warn!(%error, "graphs will run step by step"),
             }
         }
-        Ok(Self {
-            compiler_version: nvrtc.version,
-            geometry,
-            can_overlap: capability.0 >= 9,
-            functions,
-        })
+        Ok(Self { compiler_version: nvrtc.version, geometry, functions })
     }
 
     pub fn has_loops(&self) -> bool {
-        self.functions.contains_key(&Program::Repeat)
+        self.functions.contains_key(&Program::Repeat(None))
     }
 
     /// # Safety
-    /// The launches are `kernels::plan`'s for `program`, over memory that outlives them. If they
-    /// overlap the kernel before, the card can do that and the program starts with `BEGIN`.
+    /// The launches are `kernels::plan`'s for `program`, over memory that outlives them.
     pub unsafe fn launch(
         &self,
         program: &Program,
         launches: &[Launch],
         stream: &RawStream,
-        overlaps: bool,
     ) -> Result<()> {
         let functions = &self.functions[program];
-        // SAFETY: zeros are a valid attribute.
-        let mut overlap: sys::CUlaunchAttribute = unsafe { std::mem::zeroed() };
-        overlap.id =
-            sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-        overlap.value.programmaticStreamSerializationAllowed = 1;
         for launch in launches {
             let mut arguments: SmallVec<[*mut c_void; 64]> = launch
                 .arguments
                 .iter()
                 .map(|argument| argument.bytes().as_ptr().cast_mut().cast())
                 .collect();
-            let shape = sys::CUlaunchConfig {
-                gridDimX: launch.blocks,
-                gridDimY: 1,
-                gridDimZ: 1,
-                blockDimX: launch.threads,
-                blockDimY: 1,
-                blockDimZ: 1,
-                sharedMemBytes: 0,
-                hStream: stream.raw,
-                attrs: &raw mut overlap,
-                numAttrs: (overlaps && launch.blocks <= OVERLAPPING_BLOCKS).into(),
-            };
             // SAFETY: the caller's promise. The driver copies the arguments before it returns.
             unsafe {
-                cu!(cuLaunchKernelEx(
-                    &shape,
+                cu!(cuLaunchKernel(
                     functions[launch.entry as usize],
+                    launch.blocks,
+                    1,
+                    1,
+                    launch.threads,
+                    1,
+                    1,
+                    0,
+                    stream.raw,
                     arguments.as_mut_ptr(),
                     ptr::null_mut()
                 ))?
@@ -151,11 +131,11 @@ mod tests {
     #[ignore = "needs libnvrtc"]
     fn all_routines_compile() {
         let cache = DiskCache::new(std::env::var_os("REMGPU_TEST_CUBINS").map(Into::into));
-        let programs = [Program::all(), vec![Program::Repeat]].concat();
+        let programs = [Program::all(), Program::for_loops()].concat();
         let compiled =
             compile_all(programs, &Nvrtc::load().unwrap(), &GEOMETRY, (9, 0), &cache).unwrap();
-        // BLAS, element-wise products, fusions, scalar arithmetic and the end of a loop.
-        assert_eq!(compiled.len(), 54 + 12 + 26 + 4 + 1);
+        // BLAS, element-wise products, fusions, scalar arithmetic and loops' tests.
+        assert_eq!(compiled.len(), 54 + 12 + 26 + 4 + 5);
         assert!(compiled.iter().all(|(_, cubin)| cubin.starts_with(b"\x7fELF")));
     }
 }

@@ -10,7 +10,7 @@ use super::programs::Programs;
 use super::timing::Event;
 use crate::backend::{Edge, Fence, Stream, lacks};
 use crate::error::error;
-use crate::kernels::{self, Program, Scratch};
+use crate::kernels::{self, Launch, Program, Scratch, calculation_arguments};
 use crate::task::{Answer, Coefficient, Givens, GivensOperands, Level1, Packed, Place, Routine};
 use crate::task::{Body, Loop, Strided, Task, to_usize};
 use crate::{DataType, Implementation, Result, cpu};
@@ -116,14 +116,13 @@ impl CudaStream {
         Ok(())
     }
 
-    /// Only what `begins_by_waiting` may overlap, and only on a card that can.
-    fn run_generated(&mut self, task: &Task, memory: &[u64], overlaps: bool) -> Result<()> {
+    fn run_generated(&mut self, task: &Task, memory: &[u64]) -> Result<()> {
         let unsupported = || error!(Unsupported, "remgpu's own kernels need NVRTC");
         let Generated { modules, scratch, .. } = self.generated.as_mut().ok_or_else(unsupported)?;
         let (program, launches) =
             kernels::plan(task, memory, &modules.geometry, scratch).ok_or_else(unsupported)?;
         // SAFETY: the plan is this program's. The lane keeps the memory, and `self` the scratch.
-        unsafe { modules.launch(&program, &launches, &self.stream, overlaps) }
+        unsafe { modules.launch(&program, &launches, &self.stream) }
     }
 
     /// Answers that no iteration ran, if the body cannot be a CUDA graph.
@@ -151,21 +150,29 @@ impl CudaStream {
         let Some(modules) = modules.filter(|modules| modules.has_loops()) else { return Ok(None) };
         // SAFETY: the driver has loops, and the stream lives as long as `self`.
         let capture = unsafe { Capture::begin(self.context, self.stream.raw)? };
-        // A launch takes as long as a small kernel does, so each begins while the last still runs.
-        let overlaps = modules.can_overlap
-            && blas == Implementation::Auto
-            && body.tasks.iter().all(|(task, _)| begins_by_waiting(task));
-        for (task, allocations) in &body.tasks {
+        let test = self.loops.test(&capture, body, memory, self.answer.address());
+        let run_test = |stream: &RawStream, calculated, before: Vec<_>| {
+            let launch = Launch::on_one_thread(before.into_iter().chain(test.clone()));
+            // SAFETY: those are the program's arguments, and `self` keeps what is not the lane's.
+            unsafe { modules.launch(&Program::Repeat(calculated), &[launch], stream) }
+        };
+        let mut is_tested = false;
+        for (count, (task, allocations)) in (1..).zip(&body.tasks) {
             let own: Vec<_> = allocations.iter().map(|&index| memory[index]).collect();
-            if overlaps {
-                self.run_generated(task, &own, true)?
-            } else {
-                self.submit(task, &own, blas)?
+            match task {
+                // A launch takes as long as a small kernel does, so the test shares one if it can.
+                Task::Calculate { data_type, steps }
+                    if !is_tested && count >= body.tasks_before_test =>
+                {
+                    run_test(&self.stream, Some(*data_type), calculation_arguments(steps, &own))?;
+                    is_tested = true;
+                }
+                _ => self.submit(task, &own, blas)?,
             }
         }
-        let test = self.loops.test(&capture, body, memory, self.answer.address());
-        // SAFETY: those are the program's arguments, and `self` keeps what is not the lane's.
-        unsafe { modules.launch(&Program::Repeat, &[test], &self.stream, overlaps)? };
+        if !is_tested {
+            run_test(&self.stream, None, Vec::new())?;
+        }
         capture.finish().map(Some)
     }
 
@@ -229,10 +236,6 @@ impl CudaStream {
     }
 }
 
-fn begins_by_waiting(task: &Task) -> bool {
-    matches!(task, Task::Level1(_) | Task::Fused(_) | Task::Calculate { .. })
-}
-
 impl Stream for CudaStream {
     fn submit(&mut self, task: &Task, memory: &[u64], blas: Implementation) -> Result<()> {
         self.context.enter()?;
@@ -270,10 +273,10 @@ impl Stream for CudaStream {
                 (Task::Loop(task), _) => self.run_loop(task, memory, blas),
                 (Task::Dense(task), _) => self.vendor()?.dense(task, memory, blas),
                 (Task::Level1(own), _) if Routine::OWN.contains(&own.routine) => {
-                    self.run_generated(task, memory, false)
+                    self.run_generated(task, memory)
                 }
                 (Task::Fused(_) | Task::Calculate { .. }, _) | (_, Implementation::Auto) => {
-                    self.run_generated(task, memory, false)
+                    self.run_generated(task, memory)
                 }
                 (Task::Level1(task), Implementation::Vendor) => {
                     self.vendor()?.level1(task, memory, answer)

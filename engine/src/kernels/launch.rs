@@ -139,15 +139,8 @@ pub(crate) fn plan(
             ))
         }
         Task::Calculate { data_type, steps } => {
-            let mut arguments = vec![Argument::Word(steps.len() as u64)];
-            // The kernel ignores those past the count.
-            for step in steps.iter().cycle().take(Calculation::AT_ONCE) {
-                arguments.push(Argument::Word(step.operator as u64));
-                arguments
-                    .extend(step.operands.iter().flat_map(|&given| coefficient(given, memory)));
-                arguments.extend(place(step.result, memory));
-            }
-            Some((Program::Calculate(*data_type), smallvec![Launch::on_one_thread(arguments)]))
+            let launch = Launch::on_one_thread(calculation_arguments(steps, memory));
+            Some((Program::Calculate(*data_type), smallvec![launch]))
         }
         Task::Givens { routine, data_type, operands: GivensOperands::Device(places) } => {
             let launch = Launch::on_one_thread(places.iter().flat_map(|&at| place(at, memory)));
@@ -155,6 +148,17 @@ pub(crate) fn plan(
         }
         _ => None,
     }
+}
+
+pub(crate) fn calculation_arguments(steps: &[Calculation], memory: &[u64]) -> Vec<Argument> {
+    let mut arguments = vec![Argument::Word(steps.len() as u64)];
+    // The kernel ignores those past the count.
+    for step in steps.iter().cycle().take(Calculation::AT_ONCE) {
+        arguments.push(Argument::Word(step.operator as u64));
+        arguments.extend(step.operands.iter().flat_map(|&given| coefficient(given, memory)));
+        arguments.extend(place(step.result, memory));
+    }
+    arguments
 }
 
 /// Scales the output of a matrix routine by `beta`, an element of its type.

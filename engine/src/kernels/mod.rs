@@ -10,7 +10,9 @@ mod launch;
 mod source;
 
 pub(crate) use cache::{DiskCache, PRECOMPILED, Precompiled};
-pub(crate) use launch::{Argument, Geometry, Launch, Scratch, Tile, plan, scale_output};
+pub(crate) use launch::{
+    Argument, Geometry, Launch, Scratch, Tile, calculation_arguments, plan, scale_output,
+};
 pub(crate) use source::{Dialect, Entry, Program};
 
 /// Powers of two for nrm2: numbers below the first are scaled up by the second before squaring,
@@ -18,6 +20,3 @@ pub(crate) use source::{Dialect, Entry, Program};
 /// leave room to add 2^47 squares.
 pub(crate) const NORM_EXPONENTS_F32: [i32; 4] = [-50, 90, 40, -88];
 pub(crate) const NORM_EXPONENTS_F64: [i32; 4] = [-480, 600, 480, -560];
-
-/// The most blocks of a kernel that waits for the one before it, and so may be launched early.
-pub(crate) const OVERLAPPING_BLOCKS: u32 = 1024;

@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use super::fused::element_wise;
 use super::launch::PACK_BYTES;
-use super::{Geometry, NORM_EXPONENTS_F32, NORM_EXPONENTS_F64, OVERLAPPING_BLOCKS};
+use super::{Geometry, NORM_EXPONENTS_F32, NORM_EXPONENTS_F64};
 use crate::DataType;
 use crate::task::{Calculation, Fused, Givens, Routine};
 
@@ -38,8 +38,8 @@ pub(crate) enum Program {
     /// Any element-wise steps, and then this reduction.
     Fused(Option<Routine>, DataType),
     Calculate(DataType),
-    /// For CUDA: the end of a loop's body.
-    Repeat,
+    /// For CUDA: a loop's test, after any calculations of this type.
+    Repeat(Option<DataType>),
     Givens(Givens, DataType),
     /// For OpenCL, whose library cannot be left to handle a scalar of 0.
     ScaleMatrix(DataType),
@@ -63,6 +63,11 @@ impl Program {
         all
     }
 
+    /// Those that CUDA's loops need.
+    pub fn for_loops() -> Vec<Self> {
+        DataType::BLAS.into_iter().map(Some).chain([None]).map(Self::Repeat).collect()
+    }
+
     pub fn for_fused(task: &Fused) -> Self {
         let last = task.last();
         Self::Fused(last.reduces().then_some(last.routine), last.data_type)
@@ -79,7 +84,7 @@ impl Program {
             | Self::Calculate(data_type)
             | Self::Givens(_, data_type)
             | Self::ScaleMatrix(data_type) => data_type,
-            Self::Repeat => DataType::Float64,
+            Self::Repeat(calculated) => calculated.unwrap_or(DataType::Float64),
         }
     }
 
@@ -96,7 +101,6 @@ impl Program {
         let mut parts = vec![
             define("IS_DOUBLE", u8::from(data_type.real() == DataType::Float64)),
             define("IS_COMPLEX", u8::from(data_type.is_complex())),
-            define("OVERLAPPING_BLOCKS", OVERLAPPING_BLOCKS),
             match dialect {
                 Dialect::Cuda => include_str!("c/cuda.h").into(),
                 Dialect::OpenCl => include_str!("c/opencl.h").into(),
@@ -113,11 +117,12 @@ impl Program {
                 parts.extend(self.tiles(geometry));
                 parts.extend(fused_parts(*reduction, data_type));
             }
-            Self::Calculate(_) => parts.extend([
-                define("EACH_STEP(DO)", each(0..Calculation::AT_ONCE)),
-                include_str!("c/calculate.h").into(),
-            ]),
-            Self::Repeat => parts.push(include_str!("c/repeat.h").into()),
+            Self::Calculate(_) => parts.extend(calculation_parts(false)),
+            Self::Repeat(calculated) => {
+                parts.extend(calculation_parts(true));
+                parts.push(define("CALCULATES", u8::from(calculated.is_some())));
+                parts.push(include_str!("c/repeat.h").into());
+            }
             Self::ScaleMatrix(_) => parts.push(include_str!("c/scale_matrix.h").into()),
             Self::Givens(routine, _) => {
                 parts.push(define("IS_MODIFIED", u8::from(*routine == Givens::Rotmg)));
@@ -179,6 +184,14 @@ fn routine_parts(routine: Routine, data_type: DataType) -> [String; 6] {
         define("EACH_COEFFICIENT(DO)", typed.collect::<String>()),
         define("STEP", statement(routine, data_type)),
         include_str!("c/routine.h").into(),
+    ]
+}
+
+fn calculation_parts(repeats: bool) -> [String; 3] {
+    [
+        define("REPEATS", u8::from(repeats)),
+        define("EACH_STEP(DO)", each(0..Calculation::AT_ONCE)),
+        include_str!("c/calculate.h").into(),
     ]
 }
 

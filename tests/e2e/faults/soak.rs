@@ -111,24 +111,47 @@ fn tenants() -> Teams {
 
 #[test]
 #[ignore = "takes every core"]
-fn many_clients_make_and_drop_graphs_at_once() {
-    let (teams, time) = (tenants(), length() / 10);
-    let churn = |number: usize| {
-        let gpu = ok(teams.client(&format!("t{}", number % TENANTS)).context(options()));
-        let (x, mut y) = (ok(gpu.upload(&[1.0; 1024])), ok(gpu.zeros(1024)));
-        let started = Instant::now();
-        let goals = (1..).map(|count| f64::from(count) * 7.0 * 1024.0);
-        goals
-            .take_while(|_| started.elapsed() < time)
-            .inspect(|&goal| assert_eq!(add_until(&gpu, &x, &mut y, goal), (7, Some(goal))))
-            .count()
+fn long_loops_run_beside_other_tenants_small_calls() {
+    let (teams, time, started) = (tenants(), length() / 10, Instant::now());
+    let open =
+        |number: usize| ok(teams.client(&format!("t{}", number % TENANTS)).context(options()));
+    let goes_on = || started.elapsed() < time;
+    let loops = |number: usize| {
+        let (gpu, order) = (open(number), 16 << number);
+        let identity: Vec<_> =
+            (0..order * order).map(|i| f64::from(i % (order + 1) == 0)).collect();
+        let identity = ok(gpu.upload_shaped(&identity, &[order, order]));
+        let (ones, mut x) = (ok(gpu.upload(&vec![1.0; order])), ok(gpu.zeros(order)));
+        let (sum, mut graph) = (ok(gpu.zeros::<f64>(1)), gpu.new_graph());
+        // Two of the four loops have a library's kernels.
+        match number % 2 {
+            0 => ok(graph.steps().axpy(1.0, &ones, &mut x)),
+            _ => ok(graph.steps().gemv(1.0, &identity, &ones, 1.0, &mut x)),
+        }
+        ok(graph.steps().asum_into(&x, sum.at(0)));
+        let (graph, mut iterations) = (ok(graph.watch(sum.at(0)).build()), 0);
+        while iterations == 0 || goes_on() {
+            iterations += 1000;
+            let report = ok(gpu.run_graph(&graph, Run::times(1000)));
+            assert_eq!(report.value, Some((iterations * order) as f64));
+        }
+        iterations
     };
-    let counts: Vec<_> = thread::scope(|scope| {
-        let threads: Vec<_> = (0..20).map(|number| scope.spawn(move || churn(number))).collect();
-        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    let calls = |number: usize| {
+        let (gpu, mut rng) = (open(number), Rng::with_seed(number as u64));
+        while goes_on() {
+            round(&gpu, &mut rng);
+        }
+    };
+    let iterations: usize = thread::scope(|scope| {
+        (4..10).for_each(|number| drop(scope.spawn(move || calls(number))));
+        [0, 1, 2, 3]
+            .map(|number| scope.spawn(move || loops(number)))
+            .map(|thread| thread.join().unwrap())
+            .iter()
+            .sum()
     });
-    assert!(!counts.contains(&0), "a client starved");
-    println!("20 clients for {time:?}: {} graphs", counts.iter().sum::<usize>());
+    println!("4 clients for {time:?}: {iterations} iterations");
 }
 
 #[test]

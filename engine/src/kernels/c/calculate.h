@@ -26,7 +26,8 @@ FUNCTION elem calculate(u64 operation, elem a, elem b) {
     *AT(elem, result##s) = calculate(operation##s, ka##s, kb##s); \
   }
 
-KERNEL(1) run(u64 count EACH_STEP(STEP_PARAMETERS)) {
-  BEGIN();
-  EACH_STEP(STEP)
-}
+#define CALCULATION_PARAMETERS u64 count EACH_STEP(STEP_PARAMETERS)
+
+#if !REPEATS
+KERNEL(1) run(CALCULATION_PARAMETERS) { EACH_STEP(STEP) }
+#endif

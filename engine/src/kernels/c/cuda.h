@@ -12,13 +12,4 @@ typedef long long i64;
 #define BLOCKS ((u64)gridDim.x)
 #define BARRIER() __syncthreads()
 #define NOT_A_NUMBER ((real)__int_as_float(0x7fc00000))
-// In a loop, a small kernel is launched while the one before it still runs, and waits here for its
-// end. A large one skips this, which would cost its short blocks a quarter of their rate.
-#if __CUDA_ARCH__ >= 900
-#define BEGIN() \
-  if (gridDim.x <= OVERLAPPING_BLOCKS) \
-    asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory")
-#else
-#define BEGIN()
-#endif
 #define LOAD_ONCE(from) __ldcs(from)

@@ -40,7 +40,6 @@ typedef struct {
 // `loaded` and `stored` have a bit for each vector. A reduction comes after the `count` steps.
 KERNEL(THREADS) run(u64 n EACH_VECTOR(VECTOR_PARAMETERS) EACH_SOURCE(SOURCE_PARAMETER),
                     u64 loaded, u64 stored, u64 count, const recipe given LAST_PARAMETERS) {
-  BEGIN();
   bool is_packed = true;
   EACH_VECTOR(VECTOR_SETUP)
 #if REDUCES

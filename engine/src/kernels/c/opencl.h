@@ -16,5 +16,4 @@ typedef long i64;
 #define BLOCKS ((u64)get_num_groups(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define NOT_A_NUMBER ((real)NAN)
-#define BEGIN()
 #define LOAD_ONCE(from) (*(from))

@@ -17,8 +17,7 @@ FUNCTION void merge_block(SHARED_POINTER partial* slots, partial own, int thread
 }
 
 KERNEL(MERGE_THREADS) merge_partials(u64 count LAST_PARAMETERS) {
-    BEGIN();
-  SHARED partial slots[MERGE_THREADS];
+    SHARED partial slots[MERGE_THREADS];
     partial sum = empty();
     #pragma unroll 4
     for (u64 i = THREAD; i < count; i += MERGE_THREADS) sum = merge(sum, partials[i]);
