@@ -68,8 +68,7 @@ pub(crate) trait Pinner: Send + Sync {
 /// One kind of memory. Every call may block.
 ///
 /// Callers pass only memory handles that `allocate` returned and `release` has not yet taken,
-/// with ranges inside them. The trait is private so that [`crate::Lane`] and [`crate::Region`]
-/// are the only callers.
+/// with ranges inside them. The trait is private so that only this crate calls it.
 pub(crate) trait Memory: Send + Sync {
     /// Whether its handles are addresses in this process.
     fn is_host(&self) -> bool {

@@ -184,3 +184,9 @@ impl Dense {
         }
     }
 }
+
+impl Transform {
+    pub(crate) fn apply(self, [rows, columns]: [u64; 2]) -> [u64; 2] {
+        if self == Self::None { [rows, columns] } else { [columns, rows] }
+    }
+}

@@ -1,5 +1,6 @@
 //! Finds the devices to serve.
 
+use std::io;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::{Arc, LazyLock};
@@ -28,24 +29,26 @@ pub struct DevicePattern {
 }
 
 impl FromStr for DevicePattern {
-    type Err = &'static str;
+    type Err = io::Error;
 
     fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        const USAGE: &str = "give cuda, opencl or cpu, alone or with a number as in cuda:0";
+        let usage =
+            || io::Error::other("give cuda, opencl or cpu, alone or with a number as in cuda:0");
         let (name, ordinal) =
             text.split_once(':').map_or((text, None), |(name, n)| (name, Some(n)));
         let backend = match name.trim().to_lowercase().as_str() {
             "cuda" => BackendKind::Cuda,
             "opencl" => BackendKind::OpenCl,
             "cpu" => BackendKind::Cpu,
-            _ => return Err(USAGE),
+            _ => return Err(usage()),
         };
-        Ok(Self { backend, ordinal: ordinal.map(str::parse).transpose().map_err(|_| USAGE)? })
+        Ok(Self { backend, ordinal: ordinal.map(str::parse).transpose().map_err(|_| usage())? })
     }
 }
 
 impl DevicePattern {
     /// Whether it names that backend's Nth device.
+    #[doc(hidden)]
     pub fn matches(&self, backend: BackendKind, ordinal: usize) -> bool {
         self.backend == backend && self.ordinal.is_none_or(|own| own == ordinal)
     }

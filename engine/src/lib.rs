@@ -1,7 +1,7 @@
 //! Devices, memory and checked operations. The engine knows nothing of the wire format.
 //!
 //! An [`Op`] can be built only by a function that checks its operands, and a [`Lane`] runs only
-//! an `Op`. So the backends, where all `unsafe` code lives, never see an unchecked address.
+//! an `Op`. So the backends never see an unchecked address.
 //!
 //! This crate is a part of remgpu, and its API may change in any release.
 
@@ -21,6 +21,7 @@ mod foreign;
 mod image;
 mod kernels;
 mod lane;
+mod lender;
 mod memory;
 mod meter;
 #[allow(unsafe_code)]

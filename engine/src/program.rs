@@ -41,7 +41,29 @@ pub struct Binary {
     #[serde(with = "serde_bytes")]
     pub(crate) code: Vec<u8>,
     /// Its kernels.
+    #[serde(with = "measured")]
     pub kernels: Vec<Signature>,
+}
+
+/// Signatures grow twelvefold as they are decoded, so a worker's are measured first.
+mod measured {
+    use serde::{Deserializer, Serializer, de, ser};
+
+    use super::Signature;
+
+    const MOST_BYTES: usize = 4 << 20;
+
+    pub fn serialize<S: Serializer>(kernels: &[Signature], to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_bytes(&postcard::to_io(kernels, Vec::new()).map_err(ser::Error::custom)?)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Signature>, D::Error> {
+        let bytes: &[u8] = serde_bytes::deserialize(from)?;
+        if bytes.len() > MOST_BYTES {
+            return Err(de::Error::custom("the signatures are too large"));
+        }
+        postcard::from_bytes(bytes).map_err(de::Error::custom)
+    }
 }
 
 impl Binary {

@@ -47,8 +47,9 @@ impl Grid<'_> {
         let padded =
             |given: &[u64], rest| [0, 1, 2].map(|axis| given.get(axis).copied().unwrap_or(rest));
         let (global, offset) = (padded(self.global, 1), padded(self.offset, 0));
-        let end = (0..3)
-            .try_fold(1u64, |all, axis| all.checked_mul(global[axis].checked_add(offset[axis])?));
+        let end = (0..3).try_fold(1u64, |all, axis| {
+            all.checked_mul(global[axis].checked_add(offset[axis])?.max(1))
+        });
         if end.is_none_or(|end| i64::try_from(end).is_err()) {
             return Err(error!(
                 SizeOverflow,

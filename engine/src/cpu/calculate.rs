@@ -2,10 +2,10 @@
 
 use num_traits::{Float, Zero};
 
-use super::element::Element;
+use super::element::{Element, coefficient};
 use super::pointer;
 use crate::Operator;
-use crate::task::{Calculation, Coefficient};
+use crate::task::Calculation;
 
 /// # Safety
 /// `T` is the task's type, and the places are live in `memory`.
@@ -13,11 +13,8 @@ pub(super) unsafe fn run<T: Element>(
     Calculation { operator, operands, result }: Calculation,
     memory: &[u64],
 ) {
-    let [a, b] = operands.map(|operand| match operand {
-        Coefficient::Literal(value) => bytemuck::pod_read_unaligned(&value.0[..size_of::<T>()]),
-        // SAFETY: the caller's promise.
-        Coefficient::Device(at) => unsafe { *pointer::<T>(at.address(memory)) },
-    });
+    // SAFETY: the caller's promise.
+    let [a, b] = operands.map(|operand| unsafe { coefficient::<T>(operand, memory) });
     let ((real, imag), truth) = (a.parts(), |holds| if holds { T::one() } else { T::zero() });
     let value = match operator {
         Operator::Add => a + b,

@@ -4,6 +4,8 @@ use bytemuck::Pod;
 use num_complex::Complex;
 use num_traits::{Float, Num, Zero};
 
+use crate::task::Coefficient;
+
 pub(super) trait Element: Pod + Num + Send + Sync {
     type Real: Real;
     const IS_COMPLEX: bool;
@@ -115,3 +117,13 @@ macro_rules! with_element {
     };
 }
 pub(super) use with_element;
+
+/// # Safety
+/// A coefficient on the device is live in `memory`.
+pub(super) unsafe fn coefficient<T: bytemuck::Pod>(coefficient: Coefficient, memory: &[u64]) -> T {
+    match coefficient {
+        Coefficient::Literal(value) => bytemuck::pod_read_unaligned(&value.0[..size_of::<T>()]),
+        // SAFETY: the caller's promise.
+        Coefficient::Device(place) => unsafe { *super::pointer(place.address(memory)) },
+    }
+}

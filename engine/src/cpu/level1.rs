@@ -221,6 +221,10 @@ fn second<T: Element>(
     y: Walk<T>,
     step: impl Fn(T, T) -> T + Sync + Copy,
 ) {
+    // One vector must not be borrowed both to read and to write.
+    if x.first == y.first {
+        return first(task, y, move |y| step(y, y));
+    }
     each_block(task, &|block| {
         let x = x.read(block.clone());
         y.update(block, |y| loops::update_second(&x, y, step));
@@ -246,12 +250,7 @@ fn each_pair<T: Element>(
 }
 
 fn axpy<T: Element>(task: &Level1, alpha: T, x: Walk<T>, y: Walk<T>) {
-    if alpha.is_zero() {
-        return;
-    }
-    if x.first == y.first {
-        first(task, y, move |y| alpha * y + y);
-    } else {
+    if !alpha.is_zero() {
         second(task, x, y, move |x, y| alpha * x + y);
     }
 }

@@ -7,7 +7,8 @@ use faer::{Accum, Mat, MatRef};
 use half::{bf16, f16};
 use num_traits::AsPrimitive;
 
-use super::dense::{coefficient, matrix, stored_shape, threads, transformed};
+use super::dense::{matrix, threads, transformed};
+use super::element::coefficient;
 use crate::dense::{Dense, Mixed};
 use crate::{DataType, Transform};
 
@@ -62,11 +63,8 @@ unsafe fn batch<I: Pod + Into<f64>, O: Pod + Into<f64>>(
     let Dense { sizes: [m, n, k], inputs: [a, b], output, .. } = *task;
     // SAFETY: the caller's promise, and each operand has the shape that it was checked for.
     let ((a, _), (b, _), mut c) = unsafe {
-        let input = |operand, shape, transform| {
-            transformed(
-                matrix::<I>(operand, index, stored_shape(transform, shape), memory),
-                transform,
-            )
+        let input = |operand, shape, transform: Transform| {
+            transformed(matrix::<I>(operand, index, transform.apply(shape), memory), transform)
         };
         (
             input(a, [m, k], left),

@@ -10,6 +10,7 @@ mod level1;
 mod loops;
 mod memory;
 mod mixed;
+mod products;
 mod reductions;
 mod stream;
 

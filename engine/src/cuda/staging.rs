@@ -2,9 +2,8 @@
 
 use std::{ptr, slice};
 
-use parking_lot::{Condvar, Mutex};
-
 use super::driver::{Context, Pinned, RawStream, cu};
+use crate::lender::Lender;
 use crate::{Result, STAGING_BYTES};
 
 /// Pinning is slow, so all of these are made at start-up.
@@ -17,8 +16,7 @@ struct Port {
 
 pub(super) struct Staging {
     context: Context,
-    idle: Mutex<Vec<Port>>,
-    returned: Condvar,
+    ports: Lender<Port>,
 }
 
 impl Staging {
@@ -29,8 +27,7 @@ impl Staging {
                 buffer: Pinned::new(context, STAGING_BYTES)?,
             })
         };
-        let idle = Mutex::new((0..PORTS).map(port).collect::<Result<_>>()?);
-        Ok(Self { context, idle, returned: Condvar::new() })
+        Ok(Self { context, ports: (0..PORTS).map(port).collect::<Result<_>>()? })
     }
 
     pub fn write(&self, mut address: u64, data: &[u8]) -> Result<()> {
@@ -68,17 +65,6 @@ impl Staging {
 
     fn with_port<T>(&self, work: impl FnOnce(&Port) -> Result<T>) -> Result<T> {
         self.context.enter()?;
-        let mut idle = self.idle.lock();
-        let port = loop {
-            match idle.pop() {
-                Some(port) => break port,
-                None => self.returned.wait(&mut idle),
-            }
-        };
-        drop(idle);
-        let outcome = work(&port);
-        self.idle.lock().push(port);
-        self.returned.notify_one();
-        outcome
+        self.ports.with(|port| work(port))
     }
 }

@@ -5,7 +5,6 @@ use super::{Allocation, Counters, Extent, Heap, Location, Owner, Pool};
 use crate::error::error;
 use crate::{ImageShape, Result};
 
-const DEFAULT_STEP_BYTES: u64 = 1024;
 const LARGEST_STEP_BYTES: u64 = 1 << 30;
 
 /// One context's memory on one device, managed as ArrayFire does it.
@@ -16,10 +15,13 @@ pub struct Account {
 }
 
 impl Account {
+    /// The step of a new one.
+    pub const DEFAULT_STEP_BYTES: u64 = 1024;
+
     pub(crate) fn new(heaps: &[Arc<Heap>; 3], owner: &Arc<Owner>) -> Self {
         Self {
             pools: heaps.each_ref().map(|heap| Pool::new(heap, owner)),
-            step: DEFAULT_STEP_BYTES.into(),
+            step: Self::DEFAULT_STEP_BYTES.into(),
         }
     }
 
@@ -44,11 +46,10 @@ impl Account {
     /// device lacks it now. May block.
     pub fn reserve(&self, bytes: u64) -> Result<bool> {
         let pool = self.pool(Location::Device);
-        pool.grow(|holdings| holdings.reserved = bytes)?;
-        let is_kept = pool.heap.can_promise();
-        if !matches!(is_kept, Ok(true)) {
-            pool.change(|holdings| holdings.reserved = 0);
-        }
+        let asked = pool.grow(|holdings| holdings.wished = bytes)?.asked();
+        let is_kept = pool.heap.can_promise(asked);
+        let reserved = if matches!(is_kept, Ok(true)) { bytes } else { 0 };
+        pool.change(|holdings| (holdings.wished, holdings.reserved) = (0, reserved));
         is_kept
     }
 

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
+use super::holdings::Holdings;
 use super::owner::Pools;
 use super::{Counters, Owner, Pool};
 use crate::backend::Memory;
@@ -97,32 +98,35 @@ impl Heap {
         self.domain.pools.all().iter().filter(counts).map(|pool| pool.holdings().counters()).sum()
     }
 
-    /// What the driver shows as free, but is spoken for.
-    pub fn promised(&self) -> u64 {
-        self.domain.pools.all().iter().map(|pool| pool.holdings().promised()).sum()
+    fn holdings(&self) -> Vec<Holdings> {
+        self.domain.pools.all().iter().map(|pool| pool.holdings()).collect()
     }
 
-    /// Whether the memory that is free covers all that pools have been promised. A pool counts its
-    /// own wish first, so of two that race, at least one sees the other.
-    fn keeps_promises(&self) -> Result<bool> {
-        if !self.domain.has_reservations.load(SeqCst) {
+    /// What the driver shows as free, but reservations keep.
+    pub fn promised(&self) -> u64 {
+        self.holdings().iter().map(Holdings::promised).sum()
+    }
+
+    fn free_bytes(&self, all: &[Holdings]) -> Result<u64> {
+        let counted = || all.iter().map(|held| held.counters().alloc_bytes + held.worker).sum();
+        let estimate = || self.source.total_bytes().saturating_sub(counted());
+        Ok(self.source.free_bytes()?.unwrap_or_else(estimate))
+    }
+
+    /// Whether a pool may have what it has `asked` for without breaking a reservation. A pool counts
+    /// its own wish first, so of two that race, at least one sees the other. A wish that is bound to
+    /// fail holds nobody up.
+    fn keeps_promises(&self, asked: u64) -> Result<bool> {
+        if asked == 0 || !self.domain.has_reservations.load(SeqCst) {
             return Ok(true);
         }
-        let all: Vec<_> = self.domain.pools.all().iter().map(|pool| pool.holdings()).collect();
-        if all.iter().all(|holdings| holdings.reserved == 0) {
+        let all = self.holdings();
+        if all.iter().all(|holdings| holdings.reserved == 0 && holdings.wished == 0) {
             return Ok(true);
         }
-        let counted = || {
-            all.iter()
-                .map(|holdings| holdings.counters())
-                .map(|held| held.alloc_bytes + held.worker_bytes)
-                .sum()
-        };
-        let free = self
-            .source
-            .free_bytes()?
-            .unwrap_or_else(|| self.source.total_bytes().saturating_sub(counted()));
-        Ok(all.iter().map(|holdings| holdings.promised()).sum::<u64>() <= free)
+        let room = self.free_bytes(&all)?.saturating_sub(all.iter().map(Holdings::promised).sum());
+        let rivals = all.iter().map(Holdings::asked).filter(|&asked| asked <= room);
+        Ok(asked <= room && rivals.sum::<u64>() <= room)
     }
 
     /// Tries again once every cache in the domain has given way.
@@ -136,10 +140,18 @@ impl Heap {
         )
     }
 
-    /// Whether a reservation that a pool has just counted can stand.
-    pub(super) fn can_promise(&self) -> Result<bool> {
+    /// Whether a reservation that a pool has just wished for can stand.
+    pub(super) fn can_promise(&self, asked: u64) -> Result<bool> {
         self.domain.has_reservations.store(true, SeqCst);
-        Ok(self.under_pressure(|| Ok(self.keeps_promises()?.then_some(())))?.is_some())
+        // One that waits asks again and again, and must not empty every cache each time.
+        let all = self.holdings();
+        let at_best =
+            all.iter().map(|held| held.cached.bytes).sum::<u64>() + self.free_bytes(&all)?;
+        let promised = all.iter().map(|held| held.reserved.saturating_sub(held.live.bytes)).sum();
+        if asked > at_best.saturating_sub(promised) {
+            return Ok(false);
+        }
+        Ok(self.under_pressure(|| Ok(self.keeps_promises(asked)?.then_some(())))?.is_some())
     }
 
     /// Gets a block, and whether it is zeroed.
@@ -147,10 +159,10 @@ impl Heap {
         &self,
         extent: Extent,
         imported: Option<&SharedMemory>,
-        is_reserved: impl Fn() -> bool,
+        asked: impl Fn() -> u64,
     ) -> Result<(Block, bool)> {
         let reserved = self.under_pressure(|| match (extent.image, imported) {
-            _ if !is_reserved() && !self.keeps_promises()? => Ok(None),
+            _ if !self.keeps_promises(asked())? => Ok(None),
             (None, None) => self.source.allocate(extent.bytes),
             (None, Some(mapping)) => self.source.attach(mapping, extent.bytes),
             (Some(shape), _) => self.source.allocate_image(shape, extent.bytes),
@@ -158,7 +170,9 @@ impl Heap {
         let Some(reserved) = reserved else {
             let requested_bytes = extent.bytes;
             return Err(match self.source.free_bytes()? {
-                Some(free_bytes) if free_bytes >= requested_bytes && !self.keeps_promises()? => {
+                Some(free_bytes)
+                    if free_bytes >= requested_bytes && !self.keeps_promises(asked())? =>
+                {
                     error!(
                         OutOfMemory,
                         "cannot allocate {requested_bytes} bytes: {free_bytes} are free, but other contexts have reserved them",

@@ -55,6 +55,8 @@ pub(super) struct Holdings {
     /// Asked of the driver, which has not yet answered.
     pub pending: u64,
     pub reserved: u64,
+    /// A reservation that has yet to be granted.
+    pub wished: u64,
     pub worker: u64,
 }
 
@@ -64,16 +66,18 @@ impl Holdings {
     }
 
     pub fn charge(&self) -> u64 {
-        self.blocks().max(self.reserved).saturating_add(self.worker)
+        self.blocks().max(self.reserved).max(self.wished).saturating_add(self.worker)
     }
 
-    /// What the driver shows as free, but is spoken for.
+    /// What the driver shows as free, but its reservation keeps.
     pub fn promised(&self) -> u64 {
-        self.pending + self.reserved.saturating_sub(self.blocks())
+        self.reserved.saturating_sub(self.live.bytes + self.cached.bytes)
     }
 
-    pub fn is_within_reservation(&self) -> bool {
-        self.blocks() <= self.reserved
+    /// What it is trying to get beyond that.
+    pub fn asked(&self) -> u64 {
+        let has = self.reserved.max(self.live.bytes + self.cached.bytes);
+        self.blocks().max(self.wished).saturating_sub(has)
     }
 
     pub fn counters(&self) -> Counters {

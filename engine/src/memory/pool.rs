@@ -164,8 +164,7 @@ impl Pool {
         imported: Option<&SharedMemory>,
     ) -> Result<(Block, bool)> {
         self.grow(|holdings| holdings.pending += extent.bytes)?;
-        let taken =
-            self.heap.allocate(extent, imported, || self.holdings().is_within_reservation());
+        let taken = self.heap.allocate(extent, imported, || self.holdings().asked());
         self.change(|holdings| {
             holdings.pending -= extent.bytes;
             taken.iter().for_each(|_| holdings.live.add(extent.bytes));

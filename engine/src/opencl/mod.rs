@@ -9,6 +9,7 @@ mod image;
 mod memory;
 mod programs;
 mod properties;
+mod queue;
 mod raw;
 mod session;
 mod signature;

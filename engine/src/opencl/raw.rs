@@ -32,7 +32,8 @@ pub(super) struct Owned {
 
 // SAFETY: any thread may use any OpenCL object.
 unsafe impl Send for Owned {}
-// SAFETY: every call is thread-safe except clSetKernelArg, and a stream shares no kernels.
+// SAFETY: every call is thread-safe except clSetKernelArg, and a kernel is one stream's own or is
+// locked from its arguments to its launch.
 unsafe impl Sync for Owned {}
 
 impl Owned {

@@ -1,32 +1,22 @@
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
-use std::ptr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, finish, flush};
-use opencl3::event::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, get_event_info};
+use opencl3::command_queue::{finish, flush};
 use opencl3::event::{
     CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_START, get_event_profiling_info,
 };
-use opencl3::kernel::set_kernel_arg;
-use opencl3::memory::CL_MEM_READ_WRITE;
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
-use smallvec::{SmallVec, smallvec};
 
+use super::image;
 use super::programs::Programs;
-use super::raw::{Checked, Handle, Owned, Status, enqueue};
+use super::queue::{Events, Open, is_complete};
+use super::raw::{Checked, Owned, enqueue};
 use super::session::LazySession;
-use super::{clblast, image};
 use crate::backend::{Edge, Fence, Stream, lacks};
-use crate::cpu::{address, pointer};
-use crate::dense::{Dense, Family};
+use crate::cpu::pointer;
 use crate::error::error;
-use crate::kernels::{self, Argument, Launch, Program, Scratch};
-use crate::task::{
-    Answer, Coefficient, Fused, Level1, Packed, Place, Routine, Strided, Task, to_usize,
-};
-use crate::{DataType, Implementation, Result};
+use crate::task::{Answer, Place, Task, to_usize};
+use crate::{Implementation, Result};
 
 pub(super) struct OpenClStream {
     session: Arc<LazySession>,
@@ -34,206 +24,9 @@ pub(super) struct OpenClStream {
     open: Option<Open>,
 }
 
-struct Open {
-    queue: Owned,
-    scratch: Scratch,
-    _partials: Owned,
-    answer: Owned,
-    /// A kernel holds its arguments, so each stream has its own.
-    kernels: HashMap<Program, Vec<Owned>>,
-    events: Events,
-}
-
-#[derive(Default)]
-struct Events {
-    /// Since the timing began.
-    first: Option<Arc<Owned>>,
-    last: Option<Arc<Owned>>,
-}
-
-impl Events {
-    fn push(&mut self, event: Owned) {
-        let event = self.last.insert(Arc::new(event));
-        self.first.get_or_insert_with(|| event.clone());
-    }
-}
-
-fn is_complete(event: &Owned) -> Status<bool> {
-    match get_event_info(event.raw, CL_EVENT_COMMAND_EXECUTION_STATUS)?.to_int() {
-        failure @ ..0 => Err(failure),
-        status => Ok(status == CL_COMPLETE),
-    }
-}
-
-impl Fence for Owned {
-    fn has_passed(&self) -> bool {
-        is_complete(self).unwrap_or(true)
-    }
-}
-
 impl OpenClStream {
     pub fn new(session: Arc<LazySession>, programs: Arc<Programs>) -> Self {
         Self { session, programs, open: None }
-    }
-}
-
-impl Open {
-    fn new(session: &LazySession) -> Result<Self> {
-        let buffer = |bytes| session.buffer(CL_MEM_READ_WRITE, bytes)?.checked("clCreateBuffer");
-        let (partials, answer) =
-            (buffer(session.geometry.partials_bytes())?, buffer(size_of::<Answer>() as u64)?);
-        Ok(Self {
-            queue: session.queue(CL_QUEUE_PROFILING_ENABLE)?,
-            scratch: Scratch::new(address(partials.raw), address(answer.raw)),
-            _partials: partials,
-            answer,
-            kernels: HashMap::new(),
-            events: Events::default(),
-        })
-    }
-
-    fn run_generated(&mut self, session: &LazySession, task: &Task, memory: &[u64]) -> Result<()> {
-        let (program, launches) = kernels::plan(task, memory, &session.geometry, &mut self.scratch)
-            .ok_or_else(|| {
-                error!(Unsupported, "OpenCL devices have no kernel for this operation")
-            })?;
-        self.launch(session, program, &launches)
-    }
-
-    /// Runs the steps one by one until their kernel has been built, which gives the same bits.
-    fn run_fused(
-        &mut self,
-        session: &Arc<LazySession>,
-        task: &Task,
-        fused: &Fused,
-        memory: &[u64],
-    ) -> Result<()> {
-        let (program, last) = (Program::for_fused(fused), fused.last().clone());
-        if session.is_ready(program, move |session| Self::new(session)?.rehearse(session, last)) {
-            return self.run_generated(session, task, memory);
-        }
-        fused
-            .steps
-            .iter()
-            .try_for_each(|step| self.run_generated(session, &Task::Level1(step.clone()), memory))
-    }
-
-    /// Runs a fusion that ends like `last` on scratch memory, since PoCL compiles at a first launch.
-    fn rehearse(&mut self, session: &LazySession, last: Level1) -> Result<()> {
-        const N: u64 = 1 << 16;
-        let space = session
-            .buffer(CL_MEM_READ_WRITE, N * last.data_type.size())?
-            .checked("clCreateBuffer")?;
-        let vector = Strided { lowest: Place { allocation: 0, offset: 0 }, stride: 1 };
-        let (vectors, coefficients) = (smallvec![vector; 2], SmallVec::new());
-        let copy =
-            Level1 { routine: Routine::Copy, n: N, vectors, coefficients, result: None, ..last };
-        let routine = if last.reduces() { last.routine } else { copy.routine };
-        let steps = vec![copy.clone(), Level1 { routine, ..copy }];
-        let fused = Fused { steps, vectors: smallvec![vector], sources: SmallVec::new() };
-        self.run_generated(session, &Task::Fused(Box::new(fused)), &[address(space.raw)])?;
-        finish(self.queue.raw).checked("clFinish")
-    }
-
-    /// CLBlast takes scalars only by value, and lets NaN through a scalar of 0.
-    fn run_dense(&mut self, session: &LazySession, task: &Dense, memory: &[u64]) -> Result<()> {
-        let [alpha, beta] = [
-            self.fetch(task.scalars[0], task.scale_type(), memory)?,
-            self.fetch(task.scalars[1], task.scale_type(), memory)?,
-        ];
-        let is = |scalar: Packed<16>, real: f64| {
-            let parts = task.scale_type().decode(&scalar.0).unwrap_or_default();
-            parts[0] == real && parts[1..].iter().all(|&part| part == 0.0)
-        };
-        let adds_nothing = task.sizes[2] == 0 || is(alpha, 0.0);
-        let factor = if matches!(task.family, Family::Triangular { .. }) { alpha } else { beta };
-        if (adds_nothing || is(factor, 0.0)) && !is(factor, 1.0) {
-            let (program, launch) = kernels::scale_output(task, factor, memory, &session.geometry);
-            self.launch(session, program, &[launch])?;
-        }
-        if !adds_nothing {
-            // SAFETY: the lane keeps the memory, and the checks give OpenCL only positive strides.
-            // The markers stand for however many kernels the routine is.
-            unsafe {
-                self.events.push(
-                    enqueue!(enqueue_marker_with_wait_list(self.queue.raw))
-                        .checked("clEnqueueMarker")?,
-                );
-                let outcome = clblast::enqueue(task, [alpha, beta], memory, self.queue.raw);
-                self.events.push(
-                    enqueue!(enqueue_marker_with_wait_list(self.queue.raw))
-                        .checked("clEnqueueMarker")?,
-                );
-                outcome?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Waits for the queue's work, if the scalar is on the device.
-    fn fetch(
-        &self,
-        scalar: Coefficient,
-        data_type: DataType,
-        memory: &[u64],
-    ) -> Result<Packed<16>> {
-        let at = match scalar {
-            Coefficient::Literal(value) => return Ok(value),
-            Coefficient::Device(at) => at,
-        };
-        let (mut value, buffer, bytes) =
-            (Packed::new(&[]), pointer(memory[at.allocation]), to_usize(data_type.size()));
-        // SAFETY: the element is inside a live buffer, and the call blocks while it fills `value`.
-        unsafe {
-            enqueue!(enqueue_read_buffer(
-                self.queue.raw,
-                buffer,
-                CL_BLOCKING,
-                to_usize(at.offset),
-                bytes,
-                value.0.as_mut_ptr().cast()
-            ))
-        }
-        .checked("clEnqueueReadBuffer")?;
-        Ok(value)
-    }
-
-    fn launch(
-        &mut self,
-        session: &LazySession,
-        program: Program,
-        launches: &[Launch],
-    ) -> Result<()> {
-        let kernels = match self.kernels.entry(program) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(slot) => {
-                let kernels = session.kernels(slot.key())?;
-                slot.insert(kernels)
-            }
-        };
-        for launch in launches {
-            // SAFETY: the plan is this program's. The lane keeps the memory, and `self` the scratch.
-            self.events.push(unsafe {
-                enqueue_launch(self.queue.raw, kernels[launch.entry as usize].raw, launch)
-            }?);
-        }
-        Ok(())
-    }
-}
-
-/// # Safety
-/// The launch is `kernels::plan`'s for this kernel, over buffers that are alive.
-unsafe fn enqueue_launch(queue: Handle, kernel: Handle, launch: &Launch) -> Result<Owned> {
-    let local = to_usize(launch.threads.into());
-    let global = local * to_usize(launch.blocks.into());
-    // SAFETY: the caller's promise. The driver copies the arguments.
-    unsafe {
-        for (index, bytes) in (0..).zip(launch.arguments.iter().map(Argument::bytes)) {
-            set_kernel_arg(kernel, index, bytes.len(), bytes.as_ptr().cast())
-                .checked("clSetKernelArg")?;
-        }
-        enqueue!(enqueue_nd_range_kernel(queue, kernel, 1, ptr::null(), &global, &local))
-            .checked("clEnqueueNDRangeKernel")
     }
 }
 

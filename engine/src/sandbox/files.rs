@@ -72,7 +72,7 @@ fn libraries() -> impl Iterator<Item = PathBuf> {
 }
 
 impl Files {
-    /// The system's files and `extra`, less anything in or under `hidden`.
+    /// The system's files and `extra`, less `hidden`. A path within that stays if it is itself named.
     pub fn readable(extra: impl IntoIterator<Item = PathBuf>, hidden: &[PathBuf]) -> Self {
         let hidden: Vec<_> = hidden.iter().filter_map(|path| path.canonicalize().ok()).collect();
         let mut files = Self::default();

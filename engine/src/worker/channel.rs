@@ -46,6 +46,11 @@ impl Channel {
         UnixStream::pair().map(|(near, far)| (Self::new(near), far.into()))
     }
 
+    /// Makes a send fail if the other end reads nothing for this long.
+    pub fn limit_sends(&self, patience: Duration) -> io::Result<()> {
+        self.socket.set_write_timeout(Some(patience))
+    }
+
     pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
         self.sending.clear();
         self.sending.extend([0; LENGTH_BYTES]);
@@ -143,6 +148,14 @@ mod tests {
     use std::io::{ErrorKind, Write};
 
     use super::*;
+
+    #[test]
+    fn gives_up_on_an_end_that_never_reads() {
+        let (mut channel, _far) = Channel::pair().unwrap();
+        channel.limit_sends(Duration::from_millis(1)).unwrap();
+        let failure = std::iter::repeat_with(|| channel.send(&())).find_map(Result::err);
+        assert_eq!(failure.unwrap().kind(), ErrorKind::WouldBlock);
+    }
 
     #[test]
     fn refuses_what_is_too_long_garbled_or_cut_short() {

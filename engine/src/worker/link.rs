@@ -5,13 +5,13 @@ use std::sync::{Arc, Weak, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex};
 use serde::de::DeserializeOwned;
 
 use super::channel::Channel;
 use super::messages::{Call, Outcome, STREAMS};
 use super::process::Process;
 use super::watchdog::{Limit, Watchdog};
+use crate::lender::Lender;
 use crate::shared_memory::SharedMemory;
 use crate::{Result, STAGING_BYTES};
 
@@ -26,8 +26,7 @@ pub(super) struct Link {
     pub watchdog: Arc<Watchdog>,
     slots: SharedMemory,
     /// With their numbers.
-    idle_ports: Mutex<Vec<(usize, Channel)>>,
-    returned: Condvar,
+    ports: Lender<(usize, Channel)>,
     chores: mpsc::Sender<Chore>,
 }
 
@@ -43,8 +42,7 @@ impl Link {
             watchdog: Watchdog::start(&process, control)?,
             process,
             slots,
-            idle_ports: Mutex::new(ports.into_iter().enumerate().collect()),
-            returned: Condvar::new(),
+            ports: ports.into_iter().enumerate().collect(),
             chores,
         });
         let weak = Arc::downgrade(&link);
@@ -88,18 +86,7 @@ impl Link {
     }
 
     fn with_port<T>(&self, work: impl FnOnce(Port<'_>) -> Result<T>) -> Result<T> {
-        let mut idle = self.idle_ports.lock();
-        let (number, mut channel) = loop {
-            match idle.pop() {
-                Some(port) => break port,
-                None => self.returned.wait(&mut idle),
-            }
-        };
-        drop(idle);
-        let outcome = work(Port { link: self, number, channel: &mut channel });
-        self.idle_ports.lock().push((number, channel));
-        self.returned.notify_one();
-        outcome
+        self.ports.with(|(number, channel)| work(Port { link: self, number: *number, channel }))
     }
 }
 

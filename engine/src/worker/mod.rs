@@ -12,6 +12,8 @@ mod link;
 mod messages;
 mod process;
 mod remote;
+mod remote_stream;
+mod runner;
 mod serve;
 mod watchdog;
 
@@ -75,11 +77,11 @@ impl Worker {
         let mut build: Build =
             self.link.call(&Call::Build(number, source.clone()), Limit::Build(timeout))?;
         build.log = build.log[..build.log.floor_char_boundary(LOG_BYTES)].into();
-        let program = build.binary.as_ref().map(|binary| self.program(number, binary));
-        let signatures = program.iter().flat_map(|program| program.signatures());
+        let signatures = build.binary.iter().flat_map(|binary| &binary.kernels);
         let (requested, limit) =
             (signatures.map(Signature::size_bytes).sum::<usize>(), SIGNATURE_BYTES);
         if requested > limit {
+            self.link.call_later(Call::Unload(number));
             return Err(error!(
                 LimitExceeded,
                 "the signatures of a program's kernels may take {limit} bytes, and these take {requested}",
@@ -87,6 +89,7 @@ impl Worker {
                 requested
             ));
         }
+        let program = build.binary.as_ref().map(|binary| self.program(number, binary));
         Ok((build, program))
     }
 

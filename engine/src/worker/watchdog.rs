@@ -89,6 +89,7 @@ pub(super) struct Watchdog {
 
 impl Watchdog {
     pub fn start(process: &Arc<Process>, control: Channel) -> io::Result<Arc<Self>> {
+        control.limit_sends(TIME_TO_ANSWER)?;
         let watchdog = Arc::new(Self::default());
         let (running, stopped, watched) = (watchdog.clone(), watchdog.clone(), process.clone());
         process.when_gone(Box::new(move |_| {

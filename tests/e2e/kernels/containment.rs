@@ -2,10 +2,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use remgpu_client::{Blocking, Client, Context, ErrorReason, Launch, Source, args};
+use remgpu_client::{
+    Blocking, Client, Complex32, Context, ErrorReason, Float, Launch, Source, args,
+};
 
 use super::{SAXPY, SPIN, isolated, isolated_at, kernel, options, source};
-use crate::support::{Server, eventually, is_running, ok, rejection};
+use crate::support::{Server, eventually, is_running, ok, rejection, shared_url};
 
 const HALF_A_MINUTE_OF_STEPS: i64 = 15_000_000_000;
 
@@ -150,4 +152,29 @@ fn closing_or_killing_the_server_leaves_no_worker() {
     eventually("the worker and its files are gone", || {
         !is_running(workers[1]) && !scratch.parent().unwrap().exists()
     });
+}
+
+#[test]
+#[ignore = "needs OpenCL or CUDA"]
+fn a_deadline_does_not_count_the_builds_of_routines_before_it() {
+    fn routines<T: Float>(gpu: &Context) {
+        let [mut x, mut y] = [(); 2].map(|()| ok(gpu.zeros::<T>(4)));
+        ok(gpu.swap(&mut x, &mut y));
+        ok(gpu.dot_into(&x, &x, y.at(0)));
+        ok(gpu.multiply_in_place(&mut x, &y));
+        ok(gpu.dot_into(&y, &y, x.at(0)));
+        ok(gpu.copy(&x, &mut y));
+    }
+    let gpu = ok(ok(Client::connect(shared_url())).context(options().isolated().without_fusion()));
+    let (spin, x) = (kernel(&gpu, SPIN), ok(gpu.zeros::<f32>(1)));
+    // These fill the cache, so that nothing below waits for an allocation.
+    drop([(); 4].map(|()| ok(gpu.zeros::<u8>(64))));
+    for _ in 0..2 {
+        ok(gpu.launch(&spin, 1, args![&x, 0i64]));
+        ok(gpu.synchronize());
+    }
+    routines::<f32>(&gpu);
+    routines::<Complex32>(&gpu);
+    ok(gpu.launch(&spin, Launch::global([1]).timeout(Duration::from_secs(1)), args![&x, 1i64]));
+    assert_eq!(ok(gpu.download(&x)), [1.0]);
 }

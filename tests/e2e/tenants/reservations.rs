@@ -69,3 +69,20 @@ fn turns_go_by_priority_and_the_small_do_not_pass_the_large() {
         ok(all_of_cats.clone().close());
     });
 }
+
+#[test]
+fn a_reservation_that_waits_costs_others_no_allocation_and_no_cache() {
+    let teams = Teams::start(SMALL);
+    let gpu = ok(teams.client("bob").context(Device::Best));
+    let _half = ok(gpu.zeros::<u8>(50 << 20));
+    thread::scope(|scope| {
+        let patient = reserving(60).wait_at_most(Duration::from_millis(500));
+        let waiting = scope.spawn(|| rejection(teams.client("ann").context(patient)));
+        for count in (1..200).take_while(|_| !waiting.is_finished()) {
+            drop(ok(gpu.zeros::<u8>(count << 10)));
+            thread::sleep(Duration::from_millis(2));
+            assert_eq!(ok(gpu.memory_info()).context.unwrap().alloc_buffers(), 1 + count as u64);
+        }
+        assert_eq!(waiting.join().unwrap(), ErrorReason::ReservationTimeout);
+    });
+}

@@ -41,10 +41,6 @@ impl Transform {
         if self == Self::Adjoint && !data_type.is_complex() { Self::Transpose } else { self }
     }
 
-    fn apply(self, [rows, columns]: [u64; 2]) -> [u64; 2] {
-        if self == Self::None { [rows, columns] } else { [columns, rows] }
-    }
-
     /// What has the same effect on the transpose. BLAS cannot conjugate without transposing.
     fn flipped_if(self, condition: bool) -> Option<Self> {
         match (self, condition) {

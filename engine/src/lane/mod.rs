@@ -53,7 +53,7 @@ pub struct Lane {
     /// Started, but held back in case the next operation can join them.
     held_back: Fusion,
     launches_saved: u64,
-    /// Of work that was held back. Kept for the next wait.
+    /// Of earlier work, met while starting later work. Kept for the next wait.
     failure: Option<Error>,
 }
 
@@ -158,11 +158,7 @@ impl Lane {
         if !self.is_busy {
             return flushed.and(self.stream.check_alive());
         }
-        let outcome = self.stream.wait();
-        if outcome.is_err() {
-            // Their zeroing may not have happened, so they must never become readable.
-            self.fresh.drain(..).for_each(|allocation| allocation.condemn());
-        }
+        let outcome = self.stream.wait().inspect_err(|_| self.condemn_fresh());
         self.retire();
         flushed.and(outcome)
     }
@@ -293,8 +289,21 @@ impl Lane {
         if self.in_use.is_empty() {
             Ok(())
         } else {
-            self.stream.wait().map(|()| self.in_use.clear())
+            self.stream.wait().map(|()| self.in_use.clear()).inspect_err(|error| {
+                self.condemn_fresh();
+                self.failure = Some(error.clone());
+            })
         }
+    }
+
+    /// Waits in the middle of an operation. Earlier work's listeners hear of a failure at the next wait.
+    fn catch_up(&mut self, patience: Duration) -> Result<()> {
+        self.wait(patience).inspect_err(|error| self.failure = Some(error.clone()))
+    }
+
+    /// After a failure their zeroing may not have happened, so they must never become readable.
+    fn condemn_fresh(&mut self) {
+        self.fresh.drain(..).for_each(|allocation| allocation.condemn());
     }
 
     /// Gives an allocation its memory, and returns whether that is zeroed.
@@ -303,7 +312,7 @@ impl Lane {
             false
         } else {
             // Finishing earlier work may put a freed block in the cache.
-            self.wait(POLL_BEFORE_SLEEP)?;
+            self.catch_up(POLL_BEFORE_SLEEP)?;
             !allocation.reserve_from_cache(self.id) && allocation.reserve(self.id)?
         };
         self.fresh.push(allocation.clone());
@@ -313,7 +322,7 @@ impl Lane {
 
     /// Needs no zeroing, as no request can reach past the bytes that it copies.
     fn duplicate(&mut self, op: &Op, source: &Region) -> Result<()> {
-        self.wait(Duration::ZERO)?;
+        self.catch_up(Duration::ZERO)?;
         let allocation = &op.uses[0].allocation;
         self.reserve(allocation)?;
         let (memory, heap) = (self.handles(op)?[0], allocation.heap.memory());
@@ -367,37 +376,4 @@ fn runs_on_host(task: &Task, blas: Implementation) -> Option<crate::task::Answer
 }
 
 #[cfg(test)]
-mod tests {
-    use std::sync::Arc;
-
-    use crate::memory::Budget;
-    use crate::{DataType, Device, Implementation, Location, Op, Reason, Reduce, Vector, cpu};
-
-    #[test]
-    fn a_device_without_doubles_refuses_them_by_name() {
-        let budget = Arc::new(Budget::new(1 << 20));
-        let mut backend = cpu::Cpu::new(&cpu::Host::inspect().unwrap(), budget.clone());
-        backend.description.supports_double = false;
-        let device = Device::new(Arc::new(backend), Arc::default(), &budget, &Arc::default());
-        let (account, mut lane) = (device.account(&Arc::default()), device.lane().unwrap());
-
-        for data_type in DataType::BLAS {
-            let (buffer, op) =
-                Op::allocate(&account, Location::Device, data_type, &[3], Vec::new()).unwrap();
-            lane.start(&op, Implementation::Auto).unwrap();
-            let op = Op::reduce(
-                Reduce::Asum,
-                None,
-                Vector { buffer: &buffer, offset: 0, stride: 1 },
-                None,
-            )
-            .unwrap();
-            let refusal = lane
-                .start(&op, Implementation::Auto)
-                .err()
-                .map(|error| (error.reason, error.details));
-            let expected = (Reason::Unsupported, vec![("feature", "float64".into())]);
-            assert_eq!(refusal, (data_type.real() == DataType::Float64).then_some(expected));
-        }
-    }
-}
+mod tests;

@@ -1,0 +1,133 @@
+//! Inside a worker: runs one stream's orders, and reports on them.
+
+use std::collections::VecDeque;
+use std::io;
+use std::mem;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use super::channel::Channel;
+use super::messages::{Fault, Order, Outcome, Report, Results};
+use crate::Result;
+use crate::backend::{Edge, Fence, Stream};
+use crate::task::Task;
+
+/// A stream's launches, for the server to hold each to its own deadline.
+#[derive(Default)]
+pub(super) struct Launches {
+    finished: u64,
+    /// `None` for one that was refused or skipped.
+    running: VecDeque<Option<Arc<dyn Fence>>>,
+}
+
+impl Launches {
+    pub fn finished(&mut self) -> u64 {
+        while self
+            .running
+            .pop_front_if(|fence| fence.as_ref().is_none_or(|fence| fence.has_passed()))
+            .is_some()
+        {
+            self.finished += 1;
+        }
+        self.finished
+    }
+
+    fn finish_all(&mut self) {
+        self.finished += self.running.drain(..).count() as u64;
+    }
+}
+
+pub(super) struct Runner<'a> {
+    channel: Channel,
+    stream: Box<dyn Stream>,
+    launches: &'a Mutex<Launches>,
+    patience: Duration,
+    /// Tasks after a failure are skipped until the server has heard of it.
+    failure: Option<Fault>,
+    has_answer: bool,
+    is_timed: bool,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(
+        channel: Channel,
+        stream: Box<dyn Stream>,
+        launches: &'a Mutex<Launches>,
+        patience: Duration,
+    ) -> Self {
+        Self {
+            channel,
+            stream,
+            launches,
+            patience,
+            failure: None,
+            has_answer: false,
+            is_timed: false,
+        }
+    }
+
+    pub fn run(mut self) -> io::Result<()> {
+        let mut next = None;
+        loop {
+            match next.take().map_or_else(|| self.channel.receive(), Ok)? {
+                Order::Submit { task, memory, blas, wants_receipt } => {
+                    let outcome = self
+                        .failure
+                        .clone()
+                        .map_or_else(|| Ok(self.stream.submit(&task, &memory, blas)?), Err);
+                    if matches!(*task, Task::Launch(_)) {
+                        let fence = outcome.is_ok().then(|| self.stream.fence().ok()).flatten();
+                        self.launches.lock().running.push_back(fence);
+                    }
+                    self.has_answer = outcome.is_ok() && task.has_answer();
+                    if wants_receipt {
+                        self.channel.send(&Report::Receipt(outcome))?;
+                    } else {
+                        self.failure = outcome.err();
+                    }
+                }
+                Order::Mark(edge) => {
+                    self.is_timed = edge == Edge::Stop;
+                    self.failure =
+                        self.failure.take().or(self.stream.mark(edge).err().map(Fault::from));
+                }
+                Order::Settle(number) => next = self.settle(number)?,
+            }
+        }
+    }
+
+    /// Returns the next order, if one comes before the stream is idle.
+    fn settle(&mut self, number: u64) -> io::Result<Option<Order<'static>>> {
+        let started = Instant::now();
+        let idle = loop {
+            match self.stream.is_idle() {
+                Ok(false) if started.elapsed() < self.patience => {}
+                Ok(false) => break self.stream.wait(),
+                done => break done.map(drop),
+            }
+            if let Some(order) = self.channel.try_receive()? {
+                return Ok(Some(order));
+            }
+        };
+        let outcome = self.results(idle);
+        self.channel.send(&Report::Idle(number, outcome))?;
+        self.launches.lock().finish_all();
+        Ok(None)
+    }
+
+    fn results(&mut self, idle: Result<()>) -> Outcome<Results> {
+        let failure = self.failure.take();
+        idle?;
+        failure.map_or(Ok(()), Err)?;
+        Ok(Results {
+            answer: self.has_answer.then(|| self.stream.answer()).transpose()?,
+            marked_time: if mem::take(&mut self.is_timed) {
+                self.stream.marked_time()?
+            } else {
+                None
+            },
+        })
+    }
+}
