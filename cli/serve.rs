@@ -134,7 +134,7 @@ fn configure(args: Args) -> Result<Config> {
         config.devices = args.devices;
     }
     config.require_gpu |= args.require_gpu;
-    config.host_memory_bytes = args.host_memory.map(|size| size.0).or(config.host_memory_bytes);
+    config.host_memory = args.host_memory.map(|size| size.0).or(config.host_memory);
     // This very file, even once an upgrade has replaced it on disk.
     config.workers.command = vec!["/proc/self/exe".into(), WORKER_COMMAND.into()];
     config.workers.warm = args.warm_workers.unwrap_or(config.workers.warm);

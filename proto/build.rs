@@ -2,10 +2,11 @@
 
 use std::{env, error::Error, fs, path::PathBuf};
 
-/// Those that the Rust client exports, and to which a release may add.
-const GROWING_ENUMS: [&str; 14] = [
+/// Those to which a release may add.
+const GROWING_ENUMS: [&str; 18] = [
     "Backend",
     "BlasImplementation",
+    "BuildStatus",
     "ChannelOrder",
     "ChannelType",
     "ComputeType",
@@ -15,8 +16,11 @@ const GROWING_ENUMS: [&str; 14] = [
     "EventStatus",
     "JobState",
     "KernelAccess",
+    "Language",
     "Location",
     "MathMode",
+    "Operator",
+    "ParameterKind",
     "StopReason",
 ];
 

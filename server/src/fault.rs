@@ -70,6 +70,10 @@ pub fn duration(field: &str, seconds: f64, allowed: RangeInclusive<Duration>) ->
     )
 }
 
+pub fn stopping() -> Failure {
+    Failure::new(ErrorReason::ShuttingDown, "the server is stopping")
+}
+
 pub fn internal(what: &str) -> Failure {
     Failure::new(ErrorReason::Internal, format!("a fault in the server: {what}"))
 }

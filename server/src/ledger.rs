@@ -1,6 +1,6 @@
 //! What each tenant has used, by the hour. Use gathers here, and is stored every few seconds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -21,6 +21,33 @@ pub struct Ledger {
     gathered: Mutex<BTreeMap<Key, Amount>>,
     /// What a flush has taken and not yet stored. A report holds this too, so that it sees all once.
     unstored: Mutex<BTreeMap<Key, Amount>>,
+    /// By tenant.
+    labelled: Mutex<HashMap<u64, Labelled>>,
+}
+
+/// The sets of labels that a tenant has used in its latest hour. Each is a row that is kept for good.
+#[derive(Default)]
+struct Labelled {
+    hour: i64,
+    sets: BTreeSet<Labels>,
+    bytes: usize,
+}
+
+impl Labelled {
+    fn admit(&mut self, hour: i64, labels: &Labels) -> bool {
+        if self.hour != hour {
+            *self = Self { hour, ..Self::default() };
+        }
+        let bytes = self.bytes + row_bytes(labels);
+        if bytes <= limits::LABEL_BYTES_PER_HOUR && self.sets.insert(labels.clone()) {
+            self.bytes = bytes;
+        }
+        self.sets.contains(labels)
+    }
+}
+
+fn row_bytes(labels: &Labels) -> usize {
+    64 + labels.iter().map(|(label, value)| 8 + label.len() + value.len()).sum::<usize>()
 }
 
 fn start_of_hour(second: i64) -> i64 {
@@ -29,17 +56,25 @@ fn start_of_hour(second: i64) -> i64 {
 
 impl Ledger {
     pub fn new(store: Arc<Store>) -> Self {
-        Self { store, gathered: Mutex::default(), unstored: Mutex::default() }
+        Self {
+            store,
+            gathered: Mutex::default(),
+            unstored: Mutex::default(),
+            labelled: Mutex::default(),
+        }
     }
 
     pub fn add(&self, tenant: &Tenant, device: u32, labels: &Labels, amount: Amount) {
         if amount != Amount::default() {
             *tenant.device_seconds.lock() += amount.device_seconds;
             let hour = start_of_hour(Timestamp::from(SystemTime::now()).seconds);
+            let is_admitted =
+                self.labelled.lock().entry(tenant.number).or_default().admit(hour, labels);
+            let labels = if is_admitted { labels.clone() } else { Labels::new() };
             *self
                 .gathered
                 .lock()
-                .entry(Key { hour, tenant: tenant.name.clone(), device, labels: labels.clone() })
+                .entry(Key { hour, tenant: tenant.name.clone(), device, labels })
                 .or_default() += amount;
         }
     }
@@ -73,13 +108,7 @@ impl Ledger {
             (key.hour, key.device) =
                 (key.hour * i64::from(request.by_hour), key.device * u32::from(request.by_device));
             if !sums.contains_key(&key) {
-                bytes += 64
-                    + key.tenant.len()
-                    + key
-                        .labels
-                        .iter()
-                        .map(|(label, value)| 8 + label.len() + value.len())
-                        .sum::<usize>();
+                bytes += key.tenant.len() + row_bytes(&key.labels);
             }
             *sums.entry(key).or_default() += amount;
             bytes <= limits::LISTING_BYTES
@@ -106,5 +135,18 @@ impl Ledger {
             memory_byte_seconds: Some(amount.memory_byte_seconds),
         };
         Ok(sums.into_iter().map(row).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_hour_keeps_only_so_many_sets_of_labels() {
+        let (mut labelled, set) =
+            (Labelled::default(), |run: u32| [("run".into(), format!("{run:053}"))].into());
+        assert_eq!((0..9000).filter(|&run| labelled.admit(0, &set(run))).count(), 8192);
+        assert!(labelled.admit(0, &set(1)) && labelled.admit(HOUR, &set(8999)));
     }
 }

@@ -1,4 +1,4 @@
-//! The server's limits. docs/api.md lists them for users.
+//! The server's limits. docs/limits.md lists them for users.
 
 use std::time::Duration;
 
@@ -51,6 +51,8 @@ pub const STREAMS_PER_CONNECTION: u32 = 256;
 pub const PUBLISHED_PER_TENANT: usize = 4096;
 const NAME_BYTES: usize = 256;
 pub const LABELS: usize = 16;
+/// Of the different sets of labels that the ledger keeps for one tenant. The rest go unlabelled.
+pub const LABEL_BYTES_PER_HOUR: usize = 1 << 20;
 pub const JOBS_PER_TENANT: usize = 10_000;
 pub const OUTPUTS_PER_JOB: usize = 256;
 /// Keeps a list of contexts or of usage within one message.
@@ -64,6 +66,8 @@ pub const DEFAULT_LEASE: Duration = Duration::from_secs(600);
 pub const SHORTEST_LEASE: Duration = Duration::from_millis(100);
 pub const LONGEST_LEASE: Duration = Duration::from_secs(24 * 3600);
 pub const DEFAULT_RESERVATION_WAIT: Duration = Duration::from_secs(600);
+/// Ten years, which any clock can add.
+pub const LONGEST_SETTING: Duration = Duration::from_secs(320_000_000);
 pub const DEFAULT_KERNEL_TIME: Duration = Duration::from_secs(60);
 /// A transfer holds up its queue, so one that moves nothing for this long is ended.
 pub const TRANSFER_STALL: Duration = Duration::from_secs(60);

@@ -116,6 +116,11 @@ impl Method {
         self.request.ends_with(".UploadRequest")
     }
 
+    /// Whether the server holds its first request, decoded, until it answers.
+    pub fn keeps_first_message(&self) -> bool {
+        !self.takes_stream || self.request.ends_with(".SubmitJobRequest")
+    }
+
     /// The messages and strings in all the lists of an encoded request.
     pub fn list_entries(&self, request: &[u8]) -> usize {
         let mut entries = 0;

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use crate::Config;
 use crate::jobs::Jobs;
+use crate::limits::LONGEST_SETTING;
 use crate::listen::{Network, Sockets};
 use crate::node::Node;
 
 /// A running server. Dropping it stops it without a grace period.
 pub struct Server {
     address: SocketAddr,
-    metrics_address: Option<SocketAddr>,
     grace: Duration,
     node: Arc<Node>,
     network: Network,
@@ -25,13 +25,7 @@ impl Server {
         let (address, metrics_address) =
             (sockets.address, sockets.metrics.as_ref().map(TcpListener::local_addr).transpose()?);
         let node = Arc::new(Node::open(&config, address)?);
-        let server = Self {
-            address,
-            metrics_address,
-            grace: Duration::ZERO,
-            network: Network::start(&node)?,
-            node,
-        };
+        let server = Self { address, grace: Duration::ZERO, network: Network::start(&node)?, node };
         {
             let _runtime = server.network.handle().enter();
             Jobs::recover(&server.node).map_err(|failure| io::Error::other(failure.message))?;
@@ -46,11 +40,6 @@ impl Server {
     /// Where it listens.
     pub fn address(&self) -> SocketAddr {
         self.address
-    }
-
-    /// Where it serves metrics and probes, if anywhere.
-    pub fn metrics_address(&self) -> Option<SocketAddr> {
-        self.metrics_address
     }
 
     /// Calls `report` with the cause, if a device stops working. The server's health has then failed
@@ -72,7 +61,7 @@ impl Server {
     /// Refuses new contexts and jobs, gives connected clients and running work the grace period,
     /// then ends every context. Jobs that have not ended are kept. Blocks until that is done.
     pub fn stop(mut self, grace: Duration) {
-        self.grace = grace;
+        self.grace = grace.min(LONGEST_SETTING);
     }
 }
 

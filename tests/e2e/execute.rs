@@ -164,3 +164,39 @@ fn more_than_a_window_of_commands_and_replies_gets_through() {
     assert!(reads.iter().all(|read| *read == block));
     assert_eq!(ok(gpu.download(&sum)), [20_000.0]);
 }
+
+#[tokio::test]
+async fn a_queue_that_takes_over_a_handle_waits_for_its_predecessors_allocations() {
+    let raw = Raw::open().await;
+    let mut stream = Stream::attach(&raw, 1, 0).await.unwrap();
+    let in_queue = |mut command: Value| {
+        command["queue"] = 5.into();
+        command
+    };
+    let create = json!({"createQueue": {"handle": 5}});
+    let (mut contexts, mut memory) = (raw.contexts(), raw.memory());
+    raw.allocate(allocate(1)["allocate"].clone()).await;
+    contexts
+        .create_queue(raw.request::<v1::CreateQueueRequest>(json!({"handle": 5})))
+        .await
+        .unwrap();
+    // The ticket holds the first queue up.
+    let hold = in_queue(json!({"range": {"buffer": 1}, "direction": "DIRECTION_DOWNLOAD"}));
+    let begun = memory.begin_transfer(raw.request::<v1::BeginTransferRequest>(hold)).await;
+    let end: v1::EndTransferRequest =
+        raw.request(json!({"ticket": begun.unwrap().into_inner().ticket.to_string()}));
+    stream.send(
+        1,
+        json!([
+            in_queue(allocate(2)),
+            in_queue(json!({"releaseQueue": {}})),
+            create,
+            in_queue(double(2)),
+            in_queue(json!({"read": {"buffer": 2}})),
+            {"read": {"buffer": 1}},
+        ]),
+    );
+    assert_eq!(stream.replies(1).await.unwrap(), ["6 [1.0]"]);
+    memory.end_transfer(end).await.unwrap();
+    assert_eq!(stream.replies(1).await.unwrap(), ["5 [2.0]"]);
+}

@@ -28,7 +28,7 @@ impl Harness {
     pub fn start() -> Self {
         let mut config = Config::default();
         config.devices = vec!["cpu".parse().unwrap()];
-        config.host_memory_bytes = Some(2 << 20);
+        config.host_memory = Some(2 << 20);
         config.max_shared_time = Duration::from_millis(1);
         let server = Server::start(config).unwrap();
         let runtime = runtime::Builder::new_current_thread().enable_all().build().unwrap();

@@ -11,6 +11,7 @@ use remgpu_engine::{Charge, Meter};
 use tonic::Status;
 use tonic::body::Body;
 
+use crate::decode::BASE_COST;
 use crate::fault::OrFailure;
 use crate::limits;
 use crate::schema::Method;
@@ -20,8 +21,8 @@ const PREFIX_BYTES: usize = 5;
 /// A smaller message is charged to no quota, so that renewals and cancellations always get through.
 const FREE_BYTES: usize = 16 << 10;
 
-/// What a call's latest message is charged. A unary call keeps it until it has been answered.
-pub(super) type Held = Arc<Mutex<Option<Charge>>>;
+/// What a call's messages are charged, until it has been answered or its next one is awaited.
+pub(super) type Held = Arc<Mutex<Vec<Charge>>>;
 
 struct Intake {
     body: BodyDataStream<Body>,
@@ -30,6 +31,8 @@ struct Intake {
     unread: Bytes,
     /// Of the current message, with its prefix.
     left: usize,
+    /// How many charges outlast their message, once that is known.
+    lasting: Option<usize>,
 }
 
 pub(super) fn checked(
@@ -37,8 +40,14 @@ pub(super) fn checked(
     largest: usize,
     payer: Option<(&'static Method, Arc<Meter>, Held)>,
 ) -> Body {
-    let intake =
-        Intake { body: BodyDataStream::new(body), largest, payer, unread: Bytes::new(), left: 0 };
+    let intake = Intake {
+        body: BodyDataStream::new(body),
+        largest,
+        payer,
+        unread: Bytes::new(),
+        left: 0,
+        lasting: None,
+    };
     let frames = stream::try_unfold(intake, |mut intake| async {
         Ok::<_, Status>(intake.next().await?.map(|data| (Frame::data(data), intake)))
     });
@@ -57,26 +66,35 @@ impl Intake {
     }
 
     async fn begin_message(&mut self) -> Result<(), Status> {
-        if let Some((Method { takes_stream: true, .. }, _, held)) = &self.payer {
-            held.lock().take();
+        if let Some(((Method { takes_stream: true, .. }, _, held), lasting)) =
+            self.payer.as_ref().zip(self.lasting)
+        {
+            held.lock().truncate(lasting);
         }
         self.gather(PREFIX_BYTES).await?;
         let prefix = self.unread.first_chunk::<PREFIX_BYTES>();
         let bytes = prefix.map_or(0, |&[_, length @ ..]| u32::from_be_bytes(length) as usize);
         limits::check("bytes in one message", bytes, self.largest)?;
         self.left = PREFIX_BYTES + bytes;
-        let Some((method, quota, held)) = self.payer.as_ref().filter(|_| bytes > FREE_BYTES) else {
-            return Ok(());
+        let Some((method, quota, held)) = self.payer.clone() else { return Ok(()) };
+        let charge = |bytes: usize| -> Result<(), Status> {
+            if bytes > FREE_BYTES {
+                held.lock().push(quota.charge(bytes as u64).or_failure()?);
+            }
+            Ok(())
         };
-        *held.lock() = Some(quota.charge(bytes as u64).or_failure()?);
-        // An entry takes at least two bytes.
-        let method = *method;
-        if bytes / 2 > limits::LIST_ENTRIES && !method.is_bulk() {
+        charge(bytes)?;
+        // An entry takes at least two bytes. A stream of commands charges for its own, if they wait.
+        let (is_first, may_be_vast) = (self.lasting.is_none(), bytes / 2 > limits::LIST_ENTRIES);
+        let is_kept = method.keeps_first_message() && is_first;
+        if is_kept || may_be_vast && !method.is_bulk() {
             self.gather(self.left).await?;
-            let entries =
-                method.list_entries(&self.unread[PREFIX_BYTES..self.left.min(self.unread.len())]);
+            let message = self.unread.get(PREFIX_BYTES..self.left.min(self.unread.len()));
+            let entries = method.list_entries(message.unwrap_or_default());
             limits::check("entries in the lists of one message", entries, limits::LIST_ENTRIES)?;
+            charge(if is_kept { entries * BASE_COST } else { 0 })?;
         }
+        self.lasting.get_or_insert_with(|| if is_kept { held.lock().len() } else { 0 });
         Ok(())
     }
 

@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 use std::fmt::{self, Display};
+use std::io;
 use std::net::SocketAddr;
 
 use super::{Config, TelemetryConfig};
 use crate::access::{self, Identity};
+use crate::limits::LONGEST_SETTING;
 
 const HEAVIEST: u32 = 10_000;
 
@@ -64,6 +66,18 @@ impl Config {
         )?;
         ensure(self.max_connections > 0, &["max_connections"], "must be 1 or more")?;
         ensure(self.jobs.max_attempts > 0, &["jobs", "max_attempts"], "must be 1 or more")?;
+        for (key, time) in [
+            (&["max_shared_seconds"][..], self.max_shared_time),
+            (&["workers", "max_kernel_seconds"], self.workers.max_kernel_time),
+            (&["workers", "max_build_seconds"], self.workers.max_build_time),
+            (&["jobs", "retention_seconds"], self.jobs.retention),
+        ] {
+            ensure(
+                !time.is_zero() && time <= LONGEST_SETTING,
+                key,
+                "must be over 0, and at most ten years",
+            )?;
+        }
         self.tls.as_ref().map(access::tls::load).transpose()?;
         let has_authority = self.tls.as_ref().is_some_and(|tls| tls.client_ca.is_some());
 
@@ -104,8 +118,11 @@ impl Config {
     }
 
     /// What [`crate::Server::start`] would say of a numeric `listen` address.
-    pub fn check_listen_address(&self) -> Result<(), String> {
-        self.listen.parse().map_or(Ok(()), |address| self.check_exposure(address))
+    pub fn check_listen_address(&self) -> io::Result<()> {
+        self.listen
+            .parse()
+            .map_or(Ok(()), |address| self.check_exposure(address))
+            .map_err(io::Error::other)
     }
 
     /// Refuses to offer the devices, or tokens, to a network by accident.
@@ -125,5 +142,19 @@ impl Config {
         } else {
             Ok(())
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn a_time_that_no_clock_can_add_is_refused() {
+        let mut config = Config::default();
+        config.jobs.retention = Duration::MAX;
+        assert_eq!(config.check().unwrap_err().key, ["jobs", "retention_seconds"]);
     }
 }

@@ -35,8 +35,8 @@ pub struct Config {
     /// Refuse to start without a GPU to serve.
     pub require_gpu: bool,
     /// The most host memory for buffers. By default, three quarters of the host's or the cgroup's.
-    #[serde(rename = "host_memory", deserialize_with = "size")]
-    pub host_memory_bytes: Option<u64>,
+    #[serde(deserialize_with = "size")]
+    pub host_memory: Option<u64>,
     /// A shared context refuses an operation that should take longer, since nothing can stop it.
     #[serde(rename = "max_shared_seconds", deserialize_with = "seconds")]
     pub max_shared_time: Duration,
@@ -200,7 +200,7 @@ impl Default for Config {
             state_dir: None,
             devices: Vec::new(),
             require_gpu: false,
-            host_memory_bytes: None,
+            host_memory: None,
             max_shared_time: Duration::from_secs(30),
             max_connections: 16_384,
             tls: None,

@@ -6,9 +6,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
 use crate::DevicePattern;
-
-/// Ten years, which any clock can add.
-const LONGEST_SECONDS: f64 = 3.2e8;
+use crate::limits::LONGEST_SETTING;
 
 pub(super) fn usual_address() -> String {
     "127.0.0.1:50051".into()
@@ -28,8 +26,9 @@ pub(super) fn size<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u64>, D:
 }
 
 pub(super) fn seconds<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D::Error> {
-    let seconds =
-        f64::deserialize(from).ok().filter(|seconds| (0.001..LONGEST_SECONDS).contains(seconds));
+    let seconds = f64::deserialize(from)
+        .ok()
+        .filter(|seconds| (0.001..LONGEST_SETTING.as_secs_f64()).contains(seconds));
     seconds
         .map(Duration::from_secs_f64)
         .ok_or_else(|| D::Error::custom("give a number of seconds, from 0.001 up to ten years"))

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use remgpu_engine::Charge;
+use remgpu_proto::v1::Failure;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::fault::{OrFailure, Result, internal};
@@ -17,7 +18,7 @@ pub struct Backlog {
 /// One command's part of the backlog.
 pub struct Share {
     permit: OwnedSemaphorePermit,
-    _quota: Quota,
+    quota: std::result::Result<Quota, Box<Failure>>,
 }
 
 struct Quota {
@@ -33,6 +34,11 @@ impl Drop for Quota {
 }
 
 impl Share {
+    /// A refused command has a share too, since its reply is kept like any other.
+    pub fn check_granted(&self) -> Result<()> {
+        self.quota.as_ref().map(drop).map_err(|refusal| (**refusal).clone())
+    }
+
     /// A reply waits for the client to confirm it, which the tenant's other streams must not.
     pub fn into_permit(self) -> OwnedSemaphorePermit {
         self.permit
@@ -51,26 +57,27 @@ impl Backlog {
 
     pub fn try_enter(&self, cost: u32) -> Option<Share> {
         let permit = self.room.clone().try_acquire_many_owned(cost).ok()?;
-        Some(Share { permit, _quota: self.charge(cost).ok()? })
+        Some(Share { permit, quota: Ok(self.charge(cost).ok()?) })
     }
 
     /// Waits for room in the context, and is refused if the tenant has none.
     pub async fn enter_or_refuse(&self, cost: u32) -> Result<Share> {
-        Ok(Share { permit: self.permit(cost).await?, _quota: self.charge(cost)? })
+        Ok(Share { permit: self.permit(cost).await?, quota: Ok(self.charge(cost)?) })
     }
 
-    /// Waits for room in both. Refuses only what could never have it.
+    /// Waits for room in both. What could never have it gets a share that is not granted.
     pub async fn enter(&self, cost: u32) -> Result<Share> {
         let permit = self.permit(cost).await?;
         loop {
             let has_room = self.tenant.has_room.notified();
-            self.tenant
-                .queued_commands
-                .check_possible(1)
-                .and(self.tenant.queued_bytes.check_possible(cost.into()))
-                .or_failure()?;
+            let Tenant { queued_commands, queued_bytes, .. } = &*self.tenant;
+            let possible =
+                queued_commands.check_possible(1).and(queued_bytes.check_possible(cost.into()));
+            if let Err(refusal) = possible.or_failure() {
+                return Ok(Share { permit, quota: Err(refusal.into()) });
+            }
             match self.charge(cost) {
-                Ok(quota) => return Ok(Share { permit, _quota: quota }),
+                Ok(quota) => return Ok(Share { permit, quota: Ok(quota) }),
                 Err(refusal) if self.room.is_closed() => return Err(refusal),
                 Err(_) => has_room.await,
             }

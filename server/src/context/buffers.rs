@@ -16,6 +16,7 @@ use crate::schedule::Gate;
 #[derive(Clone)]
 pub struct Held {
     pub buffer: Buffer,
+    /// Its id, not its handle.
     pub allocating_queue: u64,
     pub allocated: Arc<Gate>,
     /// Freed, and kept only because its allocation is locked.

@@ -135,7 +135,7 @@ impl Admission<'_> {
             Ok(v1::Operator::LessOrEqual) => Operator::LessOrEqual,
             Ok(v1::Operator::Equal) => Operator::Equal,
             Ok(v1::Operator::Unspecified) => return Err(missing("operator")),
-            Err(_) => return Err(invalid("operator", "is not one that this server knows")),
+            _ => return Err(invalid("operator", "is not one that this server knows")),
         };
         let (a, b) = (
             self.scalar("a", request.a)?,

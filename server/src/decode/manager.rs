@@ -97,7 +97,7 @@ impl Admission<'_> {
         let buffer = Some(
             self.handles
                 .buffers
-                .insert(request.handle, Held::new(buffer, self.queue, allocated))?,
+                .insert(request.handle, Held::new(buffer, self.queue_id, allocated))?,
         );
         Ok(Work::with_result(None, |_| Ok(v1::AttachBufferResponse { buffer }))
             .in_role(Role::Unskippable))

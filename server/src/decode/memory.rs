@@ -49,7 +49,7 @@ impl Admission<'_> {
         let description = self
             .handles
             .buffers
-            .insert(handle, Held::new(buffer, self.queue, allocated.clone()))?;
+            .insert(handle, Held::new(buffer, self.queue_id, allocated.clone()))?;
         let (handle, context) = (description.handle, self.context.clone());
         Ok(Work::plain(Some(op), respond(Some(description))).then(move |outcome| {
             if outcome.is_err() {

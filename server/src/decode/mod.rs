@@ -4,6 +4,7 @@
 //! frees stays whole for the commands that another already holds.
 
 mod blas;
+mod cost;
 mod event;
 mod graph;
 mod image;
@@ -16,54 +17,22 @@ mod operands;
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use prost::Message;
 use remgpu_proto::v1::{self, ErrorReason, Failure, command::Kind, reply};
-use remgpu_proto::wire::{MAX_INLINE_BYTES, MAX_MESSAGE_BYTES};
 
 use crate::context::{Context, Handles, Held};
 use crate::fault::{Result, invalid};
 use crate::schedule::{Gate, Gates, Origin, Queue, Recipient, Role, Timing, Work};
 use crate::workers::Isolate;
 
+pub use cost::{BASE_COST, cost, list_bytes};
 pub use operands::data_type;
-
-/// What any queued command or kept reply is taken to hold, besides its data.
-pub const BASE_COST: usize = 512;
-
-/// A bound on the memory that a command and its reply hold.
-pub fn cost(command: Option<&Kind>) -> u32 {
-    let data = match command {
-        Some(
-            Kind::Allocate(v1::AllocateRequest { data, values, .. })
-            | Kind::Write(v1::WriteRequest { data, values, .. }),
-        ) => data.len() + size_of_val(&values[..]),
-        Some(Kind::Read(read)) => {
-            let most = read.count.and_then(|count| usize::try_from(count).ok()?.checked_mul(16));
-            most.unwrap_or(usize::MAX).min(MAX_INLINE_BYTES)
-        }
-        Some(Kind::WriteImage(write)) => write.data.len(),
-        Some(
-            Kind::ReadImage(_)
-            | Kind::BuildProgram(_)
-            | Kind::GetProgram(_)
-            | Kind::CreateKernel(_),
-        ) => MAX_INLINE_BYTES,
-        Some(Kind::RunGraph(run)) => BASE_COST * run.parameters.len(),
-        Some(Kind::LaunchKernel(launch)) => 4 * launch.encoded_len(),
-        Some(
-            Kind::Barrier(v1::BarrierRequest { wait_for: events, .. })
-            | Kind::WaitForEvents(v1::WaitForEventsRequest { events, .. }),
-        ) => size_of_val(&events[..]),
-        _ => 0,
-    };
-    u32::try_from(BASE_COST + data.min(MAX_MESSAGE_BYTES)).unwrap_or(u32::MAX)
-}
 
 /// One command on its way in.
 struct Admission<'a> {
     context: &'a Arc<Context>,
     handles: &'a mut Handles,
     queue: u64,
+    queue_id: u64,
     /// The buffer that a copy takes from another context, and that context.
     foreign: Option<Result<(Arc<Context>, Held)>>,
     /// What the command waits for.
@@ -106,6 +75,7 @@ pub fn admit(context: &Arc<Context>, command: Result<Kind>, origin: Origin) {
         context,
         handles: &mut handles,
         queue: origin.queue,
+        queue_id: queue.id,
         foreign,
         gates: RefCell::default(),
         placement: Placement::InOrder,

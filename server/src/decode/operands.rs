@@ -14,7 +14,7 @@ impl Admission<'_> {
     pub(super) fn buffer(&self, handle: u64) -> Result<&Buffer> {
         let held = self.handles.buffers.get(handle)?;
         // Work in the allocating queue is behind the allocation already.
-        Ok(if held.allocating_queue == self.queue {
+        Ok(if held.allocating_queue == self.queue_id {
             &held.buffer
         } else {
             self.once_allocated(held)

@@ -113,7 +113,8 @@ impl Commands<'_> {
         sequence: u64,
         kind: Kind,
     ) -> Result<oneshot::Receiver<Result<reply::Kind>>> {
-        let share = Some(self.context.make_room(decode::cost(Some(&kind))).await?);
+        let share = self.context.make_room(decode::cost(Some(&kind))).await?;
+        let share = Some(share.check_granted().map(|()| share)?);
         let (caller, outcome) = oneshot::channel();
         let origin = Origin {
             name: kind.name(),

@@ -10,7 +10,7 @@ use super::plan::Plan;
 use super::submit::RECORD_BYTES;
 use super::{Live, attempt, now};
 use crate::context::{Context, Wishes};
-use crate::fault::{Result, off_thread};
+use crate::fault::{Result, off_thread, stopping};
 use crate::limits;
 use crate::node::Node;
 use crate::schedule::Claim;
@@ -42,10 +42,6 @@ pub(super) async fn live(node: Arc<Node>, live: Arc<Live>) {
     life.close_context().await;
     let job = life.end(outcome).await;
     node.jobs.retire(&live, &job);
-}
-
-fn stopping() -> Failure {
-    Failure::new(ErrorReason::ShuttingDown, "the server is stopping")
 }
 
 impl Life {

@@ -4,6 +4,7 @@
 mod attempt;
 mod life;
 mod plan;
+mod records;
 mod submit;
 
 use std::collections::{BTreeMap, HashMap};
@@ -13,12 +14,12 @@ use std::time::SystemTime;
 use parking_lot::Mutex;
 use prost_types::Timestamp;
 use remgpu_engine::Charge;
-use remgpu_proto::v1::{self, ErrorReason, Failure, JobState};
+use remgpu_proto::v1::{self, JobState};
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::JobConfig;
-use crate::fault::{Result, invalid, missing, off_thread};
+use crate::fault::Result;
 use crate::node::Node;
 use crate::schedule::Place;
 use crate::store::Store;
@@ -57,7 +58,7 @@ struct State {
 pub struct Jobs {
     config: JobConfig,
     pub store: Arc<Store>,
-    state: Mutex<State>,
+    state: Arc<Mutex<State>>,
     changed: watch::Sender<()>,
     /// No job starts after this, and watches end.
     pub stopping: CancellationToken,
@@ -67,11 +68,8 @@ fn now() -> Option<Timestamp> {
     Some(SystemTime::now().into())
 }
 
-fn unknown() -> Failure {
-    Failure::new(
-        ErrorReason::UnknownJob,
-        "this server has no such job; it may have been deleted, or be on another node",
-    )
+pub fn state_name(state: JobState) -> String {
+    state.as_str_name().trim_start_matches("JOB_STATE_").to_lowercase()
 }
 
 impl Jobs {
@@ -79,7 +77,7 @@ impl Jobs {
         Self {
             config,
             store,
-            state: Mutex::default(),
+            state: Arc::default(),
             changed: watch::Sender::new(()),
             stopping: CancellationToken::new(),
         }
@@ -188,94 +186,6 @@ impl Jobs {
 
     pub fn changes(&self) -> watch::Receiver<()> {
         self.changed.subscribe()
-    }
-
-    pub async fn get(&self, caller: &Tenant, id: &str) -> Result<v1::Job> {
-        let (store, wanted) = (self.store.clone(), id.to_owned());
-        let found = match self.current(id) {
-            _ if id.is_empty() => return Err(missing("id")),
-            None => off_thread(move || Ok(store.job(&wanted)?)).await?,
-            live => live,
-        };
-        let mut job = found.filter(|job| caller.oversees(&job.tenant)).ok_or_else(unknown)?;
-        job.results.retain(|_| job.tenant == caller.name);
-        Ok(job)
-    }
-
-    pub async fn list(
-        &self,
-        caller: &Tenant,
-        request: v1::ListJobsRequest,
-    ) -> Result<v1::ListJobsResponse> {
-        let (store, tenant) = (self.store.clone(), caller.scope(&request.tenant)?);
-        if !request.idempotency_key.is_empty() {
-            let name = caller.name.clone();
-            let found =
-                off_thread(move || Ok(store.job_by_key(&name, &request.idempotency_key)?)).await?;
-            let jobs = found.into_iter().map(|(job, _)| self.current(&job.id).unwrap_or(job));
-            // A listing has no results.
-            let jobs = jobs
-                .map(|job| v1::Job { results: Vec::new(), ..job })
-                .filter(|job| [0, job.state].contains(&request.state));
-            return Ok(v1::ListJobsResponse { jobs: jobs.collect(), ..Default::default() });
-        }
-        let before = match &*request.page_token {
-            "" => i64::MAX,
-            token => {
-                token.parse().map_err(|_| invalid("page_token", "is not one that ListJobs gave"))?
-            }
-        };
-        let size = if request.page_size == 0 { 100 } else { request.page_size.min(1000) as usize };
-        let (jobs, next) =
-            off_thread(move || Ok(store.page(tenant.as_deref(), request.state, before, size)?))
-                .await?;
-        Ok(v1::ListJobsResponse {
-            jobs: jobs.into_iter().map(|job| self.current(&job.id).unwrap_or(job)).collect(),
-            next_page_token: next.map_or_else(String::new, |next| next.to_string()),
-        })
-    }
-
-    pub async fn cancel(&self, caller: &Tenant, id: &str) -> Result<v1::Job> {
-        let mut changes = self.changes();
-        loop {
-            let job = self.get(caller, id).await?;
-            match self.state.lock().live.get(id) {
-                _ if job.ended.is_some() => return Ok(job),
-                Some(live) => live.cancelled.cancel(),
-                None if self.stopping.is_cancelled() => {
-                    return Err(Failure::new(ErrorReason::ShuttingDown, "the server is stopping"));
-                }
-                None => changes.mark_changed(),
-            }
-            let _ = changes.changed().await;
-        }
-    }
-
-    pub async fn delete(&self, caller: &Tenant, id: &str) -> Result<()> {
-        if self.get(caller, id).await?.ended.is_none() {
-            return Err(Failure::new(
-                ErrorReason::WrongJobState,
-                "the job has not ended; cancel it first",
-            ));
-        }
-        self.forget(id).await
-    }
-
-    /// Deletes the jobs whose retention has run out.
-    pub async fn expire(&self) -> Result<()> {
-        let (store, oldest) =
-            (self.store.clone(), Timestamp::from(SystemTime::now() - self.config.retention));
-        for id in off_thread(move || Ok(store.ended_before(oldest.seconds)?)).await? {
-            self.forget(&id).await?;
-        }
-        Ok(())
-    }
-
-    async fn forget(&self, id: &str) -> Result<()> {
-        let (store, doomed) = (self.store.clone(), id.to_owned());
-        off_thread(move || Ok(store.delete(&doomed)?)).await?;
-        self.state.lock().charges.remove(id);
-        Ok(())
     }
 
     /// Once the server is stopping: waits until every job has stored where it got to.

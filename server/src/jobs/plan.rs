@@ -15,9 +15,6 @@ use crate::limits;
 use crate::node::{Node, ServedDevice};
 use crate::tenant::Tenant;
 
-/// The step to which a new context rounds its buffers.
-const STEP_BYTES: u64 = 1024;
-
 pub(super) struct Plan {
     pub wishes: Wishes,
     /// The inputs whose content follows the spec: handle, bytes in an element, and bytes in all.
@@ -70,7 +67,9 @@ impl Buffers {
         }
         let is_on_device =
             matches!(request.location(), v1::Location::Unspecified | v1::Location::Device);
-        let taken = size_bytes.checked_next_multiple_of(STEP_BYTES).unwrap_or(u64::MAX)
+        let taken = size_bytes
+            .checked_next_multiple_of(remgpu_engine::Account::DEFAULT_STEP_BYTES)
+            .unwrap_or(u64::MAX)
             * u64::from(is_on_device);
         self.live.insert(
             *handle,
@@ -197,10 +196,10 @@ impl Plan {
             Kind::CreateImage(_) => need("images"),
             Kind::CreateProgram(request) => {
                 need(match request.language() {
-                    Language::Unspecified => return Err(missing("language")),
                     Language::OpenclC => "kernels.opencl",
                     Language::Cuda => "kernels.cuda",
                     Language::Ptx => "kernels.ptx",
+                    _ => return Err(missing("language")),
                 });
                 self.has_programs = true;
             }

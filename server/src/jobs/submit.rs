@@ -11,7 +11,9 @@ use tonic::{Status, Streaming};
 use super::plan::Plan;
 use super::{Jobs, now};
 use crate::context::Transfer;
-use crate::fault::{OrFailure, Result, duration, internal, invalid, missing, off_thread, required};
+use crate::fault::{
+    OrFailure, Result, duration, internal, invalid, missing, off_thread, required, stopping,
+};
 use crate::limits;
 use crate::node::Node;
 use crate::schedule::{Claim, Place};
@@ -92,7 +94,7 @@ fn repeated(node: &Node, earlier: v1::Job, is_same: bool) -> Result<v1::SubmitJo
 /// Refuses a job that could never run, and describes one that could.
 async fn accept(node: &Node, tenant: &Arc<Tenant>, spec: &JobSpec, plan: &Plan) -> Result<v1::Job> {
     if node.jobs.stopping.is_cancelled() {
-        return Err(Failure::new(ErrorReason::ShuttingDown, "the server is stopping"));
+        return Err(stopping());
     }
     let (queued, running) = node.jobs.counts(tenant);
     limits::check(

@@ -25,12 +25,9 @@ pub(super) async fn take(mut socket: UnixStream, receipts: &Receipts) -> io::Res
         return socket.write_all(b"error: send REMGPUFD and one descriptor in one message\n").await;
     };
     let receipt = receipts.keep(file);
-    let sent = socket.write_all(format!("{receipt}\n").as_bytes()).await;
-    if sent.is_ok() {
-        let _ = tokio::time::timeout(limits::RECEIPT_LIFE, socket.read_u8()).await;
-    }
-    drop(receipts.claim(&receipt));
-    sent
+    socket.write_all(format!("{}\n", receipt.text).as_bytes()).await?;
+    let _ = tokio::time::timeout(limits::RECEIPT_LIFE, socket.read_u8()).await;
+    Ok(())
 }
 
 fn receive(socket: &UnixStream) -> io::Result<Option<OwnedFd>> {

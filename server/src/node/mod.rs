@@ -2,6 +2,8 @@
 
 mod devices;
 mod health;
+mod reload;
+mod select;
 mod upkeep;
 
 use std::io;
@@ -40,16 +42,19 @@ pub struct Node {
     address: SocketAddr,
     /// As it was last loaded.
     config: Mutex<Config>,
+    /// From before the devices were opened, so that a change meanwhile is seen.
+    first_fingerprint: Vec<u8>,
 }
 
 impl Node {
     /// Opens the state and the devices, and warms them up.
     pub fn open(config: &Config, address: SocketAddr) -> io::Result<Self> {
+        let first_fingerprint = reload::fingerprint(config);
         let store = Arc::new(Store::open(config.state_dir.as_deref())?);
         let settings = Settings {
             kernel_cache: config.state_dir.as_ref().map(|dir| dir.join("kernels")),
             only: config.devices.clone(),
-            host_memory: config.host_memory_bytes,
+            host_memory: config.host_memory,
         };
         let found = remgpu_engine::discover(&settings).map_err(io::Error::other)?;
         let workers = Workers::new(&config.workers, config.private_paths());
@@ -95,6 +100,7 @@ impl Node {
             jobs: Jobs::new(config.jobs.clone(), store),
             address,
             config: Mutex::new(config.clone()),
+            first_fingerprint,
         })
     }
 }

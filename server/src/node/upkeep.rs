@@ -2,12 +2,9 @@
 
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fs, io};
-
-use sha2::{Digest, Sha256};
 
 use super::Node;
-use crate::Config;
+use super::reload::fingerprint;
 use crate::context::Labels;
 use crate::fault::off_thread;
 use crate::store::Amount;
@@ -17,7 +14,7 @@ const PERIOD: Duration = Duration::from_secs(5);
 
 impl Node {
     pub async fn keep_up(self: Arc<Self>) {
-        let (mut loaded, stopping) = (self.fingerprint(), self.jobs.stopping.clone());
+        let (mut loaded, stopping) = (self.first_fingerprint.clone(), self.jobs.stopping.clone());
         let mut seen = loaded.clone();
         while stopping.run_until_cancelled(tokio::time::sleep(PERIOD)).await.is_some() {
             let node = self.clone();
@@ -25,7 +22,7 @@ impl Node {
                 node.gather_usage();
                 node.contexts.ledger.flush();
                 remgpu_engine::return_freed_memory(node.contexts.all().is_empty());
-                Ok(node.fingerprint())
+                Ok(fingerprint(&node.config.lock()))
             });
             let now = now.await.unwrap_or_default();
             // Only once it has stopped changing: half a file could lack half the tenants.
@@ -58,53 +55,5 @@ impl Node {
                 );
             }
         }
-    }
-
-    /// Reads the tenants and certificates again. A mistake changes nothing. Blocks.
-    pub fn reload(&self) -> io::Result<()> {
-        let reloaded = self.try_reload();
-        match &reloaded {
-            Ok(()) => tracing::info!("reloaded the tenants and certificates"),
-            Err(error) => tracing::error!("the old settings stay: {error}"),
-        }
-        reloaded
-    }
-
-    fn try_reload(&self) -> io::Result<()> {
-        let mut current = self.config.lock();
-        let Config { tenants, tls, .. } = Config::load(Some(
-            current
-                .source
-                .as_deref()
-                .ok_or_else(|| io::Error::other("the server has no configuration file"))?,
-        ))?;
-        if tenants.is_empty() && !current.tenants.is_empty() {
-            return Err(io::Error::other(
-                "the file has no tenants, which would let anyone in; that takes a restart",
-            ));
-        }
-        if tls.is_some() != current.tls.is_some() {
-            return Err(io::Error::other("turning TLS on or off takes a restart"));
-        }
-        let next = Config { tenants, tls, ..current.clone() };
-        next.check_exposure(self.address).map_err(io::Error::other)?;
-        self.access.apply(&next).map_err(io::Error::other)?;
-        if let Ok(launcher) = self.workers.check_offered() {
-            launcher.hide(&next.private_paths());
-        }
-        self.access.tenants().iter().for_each(|tenant| self.jobs.admit(tenant));
-        *current = next;
-        Ok(())
-    }
-
-    /// Changes with the configuration's file, or with a certificate that it names.
-    fn fingerprint(&self) -> Vec<u8> {
-        let config = self.config.lock();
-        let tls = config
-            .tls
-            .iter()
-            .flat_map(|tls| [&tls.certificate, &tls.key].into_iter().chain(&tls.client_ca));
-        let files = config.source.iter().chain(tls.filter(|_| config.source.is_some()));
-        files.flat_map(|path| Sha256::digest(fs::read(path).unwrap_or_default())).collect()
     }
 }

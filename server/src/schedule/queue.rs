@@ -1,6 +1,6 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -17,6 +17,8 @@ use crate::tenant::Tenant;
 /// An ordered line of work. At most one lane serves it at a time, and a lane finishes what it
 /// started before it lets go, so changing lanes cannot reorder work.
 pub struct Queue {
+    /// Unlike its handle, this is never used for another queue.
+    pub id: u64,
     pub(super) station: Arc<Station>,
     pub(super) activity: Arc<Activity>,
     pub(super) halt: Mutex<Option<Halt>>,
@@ -58,7 +60,9 @@ struct State {
 impl Queue {
     pub fn new(station: Arc<Station>, activity: Arc<Activity>, is_profiled: bool) -> Arc<Self> {
         let (halt, modes, profile, launch_time, state, has_news) = Default::default();
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         Arc::new(Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             station,
             activity,
             halt,

@@ -11,7 +11,7 @@ use tonic::{Request, Response, Status, Streaming};
 use super::{Answer, caller, execute};
 use crate::context::{Wishes, check_labels};
 use crate::describe;
-use crate::fault::{OrFailure, Result, duration};
+use crate::fault::{OrFailure, Result, duration, stopping};
 use crate::limits::{DEFAULT_LEASE, DEFAULT_RESERVATION_WAIT, LONGEST_LEASE, SHORTEST_LEASE};
 use crate::node::{Node, ServedDevice};
 use crate::schedule::{Claim, Place, Waiting};
@@ -120,9 +120,7 @@ async fn reserve(
         place: Place::new(SystemTime::now(), wanted.priority)?,
     };
     let waits = |why| match why {
-        _ if node.contexts.deadline().is_some() => {
-            Err(Failure::new(ErrorReason::ShuttingDown, "the server is stopping"))
-        }
+        _ if node.contexts.deadline().is_some() => Err(stopping()),
         _ if started.elapsed() < patience => Ok(()),
         Waiting::ForQuota(refusal) => Err(refusal),
         why => {

@@ -8,12 +8,13 @@ use std::time::Instant;
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use prost::Message;
-use remgpu_proto::v1::{Command, ExecuteRequest, ExecuteResponse, command::Kind};
+use remgpu_engine::Charge;
+use remgpu_proto::v1::{Command, ExecuteRequest, ExecuteResponse};
 use remgpu_proto::wire::{WINDOW_BYTES, WINDOW_COMMANDS};
 use tonic::{Status, Streaming};
 
 use crate::context::{Attachment, Context, Share};
-use crate::fault::{Result, invalid, missing, required};
+use crate::fault::{OrFailure, Result, invalid, missing, required};
 use crate::node::Node;
 use crate::schedule::{Origin, Recipient};
 use crate::telemetry::Span;
@@ -37,7 +38,8 @@ pub(super) async fn serve(
         is_half_closed: false,
         waiting: VecDeque::new(),
         waiting_bytes: 0,
-        waiting_steps: 0,
+        waiting_lists: 0,
+        charge: None,
         // The first response tells a resuming client where to go on from.
         unreported: (WINDOW_COMMANDS, 0),
         has_announced_deadline: false,
@@ -48,13 +50,6 @@ pub(super) async fn serve(
         Ok(stream.next().await?.map(|response| (response, stream)))
     })
     .boxed())
-}
-
-fn steps(command: &Command) -> usize {
-    match &command.kind {
-        Some(Kind::CreateGraph(graph)) => graph.commands.iter().map(|step| 1 + steps(step)).sum(),
-        _ => 0,
-    }
 }
 
 struct Stream {
@@ -68,8 +63,9 @@ struct Stream {
     /// them, up to a client's window, to reach the confirmations that make room.
     waiting: VecDeque<(Command, usize)>,
     waiting_bytes: usize,
-    /// The commands of the graphs among them, which take far more room than their bytes.
-    waiting_steps: usize,
+    /// What their lists take, which may be far more than their bytes. Past a window, it is charged.
+    waiting_lists: u64,
+    charge: Option<Charge>,
     /// Commands and bytes taken since the client last heard.
     unreported: (usize, usize),
     has_announced_deadline: bool,
@@ -82,7 +78,7 @@ impl Stream {
             while let Some(share) =
                 self.next_cost().and_then(|cost| self.context.try_make_room(cost))
             {
-                self.admit_next(Ok(share))?;
+                self.admit_next(share)?;
             }
             let is_done =
                 self.is_half_closed && self.waiting.is_empty() && self.attachment.is_finished();
@@ -99,7 +95,7 @@ impl Stream {
             tokio::select! {
                 biased;
                 () = self.attachment.news() => {}
-                share = self.context.make_room(cost.unwrap_or(0)), if cost.is_some() => self.admit_next(share)?,
+                share = self.context.make_room(cost.unwrap_or(0)), if cost.is_some() => self.admit_next(share?)?,
                 request = self.requests.message(), if may_read => match request? {
                     Some(request) => self.receive(request)?,
                     None => self.is_half_closed = true,
@@ -118,31 +114,33 @@ impl Stream {
         for command in request.commands {
             let bytes = command.encoded_len();
             self.waiting_bytes += bytes;
-            self.waiting_steps += steps(&command);
+            self.waiting_lists += decode::list_bytes(&command);
             self.waiting.push_back((command, bytes));
         }
-        limits::check(
-            "commands of graphs that wait in a stream",
-            self.waiting_steps,
-            4 * limits::LIST_ENTRIES,
-        )
+        if self.waiting_lists > WINDOW_BYTES as u64 {
+            self.charge = None;
+            self.charge =
+                Some(self.context.tenant.call_bytes.charge(self.waiting_lists).or_failure()?);
+        }
+        Ok(())
     }
 
     fn next_cost(&self) -> Option<u32> {
         self.waiting.front().map(|(command, _)| decode::cost(command.kind.as_ref()))
     }
 
-    /// A command that can have no share fails in its turn.
-    fn admit_next(&mut self, share: Result<Share>) -> Result<()> {
+    /// A command that no quota could ever hold fails in its turn.
+    fn admit_next(&mut self, share: Share) -> Result<()> {
         let Some((command, bytes)) = self.waiting.pop_front() else { return Ok(()) };
         self.waiting_bytes -= bytes;
-        self.waiting_steps -= steps(&command);
+        self.waiting_lists -= decode::list_bytes(&command);
+        self.charge.iter_mut().for_each(|charge| charge.reduce_to(self.waiting_lists));
         self.unreported = (self.unreported.0 + 1, self.unreported.1 + bytes);
         let Command { sequence, queue, wants_reply, continue_on_error, traceparent, kind } =
             command;
         self.is_reply_due |= wants_reply;
         self.context.activity.check_open()?;
-        let refusal = share.as_ref().map(drop).map_err(Clone::clone);
+        let refusal = share.check_granted();
         self.attachment.accept(sequence, |sender| {
             let name = kind.as_ref().map_or("unknown", |kind| kind.name());
             let origin = Origin {
@@ -153,7 +151,7 @@ impl Stream {
                 wants_reply,
                 halts_on_error: !continue_on_error,
                 recipient: Recipient::Stream(sender),
-                share: share.ok(),
+                share: Some(share),
             };
             self.context
                 .admit(refusal.and(decode::streamed(kind, &self.context_id, queue)), origin);

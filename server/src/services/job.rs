@@ -135,7 +135,7 @@ fn output_bytes(
     request: &v1::FetchJobOutputRequest,
 ) -> Result<std::ops::Range<u64>, Failure> {
     if job.state() != JobState::Succeeded {
-        let state = job.state().as_str_name().trim_start_matches("JOB_STATE_").to_lowercase();
+        let state = crate::jobs::state_name(job.state());
         return Err(Failure::new(
             ErrorReason::WrongJobState,
             format!("only a job that has succeeded has outputs, and this one's state is {state}"),

@@ -71,7 +71,7 @@ impl Counters {
     }
 
     pub fn job_ended(&self, tenant: &str, state: JobState) {
-        let state = state.as_str_name().trim_start_matches("JOB_STATE_").to_lowercase();
+        let state = crate::jobs::state_name(state);
         self.jobs_ended.get_or_create(&vec![("tenant", tenant.into()), ("state", state)]).inc();
     }
 

@@ -7,6 +7,9 @@ use std::time::Duration;
 use futures_util::{StreamExt, stream};
 use remgpu_client::ErrorReason;
 use remgpu_client::proto::v1::{self, command::Kind};
+use remgpu_client::proto::v1::{
+    graph_service_client::GraphServiceClient, job_service_client::JobServiceClient,
+};
 use serde_json::json;
 
 use super::{assert_served, socket, two_tenants};
@@ -132,4 +135,70 @@ async fn a_small_message_cannot_become_a_vast_one() {
         ErrorReason::LimitExceeded
     );
     assert!(growth(&teams, before) < 60, "{} MiB", growth(&teams, before));
+}
+
+#[tokio::test]
+async fn long_lists_count_against_the_quota_for_as_long_as_they_are_held() {
+    let teams = two_tenants("quota.call_bytes = '16 MiB'");
+    let (raw, _) = with_buffer(&teams).await;
+    let synchronize =
+        v1::Command { kind: Some(v1::SynchronizeRequest::default().into()), ..Default::default() };
+    let job = |count| {
+        let mut spec: v1::JobSpec = Raw::message(
+            json!({"inputs": [{"handle": 1, "type": "DATA_TYPE_UINT8", "shape": [9]}]}),
+        );
+        spec.commands = vec![synchronize.clone(); count];
+        let first = v1::SubmitJobRequest { spec: Some(spec), ..Default::default() };
+        let (mut jobs, stalled) = (
+            JobServiceClient::new(raw.channel.clone()),
+            stream::iter([first]).chain(stream::pending()),
+        );
+        async move { jobs.submit_job(stalled).await }
+    };
+    let (held, _) = futures_util::future::select(Box::pin(job(20_000)), Box::pin(job(20_000)))
+        .await
+        .factor_first();
+    assert_eq!(reason_of(held), ErrorReason::QuotaExceeded);
+
+    let graph = v1::CreateGraphRequest {
+        context: raw.id.clone(),
+        commands: vec![synchronize; 100_000],
+        ..Default::default()
+    };
+    let unary = GraphServiceClient::new(raw.channel.clone()).create_graph(graph.clone()).await;
+    assert_eq!(reason_of(unary), ErrorReason::QuotaExceeded);
+    let request = v1::ExecuteRequest {
+        attach: Some(v1::Attach { context: raw.id.clone(), epoch: 1 }),
+        commands: vec![v1::Command { sequence: 1, kind: Some(graph.into()), ..Default::default() }],
+        replies_received: 0,
+    };
+    assert_eq!(
+        reason_of(raw.contexts().execute(stream::iter([request])).await),
+        ErrorReason::QuotaExceeded
+    );
+}
+
+#[tokio::test]
+async fn refusals_that_are_never_confirmed_fill_the_backlog() {
+    let teams = two_tenants("quota.queued_bytes = '512 KiB'");
+    let (raw, _) = with_buffer(&teams).await;
+    let too_large = |sequence| v1::Command {
+        sequence,
+        continue_on_error: true,
+        kind: Some(v1::GetProgramRequest::default().into()),
+        ..Default::default()
+    };
+    let attach = Some(v1::Attach { context: raw.id.clone(), epoch: 1 });
+    let requests = (0..100).map(move |message| v1::ExecuteRequest {
+        attach: attach.clone().filter(|_| message == 0),
+        commands: (1..=1000).map(|number| too_large(1000 * message + number)).collect(),
+        replies_received: 0,
+    });
+    let mut responses = raw.contexts().execute(stream::iter(requests)).await.unwrap().into_inner();
+    let mut replies = 0;
+    while let Ok(response) = tokio::time::timeout(Duration::from_secs(2), responses.message()).await
+    {
+        replies += response.unwrap().expect("the stream is held back").replies.len();
+    }
+    assert!((1..=(32 << 20) / 512).contains(&replies), "{replies} replies are kept");
 }
