@@ -28,7 +28,7 @@ pub fn run(server: &Target, action: Action) -> Result<()> {
         Action::End { context } => client.end_context(context).wait()?,
         Action::Drain { device, end_contexts } => {
             let open = if end_contexts {
-                client.clear_device(device).wait()?
+                client.drain_device_and_end_contexts(device).wait()?
             } else {
                 client.drain_device(device).wait()?
             };

@@ -17,13 +17,19 @@ pub struct Args {
     /// Print one JSON document at the end; rows still go to stderr as they are measured
     #[arg(long)]
     json: bool,
-    /// The size of a large vector [default: 1024, or 256 on a CPU]
-    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u16).range(1..8192))]
-    vector_mib: Option<u16>,
+    /// The size of a large vector [default: 1GiB, or 256MiB on a CPU]
+    #[arg(long, value_name = "SIZE", value_parser = vector_size)]
+    vector_size: Option<usize>,
     #[command(flatten)]
     device: DeviceArgs,
     #[arg(long = FRESH_FLAG, hide = true)]
     fresh_card: Option<String>,
+}
+
+fn vector_size(text: &str) -> Result<usize, &'static str> {
+    let bytes = text.parse().ok().and_then(|size: bytesize::ByteSize| usize::try_from(size.0).ok());
+    let is_fit = |bytes: &usize| (1..8 << 30).contains(bytes) && bytes.is_multiple_of(1 << 20);
+    bytes.filter(is_fit).ok_or("give a whole number of MiB below 8 GiB, such as 64MiB")
 }
 
 pub fn run(server: &Target, args: Args) -> Result<()> {
@@ -39,7 +45,7 @@ pub fn run(server: &Target, args: Args) -> Result<()> {
         start_with_tls: || own_server::start(&["--warm-workers", "0"], true),
         options: args.device.options(),
         filter: args.filter.trim_end_matches('*').into(),
-        vector_bytes: args.vector_mib.map(|mib| usize::from(mib) << 20),
+        vector_bytes: args.vector_size,
         fresh_process,
     };
     let report = remgpu_bench::run(&plan, &show)?;

@@ -46,15 +46,19 @@ pub fn run(server: &Target, args: Args) -> Result<()> {
             platforms(listing.platforms)
         };
     }
-    let upper = |word: Option<String>| word.unwrap_or_default().to_uppercase();
     let filter = DeviceFilter::default()
         .platform(args.platform.unwrap_or_default())
         .backend(
-            Backend::from_str_name(&format!("BACKEND_{}", upper(args.backend))).unwrap_or_default(),
+            output::named("BACKEND", &args.backend.unwrap_or_default(), Backend::from_str_name)
+                .unwrap_or_default(),
         )
         .device_type(
-            DeviceType::from_str_name(&format!("DEVICE_TYPE_{}", upper(args.device_type)))
-                .unwrap_or_default(),
+            output::named(
+                "DEVICE_TYPE",
+                &args.device_type.unwrap_or_default(),
+                DeviceType::from_str_name,
+            )
+            .unwrap_or_default(),
         );
     let listing = client.devices_matching(filter).wait()?;
     match (args.json, args.properties) {

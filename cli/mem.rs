@@ -80,8 +80,7 @@ fn publish<T: Stored>(gpu: &Context, args: &Publish, array: Array) -> Result<()>
     let shape =
         array.shape.iter().map(|&extent| usize::try_from(extent)).collect::<Result<Vec<_>, _>>()?;
     let values = array.into_vec::<T>()?;
-    let flat =
-        progress::showing(gpu, "uploading", size_of_val(&values[..])).upload(&values).wait()?;
+    let flat = progress::upload(gpu, &args.name, &values, &[values.len()])?;
     let shaped = gpu.alias::<T>(&flat, 0, &shape).wait()?;
     let created = gpu.publish(&shaped, &args.name, Duration::from_secs(args.retention)).wait()?;
     ensure!(created, "{:?} is already published; `remgpu mem delete` withdraws it", args.name);

@@ -56,3 +56,17 @@ pub fn size(bytes: Option<u64>) -> String {
 pub fn labels(labels: &BTreeMap<String, String>) -> String {
     labels.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(" ")
 }
+
+/// Prints a line of a command that must go on with its work even if nobody is reading.
+pub fn mention(line: impl std::fmt::Display) -> io::Result<()> {
+    match writeln!(io::stdout(), "{line}") {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome,
+    }
+}
+
+/// The value of one of the schema's enums that a person's word names.
+pub fn named<T>(prefix: &str, word: &str, find: fn(&str) -> Option<T>) -> Option<T> {
+    let word = word.to_uppercase();
+    find(&format!("{prefix}_{word}")).filter(|_| word != "UNSPECIFIED")
+}

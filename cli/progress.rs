@@ -1,5 +1,5 @@
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use remgpu_client::Context;
+use remgpu_client::{Blocking, Buffer, Context, Element, Result};
 
 /// Smaller transfers are over before a bar could be read.
 const SHOWN_FROM_BYTES: usize = 64 << 20;
@@ -16,4 +16,15 @@ pub fn showing(gpu: &Context, label: &str, bytes: usize) -> Context {
         .with_message(label.to_owned())
         .with_finish(ProgressFinish::AndClear);
     gpu.with_progress(move |moved| bar.inc(moved))
+}
+
+pub fn upload<T: Element>(
+    gpu: &Context,
+    name: &str,
+    values: &[T],
+    shape: &[usize],
+) -> Result<Buffer<T>> {
+    showing(gpu, &format!("uploading {name}"), size_of_val(values))
+        .upload_shaped(values, shape)
+        .wait()
 }

@@ -40,14 +40,14 @@ impl Target {
     pub fn credentials(&self) -> Result<Credentials> {
         let read = |path: &PathBuf| fs::read(path).with_context(|| path.display().to_string());
         let mut credentials =
-            self.token_file.iter().try_fold(Credentials::from_env()?, Credentials::token_file)?;
+            self.token_file.iter().try_fold(Credentials::default(), Credentials::token_file)?;
         if let Some(authority) = &self.ca_file {
             credentials = credentials.authority(read(authority)?);
         }
         if let Some((certificate, key)) = self.cert_file.as_ref().zip(self.key_file.as_ref()) {
             credentials = credentials.certificate(read(certificate)?, read(key)?);
         }
-        Ok(credentials)
+        Ok(credentials.or_from_env()?)
     }
 
     pub fn connect(&self) -> Result<Client> {

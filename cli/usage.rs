@@ -29,7 +29,7 @@ pub struct Args {
     by: Vec<String>,
     /// A row for each hour
     #[arg(long)]
-    hourly: bool,
+    by_hour: bool,
     /// A row for each device
     #[arg(long)]
     by_device: bool,
@@ -66,7 +66,7 @@ pub fn run(server: &Target, args: Args) -> Result<()> {
     request = args.since.into_iter().map(system).fold(request, UsageQuery::since);
     request = args.until.into_iter().map(system).fold(request, UsageQuery::until);
     request = args.tenant.iter().fold(request, UsageQuery::tenant);
-    request = if args.hourly { request.by_hour() } else { request };
+    request = if args.by_hour { request.by_hour() } else { request };
     request = if args.by_device { request.by_device() } else { request };
     let report = server.connect()?.usage(request).wait()?;
     if args.json {
@@ -80,7 +80,7 @@ pub fn run(server: &Target, args: Args) -> Result<()> {
             .chain(labels)
             .collect()
     };
-    let names = (args.hourly.then_some("hour").into_iter())
+    let names = (args.by_hour.then_some("hour").into_iter())
         .chain(["tenant"])
         .chain(args.by_device.then_some("device"))
         .chain(args.by.iter().map(String::as_str));

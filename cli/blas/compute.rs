@@ -133,9 +133,7 @@ impl<'a, T: Stored> Operands<'a, T> {
     fn upload(gpu: &'a Context, args: &'a Args, x: Array, y: Option<Array>) -> Result<Self> {
         let upload = |name: &str, array: Array| -> Result<Buffer<T>> {
             let values = array.into_vec::<T>().with_context(|| name.to_owned())?;
-            let gpu =
-                progress::showing(gpu, &format!("uploading {name}"), size_of_val(&values[..]));
-            Ok(gpu.upload(&values).wait()?)
+            Ok(progress::upload(gpu, name, &values, &[values.len()])?)
         };
         let first_shape = x.shape.clone();
         let mut last_shape = y.as_ref().unwrap_or(&x).shape.clone();

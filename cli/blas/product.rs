@@ -61,8 +61,7 @@ pub(super) fn run<T: Stored>(gpu: &Context, args: &Args, a: Array, b: Array) -> 
     let (options, is_gemm) = (&args.product, args.family == Family::Gemm);
     let upload = |name: &str, array: Array, shape: Vec<usize>| {
         let values = array.into_vec::<T>().with_context(|| name.to_owned())?;
-        let gpu = progress::showing(gpu, &format!("uploading {name}"), size_of_val(&values[..]));
-        anyhow::Ok(gpu.upload_shaped(&values, &shape).wait()?)
+        anyhow::Ok(progress::upload(gpu, name, &values, &shape)?)
     };
     let (a_shape, b_shape) = (extents("A", &a, true)?, extents("B", &b, is_gemm)?);
     let (a, b) = (upload("A", a, a_shape)?, upload("B", b, b_shape)?);

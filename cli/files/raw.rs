@@ -76,8 +76,7 @@ pub fn data_type(name: &str) -> Result<DataType> {
         "ulong" | "u64" => "uint64",
         other => other,
     };
-    DataType::from_str_name(&format!("DATA_TYPE_{}", name.to_uppercase()))
-        .filter(|&found| found != DataType::Unspecified)
+    crate::output::named("DATA_TYPE", name, DataType::from_str_name)
         .with_context(|| format!("{name:?} is not a type such as float32, float64, int32 or uint8"))
 }
 

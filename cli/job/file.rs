@@ -97,11 +97,8 @@ pub(super) fn read(path: &Path) -> Result<(v1::JobSpec, Vec<Vec<u8>>)> {
             .context("reserve: give a size such as \"2 GiB\"")
     });
     let blas = file.blas.map(|name| {
-        v1::BlasImplementation::from_str_name(&format!(
-            "BLAS_IMPLEMENTATION_{}",
-            name.to_uppercase()
-        ))
-        .context("blas: give auto or vendor")
+        crate::output::named("BLAS_IMPLEMENTATION", &name, v1::BlasImplementation::from_str_name)
+            .context("blas: give auto or vendor")
     });
     let spec = v1::JobSpec {
         name: file

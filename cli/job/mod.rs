@@ -23,8 +23,8 @@ pub enum Action {
     Submit {
         file: PathBuf,
         /// Instead of the file's idempotency key
-        #[arg(long)]
-        key: Option<String>,
+        #[arg(long, value_name = "KEY")]
+        idempotency_key: Option<String>,
         /// Then wait for it, as `job wait` does
         #[arg(long)]
         wait: bool,
@@ -69,16 +69,16 @@ pub enum Action {
 }
 
 fn state(name: &str) -> Result<JobState, &'static str> {
-    JobState::from_str_name(&format!("JOB_STATE_{}", name.to_uppercase()))
+    output::named("JOB_STATE", name, JobState::from_str_name)
         .ok_or("give queued, running, succeeded, failed or cancelled")
 }
 
 pub fn run(server: &Target, action: Action) -> Result<()> {
     match action {
-        Action::Submit { file, key, wait: waits } => {
+        Action::Submit { file, idempotency_key, wait: waits } => {
             let (mut spec, inputs) =
                 file::read(&file).with_context(|| file.display().to_string())?;
-            spec.idempotency_key = key.unwrap_or(spec.idempotency_key);
+            spec.idempotency_key = idempotency_key.unwrap_or(spec.idempotency_key);
             let (client, inputs) =
                 (server.connect()?, inputs.iter().map(Vec::as_slice).collect::<Vec<_>>());
             let submitted = client.submit_job(spec, &inputs).wait()?;
@@ -86,7 +86,7 @@ pub fn run(server: &Target, action: Action) -> Result<()> {
                 eprintln!("this job had been submitted before");
             }
             let id = submitted.job.unwrap_or_default().id;
-            writeln!(io::stdout(), "{id}")?;
+            output::mention(&id)?;
             if waits { wait(&client, &id) } else { Ok(()) }
         }
         Action::List { state, tenant, limit, json } => {
@@ -190,7 +190,7 @@ fn fetch(client: &Client, id: &str, name: Option<String>, out: PathBuf) -> Resul
             &RawArray { data_type: output.r#type(), shape: output.shape.clone(), bytes },
         )?;
         if !is_file {
-            writeln!(io::stdout(), "{}", path.display())?;
+            output::mention(path.display())?;
         }
     }
     Ok(())

@@ -74,7 +74,7 @@ impl Client {
     }
 
     /// As [`Client::drain_device`], and ends its contexts. Their jobs go back to the queue.
-    pub async fn clear_device(&self, index: u32) -> Result<u64> {
+    pub async fn drain_device_and_end_contexts(&self, index: u32) -> Result<u64> {
         self.drain(v1::DrainDeviceRequest { device: Some(index), end_contexts: true, undo: false })
             .await
     }

@@ -11,7 +11,7 @@ use tonic_health::pb::{
 use crate::address::Address;
 use crate::link::{FOR_TRANSFERS, Link, unary};
 use crate::pool::Pool;
-use crate::{Context, ContextOptions, Credentials, DeviceFilter, Result};
+use crate::{Context, ContextOptions, Credentials, DeviceFilter, ErrorReason, Result};
 
 /// One connection is served under one lock, so bulk data needs several to fill a fast network.
 const MOST_BULK_LINKS: usize = 6;
@@ -69,13 +69,19 @@ impl Client {
         traced
     }
 
-    /// Whether the server takes new work. It needs no credentials.
+    /// Whether the server takes new work. It needs no credentials. Without them, a name with several
+    /// addresses is taken to be one server.
     pub async fn is_serving(&self) -> Result<bool> {
-        let reply = unary!(
-            self.only_node().await?.link,
-            HealthClient::check(HealthCheckRequest::default())
-        )
-        .await?;
+        let node = match self.only_node().await {
+            Err(refusal)
+                if refusal.reason() == Some(ErrorReason::Unauthenticated)
+                    && !self.url().contains(',') =>
+            {
+                self.clone()
+            }
+            node => node?,
+        };
+        let reply = unary!(node.link, HealthClient::check(HealthCheckRequest::default())).await?;
         Ok(reply.status() == ServingStatus::Serving)
     }
 

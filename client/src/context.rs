@@ -177,7 +177,13 @@ impl Context {
     /// Ends the context for all its clones and buffers, drops its queued work, and waits until
     /// its memory is free. Dropping them all does the same without waiting.
     pub async fn close(self) -> Result<()> {
-        self.shared.close().ok_or_else(closed)?.await.map(drop)
+        let is_stopping = self.draining_deadline().is_some();
+        match self.shared.close().ok_or_else(closed)?.await {
+            // A stopping server may end it, and exit, as soon as its stream has gone.
+            Err(error) if error.reason() == Some(ErrorReason::ShuttingDown) => Ok(()),
+            Err(Error::Connection(_)) if is_stopping => Ok(()),
+            outcome => outcome.map(drop),
+        }
     }
 
     pub(crate) fn queue_handle(&self) -> u64 {

@@ -32,20 +32,27 @@ impl Credentials {
     /// From `REMGPU_TOKEN` or `REMGPU_TOKEN_FILE`, `REMGPU_CA_FILE`, and `REMGPU_CERT_FILE` with
     /// `REMGPU_KEY_FILE`. Each is optional.
     pub fn from_env() -> Result<Self> {
+        Self::default().or_from_env()
+    }
+
+    /// Takes whatever it lacks from the variables of [`Credentials::from_env`].
+    pub fn or_from_env(mut self) -> Result<Self> {
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
-        let mut found = match (variable("REMGPU_TOKEN"), variable("REMGPU_TOKEN_FILE")) {
-            (Some(token), _) => Self::default().token(token.to_string_lossy()),
-            (None, Some(path)) => Self::default().token_file(path)?,
-            (None, None) => Self::default(),
+        self = match (variable("REMGPU_TOKEN"), variable("REMGPU_TOKEN_FILE")) {
+            _ if self.token.is_some() => self,
+            (Some(token), _) => self.token(token.to_string_lossy()),
+            (None, Some(path)) => self.token_file(path)?,
+            (None, None) => self,
         };
-        if let Some(path) = variable("REMGPU_CA_FILE") {
-            found = found.authority(read(path.as_ref())?);
+        if let (None, Some(path)) = (&self.authority, variable("REMGPU_CA_FILE")) {
+            self = self.authority(read(path.as_ref())?);
         }
         match (variable("REMGPU_CERT_FILE"), variable("REMGPU_KEY_FILE")) {
+            _ if self.identity.is_some() => Ok(self),
             (Some(certificate), Some(key)) => {
-                Ok(found.certificate(read(certificate.as_ref())?, read(key.as_ref())?))
+                Ok(self.certificate(read(certificate.as_ref())?, read(key.as_ref())?))
             }
-            (None, None) => Ok(found),
+            (None, None) => Ok(self),
             _ => Err(invalid("REMGPU_CERT_FILE and REMGPU_KEY_FILE go together".into())),
         }
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use bytemuck::NoUninit;
 use remgpu_proto::v1::{self, argument::Kind};
 
+use crate::memory::extents;
 use crate::{Buffer, Context, Element, Event, Image, Kernel, Result, Slot, event};
 
 /// How many work-items run, in one to three dimensions, and on what terms.
@@ -13,14 +14,10 @@ use crate::{Buffer, Context, Element, Event, Image, Kernel, Result, Slot, event}
 #[must_use]
 pub struct Launch(v1::LaunchKernelRequest);
 
-fn sizes(given: impl AsRef<[usize]>) -> Vec<u64> {
-    given.as_ref().iter().map(|&size| size as u64).collect()
-}
-
 impl Launch {
     /// This many work-items, or threads, in all.
     pub fn global(size: impl AsRef<[usize]>) -> Self {
-        Self(v1::LaunchKernelRequest { global: sizes(size), ..Default::default() })
+        Self(v1::LaunchKernelRequest { global: extents(size.as_ref()), ..Default::default() })
     }
 
     /// As CUDA's `<<<blocks, threads>>>`.
@@ -31,14 +28,14 @@ impl Launch {
 
     /// The size of a work-group, or block, which must divide the global size.
     pub fn local(mut self, size: impl AsRef<[usize]>) -> Self {
-        self.0.local = sizes(size);
+        self.0.local = extents(size.as_ref());
         self
     }
 
     /// What is added to each global id. A CUDA kernel takes it through a last parameter of type
     /// `ulonglong3`, which gets no argument.
     pub fn offset(mut self, offset: impl AsRef<[usize]>) -> Self {
-        self.0.offset = sizes(offset);
+        self.0.offset = extents(offset.as_ref());
         self
     }
 

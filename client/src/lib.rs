@@ -54,7 +54,9 @@ mod owned;
 mod pipeline;
 mod pool;
 mod program;
+mod published;
 mod queries;
+mod retry;
 mod rotation;
 mod scalar;
 #[cfg(target_os = "linux")]
@@ -81,9 +83,9 @@ pub use launch::{Argument, Launch};
 pub use map::{MapMode, Mapped};
 pub use matrix::{Matrix, MatrixMut, Operand};
 pub use num_complex::{Complex32, Complex64};
-pub use options::{ContextOptions, Device, DeviceFilter, QueueOptions};
+pub use options::{ContextOptions, Device, QueueOptions};
 pub use program::{Kernel, Program, Source};
-pub use queries::{JobFilter, UsageQuery};
+pub use queries::{DeviceFilter, JobFilter, UsageQuery};
 /// The generated messages and stubs. Messages gain fields and `oneof`s gain variants, so build them
 /// with `..Default::default()` and match them with a `_` arm.
 pub use remgpu_proto as proto;

@@ -1,10 +1,8 @@
-//! The memory manager: counters, the cache, locks and published buffers.
-
-use std::time::Duration;
+//! The memory manager: counters, the cache and locks.
 
 use remgpu_proto::v1;
 
-use crate::{Buffer, Context, Element, Error, ErrorReason, Location, Result};
+use crate::{Buffer, Context, Element, Error, Location, Result};
 
 impl Context {
     /// The counters of device memory, once the queue's work has finished.
@@ -68,66 +66,5 @@ impl Context {
     /// Whether a buffer's memory is locked.
     pub async fn is_locked<T: Element>(&self, buffer: &Buffer<T>) -> Result<bool> {
         Ok(self.describe(buffer).await?.locked())
-    }
-
-    /// Offers a buffer to the tenant's other contexts on this device, and makes it read-only.
-    /// Returns false, and changes nothing, if the name is taken.
-    ///
-    /// ```
-    /// # use std::time::Duration;
-    /// # use remgpu_client::{Blocking, Client, Device};
-    /// # let server = remgpu_server::Server::start(Default::default())?;
-    /// # let client = Client::connect(&server.address().to_string()).wait()?;
-    /// let creator = client.context(Device::Best).wait()?;
-    /// let weights = creator.upload(&[3.0f32, 4.0]).wait()?;
-    /// creator.publish(&weights, "weights", Duration::from_secs(600)).wait()?;
-    /// creator.close().wait()?;
-    ///
-    /// let gpu = client.context(Device::Best).wait()?;
-    /// let weights = gpu.attach::<f32>("weights").wait()?;
-    /// assert_eq!(gpu.nrm2(&weights).wait()?, 5.0);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub async fn publish<T: Element>(
-        &self,
-        buffer: &Buffer<T>,
-        name: &str,
-        retention: Duration,
-    ) -> Result<bool> {
-        buffer.keep_out_of_cache();
-        let (buffer, name, retention_seconds) =
-            (buffer.handle(), name.into(), Some(retention.as_secs_f64()));
-        Ok(self
-            .call(v1::PublishBufferRequest {
-                buffer,
-                name,
-                retention_seconds,
-                ..Default::default()
-            })
-            .await?
-            .created())
-    }
-
-    /// A published buffer, which can be read but not written.
-    pub async fn attach<T: Element>(&self, name: &str) -> Result<Buffer<T>> {
-        let buffer = Buffer::<T>::planned(self, &[], None);
-        let request = v1::AttachBufferRequest {
-            handle: buffer.handle(),
-            name: name.into(),
-            ..Default::default()
-        };
-        let found = self.call(request).await?.buffer.ok_or_else(Error::malformed_reply)?;
-        if found.r#type() != T::DATA_TYPE {
-            let message = format!("{name:?} holds {:?}, not {:?}", found.r#type(), T::DATA_TYPE);
-            return Err(Error::rejected(ErrorReason::TypeMismatch, message));
-        }
-        buffer.shaped_as(&found)
-    }
-
-    /// Withdraws a name. The memory lives until the last buffer attached to it is dropped.
-    pub async fn delete_published(&self, name: &str) -> Result<()> {
-        self.call(v1::DeletePublishedBufferRequest { name: name.into(), ..Default::default() })
-            .await
-            .map(drop)
     }
 }

@@ -201,11 +201,11 @@ pub(crate) fn zeroed<T: Element>(len: usize) -> Result<Vec<T>> {
     })
 }
 
-fn extents(shape: &[usize]) -> Vec<u64> {
+pub(crate) fn extents(shape: &[usize]) -> Vec<u64> {
     shape.iter().map(|&extent| extent as u64).collect()
 }
 
-fn copy<T: Element>(
+pub(crate) fn copy<T: Element>(
     from: View<'_, T>,
     to: ViewMut<'_, T>,
     source_context: &str,

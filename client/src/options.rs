@@ -1,10 +1,10 @@
-//! Choosing devices, and how to open a context on one.
+//! How to open a context or a queue.
 
 use std::time::Duration;
 
 use remgpu_proto::v1::{self, device_selector::By};
 
-use crate::{Backend, BlasImplementation, DeviceType};
+use crate::{Backend, BlasImplementation};
 
 /// Which of a server's devices to use.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -13,7 +13,7 @@ pub enum Device {
     /// The first GPU, else the CPU.
     #[default]
     Best,
-    /// By its place in [`crate::Client::devices`].
+    /// By its `index`, as [`crate::Client::devices`] gives it. In a pool, on any node.
     Index(u32),
     /// The first of this backend.
     First(Backend),
@@ -125,31 +125,6 @@ impl QueueOptions {
     /// Accepted, as in OpenCL. The work still runs in order.
     pub fn out_of_order(mut self) -> Self {
         self.0.out_of_order = true;
-        self
-    }
-}
-
-/// Narrows a list of devices. The default keeps them all.
-#[derive(Debug, Clone, Default)]
-#[must_use]
-pub struct DeviceFilter(pub(crate) v1::ListDevicesRequest);
-
-impl DeviceFilter {
-    /// Only those of the platform with this name, in any case.
-    pub fn platform(mut self, name: impl Into<String>) -> Self {
-        self.0.platform = name.into();
-        self
-    }
-
-    /// Only those of this backend.
-    pub fn backend(mut self, backend: Backend) -> Self {
-        self.0.set_backend(backend);
-        self
-    }
-
-    /// Only those of this type.
-    pub fn device_type(mut self, device_type: DeviceType) -> Self {
-        self.0.set_type(device_type);
         self
     }
 }

@@ -84,6 +84,8 @@ impl From<&str> for Source {
 #[derive(Debug)]
 pub struct Program {
     owned: Owned,
+    /// The queue that built it. Any other could be handed an error that is not its own.
+    context: Context,
     info: v1::Program,
 }
 
@@ -93,11 +95,11 @@ impl Program {
         &self.info
     }
 
-    /// One of its kernels, by its name in the source. It may outlive the program.
+    /// One of its kernels, by its name in the source. It may outlive the program. The call goes
+    /// through the queue that built the program.
     pub async fn kernel(&self, name: &str) -> Result<Kernel> {
-        let context = self.owned.context();
-        let kernel = Kernel::planned(&context);
-        let found = context.call(kernel.request(self.owned.handle, name)).await?.kernel;
+        let kernel = Kernel::planned(&self.context);
+        let found = self.context.call(kernel.request(self.owned.handle, name)).await?.kernel;
         Ok(Kernel { info: found.ok_or_else(Error::malformed_reply)?, ..kernel })
     }
 }
@@ -142,9 +144,11 @@ impl Context {
         let (program, (create, build)) = (owned.handle, source.into().requests(owned.handle));
         self.call(create).await?;
         match self.call(build).await {
-            Ok(built) => {
-                Ok(Program { owned, info: built.program.ok_or_else(Error::malformed_reply)? })
-            }
+            Ok(built) => Ok(Program {
+                owned,
+                context: self.clone(),
+                info: built.program.ok_or_else(Error::malformed_reply)?,
+            }),
             Err(Error::Rejected(refusal)) if refusal.reason() == ErrorReason::BuildFailed => {
                 let found =
                     self.call(v1::GetProgramRequest { program, ..Default::default() }).await?;

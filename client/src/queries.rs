@@ -1,10 +1,10 @@
-//! Which jobs, and which use, to ask about.
+//! Which devices, jobs and use to ask about.
 
 use std::time::SystemTime;
 
 use remgpu_proto::v1;
 
-use crate::JobState;
+use crate::{Backend, DeviceType, JobState};
 
 /// Narrows a list of jobs. The default is the first hundred that the caller may see.
 #[derive(Debug, Clone, Default)]
@@ -76,6 +76,31 @@ impl UsageQuery {
     /// A row for each device.
     pub fn by_device(mut self) -> Self {
         self.0.by_device = true;
+        self
+    }
+}
+
+/// Narrows a list of devices. The default keeps them all.
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct DeviceFilter(pub(crate) v1::ListDevicesRequest);
+
+impl DeviceFilter {
+    /// Only those of the platform with this name, in any case.
+    pub fn platform(mut self, name: impl Into<String>) -> Self {
+        self.0.platform = name.into();
+        self
+    }
+
+    /// Only those of this backend.
+    pub fn backend(mut self, backend: Backend) -> Self {
+        self.0.set_backend(backend);
+        self
+    }
+
+    /// Only those of this type.
+    pub fn device_type(mut self, device_type: DeviceType) -> Self {
+        self.0.set_type(device_type);
         self
     }
 }

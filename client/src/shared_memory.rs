@@ -13,6 +13,7 @@ use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg}
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader, Interest};
 use tokio::net::UnixStream;
 
+use crate::memory::copy;
 use crate::{Buffer, Context, Element, Error, ErrorReason, Result, View, ViewMut};
 
 /// A slice that the server's device copies to and from directly. It counts as pinned memory.
@@ -84,7 +85,7 @@ impl Context {
         offset: usize,
     ) -> Result<()> {
         let to = to.into();
-        self.call(copy(from.buffer.strided(offset, to.len(), 1), to)?).await.map(drop)
+        self.call(copy(from.buffer.strided(offset, to.len(), 1), to, "")?).await.map(drop)
     }
 
     /// Stores `from` in `to`, starting at `offset`, and waits until that is done. If the future is
@@ -96,7 +97,7 @@ impl Context {
         offset: usize,
     ) -> Result<()> {
         let from = from.into();
-        let request = copy(from, to.buffer.strided(offset, from.len(), 1).writable())?;
+        let request = copy(from, to.buffer.strided(offset, from.len(), 1).writable(), "")?;
         let mapping = to.mapping.take();
         let outcome = self.call(request).await;
         if outcome.is_ok() || self.shared.pipeline.is_open() {
@@ -104,15 +105,6 @@ impl Context {
         }
         outcome.map(drop)
     }
-}
-
-fn copy<T: Element>(from: View<'_, T>, to: ViewMut<'_, T>) -> Result<v1::CopyBufferRequest> {
-    let v1::Range { buffer, offset, .. } = to.range()?;
-    Ok(v1::CopyBufferRequest {
-        source: Some(from.range()?),
-        destination: Some(v1::Element { buffer, offset }),
-        ..Default::default()
-    })
 }
 
 fn create(bytes: usize) -> io::Result<(OwnedFd, MmapMut)> {

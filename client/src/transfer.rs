@@ -10,8 +10,9 @@ use remgpu_proto::wire::MAX_INLINE_BYTES;
 use tokio::sync::oneshot;
 
 use crate::chunks::{self, Joiner};
-use crate::link::{Link, Retry};
+use crate::link::Link;
 use crate::pipeline::Pending;
+use crate::retry::Retry;
 use crate::{Context, Error, ErrorReason, Result};
 
 /// A dropped connection costs at most one piece.

@@ -97,7 +97,7 @@ fn completions_know_the_commands() {
 #[test]
 fn the_benchmark_checks_and_reports_its_rows() {
     let names = |filter: &str| {
-        let line = format!("bench --json --vector-mib 1 --device {} {filter}", device_name());
+        let line = format!("bench --json --vector-size 1MiB --device {} {filter}", device_name());
         let report: Value = serde_json::from_str(&Shell::new().ok(&line)).unwrap();
         let rows = report["rows"].as_array().unwrap();
         assert!(
@@ -126,7 +126,7 @@ fn the_benchmark_can_use_a_server_of_its_own() {
         "delay/graph/10ms",
     ] {
         let output = remgpu()
-            .args(["bench", "--json", "--device", "cpu", "--vector-mib", "1", row])
+            .args(["bench", "--json", "--device", "cpu", "--vector-size", "1MiB", row])
             .output()
             .unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));

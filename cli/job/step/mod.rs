@@ -1,41 +1,24 @@
 //! A job file's steps as commands. A step's keys are its request's fields, read from the schema,
 //! so that every operation can be a step without a word about it here.
 
+mod launch;
+
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use prost::Message;
 use prost_reflect::{DynamicMessage, FieldDescriptor, Kind, MessageDescriptor, ReflectMessage};
-use remgpu_client::proto::v1::{self, argument, command};
+use remgpu_client::proto::v1::{self, command};
 use remgpu_client::proto::wire::MAX_MESSAGE_BYTES;
-use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};
 use toml::{Table, Value};
 
-use crate::files::raw::{self, with_element};
-use crate::{kernel, output};
+use crate::output;
 
 const MOST_REPEATS: usize = 100_000;
 /// A command's tag and length in a list.
 const LEAST_FRAMING_BYTES: usize = 2;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct KernelStep {
-    file: PathBuf,
-    kernel: String,
-    #[serde(default)]
-    options: Vec<String>,
-    global: Vec<u64>,
-    #[serde(default)]
-    local: Vec<u64>,
-    #[serde(default)]
-    offset: Vec<u64>,
-    #[serde(default)]
-    args: Vec<String>,
-    timeout_seconds: Option<f64>,
-}
 
 pub(super) struct Steps<'a> {
     folder: &'a Path,
@@ -188,74 +171,6 @@ impl<'a> Steps<'a> {
             }
             (_, Value::Array(items)) => items.into_iter().map(literal).collect(),
             (_, other) => literal(other),
-        })
-    }
-
-    fn launch(&mut self, step: KernelStep) -> Result<v1::LaunchKernelRequest> {
-        let KernelStep {
-            file,
-            kernel: name,
-            options,
-            global,
-            local,
-            offset,
-            args,
-            timeout_seconds,
-        } = step;
-        let next = self.programs.len() as u64 + 1;
-        let program = *self.programs.entry((file.clone(), options.clone())).or_insert(next);
-        if program == next {
-            let (language, source) = kernel::read_source(&self.folder.join(file))?;
-            self.push(v1::CreateProgramRequest {
-                handle: program,
-                language: language.into(),
-                source,
-                ..Default::default()
-            });
-            self.push(v1::BuildProgramRequest { program, options, ..Default::default() });
-        }
-        let next = self.kernels.len() as u64 + 1;
-        let kernel = *self.kernels.entry((program, name.clone())).or_insert(next);
-        if kernel == next {
-            self.push(v1::CreateKernelRequest {
-                handle: kernel,
-                program,
-                name,
-                ..Default::default()
-            });
-        }
-        let argument = |text: &String| {
-            Ok(v1::Argument {
-                kind: Some(self.argument(text).with_context(|| format!("argument {text:?}"))?),
-            })
-        };
-        let arguments = args.iter().map(argument).collect::<Result<_>>()?;
-        Ok(v1::LaunchKernelRequest {
-            kernel,
-            arguments,
-            global,
-            local,
-            offset,
-            timeout_seconds,
-            ..Default::default()
-        })
-    }
-
-    fn argument(&self, text: &str) -> Result<argument::Kind> {
-        Ok(match text.split_once(':') {
-            None => argument::Kind::Buffer(v1::Element { buffer: self.handle(text)?, offset: 0 }),
-            Some(("local", bytes)) => {
-                argument::Kind::LocalBytes(bytes.parse().context("give a number of bytes")?)
-            }
-            Some((name, parts)) => {
-                let data_type = raw::data_type(name)?;
-                let data = with_element!(data_type, T => bytemuck::cast_slice(&raw::parse_all::<T>(parts)?).into());
-                argument::Kind::Scalar(v1::ScalarArgument {
-                    r#type: data_type.into(),
-                    data,
-                    values: Vec::new(),
-                })
-            }
         })
     }
 }

@@ -44,7 +44,7 @@ def solve(gpu: remgpu.Context, gram: remgpu.Array, b: remgpu.Array) -> remgpu.Ar
         image = blas.gemm(1.0, gram, direction, RIDGE, direction.copy())
         step = blas.calculate("/", error, blas.dot(direction, image, out=gpu.zeros(())))
         blas.axpy(direction, x, a=step)
-        blas.axpy(image, residual, a=blas.calculate("negative", step))
+        blas.axpy(image, residual, a=blas.calculate("negate", step))
         last_error = error.copy()
         blas.dot(residual, residual, out=error)
         blas.scal(blas.calculate("/", error, last_error), direction)

@@ -100,3 +100,13 @@ def test_mistakes_say_why(gpu):
         graph.run(at_most=1, parameters=[1])
     with pytest.raises(errors.InvalidArgumentError, match="not both"):
         graph.run(5, at_most=1, at_least=0)
+
+
+def test_an_output_that_was_not_given_starts_as_zeros_in_each_iteration(gpu):
+    x = gpu.asarray([1.0, 2.0])
+    with gpu.record() as graph:
+        outer = blas.ger(1, x, x)
+        product = blas.gemv(1, outer, x, beta=1)
+    graph.run(max_iterations=3)
+    assert outer.numpy().tolist() == [[1, 2], [2, 4]]
+    assert product.numpy().tolist() == [5, 10]

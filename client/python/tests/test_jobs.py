@@ -47,8 +47,10 @@ def test_a_failed_job_raises_its_cause(client):
     with raises(errors.JobFailedError, "OVERLAP"):
         submitted.wait()
     assert submitted.state == "failed"
-    with raises(errors.NotFoundError, "UNKNOWN_NAME", "no output 'x'"):
+    with raises(errors.JobFailedError, "OVERLAP"):
         submitted.output("x")
+    with raises(errors.NotFoundError, "UNKNOWN_NAME", "no output 'absent'"):
+        doubling(client, [1]).submit().output("absent")
 
 
 def test_an_idempotency_key_gives_the_first_job(client):

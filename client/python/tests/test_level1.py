@@ -107,7 +107,7 @@ def test_calculate(gpu):
     ties = {"<": 0, "<=": 1, "==": 1}
     assert {name: float(blas.calculate(name, 2, two)) for name in ties} == ties
     assert float(blas.calculate("<=", 1, two)) == 1
-    blas.calculate("negative", blas.calculate("sqrt", nine), out=two)
+    blas.calculate("negate", blas.calculate("sqrt", nine), out=two)
     assert float(two) == -3
     with raises(ValueError, "INVALID_VALUE", "operator must be one of"):
         blas.calculate("%", nine, two)

@@ -83,7 +83,7 @@ impl<'a> JobBuilder<'a> {
     /// As [`JobBuilder::input`], with one to four dimensions.
     pub fn input_shaped<T: Element>(&mut self, data: &'a [T], shape: &[usize]) -> Buffer<T> {
         let buffer = Buffer::planned(&self.steps, shape, None);
-        let shape = shape.iter().map(|&extent| extent as u64).collect();
+        let shape = crate::memory::extents(shape);
         self.spec.inputs.push(v1::JobInput {
             handle: buffer.handle(),
             r#type: T::DATA_TYPE.into(),

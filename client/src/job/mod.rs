@@ -8,8 +8,9 @@ use bytemuck::cast_slice_mut;
 use remgpu_proto::v1::{self, job_service_client::JobServiceClient};
 use remgpu_proto::wire::MAX_INLINE_BYTES;
 
-use crate::link::{Retry, unary};
+use crate::link::unary;
 use crate::memory::zeroed;
+use crate::retry::Retry;
 use crate::{Client, Element, Error, ErrorReason, JobFilter, Result};
 pub use builder::JobBuilder;
 
@@ -155,6 +156,7 @@ impl Client {
                 let room = cast_slice_mut(&mut data).get_mut(received..received + chunk.data.len());
                 room.ok_or_else(Error::malformed_reply)?.copy_from_slice(&chunk.data);
                 received += chunk.data.len();
+                retry.succeeded();
                 Ok(())
             });
             match fetched.await {

@@ -1,109 +1,29 @@
 //! Several servers behind one client. They know nothing of each other: the client asks them all.
 
+mod members;
 mod placement;
 
-use std::collections::{HashMap, HashSet};
-use std::net::SocketAddr;
+use std::collections::HashSet;
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use futures_util::future::{join_all, select_ok};
 use futures_util::stream::FuturesUnordered;
-use parking_lot::Mutex;
 use remgpu_proto::v1::{
     self, device_service_client::DeviceServiceClient, job_service_client::JobServiceClient,
 };
 
-use crate::address::Address;
-use crate::link::{FOR_CALLS, Link, lost, unary};
-use crate::{Client, Credentials, Error, ErrorReason, Result};
+use crate::link::{Link, lost, unary};
+use crate::{Client, Error, ErrorReason, Result};
+use members::Key;
+pub(crate) use members::Pool;
 
 /// A node that takes longer to answer a question to all is taken to be down.
 const PATIENCE: Duration = Duration::from_secs(2);
-
-/// A URL's place in the pool's list and, if it has a name, one of that name's addresses.
-type Key = (usize, Option<SocketAddr>);
-
-pub(crate) struct Pool {
-    listed: Vec<Address>,
-    credentials: Credentials,
-    /// Kept between calls, for their connections.
-    known: Mutex<HashMap<Key, Client>>,
-}
 
 /// The nodes that answered, each once, and why any other did not.
 pub(crate) struct Survey {
     pub nodes: Vec<(Client, v1::ListDevicesResponse)>,
     pub absence: Option<Error>,
-}
-
-impl Pool {
-    pub fn new(listed: Vec<Address>, credentials: &Credentials) -> Self {
-        Self { listed, credentials: credentials.clone(), known: Mutex::default() }
-    }
-
-    pub fn urls(&self) -> String {
-        self.listed.iter().map(|address| &*address.url).collect::<Vec<_>>().join(",")
-    }
-
-    /// Names are resolved each time, so that nodes can come and go.
-    async fn resolve(&self) -> Result<Vec<(Key, Result<Address>)>> {
-        let thread = &FOR_CALLS.next()?;
-        let resolve = async |(place, listed): (usize, &Address)| {
-            let address =
-                |pinned| ((place, pinned), Address::new(&listed.url, pinned, &self.credentials));
-            let Some(name) = listed.name() else { return vec![address(None)] };
-            let unknown =
-                |cause| Error::connection(format!("cannot resolve {}: {cause}", listed.url));
-            match thread
-                .spawn(async { tokio::net::lookup_host(name).await.map(Vec::from_iter) })
-                .await
-                .map_err(lost)
-                .and_then(|found| found.map_err(unknown))
-            {
-                Ok(found) => found.into_iter().map(Some).map(address).collect(),
-                Err(error) => vec![((place, None), Err(error))],
-            }
-        };
-        Ok(join_all(self.listed.iter().enumerate().map(resolve))
-            .await
-            .into_iter()
-            .flatten()
-            .collect())
-    }
-
-    /// Whichever node is first to accept a connection.
-    pub async fn connect(&self) -> Result<Client> {
-        let connect = async |(key, address): (Key, Result<Address>)| {
-            let address = address?;
-            let node = Client::of(Link::connect(&address).await?, address);
-            self.known.lock().insert(key, node.clone());
-            Ok(node)
-        };
-        let attempts: Vec<_> =
-            self.resolve().await?.into_iter().map(connect).map(Box::pin).collect();
-        if attempts.is_empty() {
-            return Err(Error::connection(format!("{} has no addresses", self.urls())));
-        }
-        select_ok(attempts).await.map(|(node, _)| node)
-    }
-
-    async fn members(&self) -> Result<Vec<(Key, Result<Client>)>> {
-        let (found, mut known) = (self.resolve().await?, self.known.lock());
-        known.retain(|key, _| found.iter().any(|(current, _)| current == key));
-        let mut member = |key, address: Result<Address>| {
-            if let Some(node) = known.get(&key) {
-                return Ok(node.clone());
-            }
-            let address = address?;
-            Ok(known
-                .entry(key)
-                .insert_entry(Client::of(Link::lazy(&address, &FOR_CALLS)?, address))
-                .get()
-                .clone())
-        };
-        Ok(found.into_iter().map(|(key, address)| (key, member(key, address))).collect())
-    }
 }
 
 /// The first error of a node that is really absent. A name's IPv6 addresses may be no more than
@@ -141,7 +61,7 @@ impl Client {
         }
     }
 
-    /// For calls that are about one server: a pool of several refuses them.
+    /// The one server that it reaches, as a client of its own. A pool of several refuses.
     pub async fn only_node(&self) -> Result<Self> {
         if let Some(node) = self.lone_node().await? {
             return Ok(node);

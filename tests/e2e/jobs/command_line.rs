@@ -77,3 +77,14 @@ fn a_job_file_runs_kernels() {
         "4.5 5.5"
     );
 }
+
+#[test]
+fn a_reader_that_has_gone_leaves_no_work_undone() {
+    let shell = with_inputs();
+    let inputs = "inputs = { x = 'x.npy', y = 'y.npy' }\noutputs = ['x', 'y']\n[[steps]]\nop = 'scal'\nx = 'x'";
+    assert!(!shell.file("bad.toml", inputs).unread("job submit bad.toml --wait"));
+    let id =
+        shell.file("good.toml", format!("{inputs}\nalpha = 2")).ok("job submit good.toml --wait");
+    assert!(shell.unread(&format!("job fetch {id} --out results")));
+    assert_eq!(shell.ok("blas dot results/x.npy results/y.npy"), "14");
+}

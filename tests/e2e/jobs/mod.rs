@@ -250,3 +250,14 @@ fn a_key_makes_a_repeat_harmless() {
     );
     assert_ne!(ok(submit(&ops, 1)).id, id);
 }
+
+#[test]
+fn dropping_a_map_records_its_write() {
+    let client = ok(Client::connect(shared_url()));
+    let mut job = client.new_job(shared_options());
+    let mut x = job.input(&[1.0f32, 2.0]);
+    ok(job.steps().map(&mut x, remgpu_client::MapMode::WriteInvalidate)).fill(7.0);
+    let id = ok(job.output("x", &x).submit()).id;
+    ok(client.wait_for_job(&id));
+    assert_eq!(ok(client.job_output::<f32>(&id, "x")), [7.0; 2]);
+}

@@ -110,6 +110,7 @@ fn wrong_launches_are_refused_and_change_nothing() {
         (Launch::blocks([1], [1 << 20]), good.clone(), InvalidValue),
         (Launch::global([1, 1, 1, 1]), good.clone(), InvalidValue),
         (Launch::global([usize::MAX, 2]), good.clone(), SizeOverflow),
+        (Launch::global([0, usize::MAX]).local([1, 2]), good.clone(), SizeOverflow),
         (eight().timeout(Duration::from_secs(1 << 20)), good.clone(), InvalidValue),
     ];
     for (index, (launch, arguments, expected)) in cases.into_iter().enumerate() {
@@ -249,4 +250,17 @@ fn a_launch_reads_a_read_only_buffer_after_events_of_two_queues() {
     ));
     assert!(ok(gpu.download(&y)) == vec![190.0; 1 << 20]);
     ok(gpu.wait_for_events(&events.each_ref()));
+}
+
+#[test]
+#[ignore = "needs OpenCL or CUDA"]
+fn a_program_is_never_handed_the_error_of_another_queue() {
+    let gpu = isolated();
+    let (program, x) = (ok(ok(gpu.queue()).build(&*source(SAXPY))), ok(gpu.zeros::<f32>(1)));
+    let beyond = x.strided(5, 1, 1).writable();
+    ok(gpu.scal(2.0, beyond));
+    for _ in 0..5 {
+        ok(program.kernel("saxpy"));
+    }
+    assert_eq!(crate::support::rejection(gpu.synchronize()), ErrorReason::OutOfBounds);
 }

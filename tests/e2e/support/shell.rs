@@ -1,6 +1,6 @@
 use std::fs;
 use std::path::PathBuf;
-use std::process::Output;
+use std::process::{Command, Output};
 
 use tempfile::TempDir;
 
@@ -41,7 +41,17 @@ impl Shell {
         assert!(message.contains(cause), "{line}: wanted {cause:?} in {message}");
     }
 
+    /// Whether it succeeds when nobody reads what it prints.
+    pub fn unread(&self, line: &str) -> bool {
+        let (_, closed) = std::io::pipe().unwrap();
+        self.command(line).stdout(closed).output().unwrap().status.success()
+    }
+
     fn run(&self, line: &str) -> Output {
+        self.command(line).output().unwrap()
+    }
+
+    fn command(&self, line: &str) -> Command {
         let mut command = super::remgpu();
         command
             .args(line.split(' '))
@@ -50,6 +60,6 @@ impl Shell {
         if line.starts_with("blas") && !line.contains("--device") {
             command.args(["--device", &super::device_name()]);
         }
-        command.output().unwrap()
+        command
     }
 }

@@ -111,3 +111,15 @@ fn the_two_team_example_runs() {
         "{printed}"
     );
 }
+
+#[test]
+fn a_flag_overrides_even_a_broken_variable_and_health_needs_no_token() {
+    let teams = Teams::start("[tenants.ann]");
+    let (token, by_name) =
+        (teams.server.path("token"), teams.server.url.replace("127.0.0.1", "localhost"));
+    fs::write(&token, token_of("ann")).unwrap();
+    let mut devices = remgpu();
+    devices.args(["devices", "--server", &by_name, "--token-file"]).arg(token);
+    crate::support::output_of(devices.env("REMGPU_TOKEN_FILE", "/absent")).unwrap();
+    crate::support::output_of(remgpu().args(["health", "--server", &by_name])).unwrap();
+}

@@ -175,7 +175,7 @@ fn an_admin_lists_ends_and_drains() {
     crate::support::eventually("the job says why it waits", || {
         ok(ops.job(&id)).waiting_for.contains("drained")
     });
-    assert_eq!(ok(ops.clear_device(index)), 0);
+    assert_eq!(ok(ops.drain_device_and_end_contexts(index)), 0);
     assert_eq!(rejection(second.synchronize()), DeviceDraining);
     ok(ops.undrain_device(index));
     assert_eq!(ok(ops.wait_for_job(&id)).state(), v1::JobState::Succeeded);

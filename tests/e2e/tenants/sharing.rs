@@ -91,7 +91,7 @@ fn the_ledger_outlives_the_server_and_splits_by_label() {
     assert!(csv.starts_with("\"tenant\",\"project\",\"device_seconds\",\"memory_byte_seconds\"\n\"ann\",\"'=1+1;'@x\",0."), "{csv}");
     assert_eq!(run("usage --since 2001-02 --until 2001-03-04T05:06").lines().count(), 1);
     assert!(
-        run("usage --json --hourly --by-device").contains("\"hour\"")
+        run("usage --json --by-hour --by-device").contains("\"hour\"")
             && run("top").contains("\nann ")
     );
 }

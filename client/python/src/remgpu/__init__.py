@@ -10,7 +10,7 @@ from remgpu._array import Array
 from remgpu._client import Client, connect
 from remgpu._context import Context, MemoryInfo
 from remgpu._device import Device
-from remgpu._graph import Graph, GraphRun
+from remgpu._graph import Graph, RunReport
 from remgpu._job import Job
 from remgpu._job_builder import JobBuilder
 from remgpu._kernel import Kernel, LocalMemory
@@ -24,7 +24,7 @@ __all__ = [
     "Device",
     "Error",
     "Graph",
-    "GraphRun",
+    "RunReport",
     "Job",
     "JobBuilder",
     "Kernel",

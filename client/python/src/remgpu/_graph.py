@@ -26,7 +26,7 @@ _CANCEL_SECONDS = 2.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class GraphRun:
+class RunReport:
     """How a run ended. `value` is the watched element, if there is one and an iteration ran."""
 
     iterations: int
@@ -68,7 +68,7 @@ class Graph:
         at_most: float | None = None,
         at_least: float | None = None,
         parameters: Iterable[complex] = (),
-    ) -> GraphRun:
+    ) -> RunReport:
         """Runs it once, or `max_iterations` times, or until the watched element passes a test.
 
         `parameters` are stored in the recording's first. Ctrl-C cancels the run.
@@ -93,7 +93,7 @@ class Graph:
             raise
         value = run.value if run.HasField("value") else None
         reason = _STOP_REASONS.get(run.stop_reason, "unknown")
-        return GraphRun(iterations=run.iterations, value=value, stop_reason=reason)
+        return RunReport(iterations=run.iterations, value=value, stop_reason=reason)
 
     def cancel(self) -> None:
         """Stops a run that another thread waits for, after a whole iteration."""

@@ -83,19 +83,23 @@ class Job:
 
     def output(self, name: str) -> NDArray[Any]:
         """Waits for the job, and downloads one of its outputs."""
+        self.wait()
         found = next((each for each in self._job.outputs if each.name == name), None)
         if found is None:
             raise NotFoundError(f"the job has no output {name!r}: {self.outputs}", "UNKNOWN_NAME")
-        self.wait()
         array = np.empty(tuple(found.shape), from_wire(found.type))
-        filling = Filling(memory_of(array))
+        filling, retry = Filling(memory_of(array)), Retry(_PATIENCE_SECONDS)
+
+        def take(message: bytes) -> None:
+            retry.succeeded()
+            filling.take(message)
 
         def fetch_rest() -> None:
             request = pb.FetchJobOutputRequest(id=self.id, name=name, offset_bytes=filling.filled)
-            self._link.receive_all("JobService/FetchJobOutput", request, filling.take)
+            self._link.receive_all("JobService/FetchJobOutput", request, take)
             filling.check_full()
 
-        Retry(_PATIENCE_SECONDS).run(fetch_rest)
+        retry.run(fetch_rest)
         return array
 
     def cancel(self) -> None:

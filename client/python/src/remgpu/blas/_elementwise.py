@@ -10,7 +10,7 @@ from remgpu._view import View
 from remgpu.v1 import blas_pb2 as pb
 from remgpu.v1.command_pb2 import Command
 
-Operator = Literal["+", "-", "*", "/", "<", "<=", "==", "negative", "sqrt"]
+Operator = Literal["+", "-", "*", "/", "<", "<=", "==", "negate", "sqrt"]
 
 _OPERATORS: dict[Operator, pb.Operator] = {
     "+": pb.OPERATOR_ADD,
@@ -20,7 +20,7 @@ _OPERATORS: dict[Operator, pb.Operator] = {
     "<": pb.OPERATOR_LESS,
     "<=": pb.OPERATOR_LESS_OR_EQUAL,
     "==": pb.OPERATOR_EQUAL,
-    "negative": pb.OPERATOR_NEGATE,
+    "negate": pb.OPERATOR_NEGATE,
     "sqrt": pb.OPERATOR_SQUARE_ROOT,
 }
 

@@ -18,7 +18,7 @@ def gemv(
     """y = alpha op(a) x + beta y."""
     rows, columns = matrix_shape("a", a, trans)
     call = MatrixCall(a)
-    y = call.or_zeros(y, (rows,))
+    y = call.or_zeros(y, (rows,), beta)
     request = pb.GemvRequest(
         operation=operation(trans),
         a=call.matrix("a", a),
@@ -43,7 +43,7 @@ def gerc(alpha: Coefficient, x: Array, y: Array, *, a: Array | None = None) -> A
 def _ger(conjugate: bool, alpha: Coefficient, x: Array, y: Array, a: Array | None) -> Array:
     shape = (view_of("x", x).size, view_of("y", y).size)
     call = MatrixCall(x)
-    a = call.or_zeros(a, shape)
+    a = call.or_zeros(a, shape, beta=1)
     request = pb.GerRequest(
         conjugate=conjugate,
         alpha=call.scalar("alpha", alpha),
@@ -92,7 +92,7 @@ def _symv(
 ) -> Array:
     rows, columns = matrix_shape("a", a)
     call = MatrixCall(a)
-    y = call.or_zeros(y, (rows,))
+    y = call.or_zeros(y, (rows,), beta)
     request = pb.SymvRequest(
         hermitian=hermitian,
         fill=fill(lower),

@@ -57,7 +57,7 @@ def gemm(
         raise mismatched(f"cannot multiply shapes {(rows, inner)} and {(other_inner, columns)}")
     batch = _batch_shape(a, b)
     call = MatrixCall(a, needs_one_layout=CONJUGATE_TRANSPOSE in (trans_a, trans_b))
-    c = call.or_zeros(c, (*batch, rows, columns))
+    c = call.or_zeros(c, (*batch, rows, columns), beta)
     request = pb.GemmRequest(
         operation_a=operation(trans_a),
         operation_b=operation(trans_b),
@@ -113,7 +113,7 @@ def _symm(
     matrix_shape("a", a)
     shape = matrix_shape("b", b)
     call = MatrixCall(a, needs_one_layout=True)
-    c = call.or_zeros(c, shape)
+    c = call.or_zeros(c, shape, beta)
     request = pb.SymmRequest(
         a=call.matrix("a", a),
         b=call.matrix("b", b),
@@ -162,7 +162,7 @@ def _syrk(
 ) -> Array:
     rows, _ = matrix_shape("a", a, trans)
     call = MatrixCall(a, needs_one_layout=hermitian)
-    c = call.or_zeros(c, (rows, rows))
+    c = call.or_zeros(c, (rows, rows), beta)
     request = pb.SyrkRequest(
         hermitian=hermitian,
         operation=operation(trans),

@@ -81,10 +81,14 @@ class MatrixCall:
         self._copies: list[View] = []
         self._written_back: list[tuple[View, View]] = []
 
-    def or_zeros(self, given: Array | None, shape: Shape) -> Array:
+    def or_zeros(self, given: Array | None, shape: Shape, beta: Coefficient) -> Array:
         if given is not None:
             return given
-        return Array(View.allocate(self.session, shape, self._dtype))
+        zeros = Array(View.allocate(self.session, shape, self._dtype))
+        # A graph allocates once, and would otherwise add to what its last iteration left.
+        if isinstance(beta, Array) or beta != 0:
+            zeros[...] = 0
+        return zeros
 
     def scalar(self, name: str, value: Coefficient) -> Scalar:
         return scalar(name, value, self.session)
