@@ -27,7 +27,7 @@ pub struct Args {
 }
 
 fn vector_size(text: &str) -> Result<usize, &'static str> {
-    let bytes = text.parse().ok().and_then(|size: bytesize::ByteSize| usize::try_from(size.0).ok());
+    let bytes = crate::target::size(text).ok().and_then(|size| usize::try_from(size).ok());
     let is_fit = |bytes: &usize| (1..8 << 30).contains(bytes) && bytes.is_multiple_of(1 << 20);
     bytes.filter(is_fit).ok_or("give a whole number of MiB below 8 GiB, such as 64MiB")
 }

@@ -6,7 +6,6 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use bytesize::ByteSize;
 use nix::sys::signal::{SigSet, Signal, kill};
 use nix::unistd::Pid;
 use remgpu_server::{Config, DevicePattern, Server};
@@ -52,8 +51,8 @@ pub struct Args {
     #[arg(long)]
     require_gpu: bool,
     /// The most host memory for buffers, such as 64GiB [default: 3/4 of the host's or the cgroup's]
-    #[arg(long, value_name = "SIZE")]
-    host_memory: Option<ByteSize>,
+    #[arg(long, value_name = "SIZE", value_parser = crate::target::size)]
+    host_memory: Option<u64>,
     /// Workers kept ready for isolated contexts, on each device [default: 1]
     #[arg(long, value_name = "N")]
     warm_workers: Option<usize>,
@@ -134,7 +133,7 @@ fn configure(args: Args) -> Result<Config> {
         config.devices = args.devices;
     }
     config.require_gpu |= args.require_gpu;
-    config.host_memory = args.host_memory.map(|size| size.0).or(config.host_memory);
+    config.host_memory = args.host_memory.or(config.host_memory);
     // This very file, even once an upgrade has replaced it on disk.
     config.workers.command = vec!["/proc/self/exe".into(), WORKER_COMMAND.into()];
     config.workers.warm = args.warm_workers.unwrap_or(config.workers.warm);

@@ -102,6 +102,10 @@ pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     parsed.ok_or("give a number of seconds, such as 30 or 0.5")
 }
 
+pub fn size(text: &str) -> Result<u64, &'static str> {
+    text.parse().map(|size: bytesize::ByteSize| size.0).map_err(|_| "give a size such as 64GiB")
+}
+
 impl DeviceArgs {
     pub fn options(&self) -> ContextOptions {
         self.options_on(self.device.unwrap_or_default())
