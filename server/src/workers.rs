@@ -20,7 +20,7 @@ use crate::{WorkerConfig, limits};
 const REFILL_DELAY: Duration = Duration::from_millis(200);
 const RETRY_DELAY: Duration = Duration::from_secs(5);
 /// What a worker is taken to hold of a GPU whose driver does not tell.
-const USUAL_OVERHEAD_BYTES: u64 = 600 << 20;
+const USUAL_OVERHEAD_BYTES: u64 = 1 << 30;
 
 /// A worker, and the threads that feed it.
 pub struct Isolate {

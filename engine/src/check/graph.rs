@@ -15,10 +15,8 @@ use crate::task::{Body, Givens, Loop, Place, Task};
 use crate::{BackendKind, Buffer, DataType, Description, Location, Number, Result};
 
 /// A device cannot be stopped within a loop. So one lasts about this long, and the scheduler has
-/// its say between two.
-const SLICE: Duration = Duration::from_millis(5);
-/// A longer iteration is scheduled step by step.
-const LONGEST_WHOLE_ITERATION: Duration = Duration::from_millis(10);
+/// its say between two. A longer iteration is scheduled step by step.
+const SLICE: Duration = Duration::from_millis(10);
 
 /// What a graph has besides its operations.
 pub struct GraphOptions<'a> {
@@ -217,10 +215,6 @@ impl Whole {
             u64::try_from(SLICE.as_nanos() / iteration.as_nanos()).ok()?.max(1);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         let body = Arc::new(Body { id, tasks, watch, tasks_before_test });
-        (is_on_device && iteration <= LONGEST_WHOLE_ITERATION).then_some(Self {
-            body,
-            uses,
-            iterations_per_slice,
-        })
+        (is_on_device && iteration <= SLICE).then_some(Self { body, uses, iterations_per_slice })
     }
 }

@@ -113,11 +113,12 @@ fn tenants() -> Teams {
 #[ignore = "takes every core"]
 fn long_loops_run_beside_other_tenants_small_calls() {
     let (teams, time, started) = (tenants(), length() / 10, Instant::now());
-    let open =
-        |number: usize| ok(teams.client(&format!("t{}", number % TENANTS)).context(options()));
+    let open = |number: usize| {
+        ok(teams.client(&format!("t{}", number % TENANTS)).context(options().without_fusion()))
+    };
     let goes_on = || started.elapsed() < time;
     let loops = |number: usize| {
-        let (gpu, order) = (open(number), 16 << number);
+        let (gpu, order) = (open(number), 64 << number);
         let identity: Vec<_> =
             (0..order * order).map(|i| f64::from(i % (order + 1) == 0)).collect();
         let identity = ok(gpu.upload_shaped(&identity, &[order, order]));
@@ -138,13 +139,17 @@ fn long_loops_run_beside_other_tenants_small_calls() {
         iterations
     };
     let calls = |number: usize| {
-        let (gpu, mut rng) = (open(number), Rng::with_seed(number as u64));
-        while goes_on() {
-            round(&gpu, &mut rng);
+        let gpu = open(number);
+        let (ones, mut x) = (ok(gpu.upload(&[1.0; 1024])), ok(gpu.zeros(1024)));
+        for count in (1..).take_while(|_| goes_on()) {
+            for _ in 0..4 {
+                ok(gpu.axpy(0.25, &ones, &mut x));
+            }
+            assert_eq!(ok(gpu.asum(&x)), 1024.0 * f64::from(count));
         }
     };
     let iterations: usize = thread::scope(|scope| {
-        (4..10).for_each(|number| drop(scope.spawn(move || calls(number))));
+        (4..12).for_each(|number| drop(scope.spawn(move || calls(number))));
         [0, 1, 2, 3]
             .map(|number| scope.spawn(move || loops(number)))
             .map(|thread| thread.join().unwrap())
