@@ -1,6 +1,7 @@
 //! What backends are given: plain descriptions of work whose operands have been checked.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -127,6 +128,8 @@ pub(crate) struct Body {
     pub watch: Option<(Place, DataType)>,
     /// How many of the tasks it takes to give the watched element its value.
     pub tasks_before_test: usize,
+    /// About how long it takes.
+    pub time: Duration,
 }
 
 /// Iterations that the device runs and tests by itself. The answer is how many ran, as a `u64`,

@@ -16,7 +16,7 @@ mod output;
 #[allow(dead_code)]
 #[path = "../../cli/progress.rs"]
 mod progress;
-#[path = "../../cli/job/step.rs"]
+#[path = "../../cli/job/step/mod.rs"]
 mod step;
 #[allow(dead_code)]
 #[path = "../../cli/target.rs"]

@@ -214,7 +214,7 @@ impl Whole {
         let iterations_per_slice =
             u64::try_from(SLICE.as_nanos() / iteration.as_nanos()).ok()?.max(1);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        let body = Arc::new(Body { id, tasks, watch, tasks_before_test });
+        let body = Arc::new(Body { id, tasks, watch, tasks_before_test, time: iteration });
         (is_on_device && iteration <= SLICE).then_some(Self { body, uses, iterations_per_slice })
     }
 }

@@ -1,25 +1,57 @@
-//! Graphs as CUDA graphs: one WHILE node, whose body has a kernel that makes the test.
+//! A graph's iterations as CUDA graphs, with a kernel that makes the test.
+//!
+//! CUDA's own WHILE node is not used. With driver 580 it can start a short body again while that is
+//! still running, which fails the whole context with Xid 13.
 
 use std::collections::VecDeque;
-use std::{mem, ptr};
+use std::mem::offset_of;
+use std::ptr;
+use std::time::Duration;
 
 use cudarc::driver::sys::{self, CUgraph, CUstream};
 
-use super::driver::{Context, Workspace, cu};
+use super::driver::{Context, Pinned, RawStream, Workspace, cu};
 use crate::kernels::Argument;
 use crate::task::{Body, Loop};
 use crate::{DataType, Result};
 
 /// A stream keeps this many. They name its scratch memory, so no other stream can run them.
 const KEPT: usize = 16;
+/// For work that takes longer, a launch and a look at the test cost little.
+const SHORT: Duration = Duration::from_micros(100);
+const MOST_COPIES: u64 = 8;
+/// How many iterations are launched before the first look at their test. It doubles from there.
+const FIRST_STRIDE: u64 = 16;
 
 /// As `progress` in `kernels/c/repeat.h`.
+#[derive(Default)]
 #[repr(C)]
 struct Progress {
+    has_stopped: u64,
+    /// As of the iteration before, for the kernels that come after the test.
+    had_stopped: u64,
     done: u64,
     limit: u64,
     is_tested: u64,
     between: [f64; 2],
+}
+
+/// How a body becomes a CUDA graph.
+#[derive(Clone, Copy)]
+pub(super) struct Layout {
+    /// Whether its kernels do nothing once the run has stopped, so that more may be launched.
+    is_guarded: bool,
+    /// Iterations in one launch.
+    pub copies: u64,
+}
+
+impl Layout {
+    /// Only remgpu's own kernels have a guard.
+    pub fn new(body: &Body, is_all_generated: bool) -> Self {
+        let fitting = u64::try_from(SHORT.as_nanos() / body.time.as_nanos().max(1)).unwrap_or(0);
+        let is_guarded = is_all_generated && fitting > 0;
+        Self { is_guarded, copies: if is_guarded { fitting.min(MOST_COPIES) } else { 1 } }
+    }
 }
 
 /// One stream's loops.
@@ -41,163 +73,112 @@ impl Loops {
         self.ready.remove(index).map(|(_, executable)| executable)
     }
 
+    /// The flag that makes a kernel before or after the test do nothing.
+    pub fn guard(&self, layout: Layout, is_after_test: bool) -> Option<u64> {
+        let offset = match is_after_test {
+            false => offset_of!(Progress, has_stopped),
+            true => offset_of!(Progress, had_stopped),
+        };
+        layout.is_guarded.then_some(self.progress.address + offset as u64)
+    }
+
     /// The last arguments of the kernel that makes the body's test.
-    pub fn test(
-        &self,
-        capture: &Capture,
-        body: &Body,
-        memory: &[u64],
-        answer: u64,
-    ) -> [Argument; 5] {
+    pub fn test(&self, body: &Body, memory: &[u64], answer: u64) -> [Argument; 4] {
         let (watch, is_double) = body.watch.map_or((0, false), |(at, data_type)| {
             (at.address(memory), data_type == DataType::Float64)
         });
-        [capture.condition, self.progress.address, watch, is_double.into(), answer]
-            .map(Argument::Word)
+        [self.progress.address, watch, is_double.into(), answer].map(Argument::Word)
     }
 
-    /// Starts a loop, and keeps it for next time.
+    /// Launches iterations until the last is under way, and keeps the loop for next time.
     ///
     /// # Safety
-    /// It was captured from the task's body, whose memory outlives the work.
+    /// It was captured from the task's body, whose memory outlives the work. Its test writes to
+    /// `answer`, which holds zeros.
     pub unsafe fn launch(
         &mut self,
         executable: Executable,
         task: &Loop,
-        stream: CUstream,
+        stream: &RawStream,
+        answer: &Pinned,
     ) -> Result<()> {
         let progress = Progress {
-            done: 0,
             limit: task.iterations,
             is_tested: task.between.is_some().into(),
             between: task.between.unwrap_or_default(),
+            ..Progress::default()
         };
-        let raw = executable.0;
+        let (raw, Layout { is_guarded, copies }) = (executable.raw, executable.layout);
         self.ready.truncate(KEPT - 1);
         self.ready.push_front((task.body.id, executable));
-        // SAFETY: the caller's promise. The driver has copied pageable data by the time it returns.
+        // SAFETY: the caller's promise. The driver has copied pageable data by the time it returns,
+        // and the answer is read only while the stream is idle.
         unsafe {
-            cu!(cuMemcpyHtoDAsync_v2(
-                self.progress.address,
-                (&raw const progress).cast(),
-                size_of::<Progress>(),
-                stream
-            ))?;
-            cu!(cuGraphLaunch(raw, stream))
+            let (from, bytes) = ((&raw const progress).cast(), size_of::<Progress>());
+            cu!(cuMemcpyHtoDAsync_v2(self.progress.address, from, bytes, stream.raw))?;
+            let mut next_look = if is_guarded { FIRST_STRIDE } else { 1 };
+            for launched in (0..task.iterations.div_ceil(copies)).map(|count| count * copies) {
+                if task.between.is_some() && launched >= next_look {
+                    stream.finish()?;
+                    if answer.pointer.cast::<u64>().read_volatile() != 0 {
+                        break;
+                    }
+                    next_look = if is_guarded { 2 * launched } else { launched + 1 };
+                }
+                cu!(cuGraphLaunch(raw, stream.raw))?;
+            }
         }
+        Ok(())
     }
 }
 
-/// While this lives, the stream's work becomes the body of a loop instead of running.
+/// While this lives, the stream's work becomes a graph instead of running.
 pub(super) struct Capture {
-    graph: CUgraph,
-    condition: sys::CUgraphConditionalHandle,
     /// Present until the capture has ended.
     stream: Option<CUstream>,
+    graph: CUgraph,
 }
 
 impl Capture {
     /// # Safety
-    /// The driver has conditional nodes, and the stream outlives the capture.
-    pub unsafe fn begin(context: Context, stream: CUstream) -> Result<Self> {
-        let (mut graph, mut node) = (ptr::null_mut(), ptr::null_mut());
-        // SAFETY: the pointers are to locals, and zeros are valid parameters. The driver points
-        // `phGraph_out` at the body's graph, which belongs to the node.
-        unsafe {
-            cu!(cuGraphCreate(&mut graph, 0))?;
-            let mut capture = Self { graph, condition: 0, stream: None };
-            cu!(cuGraphConditionalHandleCreate(
-                &mut capture.condition,
-                graph,
-                context.raw,
-                1,
-                sys::CU_GRAPH_COND_ASSIGN_DEFAULT
-            ))?;
-            let mut parameters: sys::CUgraphNodeParams = mem::zeroed();
-            parameters.type_ = sys::CUgraphNodeType::CU_GRAPH_NODE_TYPE_CONDITIONAL;
-            parameters.__bindgen_anon_1.conditional = sys::CUDA_CONDITIONAL_NODE_PARAMS {
-                handle: capture.condition,
-                type_: sys::CUgraphConditionalNodeType::CU_GRAPH_COND_TYPE_WHILE,
-                size: 1,
-                phGraph_out: ptr::null_mut(),
-                ctx: context.raw,
-            };
-            cu!(cuGraphAddNode_v2(&mut node, graph, ptr::null(), ptr::null(), 0, &mut parameters))?;
-            let body = *parameters.__bindgen_anon_1.conditional.phGraph_out;
-            // Any other mode would make some calls of other lanes fail meanwhile.
-            let mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
-            cu!(cuStreamBeginCaptureToGraph(stream, body, ptr::null(), ptr::null(), 0, mode))?;
-            capture.stream = Some(stream);
-            Ok(capture)
-        }
+    /// The stream outlives the capture.
+    pub unsafe fn begin(stream: CUstream) -> Result<Self> {
+        // Any other mode would make some calls of other lanes fail meanwhile.
+        let mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+        // SAFETY: the caller's promise.
+        unsafe { cu!(cuStreamBeginCapture_v2(stream, mode))? };
+        Ok(Self { stream: Some(stream), graph: ptr::null_mut() })
     }
 
-    pub fn finish(mut self) -> Result<Executable> {
-        let (body, mut raw) = (self.end()?, ptr::null_mut());
-        // SAFETY: both graphs are alive, and the pointer is to a local.
-        unsafe {
-            forbid_overlap(body)?;
-            cu!(cuGraphInstantiateWithFlags(&mut raw, self.graph, 0)).map(|()| Executable(raw))
-        }
+    pub fn finish(mut self, layout: Layout) -> Result<Executable> {
+        self.end()?;
+        let mut raw = ptr::null_mut();
+        // SAFETY: the graph is alive, and the pointer is to a local.
+        unsafe { cu!(cuGraphInstantiateWithFlags(&mut raw, self.graph, 0))? };
+        Ok(Executable { raw, layout })
     }
 
-    /// Returns the body, the first time.
-    fn end(&mut self) -> Result<CUgraph> {
-        let mut body = ptr::null_mut();
-        let Some(stream) = self.stream.take() else { return Ok(body) };
-        // SAFETY: the stream is being captured, and the pointer is to a local.
-        let ended = unsafe { cu!(cuStreamEndCapture(stream, &mut body)) };
-        // A failed capture frees the body, and the driver then crashes if its parent is destroyed.
-        ended.map(|()| body).inspect_err(|_| self.graph = ptr::null_mut())
+    fn end(&mut self) -> Result<()> {
+        let Some(stream) = self.stream.take() else { return Ok(()) };
+        // SAFETY: the stream is being captured. If that has failed, the graph stays null.
+        unsafe { cu!(cuStreamEndCapture(stream, &mut self.graph)) }
     }
-}
-
-/// Makes each node wait for the end of those before it, which a library's kernels may not ask for.
-/// With driver 580, a loop whose kernels overlap (programmatic dependent launch) soon fails the
-/// whole context, with Xid 13, if other streams are busy.
-///
-/// # Safety
-/// The graph is alive.
-unsafe fn forbid_overlap(graph: CUgraph) -> Result<()> {
-    let (none, mut count) = (ptr::null_mut(), 0);
-    // SAFETY: each array has room for `count` edges, and zeros describe an ordinary edge.
-    unsafe {
-        cu!(cuGraphGetEdges_v2(graph, none, none, ptr::null_mut(), &mut count))?;
-        if count == 0 {
-            return Ok(());
-        }
-        let ordinary: sys::CUgraphEdgeData = mem::zeroed();
-        let (mut from, mut to) = (vec![ptr::null_mut(); count], vec![ptr::null_mut(); count]);
-        let mut kinds = vec![ordinary; count];
-        cu!(cuGraphGetEdges_v2(
-            graph,
-            from.as_mut_ptr(),
-            to.as_mut_ptr(),
-            kinds.as_mut_ptr(),
-            &mut count
-        ))?;
-        for ((from, to), kind) in from.iter().zip(&to).zip(&kinds) {
-            if *kind != ordinary {
-                tracing::debug!("two kernels of a loop were kept from overlapping");
-                cu!(cuGraphRemoveDependencies_v2(graph, from, to, kind, 1))?;
-                cu!(cuGraphAddDependencies_v2(graph, from, to, &ordinary, 1))?;
-            }
-        }
-    }
-    Ok(())
 }
 
 impl Drop for Capture {
     fn drop(&mut self) {
         let _ = self.end();
         if !self.graph.is_null() {
-            // SAFETY: `begin` created it. An executable does not need its graph.
+            // SAFETY: the capture made it. An executable does not need its graph.
             unsafe { sys::cuGraphDestroy(self.graph) };
         }
     }
 }
 
-pub(super) struct Executable(sys::CUgraphExec);
+pub(super) struct Executable {
+    raw: sys::CUgraphExec,
+    layout: Layout,
+}
 
 // SAFETY: any one thread at a time may use it.
 unsafe impl Send for Executable {}
@@ -205,6 +186,6 @@ unsafe impl Send for Executable {}
 impl Drop for Executable {
     fn drop(&mut self) {
         // SAFETY: it is destroyed once. The driver lets a launch of it finish.
-        unsafe { sys::cuGraphExecDestroy(self.0) };
+        unsafe { sys::cuGraphExecDestroy(self.raw) };
     }
 }

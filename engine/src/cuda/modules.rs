@@ -8,10 +8,10 @@ use cudarc::driver::sys;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
-use super::driver::{self, Context, RawStream, cu};
+use super::driver::{Context, RawStream, cu};
 use super::nvrtc::Nvrtc;
 use crate::Result;
-use crate::kernels::{Dialect, DiskCache, Geometry, Launch, Program, Tile};
+use crate::kernels::{Argument, Dialect, DiskCache, Geometry, Launch, Program, Tile};
 
 /// The best of a sweep on an H200. Element-wise kernels gain 5% from the smallest blocks.
 const GEOMETRY: Geometry = Geometry {
@@ -21,8 +21,6 @@ const GEOMETRY: Geometry = Geometry {
     max_partials: 4096,
     merge_threads: 1024,
 };
-
-const FIRST_DRIVER_WITH_LOOPS: i32 = 12_040;
 
 pub(super) struct Modules {
     pub compiler_version: String,
@@ -41,37 +39,29 @@ impl Modules {
         let nvrtc = Nvrtc::load()?;
         let geometry = GEOMETRY;
         context.enter()?;
-        let load_all = |programs| -> Result<HashMap<_, _>> {
-            let compiled = compile_all(programs, &nvrtc, &geometry, capability, cache)?;
-            compiled.iter().map(|(program, cubin)| Ok((*program, load(program, cubin)?))).collect()
-        };
-        let mut functions = load_all(Program::all())?;
-        if driver::version_number()? >= FIRST_DRIVER_WITH_LOOPS {
-            match load_all(Program::for_loops()) {
-                Ok(loaded) => functions.extend(loaded),
-                Err(error) => tracing::warn!(%error, "graphs will run step by step"),
-            }
-        }
+        let load_one =
+            |(program, cubin): (Program, Vec<u8>)| Ok((program, load(&program, &cubin)?));
+        let compiled = compile_all(&nvrtc, &geometry, capability, cache)?;
+        let functions = compiled.into_iter().map(load_one).collect::<Result<_>>()?;
         Ok(Self { compiler_version: nvrtc.version, geometry, functions })
     }
 
-    pub fn has_loops(&self) -> bool {
-        self.functions.contains_key(&Program::Repeat(None))
-    }
-
+    /// The kernels do nothing if `guard` is the address of a word that is not 0.
+    ///
     /// # Safety
-    /// The launches are `kernels::plan`'s for `program`, over memory that outlives them.
+    /// The launches are `kernels::plan`'s for `program`. Their memory and the guard outlive them.
     pub unsafe fn launch(
         &self,
         program: &Program,
         launches: &[Launch],
         stream: &RawStream,
+        guard: Option<u64>,
     ) -> Result<()> {
-        let functions = &self.functions[program];
+        let (functions, guard) = (&self.functions[program], [Argument::Memory(guard.unwrap_or(0))]);
         for launch in launches {
-            let mut arguments: SmallVec<[*mut c_void; 64]> = launch
-                .arguments
+            let mut arguments: SmallVec<[*mut c_void; 64]> = guard
                 .iter()
+                .chain(&launch.arguments)
                 .map(|argument| argument.bytes().as_ptr().cast_mut().cast())
                 .collect();
             // SAFETY: the caller's promise. The driver copies the arguments before it returns.
@@ -96,7 +86,6 @@ impl Modules {
 }
 
 fn compile_all(
-    programs: Vec<Program>,
     nvrtc: &Nvrtc,
     geometry: &Geometry,
     (major, minor): (i32, i32),
@@ -108,7 +97,7 @@ fn compile_all(
         let key = format!("NVRTC {} {options:?}\n{source}", nvrtc.version);
         Ok((program, cache.get_or_compile(&key, || nvrtc.cubin(&source, &options))?))
     };
-    programs.into_par_iter().map(compile).collect()
+    [Program::all(), Program::for_loops()].concat().into_par_iter().map(compile).collect()
 }
 
 fn load(program: &Program, cubin: &[u8]) -> Result<Vec<sys::CUfunction>> {
@@ -131,9 +120,7 @@ mod tests {
     #[ignore = "needs libnvrtc"]
     fn all_routines_compile() {
         let cache = DiskCache::new(std::env::var_os("REMGPU_TEST_CUBINS").map(Into::into));
-        let programs = [Program::all(), Program::for_loops()].concat();
-        let compiled =
-            compile_all(programs, &Nvrtc::load().unwrap(), &GEOMETRY, (9, 0), &cache).unwrap();
+        let compiled = compile_all(&Nvrtc::load().unwrap(), &GEOMETRY, (9, 0), &cache).unwrap();
         // BLAS, element-wise products, fusions, scalar arithmetic and loops' tests.
         assert_eq!(compiled.len(), 54 + 12 + 26 + 4 + 5);
         assert!(compiled.iter().all(|(_, cubin)| cubin.starts_with(b"\x7fELF")));

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::cublas::{Cublas, Handle};
 use super::driver::{Context, Pinned, RawStream, Workspace, cu};
-use super::loops::{Capture, Executable, Loops};
+use super::loops::{Capture, Executable, Layout, Loops};
 use super::modules::Modules;
 use super::programs::Programs;
 use super::timing::Event;
@@ -116,27 +116,27 @@ impl CudaStream {
         Ok(())
     }
 
-    fn run_generated(&mut self, task: &Task, memory: &[u64]) -> Result<()> {
+    fn run_generated(&mut self, task: &Task, memory: &[u64], guard: Option<u64>) -> Result<()> {
         let unsupported = || error!(Unsupported, "remgpu's own kernels need NVRTC");
         let Generated { modules, scratch, .. } = self.generated.as_mut().ok_or_else(unsupported)?;
         let (program, launches) =
             kernels::plan(task, memory, &modules.geometry, scratch).ok_or_else(unsupported)?;
         // SAFETY: the plan is this program's. The lane keeps the memory, and `self` the scratch.
-        unsafe { modules.launch(&program, &launches, &self.stream) }
+        unsafe { modules.launch(&program, &launches, &self.stream, guard) }
     }
 
     /// Answers that no iteration ran, if the body cannot be a CUDA graph.
     fn run_loop(&mut self, task: &Loop, memory: &[u64], blas: Implementation) -> Result<()> {
+        // SAFETY: the buffer holds an `Answer`, and any earlier one has been waited for.
+        unsafe { self.answer.pointer.write_bytes(0, size_of::<Answer>()) };
         let known = self.loops.take(&task.body).map(Some);
         let captured = known.map_or_else(|| self.capture(&task.body, memory, blas), Ok);
         match captured.inspect_err(|error| tracing::warn!(%error, "a graph runs step by step")) {
             // SAFETY: it is this body's loop, and the lane keeps the memory.
-            Ok(Some(executable)) => unsafe { self.loops.launch(executable, task, self.stream.raw) },
-            _ => {
-                // SAFETY: the buffer holds an `Answer`, and any earlier one has been waited for.
-                unsafe { self.answer.pointer.write_bytes(0, size_of::<Answer>()) };
-                Ok(())
-            }
+            Ok(Some(executable)) => unsafe {
+                self.loops.launch(executable, task, &self.stream, &self.answer)
+            },
+            _ => Ok(()),
         }
     }
 
@@ -147,33 +147,41 @@ impl CudaStream {
         blas: Implementation,
     ) -> Result<Option<Executable>> {
         let modules = self.generated.as_ref().map(|generated| generated.modules.clone());
-        let Some(modules) = modules.filter(|modules| modules.has_loops()) else { return Ok(None) };
-        // SAFETY: the driver has loops, and the stream lives as long as `self`.
-        let capture = unsafe { Capture::begin(self.context, self.stream.raw)? };
-        let test = self.loops.test(&capture, body, memory, self.answer.address());
+        let Some(modules) = modules else { return Ok(None) };
+        let layout = Layout::new(body, body.tasks.iter().all(|(task, _)| is_generated(task, blas)));
+        let test = self.loops.test(body, memory, self.answer.address());
         let run_test = |stream: &RawStream, calculated, before: Vec<_>| {
             let launch = Launch::on_one_thread(before.into_iter().chain(test.clone()));
             // SAFETY: those are the program's arguments, and `self` keeps what is not the lane's.
-            unsafe { modules.launch(&Program::Repeat(calculated), &[launch], stream) }
+            unsafe { modules.launch(&Program::Repeat(calculated), &[launch], stream, None) }
         };
-        let mut is_tested = false;
-        for (count, (task, allocations)) in (1..).zip(&body.tasks) {
-            let own: Vec<_> = allocations.iter().map(|&index| memory[index]).collect();
-            match task {
-                // A launch takes as long as a small kernel does, so the test shares one if it can.
-                Task::Calculate { data_type, steps }
-                    if !is_tested && count >= body.tasks_before_test =>
-                {
-                    run_test(&self.stream, Some(*data_type), calculation_arguments(steps, &own))?;
-                    is_tested = true;
+        // SAFETY: the stream lives as long as `self`.
+        let capture = unsafe { Capture::begin(self.stream.raw)? };
+        for _ in 0..layout.copies {
+            let mut is_tested = false;
+            for (count, (task, allocations)) in (1..).zip(&body.tasks) {
+                let own: Vec<_> = allocations.iter().map(|&index| memory[index]).collect();
+                match (task, self.loops.guard(layout, is_tested)) {
+                    // A launch takes as long as a small kernel does, so the test shares one if it can.
+                    (Task::Calculate { data_type, steps }, _)
+                        if !is_tested && count >= body.tasks_before_test =>
+                    {
+                        run_test(
+                            &self.stream,
+                            Some(*data_type),
+                            calculation_arguments(steps, &own),
+                        )?;
+                        is_tested = true;
+                    }
+                    (_, guard @ Some(_)) => self.run_generated(task, &own, guard)?,
+                    (_, None) => self.submit(task, &own, blas)?,
                 }
-                _ => self.submit(task, &own, blas)?,
+            }
+            if !is_tested {
+                run_test(&self.stream, None, Vec::new())?;
             }
         }
-        if !is_tested {
-            run_test(&self.stream, None, Vec::new())?;
-        }
-        capture.finish().map(Some)
+        capture.finish(layout).map(Some)
     }
 
     /// # Safety
@@ -236,6 +244,15 @@ impl CudaStream {
     }
 }
 
+fn is_generated(task: &Task, blas: Implementation) -> bool {
+    match task {
+        Task::Fused(_) | Task::Calculate { .. } => true,
+        Task::Level1(own) if Routine::OWN.contains(&own.routine) => true,
+        Task::Level1(_) | Task::Givens { .. } => blas == Implementation::Auto,
+        _ => false,
+    }
+}
+
 impl Stream for CudaStream {
     fn submit(&mut self, task: &Task, memory: &[u64], blas: Implementation) -> Result<()> {
         self.context.enter()?;
@@ -272,18 +289,16 @@ impl Stream for CudaStream {
                 (Task::Launch(launch), _) => self.programs.launch(launch, memory, &self.stream),
                 (Task::Loop(task), _) => self.run_loop(task, memory, blas),
                 (Task::Dense(task), _) => self.vendor()?.dense(task, memory, blas),
-                (Task::Level1(own), _) if Routine::OWN.contains(&own.routine) => {
-                    self.run_generated(task, memory)
-                }
-                (Task::Fused(_) | Task::Calculate { .. }, _) | (_, Implementation::Auto) => {
-                    self.run_generated(task, memory)
-                }
-                (Task::Level1(task), Implementation::Vendor) => {
-                    self.vendor()?.level1(task, memory, answer)
+                (Task::Level1(routine), _) if !is_generated(task, blas) => {
+                    self.vendor()?.level1(routine, memory, answer)
                 }
                 (Task::Givens { routine, data_type, operands }, Implementation::Vendor) => {
                     self.vendor_givens(*routine, *data_type, operands, memory)
                 }
+                (
+                    Task::Level1(_) | Task::Givens { .. } | Task::Fused(_) | Task::Calculate { .. },
+                    _,
+                ) => self.run_generated(task, memory, None),
             }
         }
     }

@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use remgpu_client::{Buffer, Client, Context, Run};
+use remgpu_client::{Buffer, Calculation, Client, Context, Run};
 
 use super::until_nothing_is_held;
 use crate::support::{Teams, ok, options};
@@ -124,17 +124,21 @@ fn long_loops_run_beside_other_tenants_small_calls() {
         let identity = ok(gpu.upload_shaped(&identity, &[order, order]));
         let (ones, mut x) = (ok(gpu.upload(&vec![1.0; order])), ok(gpu.zeros(order)));
         let (sum, mut graph) = (ok(gpu.zeros::<f64>(1)), gpu.new_graph());
-        // Two of the four loops have a library's kernels.
-        match number % 2 {
-            0 => ok(graph.steps().axpy(1.0, &ones, &mut x)),
-            _ => ok(graph.steps().gemv(1.0, &identity, &ones, 1.0, &mut x)),
+        // The shortest body there is, one with a library's kernels, and two of remgpu's own.
+        match number {
+            0 => ok(graph.steps().calculate(Calculation::add(sum.at(0), order as f64), sum.at(0))),
+            1 => ok(graph.steps().gemv(1.0, &identity, &ones, 1.0, &mut x)),
+            _ => ok(graph.steps().axpy(1.0, &ones, &mut x)),
         }
-        ok(graph.steps().asum_into(&x, sum.at(0)));
+        if number > 0 {
+            ok(graph.steps().asum_into(&x, sum.at(0)));
+        }
         let (graph, mut iterations) = (ok(graph.watch(sum.at(0)).build()), 0);
         while iterations == 0 || goes_on() {
             iterations += 1000;
-            let report = ok(gpu.run_graph(&graph, Run::times(1000)));
-            assert_eq!(report.value, Some((iterations * order) as f64));
+            let goal = (iterations * order) as f64;
+            let report = ok(gpu.run_graph(&graph, Run::times(9999).until_at_least(goal)));
+            assert_eq!((report.iterations, report.value), (1000, Some(goal)));
         }
         iterations
     };

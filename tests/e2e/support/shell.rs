@@ -56,6 +56,7 @@ impl Shell {
         command
             .args(line.split(' '))
             .current_dir(&self.0)
+            .env("XDG_STATE_HOME", self.0.path())
             .env("REMGPU_SERVER", super::shared_url());
         if line.starts_with("blas") && !line.contains("--device") {
             command.args(["--device", &super::device_name()]);

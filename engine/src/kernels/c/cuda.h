@@ -12,4 +12,7 @@ typedef long long i64;
 #define BLOCKS ((u64)gridDim.x)
 #define BARRIER() __syncthreads()
 #define NOT_A_NUMBER ((real)__int_as_float(0x7fc00000))
+// A graph's iterations are launched ahead of their test. Those after the last must do nothing.
+#define GUARD_PARAMETER const u64* is_skipped,
+#define GUARD() if (is_skipped && *is_skipped) return
 #define LOAD_ONCE(from) __ldcs(from)

@@ -38,8 +38,9 @@ typedef struct {
 #define KEEP(v) HELD(given.steps[s].x##v).bits = packs##v.bits;
 
 // `loaded` and `stored` have a bit for each vector. A reduction comes after the `count` steps.
-KERNEL(THREADS) run(u64 n EACH_VECTOR(VECTOR_PARAMETERS) EACH_SOURCE(SOURCE_PARAMETER),
+KERNEL(THREADS) run(GUARD_PARAMETER u64 n EACH_VECTOR(VECTOR_PARAMETERS) EACH_SOURCE(SOURCE_PARAMETER),
                     u64 loaded, u64 stored, u64 count, const recipe given LAST_PARAMETERS) {
+  GUARD();
   bool is_packed = true;
   EACH_VECTOR(VECTOR_SETUP)
 #if REDUCES

@@ -16,4 +16,6 @@ typedef long i64;
 #define BLOCKS ((u64)get_num_groups(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define NOT_A_NUMBER ((real)NAN)
+#define GUARD_PARAMETER
+#define GUARD()
 #define LOAD_ONCE(from) (*(from))

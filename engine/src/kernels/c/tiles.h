@@ -16,7 +16,8 @@ FUNCTION void merge_block(SHARED_POINTER partial* slots, partial own, int thread
     }
 }
 
-KERNEL(MERGE_THREADS) merge_partials(u64 count LAST_PARAMETERS) {
+KERNEL(MERGE_THREADS) merge_partials(GUARD_PARAMETER u64 count LAST_PARAMETERS) {
+    GUARD();
     SHARED partial slots[MERGE_THREADS];
     partial sum = empty();
     #pragma unroll 4
