@@ -205,8 +205,16 @@ impl Pending<'_> {
     }
 
     pub async fn get(&mut self) -> Result<reply::Kind> {
-        // Yielding for a moment keeps this thread awake without holding up its other tasks.
-        let sleep_from = Instant::now() + remgpu_reactor::spin_time();
+        // Yielding for a moment keeps this thread awake without holding up its other tasks. Only two
+        // callers do so for long, since many would take the cores from the network threads.
+        static PATIENT: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(2);
+        let place = PATIENT.try_acquire();
+        let spin = if place.is_ok() {
+            remgpu_reactor::patient_spin_time()
+        } else {
+            remgpu_reactor::spin_time()
+        };
+        let sleep_from = Instant::now() + spin;
         let reply = poll_fn(|task| match self.reply.try_recv() {
             Ok(reply) => Poll::Ready(Some(reply)),
             Err(oneshot::error::TryRecvError::Closed) => Poll::Ready(None),
