@@ -7,6 +7,10 @@ use remgpu_proto::v1::DataType;
 
 mod sealed {
     pub trait Sealed {}
+
+    pub trait Part: super::Element + Into<f64> {
+        fn round(value: f64) -> Self;
+    }
 }
 
 /// A type that a buffer can hold.
@@ -27,7 +31,15 @@ pub trait Float: Element {
     fn from_parts(real: f64, imag: f64) -> Self;
 }
 
-/// `f32` or `f64`.
+/// `f32` or `f64`. A literal with no type is the second, as usual:
+///
+/// ```
+/// # use remgpu_client::{Blocking, Client, Device};
+/// # let server = remgpu_server::Server::start(Default::default())?;
+/// # let gpu = Client::connect(&server.address().to_string()).wait()?.context(Device::Best).wait()?;
+/// assert_eq!(gpu.nrm2(&gpu.upload(&[3.0, 4.0]).wait()?).wait()?, 5.0);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub trait Real: Float<Real = Self> + Into<f64> {}
 
 macro_rules! elements {
@@ -46,20 +58,27 @@ elements!(
     i8: Int8, i16: Int16, i32: Int32, i64: Int64, u8: Uint8, u16: Uint16, u32: Uint32, u64: Uint64
 );
 
+impl<R: sealed::Part> Real for R {}
+
+// One for both, so that the compiler knows the type of a norm before that of a literal such as 3.0.
+impl<R: sealed::Part> Float for R {
+    type Real = Self;
+
+    fn to_parts(self) -> (f64, Option<f64>) {
+        (self.into(), None)
+    }
+
+    fn from_parts(real: f64, _: f64) -> Self {
+        R::round(real)
+    }
+}
+
 macro_rules! floats {
     ($($real:ty: $complex:ty),*) => {$(
-        impl Real for $real {}
-
-        impl Float for $real {
-            type Real = Self;
-
-            fn to_parts(self) -> (f64, Option<f64>) {
-                (self.into(), None)
-            }
-
+        impl sealed::Part for $real {
             #[allow(clippy::cast_possible_truncation, reason = "rounding is the purpose")]
-            fn from_parts(real: f64, _: f64) -> Self {
-                real as Self
+            fn round(value: f64) -> Self {
+                value as Self
             }
         }
 
