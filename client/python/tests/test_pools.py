@@ -134,7 +134,7 @@ def test_a_name_stands_for_all_its_addresses_and_a_context_keeps_to_one(start_se
 
 def test_jobs_are_found_on_any_node_and_keys_lead_back_to_theirs(pool, small, large):
     first = doubling(remgpu.connect(small.url), [1], idempotency_key="first").submit()
-    second = doubling(pool, [2], idempotency_key="second").submit()
+    second = doubling(pool, [2]).submit()
     assert [job.id for job in remgpu.connect(large.url).jobs()] == [second.id]
     assert doubling(pool, [1], idempotency_key="first").submit().id == first.id
     assert [job.id for job in pool.jobs()] == [second.id, first.id]

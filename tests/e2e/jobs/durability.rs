@@ -1,12 +1,14 @@
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use remgpu_client::{Blocking, Device, ErrorReason, JobState};
 
 use super::{SMALL, doubling, hog};
-use crate::support::{Server, Teams, eventually, ok, rejection, remgpu, shared_options};
+use crate::support::{
+    Server, Teams, eventually, is_running, ok, rejection, remgpu, shared_options,
+};
 
 pub(super) fn job_files(teams: &Teams) -> usize {
     let names =
@@ -21,6 +23,8 @@ pub(super) fn job_files(teams: &Teams) -> usize {
 #[test]
 fn two_hundred_jobs_survive_kills_at_random_moments() {
     const JOBS: usize = 200;
+    const LONGEST: Duration = Duration::from_secs(300);
+    let started = Instant::now();
     let mut teams = Teams::start(
         "jobs.max_attempts = 100\nworkers.warm = 0\n[tenants.a]\n[tenants.b]\n[tenants.c]\nweight = 2",
     );
@@ -51,7 +55,11 @@ fn two_hundred_jobs_survive_kills_at_random_moments() {
                                 acknowledged.fetch_add(1, Ordering::Relaxed),
                             );
                         }
-                        Err(error) => assert_eq!(error.reason(), None, "{error}"),
+                        // Without a bound, a failure of the main thread would hang the test.
+                        Err(error) => assert!(
+                            error.reason().is_none() && started.elapsed() < LONGEST,
+                            "{error}"
+                        ),
                     }
                     thread::sleep(Duration::from_millis(5));
                 };
@@ -61,7 +69,13 @@ fn two_hundred_jobs_survive_kills_at_random_moments() {
         let (submitters, mut rng) = ([0, 1, 2].map(submit_share), fastrand::Rng::with_seed(5));
         for kill in 1..=10 {
             let after = kill * JOBS / 10 - rng.usize(..JOBS / 10);
-            eventually("more are submitted", || acknowledged.load(Ordering::Relaxed) >= after);
+            eventually("more are submitted", || {
+                assert!(
+                    is_running(teams.server.pid().cast_signed()),
+                    "the server has died by itself"
+                );
+                acknowledged.load(Ordering::Relaxed) >= after
+            });
             thread::sleep(Duration::from_micros(rng.u64(..20_000)));
             teams = teams.restart();
         }
