@@ -25,6 +25,7 @@ mod pools;
 mod published;
 mod random_commands;
 mod shared_memory;
+mod side_by_side;
 mod support;
 mod telemetry;
 mod tenants;

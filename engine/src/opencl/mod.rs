@@ -14,6 +14,7 @@ mod raw;
 mod session;
 mod signature;
 mod stream;
+mod turns;
 
 use std::sync::Arc;
 

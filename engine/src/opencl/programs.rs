@@ -18,6 +18,7 @@ use super::properties::text;
 use super::raw::{Checked, Handle, Owned, Status, enqueue};
 use super::session::{LazySession, kernel};
 use super::signature;
+use super::turns::Turn;
 use crate::backend::{Compiler, lacks};
 use crate::cpu::pointer;
 use crate::error::error;
@@ -32,7 +33,7 @@ pub(super) struct Programs {
     session: Arc<LazySession>,
     /// Each program's kernels, which keep it alive. A kernel holds its arguments, so it is locked
     /// from setting them until the launch.
-    loaded: Mutex<HashMap<u64, Vec<Owned>>>,
+    loaded: Mutex<HashMap<u64, Vec<(Owned, Turn)>>>,
 }
 
 /// A refusal that leaves the device usable is the client's mistake, not the device's failure.
@@ -55,34 +56,40 @@ impl Programs {
         Self { session, loaded: Mutex::default() }
     }
 
+    fn kernel(&self, program: &Owned, name: &str) -> Result<(Owned, Turn)> {
+        Ok((kernel(program, &c_string(name)?)?, self.session.turns.of(|| name.into())))
+    }
+
     /// # Safety
     /// The launch was checked against its kernel. What the kernel then does can harm this process.
     pub unsafe fn launch(&self, launch: &Launch, memory: &[u64], queue: Handle) -> Result<Owned> {
         let loaded = self.loaded.lock();
-        let kernel = loaded[&launch.program][launch.kernel].raw;
+        let (Owned { raw: kernel, .. }, turn) = &loaded[&launch.program][launch.kernel];
         // The launch keeps these alive once it is queued.
         let mut parts = Vec::new();
         for (index, argument) in (0..).zip(&launch.arguments) {
             // SAFETY: the caller's promise.
-            let status = unsafe { set_argument(kernel, index, argument, memory, &mut parts) };
+            let status = unsafe { set_argument(*kernel, index, argument, memory, &mut parts) };
             unless_refused(status, || format!("argument {index}"))?;
         }
         let [global, offset] = [launch.global, launch.offset].map(|sizes| sizes.map(to_usize));
         let local = launch.local.map(|sizes| sizes.map(to_usize));
         let local = local.as_ref().map_or(ptr::null(), |sizes| sizes.as_ptr());
         // SAFETY: the caller's promise, and each array has room for three dimensions.
-        let status = unsafe {
-            enqueue!(enqueue_nd_range_kernel(
-                queue,
-                kernel,
-                launch.dimensions,
-                offset.as_ptr(),
-                global.as_ptr(),
-                local
-            ))
-        };
+        let event = unsafe {
+            turn.take(queue, || {
+                let status = enqueue!(enqueue_nd_range_kernel(
+                    queue,
+                    *kernel,
+                    launch.dimensions,
+                    offset.as_ptr(),
+                    global.as_ptr(),
+                    local
+                ));
+                unless_refused(status, || "the launch".into())
+            })
+        }?;
         drop(loaded);
-        let event = unless_refused(status, || "the launch".into())?;
         // Its deadline runs from now.
         flush(queue).checked("clFlush").map(|()| event)
     }
@@ -144,9 +151,9 @@ impl Compiler for Programs {
         );
         let (mut kernels, mut signatures) = (Vec::new(), Vec::new());
         for name in names.split(';').filter(|name| !name.is_empty()) {
-            let kernel = kernel(&program, &c_string(name)?)?;
+            let (kernel, turn) = self.kernel(&program, name)?;
             signatures.push(signature::read(name, &kernel, self.session.device())?);
-            kernels.push(kernel);
+            kernels.push((kernel, turn));
         }
         let binaries =
             get_program_info(program.raw, CL_PROGRAM_BINARIES).checked("clGetProgramInfo")?;
@@ -166,7 +173,7 @@ impl Compiler for Programs {
         };
         unless_refused(self.session.compile(&program, c"").0, || "the binary".into())?;
         let kernels =
-            binary.kernels.iter().map(|signature| kernel(&program, &c_string(&signature.symbol)?));
+            binary.kernels.iter().map(|signature| self.kernel(&program, &signature.symbol));
         let kernels = kernels.collect::<Result<_>>()?;
         self.loaded.lock().insert(number, kernels);
         Ok(())

@@ -15,6 +15,7 @@ use smallvec::{SmallVec, smallvec};
 use super::clblast;
 use super::raw::{Checked, Handle, Owned, Status, enqueue};
 use super::session::LazySession;
+use super::turns::Turn;
 use crate::backend::Fence;
 use crate::cpu::{address, pointer};
 use crate::dense::{Dense, Family};
@@ -31,7 +32,9 @@ pub(super) struct Open {
     _partials: Owned,
     pub answer: Owned,
     /// A kernel holds its arguments, so each stream has its own.
-    kernels: HashMap<Program, Vec<Owned>>,
+    kernels: HashMap<Program, (Vec<Owned>, Turn)>,
+    /// Its routines share kernels, so they all take turns as one.
+    clblast: Turn,
     pub events: Events,
 }
 
@@ -73,6 +76,7 @@ impl Open {
             _partials: partials,
             answer,
             kernels: HashMap::new(),
+            clblast: session.turns.of(|| "libclblast.so".into()),
             events: Events::default(),
         })
     }
@@ -141,23 +145,22 @@ impl Open {
             let (program, launch) = kernels::scale_output(task, factor, memory, &session.geometry);
             self.launch(session, program, &[launch])?;
         }
-        if !adds_nothing {
-            // SAFETY: the lane keeps the memory, and the checks give OpenCL only positive strides.
-            // The markers stand for however many kernels the routine is.
-            unsafe {
-                self.events.push(
-                    enqueue!(enqueue_marker_with_wait_list(self.queue.raw))
-                        .checked("clEnqueueMarker")?,
-                );
-                let outcome = clblast::enqueue(task, [alpha, beta], memory, self.queue.raw);
-                self.events.push(
-                    enqueue!(enqueue_marker_with_wait_list(self.queue.raw))
-                        .checked("clEnqueueMarker")?,
-                );
-                outcome?;
-            }
+        if adds_nothing {
+            return Ok(());
         }
-        Ok(())
+        let queue = self.queue.raw;
+        // SAFETY: the lane keeps the memory, and the checks give OpenCL only positive strides.
+        unsafe {
+            // The markers stand for however many kernels the routine is.
+            let marker =
+                || enqueue!(enqueue_marker_with_wait_list(queue)).checked("clEnqueueMarker");
+            self.clblast.take(queue, || {
+                self.events.push(marker()?);
+                let outcome = clblast::enqueue(task, [alpha, beta], memory, queue);
+                self.events.push(marker()?);
+                outcome
+            })
+        }
     }
 
     /// Waits for the queue's work, if the scalar is on the device.
@@ -194,20 +197,24 @@ impl Open {
         program: Program,
         launches: &[Launch],
     ) -> Result<()> {
-        let kernels = match self.kernels.entry(program) {
+        let (kernels, turn) = match self.kernels.entry(program) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(slot) => {
-                let kernels = session.kernels(slot.key())?;
-                slot.insert(kernels)
-            }
+            Entry::Vacant(slot) => slot.insert((
+                session.kernels(&program)?,
+                session.turns.of(|| session.source(&program)),
+            )),
         };
-        for launch in launches {
-            // SAFETY: the plan is this program's. The lane keeps the memory, and `self` the scratch.
-            self.events.push(unsafe {
-                enqueue_launch(self.queue.raw, kernels[launch.entry as usize].raw, launch)
-            }?);
+        let queue = self.queue.raw;
+        // SAFETY: the plan is this program's. The lane keeps the memory, and `self` the scratch.
+        unsafe {
+            turn.take(queue, || {
+                for launch in launches {
+                    let kernel = kernels[launch.entry as usize].raw;
+                    self.events.push(enqueue_launch(queue, kernel, launch)?);
+                }
+                Ok(())
+            })
         }
-        Ok(())
     }
 }
 

@@ -15,6 +15,7 @@ use opencl3::program::{get_program_build_data, release_program};
 use parking_lot::Mutex;
 
 use super::raw::{Checked, Handle, Owned, Status};
+use super::turns::Turns;
 use crate::cpu::{address, pointer};
 use crate::error::error;
 use crate::kernels::{Dialect, Geometry, Program, Tile};
@@ -25,6 +26,7 @@ pub(super) struct LazySession {
     /// A root device's id, which needs no release.
     device: u64,
     pub geometry: Geometry,
+    pub turns: Turns,
     options: &'static CStr,
     /// Empty after a failure, which may have been a passing lack of memory.
     context: Mutex<Option<Arc<Owned>>>,
@@ -66,6 +68,7 @@ impl LazySession {
         Self {
             device: address(device),
             geometry,
+            turns: Turns::new(description),
             options,
             context: Mutex::default(),
             programs: Mutex::default(),
@@ -137,8 +140,12 @@ impl LazySession {
         })
     }
 
+    pub fn source(&self, program: &Program) -> String {
+        program.source(Dialect::OpenCl, &self.geometry)
+    }
+
     fn build(&self, program: &Program) -> Result<Owned> {
-        let unbuilt = self.program(&program.source(Dialect::OpenCl, &self.geometry))?;
+        let unbuilt = self.program(&self.source(program))?;
         let (status, log) = self.compile(&unbuilt, self.options);
         status
             .checked("clBuildProgram")

@@ -10,6 +10,7 @@ use remgpu_client::{
 use serde_json::json;
 
 use super::{SAXPY, SPIN, is_cuda, isolated, kernel, source};
+use crate::side_by_side::add_at_growing_sizes;
 use crate::support::{Raw, ok, reason_of, rejection, shared_url};
 
 #[test]
@@ -28,6 +29,18 @@ fn kernels_and_routines_share_buffers() {
     ok(gpu.launch(&saxpy, 0, args![9.0f32, &x, &mut y]));
     drop((saxpy, x));
     assert_eq!(ok(gpu.download(&y)), [[6.0; 1024].as_slice(), &[7.0; 1031]].concat());
+}
+
+#[test]
+#[ignore = "needs OpenCL or CUDA"]
+fn two_builds_of_a_kernel_run_side_by_side_on_growing_grids() {
+    let gpu = isolated();
+    let add = "KERNEL add(GLOBAL const double* x, GLOBAL double* y) { y[ID(0)] += x[ID(0)]; }";
+    let builds = [kernel(&gpu, add), kernel(&gpu, add)];
+    add_at_growing_sizes(&gpu, |gpu, n, ones, sums| {
+        let build = &builds[(n >> 10) % 2];
+        ok(gpu.launch(build, Launch::global([n]).local([64]), args![ones, sums]));
+    });
 }
 
 #[test]
