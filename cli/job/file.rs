@@ -90,12 +90,9 @@ pub(super) fn read(path: &Path) -> Result<(v1::JobSpec, Vec<Vec<u8>>)> {
     let device = file.device.map(|device| {
         target::parse_device(&plain(&device)).map_err(|problem| anyhow!("device: {problem}"))
     });
-    let reserve = file.reserve.map(|size| {
-        plain(&size)
-            .parse::<bytesize::ByteSize>()
-            .ok()
-            .context("reserve: give a size such as \"2 GiB\"")
-    });
+    let reserve = file
+        .reserve
+        .map(|size| target::size(&plain(&size)).map_err(|problem| anyhow!("reserve: {problem}")));
     let blas = file.blas.map(|name| {
         crate::output::named("BLAS_IMPLEMENTATION", &name, v1::BlasImplementation::from_str_name)
             .context("blas: give auto or vendor")
@@ -110,7 +107,7 @@ pub(super) fn read(path: &Path) -> Result<(v1::JobSpec, Vec<Vec<u8>>)> {
         device: device.transpose()?.map(Into::into),
         required_features: file.require,
         blas: blas.transpose()?.unwrap_or_default().into(),
-        reserve_bytes: reserve.transpose()?.map_or(0, |size| size.0),
+        reserve_bytes: reserve.transpose()?.unwrap_or(0),
         priority: file.priority,
         deadline_seconds: file.deadline_seconds,
         idempotency_key: file.idempotency_key,

@@ -58,8 +58,7 @@ impl Rates {
             Task::Fused(fused) => fused.steps.iter().map(|step| self.level1_seconds(step)).sum(),
             Task::Dense(task) => self.dense_seconds(task),
             Task::Loop(Loop { body, iterations, .. }) => {
-                let tasks = body.tasks.iter().map(|(task, _)| LAUNCH_SECONDS + self.seconds(task));
-                *iterations as f64 * tasks.sum::<f64>().max(LAUNCH_SECONDS)
+                *iterations as f64 * body.time.as_secs_f64()
             }
             _ => 0.0,
         }
