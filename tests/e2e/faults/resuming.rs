@@ -49,6 +49,19 @@ fn transfers_survive_cuts_and_keep_their_place_among_commands() {
 }
 
 #[test]
+fn a_jobs_output_arrives_whole_across_cuts() {
+    let (client, data) = (ok(Client::connect(shared_url())), random_bytes(32 << 20, 2));
+    let mut job = client.new_job(options());
+    let mut input = job.input(&data);
+    ok(job.steps().fill(input.slice_mut(..1), data[0]));
+    let id = ok(job.output("x", &input).submit()).id;
+    ok(client.wait_for_job(&id));
+    let proxy = Proxy::start(shared_url(), 2_000_000..4_000_000);
+    assert!(ok(ok(Client::connect(&proxy.url)).job_output::<u8>(&id, "x")) == data);
+    assert!(proxy.cuts() >= 8, "{} cuts", proxy.cuts());
+}
+
+#[test]
 fn a_server_that_stays_away_is_an_error() {
     let proxy = Proxy::whole(shared_url());
     let gpu = ok(ok(Client::connect(&proxy.url)).context(options().lease(Duration::from_secs(1))));

@@ -3,11 +3,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
+use futures_util::FutureExt;
+use remgpu_client::proto::v1::{self, job_service_client::JobServiceClient};
 use remgpu_client::{Blocking, Device, ErrorReason, JobState};
 
 use super::{SMALL, doubling, hog};
 use crate::support::{
-    Server, Teams, eventually, is_running, ok, rejection, remgpu, shared_options,
+    Server, Teams, eventually, is_running, ok, rejection, remgpu, shared_options, token_of,
 };
 
 pub(super) fn job_files(teams: &Teams) -> usize {
@@ -139,6 +141,35 @@ fn retention_frees_the_quota_and_the_disk() {
         (rejection(teams.client("ann").job(&id)), job_files(&teams)),
         (ErrorReason::UnknownJob, 0)
     );
+}
+
+#[tokio::test]
+async fn a_deletion_that_its_caller_abandons_is_whole_or_not_at_all() {
+    let teams = Teams::start(SMALL);
+    let ann = teams.client("ann");
+    // The client finishes a call that it has begun, so this takes the generated stub.
+    let mut stub = JobServiceClient::connect(teams.server.url.clone()).await.unwrap();
+    for micros in (0..60).map(|step| 50 * step) {
+        let id = doubling(&ann, Device::Best.into(), &[1.0], 1, "").await.unwrap().id;
+        ann.wait_for_job(&id).await.unwrap();
+        let deletion = || {
+            let mut request = tonic::Request::new(v1::DeleteJobRequest { id: id.clone() });
+            let token = format!("Bearer {}", token_of("ann")).parse().unwrap();
+            request.metadata_mut().insert("authorization", token);
+            request
+        };
+        let (mut abandoned, started) = (Box::pin(stub.delete_job(deletion())), Instant::now());
+        while started.elapsed() < Duration::from_micros(micros)
+            && abandoned.as_mut().now_or_never().is_none()
+        {
+            tokio::task::yield_now().await;
+        }
+        drop(abandoned);
+        if let Err(status) = stub.delete_job(deletion()).await {
+            assert_eq!(status.code(), ErrorReason::UnknownJob.code(), "{status}");
+        }
+    }
+    eventually("all is returned", || teams.used("ann", "job_data") == 0 && job_files(&teams) == 0);
 }
 
 #[test]

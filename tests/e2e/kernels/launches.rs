@@ -4,8 +4,8 @@ use remgpu_client::proto::v1::{
     self, BuildStatus, ParameterKind, kernel_service_client::KernelServiceClient,
 };
 use remgpu_client::{
-    Argument, Blocking, Error, ErrorReason, KernelAccess, Launch, Location, QueueOptions, Source,
-    args,
+    Argument, Backend, Blocking, Client, ContextOptions, Device, Error, ErrorReason, KernelAccess,
+    Launch, Location, QueueOptions, Source, args,
 };
 use serde_json::json;
 
@@ -132,6 +132,18 @@ fn wrong_launches_are_refused_and_change_nothing() {
     }
     ok(gpu.launch(&saxpy, 8, args![1.0f32, &x, &sink]));
     assert_eq!([ok(gpu.asum(&x)), ok(gpu.asum(&sink))], [8.0; 2]);
+}
+
+#[test]
+#[ignore = "needs OpenCL"]
+fn signatures_past_their_limit_are_refused() {
+    let options = ContextOptions::new(Device::First(Backend::Opencl)).isolated();
+    let gpu = ok(ok(Client::connect(shared_url())).context(options));
+    let with_name_of = |bytes| format!("kernel void k(global int* {}) {{}}", "x".repeat(bytes));
+    let refusal = gpu.build(Source::opencl(with_name_of(1 << 20))).wait().unwrap_err();
+    assert_eq!(refusal.reason(), Some(ErrorReason::LimitExceeded));
+    assert!(refusal.to_string().contains("signatures"), "{refusal}");
+    assert_eq!(ok(gpu.build(Source::opencl(with_name_of(1000)))).info().kernels, ["k"]);
 }
 
 #[test]
