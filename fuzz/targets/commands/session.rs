@@ -31,7 +31,9 @@ impl Harness {
         config.host_memory = Some(2 << 20);
         config.max_shared_time = Duration::from_millis(1);
         let server = Server::start(config).unwrap();
-        let runtime = runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        // A thread of its own answers the server's pings while libFuzzer is busy between inputs.
+        let runtime =
+            runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
         let endpoint = Channel::from_shared(format!("http://{}", server.address())).unwrap();
         Self { channel: runtime.block_on(endpoint.connect()).unwrap(), runtime, _server: server }
     }
