@@ -85,7 +85,8 @@ fn a_restart_is_a_typed_error() {
     let (gpu, address) = (context_at(&server.url), server.address().to_owned());
     ok(gpu.synchronize());
     drop(server);
-    let _server = Server::start_with(&["--listen", &address]);
+    // Opening a busy card can take longer than the client waits.
+    let _server = Server::start_with(&["--listen", &address, "--devices", "cpu"]);
     assert_eq!(rejection(gpu.synchronize()), ErrorReason::ServerRestarted);
 }
 

@@ -30,7 +30,7 @@ async fn socket(server: &Server) -> Channel {
 
 fn assert_served(gpu: &Context) {
     let x = ok(gpu.upload(&vec![2.0f32; 1 << 20]));
-    assert_eq!((ok(gpu.nrm2(&x)), ok(gpu.download(&x)).len()), (2048.0, 1 << 20));
+    assert_eq!((ok(gpu.asum(&x)), ok(gpu.download(&x)).len()), (2_097_152.0, 1 << 20));
 }
 
 /// Waits until its tenant holds nothing but connections and stored jobs.

@@ -245,15 +245,15 @@ async fn unary_calls_do_it_all() {
 #[ignore = "needs OpenCL or CUDA"]
 fn a_graph_launches_a_kernel_that_has_been_released() {
     let gpu = isolated();
-    let (x, mut y, norm) =
+    let (x, mut y, sum) =
         (ok(gpu.upload(&[1.0f32; 64])), ok(gpu.zeros::<f32>(64)), ok(gpu.zeros::<f32>(1)));
     let (saxpy, mut graph) = (kernel(&gpu, SAXPY), gpu.new_graph());
     ok(graph.steps().launch(&saxpy, Launch::global([64]), args![0.5f32, &x, &mut y]));
-    ok(graph.steps().nrm2_into(&y, norm.at(0)));
-    let graph = ok(graph.watch(norm.at(0)).build());
+    ok(graph.steps().asum_into(&y, sum.at(0)));
+    let graph = ok(graph.watch(sum.at(0)).build());
     drop(saxpy);
-    let report = ok(gpu.run_graph(&graph, remgpu_client::Run::times(99).until_at_least(30.0)));
-    assert_eq!((report.iterations, report.value), (8, Some(32.0)));
+    let report = ok(gpu.run_graph(&graph, remgpu_client::Run::times(99).until_at_least(250.0)));
+    assert_eq!((report.iterations, report.value), (8, Some(256.0)));
 }
 
 #[test]
