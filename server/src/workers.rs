@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Once, Weak};
 use std::thread;
 use std::time::Duration;
 
@@ -29,6 +29,7 @@ pub struct Isolate {
     pub config: Arc<WorkerConfig>,
     /// What it held before any context had it.
     pub first_overhead: u64,
+    pub death_report: Once,
     fate: watch::Receiver<Option<Failure>>,
 }
 
@@ -182,6 +183,7 @@ impl Workers {
                 lanes,
                 config: self.config.clone(),
                 first_overhead,
+                death_report: Once::new(),
                 fate,
             }))
         });

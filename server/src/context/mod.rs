@@ -23,7 +23,7 @@ use remgpu_proto::v1::{Failure, command};
 use tokio::sync::oneshot;
 
 use crate::decode;
-use crate::fault::{OrFailure, Result, internal, off_thread};
+use crate::fault::{OrFailure, Result, failure, internal, off_thread};
 use crate::ledger::Ledger;
 use crate::node::ServedDevice;
 use crate::schedule::{Activity, Lanes, Origin, Queue, Recipient, Station};
@@ -197,6 +197,13 @@ impl Context {
         transfer.end()
     }
 
+    fn report_death(&self, isolate: &Isolate, why: &Failure) {
+        isolate.death_report.call_once(|| {
+            COUNTERS.worker_died(self.device.description.index(), why);
+            tracing::warn!(context = self.number, reason = why.reason, "{}", why.message);
+        });
+    }
+
     /// Fails queued work with `why`, waits for running work or ends its worker, and frees everything.
     async fn end(self: Arc<Self>, why: Failure) {
         let reason = why.reason.clone();
@@ -206,6 +213,10 @@ impl Context {
         let (memory, transfers) = self.handles.lock().take_all();
         transfers.iter().for_each(|transfer| transfer.abort(why.clone()));
         if let Some(isolate) = &self.isolate {
+            // A client that hears of a fault may close the context before the worker is gone.
+            if let Some(fate) = isolate.worker.fate() {
+                self.report_death(isolate, &failure(fate));
+            }
             isolate.worker.kill();
             isolate.gone().await;
         }

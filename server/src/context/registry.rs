@@ -16,7 +16,6 @@ use super::{Context, Receipts, Terms};
 use crate::fault::{Result, missing, off_thread};
 use crate::ledger::Ledger;
 use crate::limits;
-use crate::telemetry::COUNTERS;
 use crate::tenant::Tenant;
 
 /// How many ended contexts are remembered, to say why they ended.
@@ -118,8 +117,7 @@ impl Registry {
             }
         };
         if self.end_with(&id, why.clone()).await.is_ok() {
-            COUNTERS.worker_died(context.device.description.index(), &why);
-            tracing::warn!(context = context.number, reason = why.reason, "{}", why.message);
+            context.report_death(isolate, &why);
         }
     }
 

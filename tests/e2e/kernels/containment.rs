@@ -113,6 +113,30 @@ fn a_faulty_kernel_costs_its_author_one_context() {
 
 #[test]
 #[ignore = "needs OpenCL or CUDA"]
+fn a_death_counts_once_though_the_client_closes_before_the_worker_is_gone() {
+    let server = Server::start_with(&["--metrics-listen", "127.0.0.1:0"]);
+    for _ in 0..4 {
+        let gpu = isolated_at(&server.url);
+        // A process with much memory takes a while to go.
+        let (x, other_queue) = (ok(gpu.zeros::<f32>(1 << 26)), ok(gpu.queue()));
+        let launch = Launch::global([1]).timeout(Duration::from_millis(200));
+        ok(gpu.launch(&kernel(&gpu, SPIN), launch, args![&x, HALF_A_MINUTE_OF_STEPS]));
+        ok(gpu.flush());
+        while other_queue.zeros::<f32>(1).wait().is_ok() {}
+        // This fails if the server has ended the context first.
+        let _ = gpu.close().wait();
+    }
+    ok(isolated_at(&server.url).close());
+    eventually("each death is counted, and no other", || {
+        let page = server.get("/metrics").1;
+        let deaths: Vec<_> =
+            page.lines().filter(|line| line.starts_with("remgpu_worker_deaths_total")).collect();
+        matches!(deaths[..], [line] if line.contains("KERNEL_TIMEOUT") && line.ends_with(" 4"))
+    });
+}
+
+#[test]
+#[ignore = "needs OpenCL or CUDA"]
 fn a_deadline_is_for_each_kernel_and_not_for_a_run_of_them() {
     let gpu = isolated();
     let (spin, x, timeout) = (kernel(&gpu, SPIN), ok(gpu.zeros::<f32>(1)), Duration::from_secs(2));
