@@ -16,7 +16,7 @@ use tonic::{Request, Response, Status};
 
 use crate::support::{Server, Teams, eventually, ok, options, rejection, token_of};
 
-fn scrape(server: &Server) -> HashMap<String, f64> {
+pub fn scrape(server: &Server) -> HashMap<String, f64> {
     let (status, text) = server.get("/metrics");
     assert!(status == 200 && text.ends_with("# EOF\n"));
     let samples = text

@@ -8,6 +8,7 @@ use remgpu_client::{
 
 use super::{SAXPY, SPIN, isolated, isolated_at, kernel, options, source};
 use crate::support::{Server, eventually, is_running, ok, rejection, shared_url};
+use crate::telemetry::scrape;
 
 const HALF_A_MINUTE_OF_STEPS: i64 = 15_000_000_000;
 
@@ -128,10 +129,11 @@ fn a_death_counts_once_though_the_client_closes_before_the_worker_is_gone() {
     }
     ok(isolated_at(&server.url).close());
     eventually("each death is counted, and no other", || {
-        let page = server.get("/metrics").1;
-        let deaths: Vec<_> =
-            page.lines().filter(|line| line.starts_with("remgpu_worker_deaths_total")).collect();
-        matches!(deaths[..], [line] if line.contains("KERNEL_TIMEOUT") && line.ends_with(" 4"))
+        let deaths: Vec<_> = scrape(&server)
+            .into_iter()
+            .filter(|(series, _)| series.starts_with("remgpu_worker_deaths_total"))
+            .collect();
+        matches!(&deaths[..], [(series, 4.0)] if series.contains("KERNEL_TIMEOUT"))
     });
 }
 
