@@ -1,5 +1,6 @@
 //! One client and several servers. Each serves the CPU, whose memory a test can size.
 
+use std::collections::HashSet;
 use std::fs;
 use std::process::Command;
 use std::time::Duration;
@@ -79,6 +80,20 @@ fn contexts_spread_by_free_memory_and_avoid_dead_and_draining_nodes() {
 }
 
 #[test]
+fn nodes_with_equal_room_share_the_contexts() {
+    let twins = [node(100), node(100)];
+    let pool = ok(Client::connect(&urls(&twins.each_ref())));
+    let mut used = HashSet::new();
+    // A fair draw picks one node every time once in 2^63 runs.
+    for _ in 0..64 {
+        let gpu = ok(pool.context(Device::Best));
+        used.insert(gpu.node().address.clone());
+        ok(gpu.close());
+    }
+    assert_eq!(used, twins.each_ref().map(|twin| twin.address().to_owned()).into());
+}
+
+#[test]
 fn a_node_that_hangs_or_refuses_is_passed_over() {
     let (stuck, plain) = (
         node(300),
@@ -151,7 +166,10 @@ fn jobs_are_found_again_and_usage_adds_up() {
 fn a_name_with_several_addresses_is_a_pool_and_its_certificate_is_checked() {
     let (files, made) = (
         tempfile::tempdir().unwrap(),
-        rcgen::generate_simple_self_signed(["gpus.test".into()]).unwrap(),
+        rcgen::generate_simple_self_signed(
+            ["gpus.test", "first.test", "second.test"].map(String::from),
+        )
+        .unwrap(),
     );
     for (name, text) in [
         ("server.pem", made.cert.pem()),
@@ -162,7 +180,7 @@ fn a_name_with_several_addresses_is_a_pool_and_its_certificate_is_checked() {
         ),
         (
             "hosts",
-            "127.0.0.2 gpus.test other.test\n127.0.0.3 gpus.test\n127.0.0.4 gpus.test\n".into(),
+            "127.0.0.2 gpus.test first.test other.test\n127.0.0.3 gpus.test second.test\n127.0.0.4 gpus.test\n".into(),
         ),
         ("x.txt", "2\n".repeat(1 << 20)),
     ] {
@@ -191,10 +209,12 @@ fn a_name_with_several_addresses_is_a_pool_and_its_certificate_is_checked() {
     assert!(listing.contains(first.address()) && listing.contains(second.address()), "{listing}");
     assert!(cli("other.test", "devices").unwrap_err().contains("certificate"));
     // Its transfers have connections of their own, which must reach the context's node.
-    eventually("both nodes have been used", || {
+    for (node, other) in [(&first, "second.test"), (&second, "first.test")] {
+        cli(other, "admin drain 0").unwrap();
         assert_eq!(cli("gpus.test", "blas nrm2 x.txt").unwrap().trim(), "2048");
-        [&first, &second]
-            .iter()
-            .all(|node| node.logs().iter().any(|line| line["message"] == "context opened"))
-    });
+        eventually("the node that is left has the context", || {
+            node.logs().iter().any(|line| line["message"] == "context opened")
+        });
+        cli(other, "admin undrain 0").unwrap();
+    }
 }
