@@ -22,70 +22,43 @@
 //! The client does its networking on threads of its own. So its futures work under any
 //! executor, and [`Blocking::wait`] runs them with none.
 
-mod address;
-mod admin;
-#[cfg(feature = "ndarray")]
-mod arrays;
 mod blas;
 mod blocking;
-mod buffer;
-mod cache;
-mod calculate;
-mod chunks;
 mod client;
 mod context;
-mod credentials;
-mod dense;
-mod element;
 mod error;
-mod event;
-mod gemm;
-mod graph;
-mod image;
 mod job;
-mod launch;
-mod link;
-mod manager;
-mod map;
-mod matrix;
+mod kernels;
 mod memory;
-mod options;
-mod owned;
-mod pipeline;
-mod pool;
-mod program;
-mod published;
-mod queries;
-mod retry;
-mod rotation;
-mod scalar;
-#[cfg(target_os = "linux")]
-#[allow(unsafe_code)]
-mod shared_memory;
-mod transfer;
-mod view;
+mod net;
+mod raw;
 
+pub use blas::calculate::Calculation;
+pub use blas::gemm::GemmOptions;
+pub use blas::matrix::{Matrix, MatrixMut, Operand};
+pub use blas::rotation::{ModifiedRotation, Rotation};
+pub use blas::scalar::{Scalar, Slot};
 pub use blocking::Blocking;
-pub use buffer::Buffer;
-pub use calculate::Calculation;
 pub use client::Client;
+pub use client::queries::{DeviceFilter, JobFilter, UsageQuery};
 pub use context::Context;
-pub use credentials::Credentials;
-pub use element::{Element, Float, Real};
+pub use context::event::Event;
+pub use context::graph::{Graph, GraphBuilder, Run, RunReport};
+pub use context::options::{ContextOptions, Device, QueueOptions};
 pub use error::{Error, Outage, Rejection, Result};
-pub use event::Event;
-pub use gemm::GemmOptions;
-pub use graph::{Graph, GraphBuilder, Run, RunReport};
 pub use half::{bf16, f16};
-pub use image::{Image, Pixels};
 pub use job::JobBuilder;
-pub use launch::{Argument, Launch};
-pub use map::{MapMode, Mapped};
-pub use matrix::{Matrix, MatrixMut, Operand};
+pub use kernels::image::{Image, Pixels};
+pub use kernels::launch::{Argument, Launch};
+pub use kernels::program::{Kernel, Program, Source};
+pub use memory::buffer::Buffer;
+pub use memory::element::{Element, Float, Real};
+pub use memory::map::{MapMode, Mapped};
+#[cfg(target_os = "linux")]
+pub use memory::shared_memory::SharedMemory;
+pub use memory::view::{View, ViewMut};
+pub use net::credentials::Credentials;
 pub use num_complex::{Complex32, Complex64};
-pub use options::{ContextOptions, Device, QueueOptions};
-pub use program::{Kernel, Program, Source};
-pub use queries::{DeviceFilter, JobFilter, UsageQuery};
 /// The generated messages and stubs. Messages gain fields and `oneof`s gain variants, so build them
 /// with `..Default::default()` and match them with a `_` arm.
 pub use remgpu_proto as proto;
@@ -96,8 +69,3 @@ pub use remgpu_proto::v1::{Backend, BlasImplementation, DeviceType, ErrorReason,
 pub use remgpu_proto::v1::{
     ChannelOrder, ChannelType, EventStatus, JobState, KernelAccess, StopReason,
 };
-pub use rotation::{ModifiedRotation, Rotation};
-pub use scalar::{Scalar, Slot};
-#[cfg(target_os = "linux")]
-pub use shared_memory::SharedMemory;
-pub use view::{View, ViewMut};

@@ -8,9 +8,9 @@ use bytemuck::cast_slice_mut;
 use remgpu_proto::v1::{self, job_service_client::JobServiceClient};
 use remgpu_proto::wire::MAX_INLINE_BYTES;
 
-use crate::link::unary;
 use crate::memory::zeroed;
-use crate::retry::Retry;
+use crate::net::link::unary;
+use crate::net::retry::Retry;
 use crate::{Client, Element, Error, ErrorReason, JobFilter, Result};
 pub use builder::JobBuilder;
 

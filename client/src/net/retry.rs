@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::link::{Link, lost};
+use crate::net::link::{Link, lost};
 use crate::{Error, Result};
 
 pub(crate) struct Retry {

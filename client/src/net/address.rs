@@ -6,8 +6,8 @@ use std::time::Duration;
 use remgpu_proto::wire;
 use tonic::transport::{Endpoint, Uri};
 
-use crate::credentials::Headers;
 use crate::error::root_cause;
+use crate::net::credentials::Headers;
 use crate::{Credentials, Error, ErrorReason, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use futures_util::future::try_join_all;
 use remgpu_proto::v1::{self, admin_service_client::AdminServiceClient};
 
-use crate::link::unary;
-use crate::pool::Survey;
+use crate::client::pool::Survey;
+use crate::net::link::unary;
 use crate::{Client, Result, UsageQuery};
 
 impl Client {

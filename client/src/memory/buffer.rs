@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use remgpu_proto::v1;
 
-use crate::cache::Block;
 use crate::context::Shared;
+use crate::raw::cache::Block;
 use crate::{Context, Element, Error, Result, Slot, View, ViewMut};
 
 /// An array on the server, freed when this is dropped.

@@ -1,3 +1,9 @@
+//! A server or a pool of them, and the calls that need no context.
+
+mod admin;
+pub(crate) mod pool;
+pub(crate) mod queries;
+
 use std::sync::{Arc, OnceLock};
 
 use remgpu_proto::v1;
@@ -8,9 +14,9 @@ use tonic_health::pb::{
     HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient,
 };
 
-use crate::address::Address;
-use crate::link::{FOR_TRANSFERS, Link, unary};
-use crate::pool::Pool;
+use crate::client::pool::Pool;
+use crate::net::address::Address;
+use crate::net::link::{FOR_TRANSFERS, Link, unary};
 use crate::{Context, ContextOptions, Credentials, DeviceFilter, ErrorReason, Result};
 
 /// One connection is served under one lock, so bulk data needs several to fill a fast network.

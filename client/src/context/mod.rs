@@ -1,3 +1,9 @@
+//! The typed context, with its queues, events and graphs.
+
+pub(crate) mod event;
+pub(crate) mod graph;
+pub(crate) mod options;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -7,8 +13,8 @@ use remgpu_proto::Operation;
 use remgpu_proto::v1::context_service_client::ContextServiceClient;
 use remgpu_proto::v1::{self, command};
 
-use crate::cache::Cache;
-use crate::pipeline::{self, Pending, Pipeline};
+use crate::raw::cache::Cache;
+use crate::raw::pipeline::{self, Pending, Pipeline};
 use crate::{BlasImplementation, Client, Error, ErrorReason, QueueOptions, Result};
 
 /// A context on one device, and one of its queues. Clones share both.

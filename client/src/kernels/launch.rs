@@ -6,8 +6,9 @@ use std::time::Duration;
 use bytemuck::NoUninit;
 use remgpu_proto::v1::{self, argument::Kind};
 
+use crate::context::event;
 use crate::memory::extents;
-use crate::{Buffer, Context, Element, Event, Image, Kernel, Result, Slot, event};
+use crate::{Buffer, Context, Element, Event, Image, Kernel, Result, Slot};
 
 /// How many work-items run, in one to three dimensions, and on what terms.
 #[derive(Debug, Clone)]

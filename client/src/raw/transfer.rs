@@ -9,10 +9,10 @@ use remgpu_proto::v1::{
 use remgpu_proto::wire::MAX_INLINE_BYTES;
 use tokio::sync::oneshot;
 
-use crate::chunks::{self, Joiner};
-use crate::link::Link;
-use crate::pipeline::Pending;
-use crate::retry::Retry;
+use crate::net::link::Link;
+use crate::net::retry::Retry;
+use crate::raw::chunks::{self, Joiner};
+use crate::raw::pipeline::Pending;
 use crate::{Context, Error, ErrorReason, Result};
 
 /// A dropped connection costs at most one piece.

@@ -10,9 +10,9 @@ use tokio_stream::wrappers::ReceiverStream;
 use tonic::service::interceptor::InterceptedService;
 use tonic::{Response, Status, Streaming};
 
-use crate::address::Address;
-use crate::credentials::Headers;
 use crate::error::root_cause;
+use crate::net::address::Address;
+use crate::net::credentials::Headers;
 use crate::{Error, Result};
 
 const MOST_THREADS: usize = 8;

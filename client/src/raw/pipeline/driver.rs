@@ -11,8 +11,8 @@ use remgpu_proto::v1::context_service_client::ContextServiceClient;
 use remgpu_proto::v1::{Attach, RenewContextRequest};
 
 use super::Pipeline;
-use crate::link::Link;
-use crate::retry::Retry;
+use crate::net::link::Link;
+use crate::net::retry::Retry;
 use crate::{Error, Result};
 
 pub(crate) fn start(link: &Link, context: &str, lease: Duration) -> Arc<Pipeline> {

@@ -3,7 +3,7 @@ use std::ops::RangeBounds;
 
 use remgpu_proto::v1;
 
-use crate::view::within;
+use crate::memory::view::within;
 use crate::{Buffer, Element, Layout, Operation, View};
 
 /// Some of a [`Buffer`] as a matrix, or as a batch of them. The server checks it when it is used.

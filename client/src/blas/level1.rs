@@ -2,7 +2,7 @@
 
 use remgpu_proto::v1;
 
-use crate::scalar::{from_number, from_real};
+use crate::blas::scalar::{from_number, from_real};
 use crate::{Context, Error, Float, Result, Scalar, Slot, View, ViewMut};
 
 /// Defines a reduction of one vector in both pointer modes.

@@ -5,7 +5,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use remgpu_proto::v1::{self, ChannelOrder, ChannelType, KernelAccess};
 use remgpu_proto::wire::MAX_INLINE_BYTES;
 
-use crate::owned::Owned;
+use crate::raw::handle::Owned;
 use crate::{Context, Element, Error, ErrorReason, Result};
 
 const READS_AHEAD: usize = 8;

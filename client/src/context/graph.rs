@@ -3,9 +3,9 @@
 use remgpu_proto::v1::graph_service_client::GraphServiceClient;
 use remgpu_proto::v1::{self, run_graph_request::Until};
 
-use crate::link::unary;
-use crate::owned::Owned;
-use crate::scalar::to_number;
+use crate::blas::scalar::to_number;
+use crate::net::link::unary;
+use crate::raw::handle::Owned;
 use crate::{Context, Float, Real, Result, Slot, StopReason};
 
 /// A graph in the making.

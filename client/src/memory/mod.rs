@@ -1,12 +1,24 @@
-//! Allocating, and moving data.
+//! Typed buffers: allocating them, and moving their data.
+
+#[cfg(feature = "ndarray")]
+mod arrays;
+pub(crate) mod buffer;
+pub(crate) mod element;
+mod manager;
+pub(crate) mod map;
+mod published;
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+pub(crate) mod shared_memory;
+pub(crate) mod view;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use remgpu_proto::v1;
 use remgpu_proto::wire::MAX_INLINE_BYTES;
 
+use crate::raw::transfer;
 use crate::{
     Buffer, Context, Element, Error, ErrorReason, KernelAccess, Location, Result, View, ViewMut,
-    transfer,
 };
 
 impl Context {

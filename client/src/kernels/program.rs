@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use remgpu_proto::v1::{self, Language};
 
-use crate::owned::Owned;
+use crate::raw::handle::Owned;
 use crate::{Context, Error, ErrorReason, Result};
 
 /// A program's text, and how to build it. A `&str` alone is in the device's own language.

@@ -2,8 +2,8 @@
 
 use remgpu_proto::v1::{self, rotg_request, rotmg_request};
 
-use crate::blas::pair;
-use crate::scalar::{from_number, from_real, to_number};
+use crate::blas::level1::pair;
+use crate::blas::scalar::{from_number, from_real, to_number};
 use crate::{Context, Error, Float, Real, Result, Scalar, Slot, ViewMut};
 
 /// The rotation that takes (a, b) to (r, 0).

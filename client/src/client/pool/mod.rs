@@ -12,7 +12,7 @@ use remgpu_proto::v1::{
     self, device_service_client::DeviceServiceClient, job_service_client::JobServiceClient,
 };
 
-use crate::link::{Link, lost, unary};
+use crate::net::link::{Link, lost, unary};
 use crate::{Client, Error, ErrorReason, Result};
 use members::Key;
 pub(crate) use members::Pool;

@@ -2,7 +2,7 @@
 
 use remgpu_proto::v1;
 
-use crate::owned::Owned;
+use crate::raw::handle::Owned;
 use crate::{Context, Error, Result};
 
 /// A point in a queue, from [`Context::event`].

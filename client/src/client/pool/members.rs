@@ -6,8 +6,8 @@ use std::net::SocketAddr;
 use futures_util::future::{join_all, select_ok};
 use parking_lot::Mutex;
 
-use crate::address::Address;
-use crate::link::{FOR_CALLS, Link, lost};
+use crate::net::address::Address;
+use crate::net::link::{FOR_CALLS, Link, lost};
 use crate::{Client, Credentials, Error, Result};
 
 /// A URL's place in the pool's list and, if it has a name, one of that name's addresses.

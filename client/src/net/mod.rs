@@ -1,0 +1,6 @@
+//! Reaching one server: its address, the caller's credentials, connections and retries.
+
+pub(crate) mod address;
+pub(crate) mod credentials;
+pub(crate) mod link;
+pub(crate) mod retry;
