@@ -1,3 +1,5 @@
+//! Waiting for calls without an executor.
+
 /// The blocking form of every call: `.wait()` in place of `.await`.
 ///
 /// ```

@@ -1,4 +1,7 @@
+//! Why calls fail.
+
 use std::fmt;
+use std::time::Duration;
 
 use remgpu_proto::v1::{ErrorReason, Failure};
 use tonic::Status;
@@ -39,6 +42,11 @@ impl Rejection {
         self.0.known_reason()
     }
 
+    /// All that is known of it: its gRPC code, reason, message and offending values.
+    pub fn failure(&self) -> &Failure {
+        &self.0
+    }
+
     /// One of the offending values, by the name that the server gave it.
     pub fn detail(&self, name: &str) -> Option<&str> {
         self.0.metadata.get(name).map(String::as_str)
@@ -54,7 +62,8 @@ impl Error {
         }
     }
 
-    pub(crate) fn rejected(reason: ErrorReason, message: impl Into<String>) -> Self {
+    /// A refusal of the caller's own, for a layer that checks more than this one.
+    pub fn rejected(reason: ErrorReason, message: impl Into<String>) -> Self {
         Self::from_failure(Failure::new(reason, message))
     }
 
@@ -62,8 +71,8 @@ impl Error {
         Self::Connection(Outage(message.into()))
     }
 
-    pub(crate) fn node_lost(message: String) -> Self {
-        Self::NodeLost(Outage(message))
+    pub(crate) fn node_lost(patience: Duration, cause: &Self) -> Self {
+        Self::NodeLost(Outage(format!("nothing has got through for {patience:.0?}: {cause}")))
     }
 
     pub(crate) fn malformed_reply() -> Self {
@@ -74,7 +83,7 @@ impl Error {
         Self::Rejected(Rejection(Box::new(failure)))
     }
 
-    pub(crate) fn from_status(status: Status) -> Self {
+    pub(crate) fn from_status(status: Status, server: &str) -> Self {
         if let Some(failure) = Failure::from_status(&status) {
             return Self::from_failure(failure);
         }
@@ -83,7 +92,7 @@ impl Error {
         }
         let cause =
             std::error::Error::source(&status).map_or_else(|| status.message().into(), root_cause);
-        Self::connection(format!("the connection to the server failed: {cause}"))
+        Self::connection(format!("cannot reach {server}: {cause}"))
     }
 }
 

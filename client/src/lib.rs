@@ -20,7 +20,10 @@
 //! connection is resumed, and each command still runs exactly once.
 //!
 //! The client does its networking on threads of its own. So its futures work under any
-//! executor, and [`Blocking::wait`] runs them with none.
+//! executor, and [`Blocking::wait`] runs them with none. A forked child cannot use what it
+//! inherits, and connects again.
+//!
+//! [`raw`] is the same client without types, for bindings and for commands that have no method.
 
 mod blas;
 mod blocking;
@@ -31,7 +34,7 @@ mod job;
 mod kernels;
 mod memory;
 mod net;
-mod raw;
+pub mod raw;
 
 pub use blas::calculate::Calculation;
 pub use blas::gemm::GemmOptions;

@@ -36,7 +36,7 @@ impl ErrorReason {
             }
             HandleInUse | IdempotencyConflict => Code::AlreadyExists,
             WrongNode | ReadOnly | BufferBusy | NotIsolated | NotBuilt | InvalidConfig
-            | WrongJobState => Code::FailedPrecondition,
+            | WrongJobState | Forked => Code::FailedPrecondition,
             Unsupported | UnknownCommand => Code::Unimplemented,
             Skipped | StaleEpoch | KernelFault | WorkerCrashed | EventFailed | TooManyAttempts => {
                 Code::Aborted

@@ -6,7 +6,8 @@
 //! This crate is a part of remgpu, and its API may change in any release.
 
 use std::cell::Cell;
-use std::io;
+use std::env;
+use std::io::{self, Write};
 use std::num::NonZero;
 use std::sync::LazyLock;
 use std::thread::{self, JoinHandle};
@@ -14,6 +15,8 @@ use std::time::{Duration, Instant};
 
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::oneshot;
+
+const FEWEST_CORES_TO_POLL: usize = 8;
 
 /// A thread that runs a single-threaded runtime until this value is dropped.
 #[derive(Debug)]
@@ -58,10 +61,27 @@ pub fn cores() -> usize {
     *CORES
 }
 
-/// How long a thread polls before it sleeps. Zero on small hosts, where polling would take the
-/// core from the thread that is being waited for.
+/// How long a thread polls before it sleeps.
+///
+/// It is zero on small hosts, where polling would take the core from the thread that is being waited
+/// for. `REMGPU_POLL=on` or `off` overrides that.
 pub fn spin_time() -> Duration {
-    Duration::from_millis(if cores() >= 8 { 1 } else { 0 })
+    static POLLS: LazyLock<bool> = LazyLock::new(|| {
+        let setting = env::var("REMGPU_POLL").unwrap_or_default();
+        match setting.trim().to_ascii_lowercase().as_str() {
+            "on" | "1" | "true" => true,
+            "off" | "0" | "false" => false,
+            "" | "auto" => cores() >= FEWEST_CORES_TO_POLL,
+            _ => {
+                let _ = writeln!(
+                    io::stderr(),
+                    "remgpu: REMGPU_POLL is on, off or auto, not {setting:?}"
+                );
+                cores() >= FEWEST_CORES_TO_POLL
+            }
+        }
+    });
+    Duration::from_millis(u64::from(*POLLS))
 }
 
 /// How long a thread polls for work that it knows is running. Waking a chain of sleeping threads

@@ -4,6 +4,7 @@ mod admin;
 pub(crate) mod pool;
 pub(crate) mod queries;
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
 use remgpu_proto::v1;
@@ -16,8 +17,9 @@ use tonic_health::pb::{
 
 use crate::client::pool::Pool;
 use crate::net::address::Address;
-use crate::net::link::{FOR_TRANSFERS, Link, unary};
-use crate::{Context, ContextOptions, Credentials, DeviceFilter, ErrorReason, Result};
+use crate::net::link::{Link, unary};
+use crate::net::threads::FOR_TRANSFERS;
+use crate::{Credentials, DeviceFilter, ErrorReason, Result};
 
 /// One connection is served under one lock, so bulk data needs several to fill a fast network.
 const MOST_BULK_LINKS: usize = 6;
@@ -32,6 +34,8 @@ pub struct Client {
     pub(crate) address: Arc<Address>,
     pub(crate) link: Link,
     bulk_links: Arc<OnceLock<Result<Vec<Link>>>>,
+    /// Whether it let the last question to all nodes go unanswered.
+    is_unresponsive: Arc<AtomicBool>,
     /// With one, the other fields are of whichever node was reached first.
     pub(crate) pool: Option<Arc<Pool>>,
 }
@@ -58,12 +62,24 @@ impl Client {
     }
 
     pub(crate) fn of(link: Link, address: Address) -> Self {
-        Self { link, address: Arc::new(address), bulk_links: Arc::default(), pool: None }
+        Self {
+            link,
+            address: Arc::new(address),
+            bulk_links: Arc::default(),
+            is_unresponsive: Arc::default(),
+            pool: None,
+        }
     }
 
     /// Where it connects to. For one of a pool's nodes, that is an IP address.
     pub fn url(&self) -> String {
         self.pool.as_ref().map_or_else(|| self.address.url.clone(), |pool| pool.urls())
+    }
+
+    /// For people: the URL as it was listed and, for a node that was found by a name, " at" its
+    /// address.
+    pub fn name(&self) -> String {
+        self.pool.as_ref().map_or_else(|| self.address.label.clone(), |pool| pool.urls())
     }
 
     /// The same connections, but with this W3C `traceparent` on calls, and on the commands of the
@@ -150,26 +166,32 @@ impl Client {
         Ok(all)
     }
 
-    /// Opens a context. The client renews its lease until the last clone and buffer are dropped.
-    pub async fn context(&self, options: impl Into<ContextOptions>) -> Result<Context> {
-        let options = options.into();
-        let (lease, request) = (options.lease, options.request());
-        let (node, opened) = match self.lone_node().await? {
-            Some(node) => node.open_here(request).await.map(|opened| (node, opened))?,
-            None => self.place_context(request).await?,
-        };
-        Ok(Context::new(node, opened, lease))
+    /// Opens a context, and returns its node too.
+    pub(crate) async fn open_context(
+        &self,
+        request: v1::OpenContextRequest,
+    ) -> Result<(Self, v1::OpenContextResponse)> {
+        match self.lone_node().await? {
+            Some(node) => node.open_here(request).await.map(|opened| (node, opened)),
+            None => self.place_context(request).await,
+        }
     }
 
     pub(crate) async fn open_here(
         &self,
         request: v1::OpenContextRequest,
     ) -> Result<v1::OpenContextResponse> {
-        unary!(self.link, ContextServiceClient::open_context(request)).await
+        let open = move |channel| {
+            let request = request.clone();
+            async move { ContextServiceClient::new(channel).open_context(request).await }
+        };
+        // A caller that gives up must lose its place in the line for a reservation.
+        self.link.call_while_awaited(open).await
     }
 
     /// Connections that carry only transfers, so that those never delay a command.
     pub(crate) fn bulk_links(&self) -> Result<&[Link]> {
+        self.link.check_not_inherited()?;
         let count = remgpu_reactor::cores().min(MOST_BULK_LINKS);
         let links = self.bulk_links.get_or_init(|| {
             (0..count).map(|_| Link::lazy(&self.address, &FOR_TRANSFERS)).collect()

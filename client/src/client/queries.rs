@@ -11,6 +11,12 @@ use crate::{Backend, DeviceType, JobState};
 #[must_use]
 pub struct JobFilter(pub(crate) v1::ListJobsRequest);
 
+impl From<v1::ListJobsRequest> for JobFilter {
+    fn from(request: v1::ListJobsRequest) -> Self {
+        Self(request)
+    }
+}
+
 impl JobFilter {
     /// Only this tenant's.
     pub fn tenant(mut self, name: impl Into<String>) -> Self {
@@ -41,6 +47,12 @@ impl JobFilter {
 #[derive(Debug, Clone, Default)]
 #[must_use]
 pub struct UsageQuery(pub(crate) v1::GetUsageRequest);
+
+impl From<v1::GetUsageRequest> for UsageQuery {
+    fn from(request: v1::GetUsageRequest) -> Self {
+        Self(request)
+    }
+}
 
 impl UsageQuery {
     /// From the hour that this time is in.

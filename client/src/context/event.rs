@@ -2,17 +2,17 @@
 
 use remgpu_proto::v1;
 
-use crate::raw::handle::Owned;
+use crate::raw::Handle;
 use crate::{Context, Error, Result};
 
 /// A point in a queue, from [`Context::event`].
 #[derive(Debug)]
-pub struct Event(Owned);
+pub struct Event(Handle);
 
 impl Event {
     /// The handle that the generated stubs take.
     pub fn handle(&self) -> u64 {
-        self.0.handle
+        self.0.number()
     }
 
     /// Its status now, and its times if it is complete and its queue profiles.
@@ -23,7 +23,7 @@ impl Event {
 
     /// Waits until it is complete, and then describes it. Fails if the work before it did.
     pub async fn completed(&self) -> Result<v1::Event> {
-        self.0.context().wait_for_events(&[self]).await?;
+        Context::from(self.0.context()).wait_for_events(&[self]).await?;
         self.info().await
     }
 }
@@ -51,10 +51,10 @@ impl Context {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub async fn event(&self) -> Result<Event> {
-        let event = Owned::new(self, |event| {
+        let event = Handle::new(&self.raw, |event| {
             v1::ReleaseEventRequest { event, ..Default::default() }.into()
         });
-        self.send(v1::RecordEventRequest { handle: event.handle, ..Default::default() }).await?;
+        self.send(v1::RecordEventRequest { handle: event.number(), ..Default::default() }).await?;
         Ok(Event(event))
     }
 

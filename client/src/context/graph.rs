@@ -5,7 +5,7 @@ use remgpu_proto::v1::{self, run_graph_request::Until};
 
 use crate::blas::scalar::to_number;
 use crate::net::link::unary;
-use crate::raw::handle::Owned;
+use crate::raw::Handle;
 use crate::{Context, Float, Real, Result, Slot, StopReason};
 
 /// A graph in the making.
@@ -38,7 +38,7 @@ pub struct GraphBuilder {
 /// Checked commands on the server. It holds their buffers until it is dropped.
 #[derive(Debug)]
 pub struct Graph {
-    owned: Owned,
+    owned: Handle,
     operations: Option<u64>,
 }
 
@@ -80,15 +80,15 @@ impl GraphBuilder {
 
     /// Has the server check and keep the commands.
     pub async fn build(&self) -> Result<Graph> {
-        let owned = Owned::new(&self.context, |graph| {
+        let owned = Handle::new(&self.context.raw, |graph| {
             v1::ReleaseGraphRequest { graph, ..Default::default() }.into()
         });
         let request = v1::CreateGraphRequest {
-            handle: owned.handle,
-            commands: self.steps.recorded(),
+            handle: owned.number(),
+            commands: self.steps.raw.recorded(),
             ..self.request.clone()
         };
-        let operations = match self.context.is_recording() {
+        let operations = match self.context.raw.is_recording() {
             true => self.context.send(request).await.map(|()| None)?,
             false => self.context.call(request).await?.operations,
         };
@@ -99,7 +99,7 @@ impl GraphBuilder {
 impl Graph {
     /// The handle that the generated stubs take.
     pub fn handle(&self) -> u64 {
-        self.owned.handle
+        self.owned.number()
     }
 
     /// How many operations an iteration is, after fusion. `None` in a job.
@@ -111,15 +111,15 @@ impl Graph {
     pub async fn cancel(&self) -> Result<()> {
         // That reaches runs that are still on their way. The call gets past a full stream.
         self.cancel_in_stream();
-        let shared = self.owned.context().shared;
+        let context = self.owned.context();
         let request =
-            v1::CancelGraphRequest { context: shared.id.clone(), queue: 0, graph: self.handle() };
-        unary!(shared.client.link, GraphServiceClient::cancel_graph(request)).await.map(drop)
+            v1::CancelGraphRequest { context: context.id().into(), queue: 0, graph: self.handle() };
+        unary!(context.client().link, GraphServiceClient::cancel_graph(request)).await.map(drop)
     }
 
     fn cancel_in_stream(&self) {
         let request = v1::CancelGraphRequest { graph: self.handle(), ..Default::default() };
-        self.owned.context().shared.pipeline.release(0, request.into());
+        self.owned.context().post(request);
     }
 }
 
@@ -128,7 +128,9 @@ struct Awaited<'a>(Option<&'a Graph>);
 
 impl Drop for Awaited<'_> {
     fn drop(&mut self) {
-        self.0.inspect(|graph| graph.cancel_in_stream());
+        if let Some(graph) = self.0 {
+            graph.cancel_in_stream();
+        }
     }
 }
 
@@ -162,7 +164,8 @@ impl Run {
 impl Context {
     /// Starts to record a graph.
     pub fn new_graph(&self) -> GraphBuilder {
-        GraphBuilder { context: self.clone(), steps: self.recorder(), request: Default::default() }
+        let steps = self.raw.recorder().into();
+        GraphBuilder { context: self.clone(), steps, request: Default::default() }
     }
 
     /// Runs a graph, in one round trip. Dropping the future cancels the graph's runs.

@@ -35,7 +35,6 @@ impl From<Device> for v1::DeviceSelector {
 #[must_use]
 pub struct ContextOptions {
     request: v1::OpenContextRequest,
-    pub(crate) lease: Duration,
 }
 
 impl From<Device> for ContextOptions {
@@ -48,7 +47,7 @@ impl ContextOptions {
     /// The defaults, on `device`.
     pub fn new(device: Device) -> Self {
         let request = v1::OpenContextRequest { device: Some(device.into()), ..Default::default() };
-        Self { request, lease: Duration::from_secs(20) }
+        Self { request }
     }
 
     /// Runs in a worker process of its own, where the client's own kernels may run too.
@@ -94,13 +93,14 @@ impl ContextOptions {
     }
 
     pub(crate) fn request(self) -> v1::OpenContextRequest {
-        v1::OpenContextRequest { lease_seconds: Some(self.lease.as_secs_f64()), ..self.request }
+        self.request
     }
 
     /// How long the server keeps the context without hearing from this client, and so how long
     /// the client tries to resume a dropped connection. 20 seconds by default.
-    pub fn lease(self, lease: Duration) -> Self {
-        Self { lease, ..self }
+    pub fn lease(mut self, lease: Duration) -> Self {
+        self.request.lease_seconds = Some(lease.as_secs_f64());
+        self
     }
 
     /// Fails to open unless the server has this feature, or the device this capability.

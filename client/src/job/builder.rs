@@ -1,8 +1,10 @@
+//! Describing a job, by recording calls on a context that exists on no server.
+
 use std::time::Duration;
 
 use remgpu_proto::v1::{self, command};
 
-use crate::{Buffer, Client, Context, ContextOptions, Element, Kernel, Result, Source};
+use crate::{Buffer, Client, Context, ContextOptions, Element, Kernel, Result, Source, raw};
 
 /// A job in the making.
 ///
@@ -52,7 +54,7 @@ impl Client {
             disable_fusion,
             ..Default::default()
         };
-        JobBuilder { steps: Context::detached(self.clone()), spec, inputs: Vec::new() }
+        JobBuilder { steps: raw::Context::for_job(self).into(), spec, inputs: Vec::new() }
     }
 }
 
@@ -82,7 +84,7 @@ impl<'a> JobBuilder<'a> {
 
     /// As [`JobBuilder::input`], with one to four dimensions.
     pub fn input_shaped<T: Element>(&mut self, data: &'a [T], shape: &[usize]) -> Buffer<T> {
-        let buffer = Buffer::planned(&self.steps, shape, None);
+        let buffer = Buffer::new(raw::Buffer::unallocated(&self.steps.raw), shape);
         let shape = crate::memory::extents(shape);
         self.spec.inputs.push(v1::JobInput {
             handle: buffer.handle(),
@@ -102,7 +104,7 @@ impl<'a> JobBuilder<'a> {
 
     /// Adds a command as the generated stubs take it. Its answer will be in the job's `results`.
     pub fn command(&mut self, request: impl Into<command::Kind>) -> &mut Self {
-        self.steps.record(request.into());
+        self.steps.raw.send_now(request);
         self
     }
 
@@ -123,14 +125,9 @@ impl<'a> JobBuilder<'a> {
 
     /// Sends the job. Once this has returned, the server has it on disk.
     pub async fn submit(&self) -> Result<v1::Job> {
-        let spec = v1::JobSpec { commands: self.steps.recorded(), ..self.spec.clone() };
-        self.steps
-            .shared
-            .client
-            .submit_job(spec, &self.inputs)
-            .await?
-            .job
-            .ok_or_else(crate::Error::malformed_reply)
+        let spec = v1::JobSpec { commands: self.steps.raw.recorded(), ..self.spec.clone() };
+        let submitted = self.steps.raw.client().submit_job(spec, &self.inputs).await?;
+        submitted.job.ok_or_else(crate::Error::malformed_reply)
     }
 }
 

@@ -36,6 +36,10 @@ impl Client {
         spec: v1::JobSpec,
         inputs: &[&[u8]],
     ) -> Result<v1::SubmitJobResponse> {
+        if self.link.headers.has_newer_token() {
+            // A job must not be sent twice, so a harmless call finds out which token works.
+            self.server_info().await?;
+        }
         let chunks = inputs.iter().flat_map(|input| input.chunks(MAX_INLINE_BYTES));
         let data =
             chunks.map(|chunk| v1::SubmitJobRequest { spec: None, data: chunk.to_vec().into() });
@@ -72,7 +76,8 @@ impl Client {
 
     /// As [`Client::wait_for_job`], showing `changed` the job now and at each change.
     pub async fn watch_job(&self, id: &str, mut changed: impl FnMut(&v1::Job)) -> Result<v1::Job> {
-        let (mut retry, mut last) = (Retry::new(PATIENCE), v1::Job::default());
+        let mut retry = Retry::new(PATIENCE);
+        let mut last = v1::Job::default();
         while last.ended.is_none() {
             let request = v1::WatchJobRequest { id: id.into() };
             let watch =
@@ -83,10 +88,21 @@ impl Client {
                 changed(&last);
                 Ok(())
             };
-            // A node that starts again may have another address.
-            let watched = async { self.node_of_job(id).await?.link.receive_all(watch, take).await };
-            let error = match watched.await {
+            let mut token = None;
+            let watched = async {
+                // A node that starts again may have another address.
+                let node = self.node_of_job(id).await?;
+                token = Some(node.link.headers.watch_token());
+                node.link.receive_all(watch, take).await
+            }
+            .await;
+            let is_token_replaced = match (&watched, &mut token) {
+                (Err(error), Some(token)) => token.is_replaced_after(error),
+                _ => false,
+            };
+            let error = match watched {
                 _ if last.ended.is_some() => break,
+                _ if is_token_replaced => continue,
                 // A node that stops may drop out of its pool's name for a while.
                 Err(error)
                     if error.reason() == Some(ErrorReason::UnknownJob)
@@ -98,7 +114,7 @@ impl Client {
                 Err(error) if error.reason() != Some(ErrorReason::ShuttingDown) => error,
                 _ => Error::connection("the server stopped before the job had ended"),
             };
-            retry.after(error, &self.link).await?;
+            retry.after(error).await?;
         }
         Ok(last)
     }
@@ -141,8 +157,26 @@ impl Client {
         }
         let size =
             usize::try_from(output.map_or(0, |output| output.size_bytes)).unwrap_or(usize::MAX);
-        let (mut data, mut received, mut retry) =
-            (zeroed::<T>(size / size_of::<T>())?, 0, Retry::new(PATIENCE));
+        let mut data = zeroed::<T>(size / size_of::<T>())?;
+        node.read_output_here(id, name, cast_slice_mut(&mut data)).await?;
+        Ok(data)
+    }
+
+    /// Goes on from the last byte that arrived if the connection breaks.
+    pub(crate) async fn read_output_here(
+        &self,
+        id: &str,
+        name: &str,
+        data: &mut [u8],
+    ) -> Result<()> {
+        self.link.check_not_inherited()?;
+        let size = data.len();
+        let wrong_size = || {
+            let message = format!("the output {name:?} does not have {size} bytes");
+            Error::rejected(ErrorReason::LengthMismatch, message)
+        };
+        let mut received = 0;
+        let mut retry = Retry::on(&self.link, PATIENCE);
         loop {
             let request = v1::FetchJobOutputRequest {
                 id: id.into(),
@@ -152,23 +186,17 @@ impl Client {
             let fetch = |channel| async move {
                 JobServiceClient::new(channel).fetch_job_output(request).await
             };
-            let fetched = node.link.receive_all(fetch, |chunk| {
-                let room = cast_slice_mut(&mut data).get_mut(received..received + chunk.data.len());
-                room.ok_or_else(Error::malformed_reply)?.copy_from_slice(&chunk.data);
+            let fetched = self.link.receive_all(fetch, |chunk| {
+                let room = data.get_mut(received..received + chunk.data.len());
+                room.ok_or_else(wrong_size)?.copy_from_slice(&chunk.data);
                 received += chunk.data.len();
                 retry.succeeded();
                 Ok(())
             });
             match fetched.await {
-                Ok(()) if received == size => return Ok(data),
-                outcome => {
-                    retry
-                        .after(
-                            outcome.err().unwrap_or(Error::connection("an output ended early")),
-                            &self.link,
-                        )
-                        .await?
-                }
+                Ok(()) if received == size => return Ok(()),
+                Ok(()) => retry.after(Error::connection("an output ended early")).await?,
+                Err(error) => retry.after(error).await?,
             }
         }
     }

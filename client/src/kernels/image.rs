@@ -5,7 +5,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use remgpu_proto::v1::{self, ChannelOrder, ChannelType, KernelAccess};
 use remgpu_proto::wire::MAX_INLINE_BYTES;
 
-use crate::raw::handle::Owned;
+use crate::raw::Handle;
 use crate::{Context, Element, Error, ErrorReason, Result};
 
 const READS_AHEAD: usize = 8;
@@ -13,7 +13,7 @@ const READS_AHEAD: usize = 8;
 /// An image on the server, freed when this is dropped.
 #[derive(Debug)]
 pub struct Image {
-    _owned: Owned,
+    _owned: Handle,
     info: v1::Image,
 }
 
@@ -163,11 +163,11 @@ impl Context {
         [width, height]: [usize; 2],
         access: KernelAccess,
     ) -> Result<Image> {
-        let owned = Owned::new(self, |image| {
+        let owned = Handle::new(&self.raw, |image| {
             v1::ReleaseImageRequest { image, ..Default::default() }.into()
         });
         let request = v1::CreateImageRequest {
-            handle: owned.handle,
+            handle: owned.number(),
             format: Some(v1::ImageFormat { order: order.into(), r#type: channel.into() }),
             width: width as u64,
             height: height as u64,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use remgpu_proto::v1::{self, Language};
 
-use crate::raw::handle::Owned;
+use crate::raw::Handle;
 use crate::{Context, Error, ErrorReason, Result};
 
 /// A program's text, and how to build it. A `&str` alone is in the device's own language.
@@ -46,11 +46,12 @@ impl Source {
 
     /// Records the commands that build it and find a kernel in it.
     pub(crate) fn record(self, recording: &Context, name: &str) -> Kernel {
-        let (program, kernel) = (recording.new_handle(), Kernel::planned(recording));
-        let ((create, build), find) = (self.requests(program), kernel.request(program, name));
-        for command in [create.into(), build.into(), find.into()] {
-            recording.record(command);
-        }
+        let program = recording.raw.new_handle();
+        let kernel = Kernel::planned(recording);
+        let (create, build) = self.requests(program);
+        recording.raw.send_now(create);
+        recording.raw.send_now(build);
+        recording.raw.send_now(kernel.request(program, name));
         kernel
     }
 
@@ -83,7 +84,7 @@ impl From<&str> for Source {
 /// A built program.
 #[derive(Debug)]
 pub struct Program {
-    owned: Owned,
+    owned: Handle,
     /// The queue that built it. Any other could be handed an error that is not its own.
     context: Context,
     info: v1::Program,
@@ -99,7 +100,7 @@ impl Program {
     /// through the queue that built the program.
     pub async fn kernel(&self, name: &str) -> Result<Kernel> {
         let kernel = Kernel::planned(&self.context);
-        let found = self.context.call(kernel.request(self.owned.handle, name)).await?.kernel;
+        let found = self.context.call(kernel.request(self.owned.number(), name)).await?.kernel;
         Ok(Kernel { info: found.ok_or_else(Error::malformed_reply)?, ..kernel })
     }
 }
@@ -107,16 +108,16 @@ impl Program {
 /// What [`Context::launch`] runs.
 #[derive(Debug)]
 pub struct Kernel {
-    _owned: Owned,
+    _owned: Handle,
     info: v1::Kernel,
 }
 
 impl Kernel {
     fn planned(context: &Context) -> Self {
-        let owned = Owned::new(context, |kernel| {
+        let owned = Handle::new(&context.raw, |kernel| {
             v1::ReleaseKernelRequest { kernel, ..Default::default() }.into()
         });
-        Self { info: v1::Kernel { handle: owned.handle, ..Default::default() }, _owned: owned }
+        Self { info: v1::Kernel { handle: owned.number(), ..Default::default() }, _owned: owned }
     }
 
     fn request(&self, program: u64, name: &str) -> v1::CreateKernelRequest {
@@ -138,10 +139,11 @@ impl Context {
     /// Compiles a program, in a context that is [isolated](crate::ContextOptions::isolated). If the
     /// compiler refuses it, the error's `log` detail has all its messages.
     pub async fn build(&self, source: impl Into<Source>) -> Result<Program> {
-        let owned = Owned::new(self, |program| {
+        let owned = Handle::new(&self.raw, |program| {
             v1::ReleaseProgramRequest { program, ..Default::default() }.into()
         });
-        let (program, (create, build)) = (owned.handle, source.into().requests(owned.handle));
+        let program = owned.number();
+        let (create, build) = source.into().requests(program);
         self.call(create).await?;
         match self.call(build).await {
             Ok(built) => Ok(Program {

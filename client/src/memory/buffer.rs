@@ -1,33 +1,22 @@
+//! A typed array on the server.
+
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
-use std::sync::Arc;
 
 use remgpu_proto::v1;
 
-use crate::context::Shared;
-use crate::raw::cache::Block;
-use crate::{Context, Element, Error, Result, Slot, View, ViewMut};
+use crate::{Element, Error, Result, Slot, View, ViewMut, raw};
 
 /// An array on the server, freed when this is dropped.
 pub struct Buffer<T> {
-    context: Arc<Shared>,
-    handle: u64,
+    raw: raw::Buffer,
     shape: Vec<usize>,
-    /// `None` for memory that is not this context's.
-    pub(crate) block: Option<Arc<Block>>,
     element: PhantomData<T>,
 }
 
 impl<T: Element> Buffer<T> {
-    /// Made before the server has it, so that a cancelled allocation is freed too.
-    pub(crate) fn planned(context: &Context, shape: &[usize], block: Option<Arc<Block>>) -> Self {
-        Self {
-            context: context.shared.clone(),
-            handle: context.new_handle(),
-            shape: shape.into(),
-            block,
-            element: PhantomData,
-        }
+    pub(crate) fn new(raw: raw::Buffer, shape: &[usize]) -> Self {
+        Self { raw, shape: shape.into(), element: PhantomData }
     }
 
     pub(crate) fn shaped_as(mut self, described: &v1::Buffer) -> Result<Self> {
@@ -36,13 +25,14 @@ impl<T: Element> Buffer<T> {
         Ok(self)
     }
 
-    pub(crate) fn keep_out_of_cache(&self) {
-        self.block.iter().for_each(|block| block.set_returns_to_cache(false));
+    /// The same buffer without its type.
+    pub fn raw(&self) -> &raw::Buffer {
+        &self.raw
     }
 
     /// The handle that the generated stubs take.
     pub fn handle(&self) -> u64 {
-        self.handle
+        self.raw.handle()
     }
 
     /// One to four dimensions.
@@ -83,25 +73,17 @@ impl<T: Element> Buffer<T> {
     /// A vector in BLAS's terms: `offset` is the lowest element, and a negative stride walks from
     /// the far end. The server checks it when it is used.
     pub fn strided(&self, offset: usize, len: usize, stride: isize) -> View<'_, T> {
-        View::new(self.handle, offset, len, stride)
+        View::new(self.handle(), offset, len, stride)
     }
 
     /// One element, as a coefficient or the place for a result.
     pub fn at(&self, index: usize) -> Slot<'_, T> {
-        Slot::new(self.handle, index)
-    }
-}
-
-impl<T> Drop for Buffer<T> {
-    fn drop(&mut self) {
-        self.context
-            .pipeline
-            .release(0, v1::FreeRequest { buffer: self.handle, ..Default::default() }.into());
+        Slot::new(self.handle(), index)
     }
 }
 
 impl<T: Element> std::fmt::Debug for Buffer<T> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "Buffer({:?} {:?}, handle {})", T::DATA_TYPE, self.shape, self.handle)
+        write!(f, "Buffer({:?} {:?}, handle {})", T::DATA_TYPE, self.shape, self.handle())
     }
 }

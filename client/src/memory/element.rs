@@ -1,3 +1,5 @@
+//! The types that buffers hold.
+
 use std::fmt::Debug;
 
 use bytemuck::Pod;

@@ -19,20 +19,17 @@ impl Context {
     /// The context's buffer table, once the queue's work has finished.
     pub async fn memory_report(&self) -> Result<v1::GetMemoryReportResponse> {
         self.synchronize().await?;
-        self.shared.client.report_on(self.id()).await
+        self.raw.client().report_on(self.id()).await
     }
 
     /// Rounds later allocations up to a multiple of `bytes`. [`Context::memory_info`] reads it.
     pub async fn set_step_size(&self, bytes: u64) -> Result<()> {
-        self.call(v1::SetStepSizeRequest { step_size_bytes: bytes, ..Default::default() }).await?;
-        self.shared.cache.set_step(bytes);
-        Ok(())
+        self.raw.set_step_size(bytes).await
     }
 
     /// Gives the context's cache of freed memory back to the driver.
     pub async fn free_cache(&self) -> Result<()> {
-        self.shared.cache.clear();
-        self.call(v1::CollectMemoryRequest::default()).await.map(drop)
+        self.raw.free_cache().await
     }
 
     /// What the server knows of a buffer: its location, its rounded size, whether it is locked.
@@ -54,7 +51,7 @@ impl Context {
     }
 
     async fn send_lock<T: Element>(&self, buffer: &Buffer<T>) -> Result<v1::LockBufferResponse> {
-        buffer.keep_out_of_cache();
+        buffer.raw().keep_out_of_cache();
         self.call(v1::LockBufferRequest { buffer: buffer.handle(), ..Default::default() }).await
     }
 

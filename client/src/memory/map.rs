@@ -68,9 +68,8 @@ impl<T: Element> Mapped<'_, T> {
 impl<T: Element> Drop for Mapped<'_, T> {
     fn drop(&mut self) {
         // The target was checked when it was mapped.
-        let writes = self.writes().unwrap_or_default();
-        for write in writes.into_iter().filter_map(|write| self.context.record(write)) {
-            self.context.shared.pipeline.send_now(self.context.queue_handle(), write);
+        for write in self.writes().unwrap_or_default() {
+            self.context.raw.send_now(write);
         }
     }
 }

@@ -8,15 +8,13 @@ mod manager;
 pub(crate) mod map;
 mod published;
 #[cfg(target_os = "linux")]
-#[allow(unsafe_code)]
 pub(crate) mod shared_memory;
 pub(crate) mod view;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use remgpu_proto::v1;
-use remgpu_proto::wire::MAX_INLINE_BYTES;
 
-use crate::raw::transfer;
+use crate::raw::IfAbandoned;
 use crate::{
     Buffer, Context, Element, Error, ErrorReason, KernelAccess, Location, Result, View, ViewMut,
 };
@@ -62,7 +60,7 @@ impl Context {
         offset_bytes: usize,
         shape: &[usize],
     ) -> Result<Buffer<U>> {
-        let alias = Buffer::planned(self, &[], buffer.block.clone());
+        let alias = Buffer::new(buffer.raw().alias(), &[]);
         let request = v1::CreateViewRequest {
             handle: alias.handle(),
             buffer: buffer.handle(),
@@ -89,12 +87,7 @@ impl Context {
             let message = format!("{} elements do not have the shape {shape:?}", data.len());
             return Err(Error::rejected(crate::ErrorReason::LengthMismatch, message));
         }
-        if size_of_val(data) <= MAX_INLINE_BYTES {
-            return self.allocate(Location::Device, KernelAccess::Unspecified, shape, data).await;
-        }
-        let mut buffer = self.zeros_shaped(shape).await?;
-        self.write(&mut buffer, data).await?;
-        Ok(buffer)
+        self.allocate(Location::Device, KernelAccess::Unspecified, shape, data).await
     }
 
     /// Stores `data` in as many adjacent elements. Pipelined up to 1 MiB.
@@ -104,13 +97,8 @@ impl Context {
         data: &[T],
     ) -> Result<()> {
         let to = to.into();
-        let (range, bytes) = (to.n_matching(data.len()).and(to.range())?, cast_slice(data));
-        if bytes.len() > MAX_INLINE_BYTES {
-            return transfer::upload(self, range, bytes).await;
-        }
-        let v1::Range { buffer, offset, .. } = range;
-        self.send(v1::WriteRequest { buffer, offset, data: bytes.into(), ..Default::default() })
-            .await
+        let range = to.n_matching(data.len()).and(to.range())?;
+        self.raw.write(range, cast_slice(data), IfAbandoned::HaltQueue).await
     }
 
     /// Fetches adjacent elements.
@@ -128,19 +116,8 @@ impl Context {
         data: &mut [T],
     ) -> Result<()> {
         let from = from.into();
-        let (range, bytes) = (from.n_matching(data.len()).and(from.range())?, cast_slice_mut(data));
-        if bytes.len() > MAX_INLINE_BYTES {
-            return transfer::download(self, range, bytes).await;
-        }
-        let v1::Range { buffer, offset, count } = range;
-        let reply = self
-            .call(v1::ReadRequest { buffer, offset, count, raw: true, ..Default::default() })
-            .await?;
-        if reply.data.len() != bytes.len() {
-            return Err(Error::malformed_reply());
-        }
-        bytes.copy_from_slice(&reply.data);
-        Ok(())
+        let range = from.n_matching(data.len()).and(from.range())?;
+        self.raw.read(range, cast_slice_mut(data)).await
     }
 
     /// Sets adjacent elements to `value`. Pipelined.
@@ -149,7 +126,8 @@ impl Context {
         to: impl Into<ViewMut<'a, T>>,
         value: T,
     ) -> Result<()> {
-        let (range, data) = (Some(to.into().range()?), bytemuck::bytes_of(&value).into());
+        let range = Some(to.into().range()?);
+        let data = bytemuck::bytes_of(&value).into();
         self.send(v1::FillRequest { range, data, ..Default::default() }).await
     }
 
@@ -182,25 +160,14 @@ impl Context {
         shape: &[usize],
         data: &[T],
     ) -> Result<Buffer<T>> {
-        let bytes = extents(shape).into_iter().fold(size_of::<T>() as u64, u64::saturating_mul);
-        let (block, is_cached) = self.shared.cache.take(location, bytes);
-        let buffer = Buffer::planned(self, shape, Some(block.clone()));
         let request = v1::AllocateRequest {
-            handle: buffer.handle(),
             r#type: T::DATA_TYPE.into(),
             shape: extents(shape),
-            data: cast_slice(data).into(),
             location: location.into(),
             access: access.into(),
             ..Default::default()
         };
-        if self.is_recording() || is_cached && (1..=4).contains(&shape.len()) {
-            self.send(request).await?;
-        } else {
-            self.call(request).await?;
-        }
-        block.set_returns_to_cache(true);
-        Ok(buffer)
+        Ok(Buffer::new(self.raw.allocate(request, cast_slice(data)).await?, shape))
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use remgpu_proto::v1;
 
-use crate::{Buffer, Context, Element, Error, ErrorReason, Result};
+use crate::{Buffer, Context, Element, Error, ErrorReason, Result, raw};
 
 impl Context {
     /// Offers a buffer to the tenant's other contexts on this device, and makes it read-only.
@@ -31,23 +31,19 @@ impl Context {
         name: &str,
         retention: Duration,
     ) -> Result<bool> {
-        buffer.keep_out_of_cache();
-        let (buffer, name, retention_seconds) =
-            (buffer.handle(), name.into(), Some(retention.as_secs_f64()));
-        Ok(self
-            .call(v1::PublishBufferRequest {
-                buffer,
-                name,
-                retention_seconds,
-                ..Default::default()
-            })
-            .await?
-            .created())
+        buffer.raw().keep_out_of_cache();
+        let request = v1::PublishBufferRequest {
+            buffer: buffer.handle(),
+            name: name.into(),
+            retention_seconds: Some(retention.as_secs_f64()),
+            ..Default::default()
+        };
+        Ok(self.call(request).await?.created())
     }
 
     /// A published buffer, which can be read but not written.
     pub async fn attach<T: Element>(&self, name: &str) -> Result<Buffer<T>> {
-        let buffer = Buffer::<T>::planned(self, &[], None);
+        let buffer = Buffer::<T>::new(raw::Buffer::unallocated(&self.raw), &[]);
         let request = v1::AttachBufferRequest {
             handle: buffer.handle(),
             name: name.into(),

@@ -1,3 +1,5 @@
+//! Strided parts of a buffer.
+
 use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds};
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 use remgpu_proto::wire;
 use tonic::transport::{Endpoint, Uri};
 
+use super::headers::Headers;
 use crate::error::root_cause;
-use crate::net::credentials::Headers;
 use crate::{Credentials, Error, ErrorReason, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -16,6 +16,8 @@ const KEEPALIVE: Duration = Duration::from_secs(10);
 pub(crate) struct Address {
     /// With the IP address in place of a name that has been resolved.
     pub url: String,
+    /// For messages: the URL as it was listed, and then any address that its name stands for.
+    pub label: String,
     pub endpoint: Endpoint,
     pub headers: Headers,
 }
@@ -36,12 +38,27 @@ impl Address {
         } else {
             format!("http://{url}")
         };
-        let (scheme, named) = (given.split(':').next().unwrap_or_default(), parse(&given)?);
+        let scheme = given.split(':').next().unwrap_or_default();
+        let named = parse(&given)?;
+        let port = named.uri().authority().and_then(|authority| {
+            authority.as_str().rsplit([']', '@']).next()?.split_once(':').map(|(_, port)| port)
+        });
+        let is_whole = match scheme {
+            "unix" => !given["unix:".len()..].trim_start_matches('/').is_empty(),
+            _ => port.is_none_or(|port| port.is_empty() || port.parse::<u16>().is_ok()),
+        };
+        if !is_whole {
+            return Err(invalid("is not a URL like http://host:50051 or unix:///path"));
+        }
+        let listed = given.trim_end_matches('/');
+        let label = pinned.map_or(listed.into(), |address| format!("{listed} at {}", address.ip()));
         let url = pinned.map_or_else(|| given.clone(), |address| format!("{scheme}://{address}"));
         let endpoint =
             if pinned.is_some() { parse(&url)?.origin(named.uri().clone()) } else { named.clone() };
         let endpoint = match scheme {
-            "http" | "unix" => endpoint,
+            "http" => endpoint,
+            "unix" if cfg!(unix) => endpoint,
+            "unix" => return Err(invalid("is a Unix socket, which this system does not have")),
             "https" => endpoint
                 .tls_config(credentials.tls().domain_name(host(named.uri())))
                 .map_err(|error| {
@@ -59,12 +76,13 @@ impl Address {
             .initial_stream_window_size(wire::STREAM_WINDOW_BYTES)
             .initial_connection_window_size(wire::CONNECTION_WINDOW_BYTES)
             .max_frame_size(wire::FRAME_BYTES);
-        Ok(Self { url, endpoint, headers: credentials.headers()? })
+        Ok(Self { url, label, endpoint, headers: credentials.headers()? })
     }
 
     /// Its host and port, if the host is a name that could stand for several servers.
     pub fn name(&self) -> Option<(String, u16)> {
-        let (uri, host) = (self.endpoint.uri(), host(self.endpoint.uri()));
+        let uri = self.endpoint.uri();
+        let host = host(uri);
         let is_one =
             self.url.starts_with("unix:") || host == "localhost" || host.parse::<IpAddr>().is_ok();
         let usual_port = if uri.scheme_str() == Some("https") { 443 } else { 80 };

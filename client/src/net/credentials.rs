@@ -1,14 +1,11 @@
 //! How a client proves who it is, and whom it trusts.
 
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{self, Path, PathBuf};
 use std::{env, fmt, fs};
 
-use tonic::metadata::AsciiMetadataValue;
-use tonic::service::Interceptor;
 use tonic::transport::{Certificate, ClientTlsConfig, Identity};
-use tonic::{Request, Status};
 
+use super::headers::Headers;
 use crate::{Error, ErrorReason, Result};
 
 /// A token and certificates. The default has none, and trusts the system's authorities.
@@ -16,6 +13,7 @@ use crate::{Error, ErrorReason, Result};
 #[must_use]
 pub struct Credentials {
     token: Option<String>,
+    token_file: Option<PathBuf>,
     authority: Option<Certificate>,
     identity: Option<Identity>,
 }
@@ -59,12 +57,17 @@ impl Credentials {
 
     /// A bearer token.
     pub fn token(self, token: impl AsRef<str>) -> Self {
-        Self { token: Some(token.as_ref().trim_start_matches('\u{feff}').trim().into()), ..self }
+        Self { token: Some(token.as_ref().into()), token_file: None, ..self }
     }
 
-    /// A file that holds a bearer token.
+    /// A file that holds a bearer token. It is read now, and again whenever a server refuses the
+    /// token, so replacing it does not disturb open contexts.
     pub fn token_file(self, path: impl AsRef<Path>) -> Result<Self> {
-        Ok(self.token(String::from_utf8_lossy(&read(path.as_ref())?)))
+        let path = path.as_ref();
+        let token = String::from_utf8_lossy(&read(path)?).into_owned();
+        // A pipe can be read only once, and the program may change its directory.
+        let token_file = path::absolute(path).ok().filter(|path| path.is_file());
+        Ok(Self { token: Some(token), token_file, ..self })
     }
 
     /// The authority, in PEM, that an `https://` server's certificate must come from.
@@ -86,45 +89,15 @@ impl Credentials {
     }
 
     pub(crate) fn headers(&self) -> Result<Headers> {
-        let header = |token: &String| {
-            let is_word =
-                !token.is_empty() && token.bytes().all(|letter| letter.is_ascii_graphic());
-            let parsed =
-                AsciiMetadataValue::try_from(format!("Bearer {token}")).ok().filter(|_| is_word);
-            let mut header = parsed.ok_or_else(|| {
-                invalid("the token must be one word of ASCII, as `remgpu token` prints it".into())
-            })?;
-            header.set_sensitive(true);
-            Ok(header)
-        };
-        Ok(Headers {
-            authorization: self.token.as_ref().map(header).transpose()?,
-            traceparent: None,
-        })
+        match &self.token {
+            Some(token) => Headers::with_token(token, self.token_file.clone()),
+            None => Ok(Headers::default()),
+        }
     }
 }
 
 impl fmt::Debug for Credentials {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Credentials").finish_non_exhaustive()
-    }
-}
-
-/// What each call carries.
-#[derive(Clone)]
-pub(crate) struct Headers {
-    authorization: Option<AsciiMetadataValue>,
-    pub traceparent: Option<Arc<str>>,
-}
-
-impl Interceptor for Headers {
-    fn call(&mut self, mut request: Request<()>) -> std::result::Result<Request<()>, Status> {
-        let traceparent = self.traceparent.as_deref().and_then(|text| text.parse().ok());
-        for (name, value) in
-            [("authorization", self.authorization.clone()), ("traceparent", traceparent)]
-        {
-            value.map(|value| request.metadata_mut().insert(name, value));
-        }
-        Ok(request)
     }
 }

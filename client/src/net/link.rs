@@ -1,21 +1,20 @@
-//! Connections, each on one of the process's shared network threads.
+//! One connection to a server, and the three shapes of call that go over it.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::Arc;
 
-use parking_lot::Mutex;
-use remgpu_reactor::Reactor;
 use tokio::runtime::Handle;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::service::interceptor::InterceptedService;
 use tonic::{Response, Status, Streaming};
 
+use super::address::Address;
+use super::fork::ProcessBound;
+use super::headers::Headers;
+use super::threads::{FOR_CALLS, Threads, run_on};
 use crate::error::root_cause;
-use crate::net::address::Address;
-use crate::net::credentials::Headers;
 use crate::{Error, Result};
 
-const MOST_THREADS: usize = 8;
 const MESSAGES_AHEAD: usize = 4;
 
 pub(crate) type Channel = InterceptedService<tonic::transport::Channel, Headers>;
@@ -24,73 +23,121 @@ pub(crate) type Channel = InterceptedService<tonic::transport::Channel, Headers>
 macro_rules! unary {
     ($link:expr, $stub:ident::$method:ident($request:expr)) => {{
         let request = $request;
-        $link.call(move |channel| async move { $stub::new(channel).$method(request).await })
+        $link.call(move |channel| {
+            let request = Clone::clone(&request);
+            async move { $stub::new(channel).$method(request).await }
+        })
     }};
 }
 pub(crate) use unary;
 
-/// Network threads, started as they are needed and then used in turn.
-pub(crate) struct Threads {
-    name: &'static str,
-    started: Mutex<Vec<Reactor>>,
-    turn: AtomicUsize,
-}
-
-pub(crate) static FOR_CALLS: Threads = Threads::new("remgpu-client");
-/// Apart from the others, so that no command waits while a chunk is being encoded.
-pub(crate) static FOR_TRANSFERS: Threads = Threads::new("remgpu-transfer");
-
-impl Threads {
-    const fn new(name: &'static str) -> Self {
-        Self { name, started: Mutex::new(Vec::new()), turn: AtomicUsize::new(0) }
-    }
-
-    pub fn next(&self) -> Result<Handle> {
-        let mut threads = self.started.lock();
-        if threads.len() < remgpu_reactor::cores().min(MOST_THREADS) {
-            let refusal =
-                |error| Error::connection(format!("cannot start a network thread: {error}"));
-            threads.push(Reactor::start(self.name).map_err(refusal)?);
-        }
-        Ok(threads[self.turn.fetch_add(1, Ordering::Relaxed) % threads.len()].handle().clone())
-    }
-}
-
-/// One connection, which reconnects when it is next used.
+/// One connection, which reconnects when it is next used. Clones share it.
 #[derive(Clone)]
 pub(crate) struct Link {
-    pub thread: Handle,
-    transport: tonic::transport::Channel,
+    connection: Arc<ProcessBound<Connection>>,
+    /// The server, for messages.
+    label: Arc<str>,
     pub headers: Headers,
+}
+
+struct Connection {
+    thread: Handle,
+    transport: tonic::transport::Channel,
 }
 
 impl Link {
     pub async fn connect(address: &Address) -> Result<Self> {
-        let (thread, endpoint) = (FOR_CALLS.next()?, address.endpoint.clone());
-        let connected =
-            thread.spawn(async move { endpoint.connect().await }).await.map_err(lost)?;
-        let channel = connected.map_err(|error| {
-            Error::connection(format!(
-                "cannot connect to {}: {}",
-                address.url.trim_end_matches('/'),
-                root_cause(&error)
-            ))
-        })?;
-        Ok(Self { thread, transport: channel, headers: address.headers.clone() })
+        let thread = FOR_CALLS.next()?;
+        let endpoint = address.endpoint.clone();
+        let label = address.label.clone();
+        let connect = async move {
+            endpoint.connect().await.map_err(|error| {
+                Error::connection(format!("cannot connect to {label}: {}", root_cause(&error)))
+            })
+        };
+        let transport = run_on(Ok(&thread), connect).await?;
+        Ok(Self::new(Connection { thread, transport }, address))
     }
 
     /// Connects at its first use.
     pub fn lazy(address: &Address, threads: &Threads) -> Result<Self> {
         let thread = threads.next()?;
-        let channel = {
+        let transport = {
             let _runtime = thread.enter();
             address.endpoint.connect_lazy()
         };
-        Ok(Self { thread, transport: channel, headers: address.headers.clone() })
+        Ok(Self::new(Connection { thread, transport }, address))
     }
 
-    pub fn channel(&self) -> Channel {
-        Channel::new(self.transport.clone(), self.headers.clone())
+    fn new(connection: Connection, address: &Address) -> Self {
+        let connection = Arc::new(ProcessBound::new(connection));
+        Self { connection, label: address.label.as_str().into(), headers: address.headers.clone() }
+    }
+
+    /// Fails in a forked child.
+    pub fn check_not_inherited(&self) -> Result<()> {
+        self.connection.get().map(drop)
+    }
+
+    pub fn channel(&self) -> Result<Channel> {
+        Ok(Channel::new(self.connection.get()?.transport.clone(), self.headers.clone()))
+    }
+
+    /// The error that a call's status stands for.
+    pub fn error(&self, status: Status) -> Error {
+        Error::from_status(status, &self.label)
+    }
+
+    /// Starts a task on the connection's thread. It goes on even if nobody waits for it.
+    pub fn run<T, F>(&self, task: F) -> impl Future<Output = Result<T>> + use<T, F>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        run_on(self.connection.get().map(|connection| &connection.thread), task)
+    }
+
+    /// Starts a unary call, as [`Link::run`] does. It is made again only if its token is refused and
+    /// the token's file holds another.
+    pub fn call<T, F, C>(&self, call: C) -> impl Future<Output = Result<T>> + use<T, F, C>
+    where
+        T: Send + 'static,
+        F: Future<Output = std::result::Result<Response<T>, Status>> + Send + 'static,
+        C: Fn(Channel) -> F + Send + 'static,
+    {
+        self.run(self.clone().attempt(call))
+    }
+
+    /// As [`Link::call`], but dropping the future cancels the call on the server.
+    pub async fn call_while_awaited<T, F, C>(&self, call: C) -> Result<T>
+    where
+        T: Send + 'static,
+        F: Future<Output = std::result::Result<Response<T>, Status>> + Send + 'static,
+        C: Fn(Channel) -> F + Send + 'static,
+    {
+        let (_awaited, is_abandoned) = oneshot::channel::<()>();
+        let answer = self.clone().attempt(call);
+        self.run(async {
+            tokio::select! {
+                outcome = answer => outcome,
+                _ = is_abandoned => Err(Error::connection("the call was given up")),
+            }
+        })
+        .await
+    }
+
+    async fn attempt<T, F>(self, call: impl Fn(Channel) -> F) -> Result<T>
+    where
+        F: Future<Output = std::result::Result<Response<T>, Status>>,
+    {
+        let mut token = self.headers.watch_token();
+        loop {
+            let answer = call(self.channel()?);
+            match answer.await.map_err(|status| self.error(status)) {
+                Err(error) if token.is_replaced_after(&error) => {}
+                outcome => return outcome.map(Response::into_inner),
+            }
+        }
     }
 
     /// Makes a call that takes a stream. Each message is made only when there is room for it.
@@ -103,7 +150,8 @@ impl Link {
         F: Future<Output = std::result::Result<Response<T>, Status>> + Send + 'static,
     {
         let (sink, stream) = mpsc::channel(MESSAGES_AHEAD);
-        let call = self.call(|channel| call(channel, ReceiverStream::new(stream)));
+        let answer = call(self.channel()?, ReceiverStream::new(stream));
+        let answer = self.run(async { Ok(answer.await) });
         let feed = async move {
             while let Ok(room) = sink.reserve().await
                 && let Some(message) = messages.next()
@@ -115,7 +163,7 @@ impl Link {
         };
         tokio::select! {
             biased;
-            outcome = call => outcome,
+            outcome = answer => outcome?.map(Response::into_inner).map_err(|status| self.error(status)),
             never = feed => never,
         }
     }
@@ -129,38 +177,24 @@ impl Link {
     where
         F: Future<Output = std::result::Result<Response<Streaming<M>>, Status>> + Send + 'static,
     {
-        let ((sink, mut messages), started) = (mpsc::channel(MESSAGES_AHEAD), call(self.channel()));
-        let forwarding = self.call(|_| async move {
+        let (sink, mut messages) = mpsc::channel(MESSAGES_AHEAD);
+        let started = call(self.channel()?);
+        let forwarding = self.run(async move {
             let forward = async {
                 let mut stream = started.await?.into_inner();
                 while let Some(message) = stream.message().await?
                     && sink.send(message).await.is_ok()
                 {}
-                Ok(Response::new(()))
+                Ok(())
             };
             tokio::select! {
-                outcome = forward => outcome,
-                () = sink.closed() => Ok(Response::new(())),
+                outcome = forward => Ok(outcome),
+                () = sink.closed() => Ok(Ok(())),
             }
         });
         while let Some(message) = messages.recv().await {
             take(message)?;
         }
-        forwarding.await
+        forwarding.await?.map_err(|status| self.error(status))
     }
-
-    /// Starts a call on the connection's thread. It goes on even if nobody waits for it.
-    pub fn call<T, F, C>(&self, call: C) -> impl Future<Output = Result<T>> + use<T, F, C>
-    where
-        T: Send + 'static,
-        F: Future<Output = std::result::Result<Response<T>, Status>> + Send + 'static,
-        C: FnOnce(Channel) -> F,
-    {
-        let started = self.thread.spawn(call(self.channel()));
-        async { started.await.map_err(lost)?.map(Response::into_inner).map_err(Error::from_status) }
-    }
-}
-
-pub(crate) fn lost(error: tokio::task::JoinError) -> Error {
-    Error::connection(format!("the client's network task failed: {error}"))
 }

@@ -2,5 +2,8 @@
 
 pub(crate) mod address;
 pub(crate) mod credentials;
+pub(crate) mod fork;
+mod headers;
 pub(crate) mod link;
 pub(crate) mod retry;
+pub(crate) mod threads;

@@ -7,55 +7,72 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
-use crate::Location;
+use crate::net::fork::ProcessBound;
+use crate::{Location, Result};
 
 const DEFAULT_STEP_BYTES: u64 = 1024;
 
-/// Where a block is, and its rounded size.
-type Kind = (Location, u64);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct SizeClass {
+    location: Location,
+    rounded_bytes: u64,
+}
 
-pub(crate) struct Cache {
-    state: Mutex<State>,
+pub(super) struct Cache {
+    state: ProcessBound<Mutex<State>>,
 }
 
 struct State {
     step: u64,
-    blocks: HashMap<Kind, usize>,
+    blocks: HashMap<SizeClass, usize>,
 }
 
 impl Default for Cache {
     fn default() -> Self {
-        Self { state: Mutex::new(State { step: DEFAULT_STEP_BYTES, blocks: HashMap::new() }) }
+        let state = State { step: DEFAULT_STEP_BYTES, blocks: HashMap::new() };
+        Self { state: ProcessBound::new(Mutex::new(state)) }
     }
 }
 
 impl Cache {
-    /// The block for a new buffer, and whether the cache should have it.
-    pub fn take(self: &Arc<Self>, location: Location, bytes: u64) -> (Arc<Block>, bool) {
-        let mut state = self.state.lock();
-        let kind = (location, bytes.checked_next_multiple_of(state.step).unwrap_or(u64::MAX));
-        let is_cached = state
-            .blocks
-            .get_mut(&kind)
-            .filter(|count| **count > 0)
-            .map(|count| *count -= 1)
-            .is_some();
-        (Arc::new(Block { cache: self.clone(), kind, returns_to_cache: false.into() }), is_cached)
+    /// The block for a new buffer, and whether the cache should have it. It never has one of an
+    /// unknown size.
+    pub fn take(
+        self: &Arc<Self>,
+        location: Location,
+        bytes: Option<u64>,
+    ) -> Result<(Arc<Block>, bool)> {
+        let mut state = self.state.get()?.lock();
+        let rounded_bytes = bytes.and_then(|bytes| bytes.checked_next_multiple_of(state.step));
+        let class = rounded_bytes.map(|rounded_bytes| SizeClass { location, rounded_bytes });
+        let is_cached = match class.and_then(|class| state.blocks.get_mut(&class)) {
+            Some(count) if *count > 0 => {
+                *count -= 1;
+                true
+            }
+            _ => false,
+        };
+        let block = Block { cache: self.clone(), class, returns_to_cache: false.into() };
+        Ok((Arc::new(block), is_cached))
     }
 
     pub fn set_step(&self, step: u64) {
-        self.state.lock().step = step;
+        if let Ok(state) = self.state.get() {
+            state.lock().step = step;
+        }
     }
 
     pub fn clear(&self) {
-        self.state.lock().blocks.clear();
+        if let Ok(state) = self.state.get() {
+            state.lock().blocks.clear();
+        }
     }
 }
 
 /// The memory that a buffer and its aliases share.
-pub(crate) struct Block {
+pub(super) struct Block {
     cache: Arc<Cache>,
-    kind: Kind,
+    class: Option<SizeClass>,
     returns_to_cache: AtomicBool,
 }
 
@@ -68,8 +85,11 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
-        if *self.returns_to_cache.get_mut() {
-            *self.cache.state.lock().blocks.entry(self.kind).or_default() += 1;
+        if *self.returns_to_cache.get_mut()
+            && let Some(class) = self.class
+            && let Ok(state) = self.cache.state.get()
+        {
+            *state.lock().blocks.entry(class).or_default() += 1;
         }
     }
 }

@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
+use std::sync::atomic::Ordering;
 
 use futures_util::future::{join_all, select_ok};
 use parking_lot::Mutex;
 
 use crate::net::address::Address;
-use crate::net::link::{FOR_CALLS, Link, lost};
+use crate::net::link::Link;
+use crate::net::threads::{FOR_CALLS, run_on};
 use crate::{Client, Credentials, Error, Result};
 
 /// A URL's place in the pool's list and, if it has a name, one of that name's addresses.
@@ -29,21 +31,23 @@ impl Pool {
         self.listed.iter().map(|address| &*address.url).collect::<Vec<_>>().join(",")
     }
 
+    pub(super) fn has_unresponsive_node(&self) -> bool {
+        self.known.lock().values().any(|node| node.is_unresponsive.load(Ordering::Relaxed))
+    }
+
     /// Names are resolved each time, so that nodes can come and go.
     async fn resolve(&self) -> Result<Vec<(Key, Result<Address>)>> {
-        let thread = &FOR_CALLS.next()?;
+        let thread = &FOR_CALLS.any()?;
         let resolve = async |(place, listed): (usize, &Address)| {
             let address =
                 |pinned| ((place, pinned), Address::new(&listed.url, pinned, &self.credentials));
             let Some(name) = listed.name() else { return vec![address(None)] };
-            let unknown =
-                |cause| Error::connection(format!("cannot resolve {}: {cause}", listed.url));
-            match thread
-                .spawn(async { tokio::net::lookup_host(name).await.map(Vec::from_iter) })
-                .await
-                .map_err(lost)
-                .and_then(|found| found.map_err(unknown))
-            {
+            let host = name.0.clone();
+            let look_up = async move {
+                let found = tokio::net::lookup_host(name).await.map(Vec::from_iter);
+                found.map_err(|cause| Error::connection(format!("cannot resolve {host}: {cause}")))
+            };
+            match run_on(Ok(thread), look_up).await {
                 Ok(found) => found.into_iter().map(Some).map(address).collect(),
                 Err(error) => vec![((place, None), Err(error))],
             }
@@ -72,7 +76,8 @@ impl Pool {
     }
 
     pub(super) async fn members(&self) -> Result<Vec<(Key, Result<Client>)>> {
-        let (found, mut known) = (self.resolve().await?, self.known.lock());
+        let found = self.resolve().await?;
+        let mut known = self.known.lock();
         known.retain(|key, _| found.iter().any(|(current, _)| current == key));
         let mut member = |key, address: Result<Address>| {
             if let Some(node) = known.get(&key) {

@@ -4,6 +4,7 @@ mod members;
 mod placement;
 
 use std::collections::HashSet;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures_util::StreamExt;
@@ -12,17 +13,31 @@ use remgpu_proto::v1::{
     self, device_service_client::DeviceServiceClient, job_service_client::JobServiceClient,
 };
 
-use crate::net::link::{Link, lost, unary};
+use crate::net::link::{Link, unary};
 use crate::{Client, Error, ErrorReason, Result};
 use members::Key;
 pub(crate) use members::Pool;
 
 /// A node that takes longer to answer a question to all is taken to be down.
 const PATIENCE: Duration = Duration::from_secs(2);
+/// How long placement waits for a node that did not answer the last time.
+const PATIENCE_WITH_UNRESPONSIVE: Duration = Duration::from_millis(50);
+
+/// How to treat the nodes that did not answer the last question.
+#[derive(Clone, Copy, PartialEq)]
+enum Unresponsive {
+    WaitFor,
+    /// They are still asked, and an answer that comes too late for this question clears their name.
+    PassOver,
+}
 
 /// The nodes that answered, each once, and why any other did not.
-pub(crate) struct Survey {
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Survey {
+    /// Each as a client of its own, with its devices.
     pub nodes: Vec<(Client, v1::ListDevicesResponse)>,
+    /// The error of the first node that did not answer.
     pub absence: Option<Error>,
 }
 
@@ -91,6 +106,7 @@ impl Client {
     }
 
     async fn members(&self) -> Result<Vec<(Key, Result<Self>)>> {
+        self.link.check_not_inherited()?;
         let Some(pool) = &self.pool else { return Ok(vec![((0, None), Ok(self.clone()))]) };
         let traced = |node: Self| {
             self.link
@@ -105,31 +121,15 @@ impl Client {
     /// Answers come as they are ready.
     async fn ask_all<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
         &self,
+        unresponsive: Unresponsive,
         ask: impl Fn(&Link) -> F,
     ) -> Result<FuturesUnordered<impl Future<Output = (Key, Result<(Self, T)>)>>> {
         let one = |(key, node): (Key, Result<Self>)| {
-            let asked = node.map(|node| {
-                let question = ask(&node.link);
-                (
-                    node.link
-                        .thread
-                        .spawn(async { tokio::time::timeout(PATIENCE, question).await }),
-                    node,
-                )
-            });
+            let asked = node.map(|node| (node.answer_in_time(ask(&node.link), unresponsive), node));
             async move {
                 let answered = async {
                     let (answer, node) = asked?;
-                    match answer.await.map_err(lost)? {
-                        Ok(Err(Error::Connection(cause))) => {
-                            Err(Error::connection(format!("{}: {cause}", node.url())))
-                        }
-                        Ok(answer) => Ok((node, answer?)),
-                        Err(_) => Err(Error::connection(format!(
-                            "{} did not answer within {PATIENCE:?}",
-                            node.url()
-                        ))),
-                    }
+                    Ok((node, answer.await?))
                 };
                 (key, answered.await)
             }
@@ -137,12 +137,51 @@ impl Client {
         Ok(self.members().await?.into_iter().map(one).collect())
     }
 
+    /// Bounds the wait for one node's answer, and notes whether it came.
+    fn answer_in_time<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
+        &self,
+        question: F,
+        unresponsive: Unresponsive,
+    ) -> impl Future<Output = Result<T>> + use<T, F> {
+        let name = self.name();
+        let is_unresponsive = self.is_unresponsive.clone();
+        let is_hurried =
+            unresponsive == Unresponsive::PassOver && is_unresponsive.load(Ordering::Relaxed);
+        let answer = self.link.run(async move {
+            let answer = tokio::time::timeout(PATIENCE, question).await;
+            is_unresponsive.store(answer.is_err(), Ordering::Relaxed);
+            answer.ok().transpose()
+        });
+        self.link.run(async move {
+            let answer = match is_hurried {
+                true => tokio::time::timeout(PATIENCE_WITH_UNRESPONSIVE, answer).await,
+                false => Ok(answer.await),
+            };
+            match answer.unwrap_or(Ok(None)) {
+                Ok(Some(answer)) => Ok(answer),
+                Ok(None) => Err(Error::connection(format!(
+                    "cannot reach {name}: it did not answer within {PATIENCE:?}"
+                ))),
+                Err(error) => Err(error),
+            }
+        })
+    }
+
     /// Fails if no node answers.
     pub(crate) async fn survey(&self, request: v1::ListDevicesRequest) -> Result<Survey> {
+        self.survey_with(request, Unresponsive::WaitFor).await
+    }
+
+    async fn survey_with(
+        &self,
+        request: v1::ListDevicesRequest,
+        unresponsive: Unresponsive,
+    ) -> Result<Survey> {
         let ask = |link: &Link| unary!(link, DeviceServiceClient::list_devices(request.clone()));
-        let mut answers: Vec<_> = self.ask_all(ask).await?.collect().await;
+        let mut answers: Vec<_> = self.ask_all(unresponsive, ask).await?.collect().await;
         answers.sort_by_key(|&(key, _)| key);
-        let (absence, mut seen) = (absence(&answers, Result::is_ok), HashSet::new());
+        let absence = absence(&answers, Result::is_ok);
+        let mut seen = HashSet::new();
         let refusal = answers.iter().find_map(|(_, answer)| {
             answer.as_ref().err().filter(|error| error.reason().is_some()).cloned()
         });
@@ -162,7 +201,8 @@ impl Client {
         let ask = |link: &Link| {
             unary!(link, JobServiceClient::get_job(v1::GetJobRequest { id: id.into() }))
         };
-        let (mut pending, mut answers) = (self.ask_all(ask).await?, Vec::new());
+        let mut pending = self.ask_all(Unresponsive::WaitFor, ask).await?;
+        let mut answers = Vec::new();
         while let Some((key, answer)) = pending.next().await {
             match answer {
                 Ok((node, _)) => return Ok(node),

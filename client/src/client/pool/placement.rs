@@ -6,6 +6,8 @@ use futures_util::future::try_join_all;
 use remgpu_proto::v1::{self, device_selector::By};
 use sha2::{Digest, Sha256};
 
+use super::Unresponsive;
+use crate::net::retry::random;
 use crate::{Backend, Client, DeviceType, Error, ErrorReason, JobFilter, Result};
 
 /// Refusals that say nothing about the next node.
@@ -33,6 +35,17 @@ fn preference(device: &v1::Device) -> (bool, bool) {
     (device.r#type() != DeviceType::Gpu, device.backend() == Backend::Opencl)
 }
 
+fn describe(selector: Option<v1::DeviceSelector>) -> String {
+    match selector.and_then(|selector| selector.by) {
+        None => "a device".into(),
+        Some(By::Index(index)) => format!("device {index}"),
+        Some(By::Backend(backend)) => {
+            let backend = Backend::try_from(backend).unwrap_or_default();
+            format!("a device for {backend:?}").to_lowercase()
+        }
+    }
+}
+
 impl Client {
     /// The devices that the selector allows and that take new work, best first, with their nodes.
     async fn candidates(
@@ -40,13 +53,29 @@ impl Client {
         selector: Option<v1::DeviceSelector>,
         is_for_job: bool,
     ) -> Result<Vec<(Self, v1::Device)>> {
+        // A node that was silent the last time is waited for only if the others will not do.
+        let had_silent_node = self.pool.as_ref().is_some_and(|pool| pool.has_unresponsive_node());
+        match self.rank(selector, is_for_job, Unresponsive::PassOver).await {
+            Err(_) if had_silent_node => {
+                self.rank(selector, is_for_job, Unresponsive::WaitFor).await
+            }
+            ranked => ranked,
+        }
+    }
+
+    async fn rank(
+        &self,
+        selector: Option<v1::DeviceSelector>,
+        is_for_job: bool,
+        unresponsive: Unresponsive,
+    ) -> Result<Vec<(Self, v1::Device)>> {
         let is_wanted = |device: &v1::Device| match selector.and_then(|selector| selector.by) {
             None => true,
             Some(By::Index(index)) => device.index() == index,
             Some(By::Backend(backend)) => device.backend == backend,
         };
         let mut all = Vec::new();
-        for (node, listing) in self.survey(Default::default()).await?.nodes {
+        for (node, listing) in self.survey_with(Default::default(), unresponsive).await?.nodes {
             let ahead = if is_for_job { listing.queued_jobs } else { 0 };
             all.extend(
                 listing
@@ -62,7 +91,7 @@ impl Client {
         let refusal = match all.is_empty() {
             true => Error::rejected(
                 ErrorReason::UnknownDevice,
-                format!("no node of {} has such a device", self.url()),
+                format!("no node of {} has {}", self.url(), describe(selector)),
             ),
             false => Error::rejected(
                 ErrorReason::DeviceDraining,
@@ -71,7 +100,7 @@ impl Client {
         };
         all.retain(|(.., device)| !device.draining && is_gpu(device) == has_gpu);
         // Clients that ask at one moment see the same figures, and must not all pick one node.
-        fastrand::shuffle(&mut all);
+        random().shuffle(&mut all);
         all.sort_by_key(|(ahead, _, device)| {
             (preference(device), *ahead, Reverse(device.available_memory_bytes))
         });
@@ -110,9 +139,10 @@ impl Client {
         if let Some(node) = self.node_with_key(&spec.idempotency_key).await? {
             return node.submit_here(spec, inputs).await;
         }
-        let (mut first_error, mut tried) = (None, Vec::new());
-        let (mut candidates, key) =
-            (self.candidates(spec.device, true).await?, &spec.idempotency_key);
+        let mut first_error = None;
+        let mut tried = Vec::new();
+        let mut candidates = self.candidates(spec.device, true).await?;
+        let key = &spec.idempotency_key;
         if !key.is_empty() {
             // Two clients that submit one key at the same moment must pick the same node.
             let lot = |node: &Option<v1::Node>| {

@@ -4,7 +4,6 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
-use std::time::Duration;
 
 use futures_util::stream;
 use remgpu_proto::v1::context_service_client::ContextServiceClient;
@@ -12,20 +11,25 @@ use remgpu_proto::v1::{Attach, RenewContextRequest};
 
 use super::Pipeline;
 use crate::net::link::Link;
-use crate::net::retry::Retry;
-use crate::{Error, Result};
+use crate::net::retry::{Patience, Retry};
+use crate::{Error, ErrorReason, Result};
 
-pub(crate) fn start(link: &Link, context: &str, lease: Duration) -> Arc<Pipeline> {
+pub(in crate::raw) fn start(link: &Link, context: &str, patience: Patience) -> Arc<Pipeline> {
     let pipeline = Arc::new(Pipeline::default());
-    let driver =
-        Driver { pipeline: pipeline.clone(), link: link.clone(), context: context.into(), lease };
-    link.thread.spawn(async move {
+    let driver = Driver {
+        pipeline: pipeline.clone(),
+        link: link.clone(),
+        context: context.into(),
+        patience,
+    };
+    drop(link.run(async move {
         tokio::select! {
-            Err(why) = driver.stay_connected() => drop(driver.pipeline.end(why)),
-            why = driver.keep_renewing() => drop(driver.pipeline.end(why)),
+            Err(why) = driver.stay_connected() => driver.pipeline.end(why),
+            Err(why) = driver.keep_renewing() => driver.pipeline.end(why),
             () = driver.pipeline.has_ended.notified() => {}
         }
-    });
+        Ok(())
+    }));
     pipeline
 }
 
@@ -33,24 +37,46 @@ struct Driver {
     pipeline: Arc<Pipeline>,
     link: Link,
     context: String,
-    lease: Duration,
+    patience: Patience,
 }
 
 impl Driver {
     async fn stay_connected(&self) -> Result<Infallible> {
-        let (mut retry, mut epoch) = (Retry::new(self.lease), 0);
+        let mut retry = Retry::on(&self.link, self.patience.of_context);
+        let mut epoch = 0;
         loop {
             epoch += 1;
             let is_current = Arc::new(AtomicBool::new(true));
             let Err(error) = self.stream(epoch, is_current.clone(), &mut retry).await;
             is_current.store(false, Ordering::Relaxed);
             {
-                let mut state = self.pipeline.state.lock();
+                let mut state = self.pipeline.lock()?;
                 state.log.rewind();
                 state.wake_sender();
             }
-            retry.after(error, &self.link).await?;
+            self.recover(error, &mut retry).await?;
         }
+    }
+
+    /// Returns when it is time for the next attempt, or fails if the context is lost.
+    async fn recover(&self, error: Error, retry: &mut Retry) -> Result<()> {
+        let Patience { of_calls, of_context } = self.patience;
+        let failing_for = retry.failing_for();
+        if matches!(error, Error::Connection(_)) && (of_calls..of_context).contains(&failing_for) {
+            self.pipeline.cut_off(Error::node_lost(of_calls, &error))?;
+        }
+        match retry.after(error).await {
+            // The token was revoked before its file was replaced, which may yet happen in time.
+            Err(refusal) if self.awaits_new_token(&refusal) && failing_for < of_context => {
+                self.pipeline.cut_off(refusal)?;
+                retry.pause().await
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn awaits_new_token(&self, error: &Error) -> bool {
+        error.reason() == Some(ErrorReason::Unauthenticated) && self.link.headers.has_token_file()
     }
 
     async fn stream(
@@ -59,11 +85,11 @@ impl Driver {
         is_current: Arc<AtomicBool>,
         retry: &mut Retry,
     ) -> Result<Infallible> {
-        let (pipeline, mut attach) =
-            (self.pipeline.clone(), Some(Attach { context: self.context.clone(), epoch }));
+        let pipeline = self.pipeline.clone();
+        let mut attach = Some(Attach { context: self.context.clone(), epoch });
         // The connection's task polls this directly, and takes all that has piled up since.
         let requests = stream::poll_fn(move |task| {
-            let mut state = pipeline.state.lock();
+            let Ok(mut state) = pipeline.lock() else { return Poll::Ready(None) };
             if state.ended.is_some() || !is_current.load(Ordering::Relaxed) {
                 return Poll::Ready(None);
             }
@@ -77,26 +103,29 @@ impl Driver {
             Poll::Ready(Some(request))
         });
 
-        let mut stub = ContextServiceClient::new(self.link.channel());
-        let mut responses = stub.execute(requests).await.map_err(Error::from_status)?.into_inner();
-        while let Some(response) = responses.message().await.map_err(Error::from_status)? {
+        let mut stub = ContextServiceClient::new(self.link.channel()?);
+        let broken = |status| self.link.error(status);
+        let mut responses = stub.execute(requests).await.map_err(broken)?.into_inner();
+        while let Some(response) = responses.message().await.map_err(broken)? {
             retry.succeeded();
-            self.pipeline.receive(response);
+            self.pipeline.receive(response)?;
         }
         Err(Error::connection("the server ended the stream"))
     }
 
     /// Renews by unary calls, which back-pressure on the stream cannot hold up.
-    async fn keep_renewing(&self) -> Error {
-        let (mut stub, period) = (ContextServiceClient::new(self.link.channel()), self.lease / 4);
+    async fn keep_renewing(&self) -> Result<Infallible> {
+        let mut stub = ContextServiceClient::new(self.link.channel()?);
+        let period = self.patience.of_calls / 4;
         loop {
             tokio::time::sleep(period).await;
             let renewal = stub.renew_context(RenewContextRequest { context: self.context.clone() });
-            // A broken connection is for the stream to notice and give up on.
+            // A broken connection or a stale token is for the stream to notice and mend.
             if let Ok(Err(status)) = tokio::time::timeout(period, renewal).await
-                && let rejected @ Error::Rejected(_) = Error::from_status(status)
+                && let rejected @ Error::Rejected(_) = self.link.error(status)
+                && !self.awaits_new_token(&rejected)
             {
-                return rejected;
+                return Err(rejected);
             }
         }
     }

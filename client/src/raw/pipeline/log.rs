@@ -1,3 +1,5 @@
+//! The commands that a stream may have to send again, and the count of replies to confirm.
+
 use std::collections::VecDeque;
 
 use prost::Message;
@@ -38,7 +40,8 @@ impl Log {
 
     /// Starts again from the first command not known to be accepted. The server ignores repeats.
     pub fn rewind(&mut self) {
-        (self.sent, self.sent_bytes) = (0, 0);
+        self.sent = 0;
+        self.sent_bytes = 0;
     }
 
     pub fn acknowledge(&mut self, accepted: u64, replies: &[Reply]) {
@@ -48,7 +51,8 @@ impl Log {
             self.accepted += 1;
             self.bytes -= bytes;
             if self.sent > 0 {
-                (self.sent, self.sent_bytes) = (self.sent - 1, self.sent_bytes - bytes);
+                self.sent -= 1;
+                self.sent_bytes -= bytes;
             }
         }
         self.replies_received += replies.len() as u64;
@@ -61,12 +65,14 @@ impl Log {
     }
 
     pub fn next_request(&mut self) -> ExecuteRequest {
-        let (mut commands, full_at) = (Vec::new(), self.sent_bytes + MAX_INLINE_BYTES);
-        while let Some((command, bytes)) =
+        let mut commands = Vec::new();
+        let full_at = self.sent_bytes + MAX_INLINE_BYTES;
+        while let Some(&(ref command, bytes)) =
             self.next_in_window().filter(|_| self.sent_bytes < full_at)
         {
             commands.push(command.clone());
-            (self.sent, self.sent_bytes) = (self.sent + 1, self.sent_bytes + bytes);
+            self.sent += 1;
+            self.sent_bytes += bytes;
         }
         self.unconfirmed_bytes = 0;
         ExecuteRequest { attach: None, commands, replies_received: self.replies_received }

@@ -1,31 +1,42 @@
 //! A context's commands on their way to the server, and its replies on their way back.
+//!
+//! Callers push commands into a log, and the driver's task sends them. One lock guards all that the
+//! two share. A pipeline is in one of three states:
+//!
+//! 1. Connected, or trying to be. Calls wait.
+//! 2. Cut off: the node has been out of reach for longer than calls wait. They fail, but the log is
+//!    kept and the driver goes on trying, since the server may still have the context.
+//! 3. Ended, for good.
 
 mod driver;
 mod log;
+mod pending;
 
 use std::collections::HashMap;
-use std::future::poll_fn;
-use std::pin::Pin;
-use std::task::{Poll, Waker};
+use std::task::Waker;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use prost::Message;
 use remgpu_proto::v1::{self, Command, ExecuteResponse, Failure, Reply, command, reply};
 use remgpu_proto::wire::{MAX_INLINE_BYTES, MAX_MESSAGE_BYTES};
 use tokio::sync::{Notify, oneshot};
 
+use crate::net::fork::ProcessBound;
 use crate::{Error, ErrorReason, Result};
-pub(crate) use driver::start;
+pub(super) use driver::start;
 use log::Log;
+pub(super) use pending::Pending;
 
 /// Leaves room in its message for the commands before it.
 const LARGEST_COMMAND: usize = MAX_MESSAGE_BYTES - 3 * MAX_INLINE_BYTES / 2;
 
 #[derive(Default)]
-pub(crate) struct Pipeline {
-    state: Mutex<State>,
+pub(super) struct Pipeline {
+    state: ProcessBound<Mutex<State>>,
+    /// Also told when the pipeline is cut off or ends, as is `is_cut_off`.
     has_room: Notify,
+    is_cut_off: Notify,
     has_ended: Notify,
 }
 
@@ -34,10 +45,12 @@ struct State {
     log: Log,
     /// Wakes the request stream.
     sender: Option<Waker>,
+    /// By sequence number: the callers that wait for replies.
     waiting: HashMap<u64, oneshot::Sender<reply::Kind>>,
     /// By queue: the command that halted it, until a call has returned that error.
     halts: HashMap<u64, (u64, Failure)>,
     draining_deadline: Option<Instant>,
+    cut_off: Option<Error>,
     ended: Option<Error>,
 }
 
@@ -49,15 +62,20 @@ impl State {
     }
 
     fn wake_sender(&mut self) {
-        self.sender.take().into_iter().for_each(Waker::wake);
+        if let Some(sender) = self.sender.take() {
+            sender.wake();
+        }
+    }
+
+    fn check_connected(&self) -> Result<()> {
+        self.ended.as_ref().or(self.cut_off.as_ref()).map_or(Ok(()), |why| Err(why.clone()))
     }
 
     /// Takes a queue's error for a caller to return, and restarts the queue.
     fn acknowledge(&mut self, queue: u64) -> Option<Error> {
         let (failed_sequence, failure) = self.halts.remove(&queue)?;
-        let kind =
-            Some(v1::AcknowledgeErrorRequest { failed_sequence, ..Default::default() }.into());
-        self.push(Command { queue, kind, ..Default::default() });
+        let request = v1::AcknowledgeErrorRequest { failed_sequence, ..Default::default() };
+        self.push(Command { queue, kind: Some(request.into()), ..Default::default() });
         Some(Error::from_failure(failure))
     }
 }
@@ -67,67 +85,70 @@ impl Pipeline {
         self.push(command, None).await.map(drop)
     }
 
+    /// Gives the command back if there is no room for it.
+    pub fn try_send(&self, command: Command) -> Result<Option<Command>> {
+        let Some(mut state) = self.lock_with_room(&command)? else { return Ok(Some(command)) };
+        state.push(command);
+        Ok(None)
+    }
+
     /// Queues a command that will be answered. Its caller sees a failure directly, so that
     /// need not halt the queue.
-    pub async fn request(&self, command: Command, halts_on_error: bool) -> Result<Pending<'_>> {
-        let (queue, command) = (
-            command.queue,
-            Command { wants_reply: true, continue_on_error: !halts_on_error, ..command },
-        );
+    pub async fn request(&self, mut command: Command, halts_on_error: bool) -> Result<Pending<'_>> {
+        command.wants_reply = true;
+        command.continue_on_error = !halts_on_error;
+        let queue = command.queue;
         let (waiter, reply) = oneshot::channel();
         let sequence = self.push(command, Some(waiter)).await?;
         Ok(Pending { pipeline: self, queue, sequence, reply })
     }
 
     /// Queues a command from a `Drop`, which can neither wait nor report.
-    pub fn release(&self, queue: u64, kind: command::Kind) {
-        self.push_now(Command {
-            queue,
-            continue_on_error: true,
-            kind: Some(kind),
-            ..Default::default()
-        });
+    pub fn post(&self, queue: u64, kind: command::Kind) {
+        let kind = Some(kind);
+        self.push_now(Command { queue, continue_on_error: true, kind, ..Default::default() });
     }
 
-    /// As `release`, but a failure halts the queue and so reaches a later call.
-    pub fn send_now(&self, queue: u64, kind: command::Kind) {
-        self.push_now(Command { queue, kind: Some(kind), ..Default::default() });
-    }
-
-    fn push_now(&self, command: Command) {
-        let mut state = self.state.lock();
-        if state.ended.is_none() {
+    /// Queues a command whether or not there is room.
+    pub fn push_now(&self, command: Command) {
+        if let Ok(mut state) = self.lock()
+            && state.ended.is_none()
+        {
             state.push(command);
         }
     }
 
-    /// Fails all calls from now on. If that has happened before, returns the error that stands.
-    pub fn end(&self, why: Error) -> Option<Error> {
-        let mut state = self.state.lock();
-        if state.ended.is_some() {
-            return state.ended.clone();
-        }
-        state.ended = Some(why);
+    /// Fails all calls from now on. The first reason stands.
+    pub fn end(&self, why: Error) {
+        let Ok(mut state) = self.lock() else { return };
+        state.ended.get_or_insert(why);
         state.waiting.clear();
         state.wake_sender();
         self.has_room.notify_waiters();
+        self.is_cut_off.notify_waiters();
         self.has_ended.notify_one();
-        None
     }
 
-    pub fn is_open(&self) -> bool {
-        self.state.lock().ended.is_none()
+    pub fn ended(&self) -> Option<Error> {
+        self.lock().map_or_else(Some, |state| state.ended.clone())
+    }
+
+    pub fn check_connected(&self) -> Result<()> {
+        self.lock()?.check_connected()
     }
 
     pub fn draining_deadline(&self) -> Option<Instant> {
-        self.state.lock().draining_deadline
+        self.lock().ok()?.draining_deadline
     }
 
-    async fn push(
-        &self,
-        command: Command,
-        waiter: Option<oneshot::Sender<reply::Kind>>,
-    ) -> Result<u64> {
+    /// Fails in a forked child.
+    fn lock(&self) -> Result<MutexGuard<'_, State>> {
+        Ok(self.state.get()?.lock())
+    }
+
+    /// The state, if the command can be pushed now. An error that its queue has yet to report is
+    /// returned in its place.
+    fn lock_with_room(&self, command: &Command) -> Result<Option<MutexGuard<'_, State>>> {
         // The server would drop the whole stream for it, and again on each resumption.
         let bytes = command.encoded_len();
         if bytes > LARGEST_COMMAND {
@@ -140,35 +161,60 @@ impl Pipeline {
             command.kind,
             Some(command::Kind::GetEvent(_) | command::Kind::WaitForEvents(_))
         );
+        let mut state = self.lock()?;
+        state.check_connected()?;
+        if is_in_queue && let Some(error) = state.acknowledge(command.queue) {
+            return Err(error);
+        }
+        Ok(state.log.has_room().then_some(state))
+    }
+
+    async fn push(
+        &self,
+        command: Command,
+        waiter: Option<oneshot::Sender<reply::Kind>>,
+    ) -> Result<u64> {
         loop {
             let has_room = self.has_room.notified();
-            {
-                let mut state = self.state.lock();
-                if let Some(error) = state
-                    .ended
-                    .clone()
-                    .or_else(|| is_in_queue.then(|| state.acknowledge(command.queue))?)
-                {
-                    return Err(error);
+            if let Some(mut state) = self.lock_with_room(&command)? {
+                let sequence = state.push(command);
+                if let Some(waiter) = waiter {
+                    state.waiting.insert(sequence, waiter);
                 }
-                if state.log.has_room() {
-                    let sequence = state.push(command);
-                    state.waiting.extend(waiter.map(|waiter| (sequence, waiter)));
-                    return Ok(sequence);
-                }
+                return Ok(sequence);
             }
             has_room.await;
         }
     }
 
-    fn receive(&self, response: ExecuteResponse) {
-        let mut state = self.state.lock();
+    /// Fails calls until the server is heard from again.
+    fn cut_off(&self, why: Error) -> Result<()> {
+        self.lock()?.cut_off = Some(why);
+        self.has_room.notify_waiters();
+        self.is_cut_off.notify_waiters();
+        Ok(())
+    }
+
+    /// Returns once the pipeline is cut off or has ended.
+    async fn disconnection(&self) -> Error {
+        loop {
+            let is_cut_off = self.is_cut_off.notified();
+            if let Err(why) = self.check_connected() {
+                return why;
+            }
+            is_cut_off.await;
+        }
+    }
+
+    fn receive(&self, response: ExecuteResponse) -> Result<()> {
+        let mut state = self.lock()?;
+        state.cut_off = None;
         state.log.acknowledge(response.accepted_sequence, &response.replies);
         for Reply { sequence, queue, halted, kind } in response.replies {
             let unknown =
                 || Failure::new(ErrorReason::Internal, "the reply is newer than this client");
             let kind = kind.unwrap_or_else(|| reply::Kind::Failure(unknown()));
-            if let (true, reply::Kind::Failure(failure)) = (halted, &kind) {
+            if halted && let reply::Kind::Failure(failure) = &kind {
                 state.halts.insert(queue, (sequence, failure.clone()));
             }
             if let Some(waiter) = state.waiting.remove(&sequence) {
@@ -186,67 +232,6 @@ impl Pipeline {
             state.wake_sender();
         }
         self.has_room.notify_waiters();
-    }
-}
-
-/// A reply on its way.
-pub(crate) struct Pending<'a> {
-    pipeline: &'a Pipeline,
-    queue: u64,
-    sequence: u64,
-    reply: oneshot::Receiver<reply::Kind>,
-}
-
-impl Pending<'_> {
-    /// For a caller that gives up, but must still act on the reply. `None` once it has come.
-    pub fn detach(&mut self) -> Option<oneshot::Receiver<reply::Kind>> {
-        Some(std::mem::replace(&mut self.reply, oneshot::channel().1))
-            .filter(|reply| !reply.is_terminated())
-    }
-
-    pub async fn get(&mut self) -> Result<reply::Kind> {
-        // Yielding for a moment keeps this thread awake without holding up its other tasks. Only two
-        // callers do so for long, since many would take the cores from the network threads.
-        static PATIENT: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(2);
-        let place = PATIENT.try_acquire();
-        let spin = if place.is_ok() {
-            remgpu_reactor::patient_spin_time()
-        } else {
-            remgpu_reactor::spin_time()
-        };
-        let sleep_from = Instant::now() + spin;
-        let reply = poll_fn(|task| match self.reply.try_recv() {
-            Ok(reply) => Poll::Ready(Some(reply)),
-            Err(oneshot::error::TryRecvError::Closed) => Poll::Ready(None),
-            Err(_) if Instant::now() >= sleep_from => {
-                Pin::new(&mut self.reply).poll(task).map(|reply| reply.ok())
-            }
-            Err(_) => {
-                std::thread::yield_now();
-                task.waker().wake_by_ref();
-                Poll::Pending
-            }
-        });
-        match reply.await {
-            Some(reply::Kind::Failure(failure)) => Err(self.cause(failure)),
-            Some(reply) => Ok(reply),
-            None => {
-                Err(self.pipeline.state.lock().ended.clone().unwrap_or_else(Error::malformed_reply))
-            }
-        }
-    }
-
-    /// A skipped command returns the error that halted its queue.
-    fn cause(&self, failure: Failure) -> Error {
-        let skipped_for =
-            failure.metadata.get("failed_sequence").and_then(|number| number.parse().ok());
-        let culprit = skipped_for.unwrap_or(self.sequence);
-        let mut state = self.pipeline.state.lock();
-        let is_unreported =
-            state.halts.get(&self.queue).is_some_and(|&(sequence, _)| sequence == culprit);
-        is_unreported
-            .then(|| state.acknowledge(self.queue))
-            .flatten()
-            .unwrap_or_else(|| Error::from_failure(failure))
+        Ok(())
     }
 }

@@ -1,0 +1,106 @@
+//! Allocating buffers, and moving their bytes.
+
+use remgpu_proto::v1::{self, DataType};
+use remgpu_proto::wire::MAX_INLINE_BYTES;
+
+use super::buffer::Buffer;
+use super::context::Context;
+use super::transfer::{self, IfAbandoned};
+use crate::{Error, ErrorReason, Result};
+
+impl Context {
+    /// A new buffer with the request's `type`, `shape`, `location` and `access`. It holds `content`,
+    /// of any size, or zeros if that is empty.
+    ///
+    /// It waits for the server only if the memory might be refused.
+    pub async fn allocate(&self, request: v1::AllocateRequest, content: &[u8]) -> Result<Buffer> {
+        let bytes = size_bytes(request.r#type(), &request.shape);
+        if let Some(bytes) = bytes.filter(|_| !content.is_empty()) {
+            check_length(bytes, content)?;
+        }
+        let (block, is_cached) = self.session.cache.take(request.location(), bytes)?;
+        let buffer = Buffer::new(self, Some(block.clone()));
+        let is_inline = content.len() <= MAX_INLINE_BYTES;
+        let request = v1::AllocateRequest {
+            handle: buffer.handle(),
+            data: if is_inline { content.into() } else { Vec::new() },
+            ..request
+        };
+        if self.is_recording() || is_cached {
+            self.send(request).await?;
+        } else {
+            self.call(request).await?;
+        }
+        block.set_returns_to_cache(true);
+        if !is_inline {
+            let all = v1::Range { buffer: buffer.handle(), offset: 0, count: None };
+            // Nobody will see a buffer whose upload was given up, so the queue need not halt.
+            transfer::upload(self, all, content, IfAbandoned::CarryOn).await?;
+        }
+        Ok(buffer)
+    }
+
+    /// Stores `data`, which must be as large as the range. Up to 1 MiB it is pipelined. More is
+    /// spread over several connections, and waited for.
+    pub async fn write(&self, to: v1::Range, data: &[u8], if_abandoned: IfAbandoned) -> Result<()> {
+        if data.len() > MAX_INLINE_BYTES {
+            return transfer::upload(self, to, data, if_abandoned).await;
+        }
+        let v1::Range { buffer, offset, .. } = to;
+        self.send(v1::WriteRequest { buffer, offset, data: data.into(), ..Default::default() })
+            .await
+    }
+
+    /// Fetches a range into `data`, which must be as large.
+    pub async fn read(&self, from: v1::Range, data: &mut [u8]) -> Result<()> {
+        if data.len() > MAX_INLINE_BYTES {
+            return transfer::download(self, from, data).await;
+        }
+        let v1::Range { buffer, offset, count } = from;
+        let request = v1::ReadRequest { buffer, offset, count, raw: true, ..Default::default() };
+        let found = self.call(request).await?.data;
+        check_length(found.len() as u64, data)?;
+        data.copy_from_slice(&found);
+        Ok(())
+    }
+
+    /// Rounds later allocations up to a multiple of `bytes`.
+    pub async fn set_step_size(&self, bytes: u64) -> Result<()> {
+        self.call(v1::SetStepSizeRequest { step_size_bytes: bytes, ..Default::default() }).await?;
+        self.session.cache.set_step(bytes);
+        Ok(())
+    }
+
+    /// Gives the context's cache of freed memory back to the driver.
+    pub async fn free_cache(&self) -> Result<()> {
+        self.forget_cache();
+        self.call(v1::CollectMemoryRequest::default()).await.map(drop)
+    }
+
+    /// Stops counting on the memory that has been freed so far, as when a graph may still hold it.
+    pub fn forget_cache(&self) {
+        self.session.cache.clear();
+    }
+}
+
+fn check_length(bytes: u64, data: &[u8]) -> Result<()> {
+    if data.len() as u64 == bytes {
+        return Ok(());
+    }
+    let message = format!("the elements take {bytes} bytes, but the slice has {}", data.len());
+    Err(Error::rejected(ErrorReason::LengthMismatch, message))
+}
+
+/// `None` unless the type and the shape are plainly good, so that the server gets to judge the rest.
+pub(super) fn size_bytes(data_type: DataType, shape: &[u64]) -> Option<u64> {
+    let element: u64 = match data_type {
+        DataType::Int8 | DataType::Uint8 => 1,
+        DataType::Int16 | DataType::Uint16 | DataType::Float16 | DataType::Bfloat16 => 2,
+        DataType::Int32 | DataType::Uint32 | DataType::Float32 => 4,
+        DataType::Int64 | DataType::Uint64 | DataType::Float64 | DataType::Complex64 => 8,
+        DataType::Complex128 => 16,
+        _ => return None,
+    };
+    let bytes = shape.iter().try_fold(element, |bytes, &extent| bytes.checked_mul(extent));
+    bytes.filter(|_| (1..=4).contains(&shape.len()))
+}
