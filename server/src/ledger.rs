@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use prost_types::Timestamp;
 use remgpu_proto::v1;
 
-use crate::context::Labels;
 use crate::fault::Result;
+use crate::labels::Labels;
 use crate::limits;
 use crate::store::{Amount, Key, Store};
 use crate::tenant::Tenant;

@@ -7,28 +7,36 @@
 #![forbid(unsafe_code)]
 
 mod access;
+mod backlog;
 mod config;
 mod context;
 mod decode;
 mod describe;
+mod device;
 mod fault;
 mod jobs;
+mod labels;
 mod ledger;
 mod limits;
 mod listen;
+mod monitor;
 mod node;
+mod report;
+mod reservations;
 mod schedule;
 mod schema;
 mod server;
 mod services;
+mod session;
 mod store;
 mod telemetry;
 mod tenant;
+mod token;
 mod workers;
 
-pub use access::{hash_token, new_token};
 pub use config::{
     Config, JobConfig, QuotaConfig, TelemetryConfig, TenantConfig, TlsConfig, WorkerConfig,
 };
 pub use remgpu_engine::{DevicePattern, run_worker};
 pub use server::Server;
+pub use token::{hash_token, new_token};

@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use remgpu_proto::v1::{self, ErrorReason, Failure};
-use remgpu_proto::wire::{MAX_INLINE_BYTES, MAX_MESSAGE_BYTES};
+use remgpu_proto::v1::{ErrorReason, Failure};
 
-use crate::WorkerConfig;
 use crate::fault::{Result, invalid};
 
 pub const CONTEXTS: usize = 4096;
@@ -74,6 +72,8 @@ pub const TRANSFER_STALL: Duration = Duration::from_secs(60);
 
 /// Memory that one context's queued commands and unacknowledged replies may hold.
 pub const BACKLOG_BYTES: usize = 32 << 20;
+/// What any queued command or kept reply is taken to hold, besides its data.
+pub const BASE_COST: usize = 512;
 
 /// Refuses `requested` of `what` if that is more than `limit`.
 pub fn check(what: &str, requested: usize, limit: usize) -> Result<()> {
@@ -95,21 +95,4 @@ pub fn check_name(field: &str, text: &str) -> Result<()> {
     is_name(text).then_some(()).ok_or_else(|| {
         invalid(field, format!("has at most {NAME_BYTES} bytes, and no control characters"))
     })
-}
-
-pub fn describe(workers: &WorkerConfig) -> v1::Limits {
-    v1::Limits {
-        max_message_bytes: MAX_MESSAGE_BYTES as u64,
-        max_inline_bytes: MAX_INLINE_BYTES as u64,
-        max_contexts: CONTEXTS as u64,
-        max_buffers_per_context: BUFFERS_PER_CONTEXT as u64,
-        max_queues_per_context: QUEUES_PER_CONTEXT as u64,
-        max_lease_seconds: LONGEST_LEASE.as_secs(),
-        max_zero_stride_length: remgpu_engine::MAX_ZERO_STRIDE_LENGTH,
-        max_graph_commands: COMMANDS_PER_GRAPH as u64,
-        max_workers: workers.max as u64,
-        max_source_bytes: SOURCE_BYTES as u64,
-        max_kernel_seconds: workers.max_kernel_time.as_secs_f64(),
-        max_build_seconds: workers.max_build_time.as_secs_f64(),
-    }
 }

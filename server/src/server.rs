@@ -3,8 +3,7 @@ use std::net::{SocketAddr, TcpListener};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use crate::Config;
-use crate::jobs::Jobs;
+use crate::config::Config;
 use crate::limits::LONGEST_SETTING;
 use crate::listen::{Network, Sockets};
 use crate::node::Node;
@@ -28,9 +27,10 @@ impl Server {
         let server = Self { address, grace: Duration::ZERO, network: Network::start(&node)?, node };
         {
             let _runtime = server.network.handle().enter();
-            Jobs::recover(&server.node).map_err(|failure| io::Error::other(failure.message))?;
+            server.node.jobs.recover().map_err(|failure| io::Error::other(failure.message))?;
             tokio::spawn(server.node.clone().keep_up());
-            tokio::spawn(server.node.clone().watch_devices(server.network.control()));
+            let control = server.network.control();
+            tokio::spawn(server.node.clone().watch_devices(move || control.clone().fail_health()));
             server.network.listen(sockets, &server.node)?;
         }
         tracing::info!(%address, metrics = metrics_address.map(tracing::field::display), instance = server.node.identity.instance, "ready");
@@ -70,7 +70,7 @@ impl Drop for Server {
         let (done, finished) = mpsc::channel();
         let (node, grace, control) = (self.node.clone(), self.grace, self.network.control());
         self.network.handle().spawn(async move {
-            control.fail_health().await;
+            control.clone().fail_health().await;
             node.jobs.stopping.cancel();
             node.contexts.drain(grace).await;
             node.jobs.settled().await;

@@ -11,10 +11,11 @@ use remgpu_engine::{DeviceKind, Launcher, LauncherSettings, Worker};
 use remgpu_proto::v1::{Backend, ErrorReason, Failure};
 use tokio::sync::watch;
 
+use crate::config::WorkerConfig;
+use crate::device::ServedDevice;
 use crate::fault::{self, OrFailure, Result, internal, off_thread};
-use crate::node::ServedDevice;
+use crate::limits;
 use crate::schedule::Lanes;
-use crate::{WorkerConfig, limits};
 
 /// A starting worker holds the driver's locks, which would delay the context just opened.
 const REFILL_DELAY: Duration = Duration::from_millis(200);

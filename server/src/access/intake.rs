@@ -11,9 +11,8 @@ use remgpu_engine::{Charge, Meter};
 use tonic::Status;
 use tonic::body::Body;
 
-use crate::decode::BASE_COST;
 use crate::fault::OrFailure;
-use crate::limits;
+use crate::limits::{self, BASE_COST};
 use crate::schema::Method;
 
 /// gRPC's flag and length.

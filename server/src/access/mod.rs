@@ -1,10 +1,9 @@
 //! Who is calling: tokens, certificates and Unix users, and the tenants that they belong to.
 
+pub mod certificate;
 mod connections;
 mod guard;
 mod intake;
-pub mod tls;
-mod token;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -15,14 +14,13 @@ use subtle::ConstantTimeEq;
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
-use crate::config::Mistake;
+use crate::config::{Config, Identity, Mistake, TenantConfig, tls};
+use crate::device::Devices;
 use crate::fault::Result;
-use crate::node::ServedDevice;
 use crate::tenant::Tenant;
-use crate::{Config, TenantConfig};
+use crate::token;
 pub use connections::{Connections, Standing};
 pub use guard::Guard;
-pub use token::{hash_token, new_token};
 
 /// What a connection says of its other end.
 #[derive(Clone)]
@@ -33,28 +31,6 @@ pub struct Peer {
     pub unix_user: Option<u32>,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Identity {
-    Anyone,
-    Token(token::Hash),
-    Certificate(String),
-    UnixUser(u32),
-}
-
-impl Identity {
-    /// Each with the key that lists it. A malformed one is `None`.
-    pub fn all_of(tenant: &TenantConfig) -> impl Iterator<Item = (&'static str, Option<Self>)> {
-        (tenant.tokens.iter().map(|hash| ("tokens", token::parse_hash(hash).map(Self::Token))))
-            .chain(
-                tenant
-                    .certificates
-                    .iter()
-                    .map(|name| ("certificates", Some(Self::Certificate(name.clone())))),
-            )
-            .chain(tenant.unix_users.iter().map(|&user| ("unix_users", Some(Self::UnixUser(user)))))
-    }
-}
-
 /// An identity's right to act as a tenant.
 #[derive(Clone)]
 struct Credential {
@@ -63,7 +39,7 @@ struct Credential {
 }
 
 pub struct Access {
-    devices: Vec<Arc<ServedDevice>>,
+    devices: Devices,
     /// Every tenant there has been, so that one that comes back finds its use still counted.
     tenants: Mutex<BTreeMap<String, Arc<Tenant>>>,
     credentials: RwLock<HashMap<Identity, Credential>>,
@@ -71,9 +47,9 @@ pub struct Access {
 }
 
 impl Access {
-    pub fn new(devices: &[Arc<ServedDevice>]) -> Self {
+    pub fn new(devices: &Devices) -> Self {
         let (tenants, credentials, acceptor) = Default::default();
-        Self { devices: devices.into(), tenants, credentials, acceptor }
+        Self { devices: devices.clone(), tenants, credentials, acceptor }
     }
 
     /// Takes on a checked configuration's tenants and certificates, whole or not at all.
@@ -117,7 +93,13 @@ impl Access {
         let number = tenants.len() as u64;
         tenants
             .entry(name.into())
-            .or_insert_with(|| Arc::new(Tenant::new(name, number, &self.devices)))
+            .or_insert_with(|| {
+                Arc::new(Tenant::new(
+                    name,
+                    number,
+                    self.devices.iter().map(|device| &device.engine),
+                ))
+            })
             .clone()
     }
 

@@ -5,8 +5,7 @@ use std::fmt::{self, Display};
 use std::io;
 use std::net::SocketAddr;
 
-use super::{Config, TelemetryConfig};
-use crate::access::{self, Identity};
+use super::{Config, Identity, TelemetryConfig, tls};
 use crate::limits::LONGEST_SETTING;
 
 const HEAVIEST: u32 = 10_000;
@@ -78,7 +77,7 @@ impl Config {
                 "must be over 0, and at most ten years",
             )?;
         }
-        self.tls.as_ref().map(access::tls::load).transpose()?;
+        self.tls.as_ref().map(tls::load).transpose()?;
         let has_authority = self.tls.as_ref().is_some_and(|tls| tls.client_ca.is_some());
 
         let mut owners = HashMap::new();

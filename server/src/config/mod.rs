@@ -2,6 +2,8 @@
 
 mod check;
 mod file;
+mod identity;
+pub(crate) mod tls;
 mod values;
 
 use std::collections::BTreeMap;
@@ -9,10 +11,11 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use remgpu_engine::DevicePattern;
 use serde::Deserialize;
 
-use crate::DevicePattern;
 pub(crate) use check::Mistake;
+pub(crate) use identity::Identity;
 use values::{patterns, seconds, size};
 
 /// How a [`crate::Server`] runs.

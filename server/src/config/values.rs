@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
+use remgpu_engine::DevicePattern;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use crate::DevicePattern;
 use crate::limits::LONGEST_SETTING;
 
 pub(super) fn usual_address() -> String {

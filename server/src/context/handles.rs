@@ -9,10 +9,10 @@ use remgpu_proto::v1::{ErrorReason, Failure};
 use remgpu_proto::wire::FIRST_SERVER_HANDLE;
 
 use super::buffers::Buffers;
-use super::{Event, Graph, Program, Transfer};
+use super::{Event, Program, Transfer};
 use crate::fault::{OrFailure, Result, invalid, missing};
 use crate::limits;
-use crate::schedule::{Gate, Queue};
+use crate::schedule::{Gate, Graph, Queue};
 
 /// How many freed handles a table remembers, to tell them from ones that never existed.
 const REMEMBERED: usize = 256;

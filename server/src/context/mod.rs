@@ -1,15 +1,13 @@
 //! Contexts: what a client opens on one device, and everything that it owns there.
 
-mod backlog;
 mod buffers;
 mod event;
-mod graph;
 mod handles;
+mod memory;
 mod opening;
 mod program;
 mod receipts;
 mod registry;
-mod session;
 mod transfer;
 
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -18,30 +16,26 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use remgpu_engine::{Account, Charge};
-use remgpu_proto::Operation;
-use remgpu_proto::v1::{Failure, command};
-use tokio::sync::oneshot;
+use remgpu_proto::v1::Failure;
 
-use crate::decode;
+use crate::backlog::{Backlog, Share};
+use crate::device::ServedDevice;
 use crate::fault::{OrFailure, Result, failure, internal, off_thread};
+use crate::labels::Labels;
 use crate::ledger::Ledger;
-use crate::node::ServedDevice;
-use crate::schedule::{Activity, Lanes, Origin, Queue, Recipient, Station};
+use crate::schedule::{Activity, Lanes, Queue, Station};
+use crate::session::Session;
 use crate::store::Amount;
 use crate::telemetry::COUNTERS;
 use crate::tenant::Tenant;
 use crate::workers::Isolate;
-use backlog::Backlog;
-pub use backlog::Share;
 pub use buffers::Held;
 pub use event::Event;
-pub use graph::Graph;
 pub use handles::Handles;
-pub use opening::{Labels, Terms, Wishes, check_labels};
-pub use program::{Built, Program};
+pub use opening::{Terms, Wishes};
+pub use program::Program;
 pub use receipts::Receipts;
 pub use registry::Registry;
-pub use session::{Attachment, Sender, Session};
 pub use transfer::Transfer;
 
 pub struct Context {
@@ -154,41 +148,21 @@ impl Context {
         self.backlog.try_enter(cost)
     }
 
-    /// Waits until the backlog has room for a command of this [`decode::cost`].
+    /// Waits until the backlog has room for a command of this size.
     pub async fn make_room(&self, cost: u32) -> Result<Share> {
         let share = self.backlog.enter(cost).await;
         self.activity.check_open().and(share)
     }
 
-    /// Checks a command and queues it. Unary calls and streams both come through here.
-    pub fn admit(self: &Arc<Self>, command: Result<command::Kind>, origin: Origin) {
-        self.commands.fetch_add(1, Ordering::Relaxed);
-        self.station.usage.commands.inc();
-        decode::admit(self, command, origin);
+    /// As `make_room`, but is refused if the tenant's quota has no room.
+    pub async fn make_room_or_refuse(&self, cost: u32) -> Result<Share> {
+        let share = self.backlog.enter_or_refuse(cost).await;
+        self.activity.check_open().and(share)
     }
 
-    /// Runs a request as a unary call: to its end, and with no effect on later ones if it fails.
-    pub async fn call<R: Operation>(
-        self: &Arc<Self>,
-        command: command::Kind,
-    ) -> Result<R::Response> {
-        let share = self.backlog.enter_or_refuse(decode::cost(Some(&command))).await;
-        let share = Some(self.activity.check_open().and(share)?);
-        let (caller, outcome) = oneshot::channel();
-        let origin = Origin {
-            name: command.name(),
-            sequence: 0,
-            queue: command.target().1,
-            wants_reply: true,
-            halts_on_error: false,
-            recipient: Recipient::Unary(caller),
-            share,
-            span: None,
-        };
-        self.admit(Ok(command), origin);
-        remgpu_reactor::stay_awake(false);
-        let reply = outcome.await.map_err(|_| internal("a command was dropped"))??;
-        R::response(reply).ok_or_else(|| internal("a command got another's response"))
+    pub fn count_command(&self) {
+        self.commands.fetch_add(1, Ordering::Relaxed);
+        self.station.usage.commands.inc();
     }
 
     pub fn end_transfer(&self, ticket: u64) -> Result<()> {

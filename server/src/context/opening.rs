@@ -1,18 +1,16 @@
 //! What it takes to open a context, for a client or for a job.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use remgpu_engine::{Account, Charge, Implementation};
 use remgpu_proto::v1::{self, BlasImplementation, ErrorReason, Failure};
 
+use crate::describe;
+use crate::device::ServedDevice;
 use crate::fault::{OrFailure, Result, invalid, off_thread};
-use crate::node::{Node, ServedDevice};
+use crate::labels::Labels;
 use crate::tenant::Tenant;
-use crate::workers::Isolate;
-use crate::{describe, limits};
-
-pub type Labels = BTreeMap<String, String>;
+use crate::workers::{Isolate, Workers};
 
 /// What is asked of a context.
 #[derive(Clone)]
@@ -38,21 +36,6 @@ pub struct Terms {
     pub counted: Charge,
 }
 
-pub fn check_labels(labels: &Labels) -> Result<()> {
-    limits::check("labels", labels.len(), limits::LABELS)?;
-    let is_key = |key: &str| {
-        (1..64).contains(&key.len())
-            && key.bytes().all(|letter| letter.is_ascii_alphanumeric() || b"-_./".contains(&letter))
-    };
-    match labels.iter().all(|(key, value)| is_key(key) && limits::is_name(value)) {
-        true => Ok(()),
-        false => Err(invalid(
-            "labels",
-            "have keys of 1 to 63 letters, digits, '-', '_', '.' or '/', and values of up to 256 bytes with no control characters",
-        )),
-    }
-}
-
 impl Wishes {
     /// The implementation that a context on the device would have, if the device suits.
     pub fn suit(&self, device: &ServedDevice) -> Result<Implementation> {
@@ -71,14 +54,14 @@ impl Wishes {
     /// Takes what the context needs: its place under the quota, its worker, and any reservation.
     pub async fn meet(
         self,
-        node: &Node,
+        workers: &Arc<Workers>,
         tenant: &Arc<Tenant>,
         device: &Arc<ServedDevice>,
         reserved: Option<Account>,
     ) -> Result<Terms> {
         let (blas, counted) = (self.suit(device)?, tenant.contexts.charge(1).or_failure()?);
         device.check_not_draining()?;
-        let isolate = if self.is_isolated { Some(node.workers.take(device).await?) } else { None };
+        let isolate = if self.is_isolated { Some(workers.take(device).await?) } else { None };
         let mut account = isolate
             .as_ref()
             .map_or(&device.engine, |isolate| isolate.worker.device())

@@ -4,8 +4,7 @@ use prost::Message;
 use remgpu_proto::v1::{self, command::Kind};
 use remgpu_proto::wire::{MAX_INLINE_BYTES, MAX_MESSAGE_BYTES};
 
-/// What any queued command or kept reply is taken to hold, besides its data.
-pub const BASE_COST: usize = 512;
+use crate::limits::BASE_COST;
 
 /// A bound on the memory that a command and its reply hold.
 pub fn cost(command: Option<&Kind>) -> u32 {

@@ -2,11 +2,10 @@ use remgpu_engine::{GraphOptions, Op, Replay, Until};
 use remgpu_proto::v1::{self, command::Kind, run_graph_request};
 
 use super::operands::number;
-use super::{Admission, BASE_COST, Placement, check_duration, cost, streamed};
-use crate::context::Graph;
+use super::{Admission, Placement, check_duration, cost, streamed};
 use crate::fault::{OrFailure, Result, invalid, missing};
-use crate::limits;
-use crate::schedule::{Role, Run, Work};
+use crate::limits::{self, BASE_COST};
+use crate::schedule::{Graph, Role, Run, Work};
 
 impl Admission<'_> {
     pub(super) fn create_graph(&mut self, request: v1::CreateGraphRequest) -> Result<Work> {

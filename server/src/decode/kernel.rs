@@ -78,7 +78,7 @@ impl Admission<'_> {
                 return Err(over_quota);
             }
             *program.built.lock() = Some(built);
-            let described = describe::kernel::program(handle, &program);
+            let described = program.describe(handle);
             if described.status() == v1::BuildStatus::Failed {
                 let log =
                     described.log[..described.log.floor_char_boundary(LOG_BYTES_IN_ERROR)].trim();
@@ -97,9 +97,7 @@ impl Admission<'_> {
         let (handle, program) =
             (request.program, self.handles.programs.get(request.program)?.clone());
         Ok(Work::with_result(None, move |_| {
-            Ok(v1::GetProgramResponse {
-                program: Some(describe::kernel::program(handle, &program)),
-            })
+            Ok(v1::GetProgramResponse { program: Some(program.describe(handle)) })
         }))
     }
 

@@ -10,7 +10,6 @@ use tokio::runtime::Handle;
 
 use super::{Admission, operands};
 use crate::context::Held;
-use crate::describe;
 use crate::fault::{OrFailure, Result, duration, missing};
 use crate::limits::{self, DEFAULT_RETENTION, LONGEST_RETENTION};
 use crate::schedule::{Gate, Role, Work};
@@ -19,7 +18,7 @@ use crate::tenant::Name;
 impl Admission<'_> {
     pub(super) fn memory_info(&self, request: v1::GetMemoryInfoRequest) -> Result<Work> {
         let (context, location) = (self.context.clone(), operands::location(request.location)?);
-        Ok(Work::with_result(None, move |_| describe::memory::info(&context, location)))
+        Ok(Work::with_result(None, move |_| context.memory_info(location)))
     }
 
     pub(super) fn set_step_size(&self, request: v1::SetStepSizeRequest) -> Result<Work> {

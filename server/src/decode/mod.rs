@@ -13,6 +13,7 @@ mod manager;
 mod matrix;
 mod memory;
 mod operands;
+mod unary;
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -24,8 +25,9 @@ use crate::fault::{Result, invalid};
 use crate::schedule::{Gate, Gates, Origin, Queue, Recipient, Role, Timing, Work};
 use crate::workers::Isolate;
 
-pub use cost::{BASE_COST, cost, list_bytes};
+pub use cost::{cost, list_bytes};
 pub use operands::data_type;
+pub use unary::call;
 
 /// One command on its way in.
 struct Admission<'a> {
@@ -53,7 +55,9 @@ enum Placement {
     Answered(Box<Result<reply::Kind>>),
 }
 
+/// Checks a command and queues it. Unary calls, streams and jobs all come through here.
 pub fn admit(context: &Arc<Context>, command: Result<Kind>, origin: Origin) {
+    context.count_command();
     // Fetched first, since holding two contexts' locks at once could deadlock.
     let foreign = match &command {
         Ok(Kind::CopyBuffer(copy)) if !copy.source_context.is_empty() => {

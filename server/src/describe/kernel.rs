@@ -1,34 +1,7 @@
-//! Programs, kernels and images.
+//! Kernels and images.
 
 use remgpu_engine::{Image, ImageFormat, Parameter, ParameterKind, Signature};
-use remgpu_proto::v1::{self, BuildStatus};
-
-use crate::context::{Built, Program};
-
-pub fn program(handle: u64, program: &Program) -> v1::Program {
-    let language = super::language(program.language).0.into();
-    let unbuilt = v1::Program {
-        handle,
-        language,
-        status: BuildStatus::NotBuilt.into(),
-        ..Default::default()
-    };
-    let Some(Built { options, log, program, is_cached }) = &*program.built.lock() else {
-        return unbuilt;
-    };
-    v1::Program {
-        status: if program.is_some() { BuildStatus::Succeeded } else { BuildStatus::Failed }.into(),
-        options: options.clone(),
-        log: log.clone(),
-        kernels: program
-            .iter()
-            .flat_map(|program| program.signatures())
-            .map(|kernel| kernel.name.clone())
-            .collect(),
-        cached: *is_cached,
-        ..unbuilt
-    }
-}
+use remgpu_proto::v1;
 
 /// Without a handle.
 pub fn kernel(signature: &Signature) -> v1::Kernel {

@@ -4,7 +4,6 @@ pub mod device;
 pub mod kernel;
 pub mod memory;
 mod properties;
-pub mod tenant;
 
 use remgpu_engine::{DataType, Implementation, KernelAccess, Language};
 use remgpu_proto::v1;
@@ -55,6 +54,11 @@ pub fn language(language: Language) -> (v1::Language, &'static str) {
         Language::CudaCpp => (v1::Language::Cuda, "kernels.cuda"),
         Language::Ptx => (v1::Language::Ptx, "kernels.ptx"),
     }
+}
+
+/// A job's state, as metrics and messages spell it.
+pub fn job_state(state: v1::JobState) -> String {
+    state.as_str_name().trim_start_matches("JOB_STATE_").to_lowercase()
 }
 
 fn data_type(data_type: DataType) -> i32 {

@@ -126,7 +126,7 @@ impl Commands<'_> {
             share,
             span: None,
         };
-        self.context.admit(Ok(kind), origin);
+        decode::admit(self.context, Ok(kind), origin);
         Ok(outcome)
     }
 

@@ -8,12 +8,11 @@ use remgpu_proto::v1::{self, ErrorReason, Failure, JobSpec, JobState};
 
 use super::plan::Plan;
 use super::submit::RECORD_BYTES;
-use super::{Live, attempt, now};
+use super::{Jobs, Live, attempt, now};
 use crate::context::{Context, Wishes};
 use crate::fault::{Result, off_thread, stopping};
 use crate::limits;
-use crate::node::Node;
-use crate::schedule::Claim;
+use crate::reservations::Claim;
 use crate::store::Writer;
 use crate::telemetry::COUNTERS;
 
@@ -22,17 +21,17 @@ const PAUSE: Duration = Duration::from_millis(250);
 const DISK_PAUSE: Duration = Duration::from_secs(2);
 
 struct Life {
-    node: Arc<Node>,
+    jobs: Arc<Jobs>,
     live: Arc<Live>,
     /// The id of the context that it has now.
     context: Option<(String, Arc<Context>)>,
 }
 
-pub(super) async fn live(node: Arc<Node>, live: Arc<Live>) {
+pub(super) async fn live(jobs: Arc<Jobs>, live: Arc<Live>) {
     let deadline = live.job.lock().deadline.and_then(|time| SystemTime::try_from(time).ok());
     let left = deadline
         .map_or(Duration::MAX, |time| time.duration_since(SystemTime::now()).unwrap_or_default());
-    let mut life = Life { node: node.clone(), live: live.clone(), context: None };
+    let mut life = Life { jobs: jobs.clone(), live: live.clone(), context: None };
     let outcome = tokio::select! {
         biased;
         () = live.cancelled.cancelled() => Err(Failure::new(ErrorReason::JobCancelled, "the job was cancelled")),
@@ -41,20 +40,20 @@ pub(super) async fn live(node: Arc<Node>, live: Arc<Live>) {
     };
     life.close_context().await;
     let job = life.end(outcome).await;
-    node.jobs.retire(&live, &job);
+    jobs.retire(&live, &job);
 }
 
 impl Life {
     async fn run(&mut self) -> Result<attempt::Products> {
         use ErrorReason::*;
-        let (node, live) = (self.node.clone(), self.live.clone());
-        let stop = &node.jobs.stopping;
+        let (jobs, live) = (self.jobs.clone(), self.live.clone());
+        let stop = &jobs.stopping;
         stop.run_until_cancelled(live.has_turn.notified()).await.ok_or_else(stopping)?;
-        let (store, id) = (node.jobs.store.clone(), live.job.lock().id.clone());
+        let (store, id) = (jobs.store.clone(), live.job.lock().id.clone());
         let spec = off_thread(move || Ok(store.spec(&id)?)).await?;
         let plan = Plan::of(&spec)?;
         loop {
-            let (attempts, most) = (live.job.lock().attempts, node.jobs.config.max_attempts);
+            let (attempts, most) = (live.job.lock().attempts, jobs.config.max_attempts);
             if attempts >= most {
                 let message = format!(
                     "the job was started {attempts} times, and a crash of the server, its worker or its device ended each"
@@ -70,7 +69,7 @@ impl Life {
                 job.set_state(JobState::Running);
             });
             let outcome = match started.await {
-                Ok(()) => attempt::run(&node.jobs.store, &context, &spec, &plan).await,
+                Ok(()) => attempt::run(&jobs.store, &context, &spec, &plan).await,
                 Err(failure) => Err(failure),
             };
             self.close_context().await;
@@ -119,16 +118,17 @@ impl Life {
     }
 
     async fn try_open(&mut self, spec: &JobSpec, plan: &Plan) -> Result<Arc<Context>> {
-        let (node, Live { tenant, place, job, .. }) = (&self.node, &*self.live);
-        let (store, output_bytes) = (node.jobs.store.clone(), plan.output_bytes());
+        let (jobs, Live { tenant, place, job, .. }) = (&self.jobs, &*self.live);
+        let (store, output_bytes) = (jobs.store.clone(), plan.output_bytes());
         off_thread(move || Ok(store.check_room_for_outputs(output_bytes)?)).await?;
-        let mut devices = plan.devices(node, tenant, spec)?;
+        let mut devices = plan.devices(&jobs.host, tenant, spec)?;
         if devices.iter().any(|device| device.check_not_draining().is_ok()) {
             devices.retain(|device| device.check_not_draining().is_ok());
         }
         let claim =
             Claim { tenant: tenant.clone(), devices, bytes: plan.reserve_bytes, place: *place };
-        let (device, reserved) = node
+        let (device, reserved) = jobs
+            .host
             .reservations
             .wait(&claim, |why| {
                 self.wait_for(&why.to_string());
@@ -136,8 +136,8 @@ impl Life {
             })
             .await?;
         let wishes = Wishes { job: Some(job.lock().id.clone()), ..plan.wishes.clone() };
-        let opened = node.contexts.open(
-            wishes.meet(node, tenant, &device, Some(reserved)).await?,
+        let opened = jobs.host.contexts.open(
+            wishes.meet(&jobs.host.workers, tenant, &device, Some(reserved)).await?,
             limits::LONGEST_LEASE,
         )?;
         Ok(self.context.insert(opened).1.clone())
@@ -145,21 +145,21 @@ impl Life {
 
     fn wait_for(&self, why: &str) {
         if std::mem::replace(&mut self.live.job.lock().waiting_for, why.into()) != why {
-            self.node.jobs.changed.send_replace(());
+            self.jobs.changed.send_replace(());
         }
     }
 
     async fn close_context(&mut self) {
         if let Some((id, context)) = self.context.take() {
             // An error means that something else has ended it.
-            let _ = self.node.contexts.end(&id, ErrorReason::ContextClosed).await;
+            let _ = self.jobs.host.contexts.end(&id, ErrorReason::ContextClosed).await;
             self.live.job.lock().device_seconds += context.activity.device_time().as_secs_f64();
         }
     }
 
     /// Makes a change, which nobody sees until it is on disk.
     async fn store(&self, change: impl FnOnce(&mut v1::Job)) -> Result<()> {
-        let (mut job, store) = (self.live.job.lock().clone(), self.node.jobs.store.clone());
+        let (mut job, store) = (self.live.job.lock().clone(), self.jobs.store.clone());
         change(&mut job);
         // Even if this future is dropped, the write must come before the next one.
         let turn = self.live.writing.clone().lock_owned().await;
@@ -168,7 +168,7 @@ impl Life {
             Ok(store.update(&job).map(|()| job)?)
         })
         .await?;
-        self.node.jobs.changed.send_replace(());
+        self.jobs.changed.send_replace(());
         Ok(())
     }
 
@@ -202,7 +202,6 @@ impl Life {
                 failure.message
             );
             if self
-                .node
                 .jobs
                 .stopping
                 .run_until_cancelled(tokio::time::sleep(DISK_PAUSE))

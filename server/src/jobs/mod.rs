@@ -18,12 +18,15 @@ use remgpu_proto::v1::{self, JobState};
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
-use crate::JobConfig;
+use crate::access::Access;
+use crate::config::JobConfig;
+use crate::context::Registry;
+use crate::device::Devices;
 use crate::fault::Result;
-use crate::node::Node;
-use crate::schedule::Place;
+use crate::reservations::{Place, Reservations};
 use crate::store::Store;
 use crate::tenant::Tenant;
+use crate::workers::Workers;
 pub use submit::submit;
 
 /// A job that has not ended.
@@ -55,8 +58,18 @@ struct State {
     charges: HashMap<String, Charge>,
 }
 
+/// The parts of the server that jobs share with clients' contexts.
+pub struct Host {
+    pub devices: Devices,
+    pub access: Arc<Access>,
+    pub contexts: Arc<Registry>,
+    pub reservations: Arc<Reservations>,
+    pub workers: Arc<Workers>,
+}
+
 pub struct Jobs {
     config: JobConfig,
+    host: Host,
     pub store: Arc<Store>,
     state: Arc<Mutex<State>>,
     changed: watch::Sender<()>,
@@ -68,14 +81,11 @@ fn now() -> Option<Timestamp> {
     Some(SystemTime::now().into())
 }
 
-pub fn state_name(state: JobState) -> String {
-    state.as_str_name().trim_start_matches("JOB_STATE_").to_lowercase()
-}
-
 impl Jobs {
-    pub fn new(config: JobConfig, store: Arc<Store>) -> Self {
+    pub fn new(config: JobConfig, store: Arc<Store>, host: Host) -> Self {
         Self {
             config,
+            host,
             store,
             state: Arc::default(),
             changed: watch::Sender::new(()),
@@ -84,24 +94,23 @@ impl Jobs {
     }
 
     /// Takes up the stored jobs. Blocks, and needs a runtime to be current.
-    pub fn recover(node: &Arc<Node>) -> Result<()> {
+    pub fn recover(self: &Arc<Self>) -> Result<()> {
         let mut unended = Vec::new();
-        node.jobs.store.recover(|job| {
-            let tenant = node.access.tenant(&job.tenant);
-            node.jobs
-                .state
+        self.store.recover(|job| {
+            let tenant = self.host.access.tenant(&job.tenant);
+            self.state
                 .lock()
                 .charges
                 .insert(job.id.clone(), tenant.job_data.impose(job.stored_bytes));
             unended.extend(job.ended.is_none().then_some((tenant, job)));
         })?;
         // All are in line before any has its turn, so that priorities hold.
-        unended.into_iter().try_for_each(|(tenant, job)| Self::line_up(node, tenant, job))?;
-        node.access.tenants().iter().for_each(|tenant| node.jobs.admit(tenant));
+        unended.into_iter().try_for_each(|(tenant, job)| self.line_up(tenant, job))?;
+        self.host.access.tenants().iter().for_each(|tenant| self.admit(tenant));
         Ok(())
     }
 
-    fn line_up(node: &Arc<Node>, tenant: Arc<Tenant>, job: v1::Job) -> Result<()> {
+    fn line_up(self: &Arc<Self>, tenant: Arc<Tenant>, job: v1::Job) -> Result<()> {
         let submitted =
             job.submitted.and_then(|time| time.try_into().ok()).unwrap_or(SystemTime::UNIX_EPOCH);
         let (id, place) = (job.id.clone(), Place::new(submitted, job.priority)?);
@@ -114,10 +123,10 @@ impl Jobs {
             has_turn: Notify::new(),
             cancelled: CancellationToken::new(),
         });
-        let mut state = node.jobs.state.lock();
+        let mut state = self.state.lock();
         state.live.insert(id, live.clone());
         state.lines.entry(live.tenant.number).or_default().waiting.insert(place, live.clone());
-        tokio::spawn(life::live(node.clone(), live));
+        tokio::spawn(life::live(self.clone(), live));
         Ok(())
     }
 

@@ -8,11 +8,13 @@ use remgpu_proto::v1::{
 };
 use remgpu_proto::wire::{FIRST_SERVER_HANDLE, MAX_INLINE_BYTES};
 
-use crate::context::{Wishes, check_labels};
+use super::Host;
+use crate::context::Wishes;
 use crate::decode;
+use crate::device::ServedDevice;
 use crate::fault::{Result, invalid, missing};
+use crate::labels::check_labels;
 use crate::limits;
-use crate::node::{Node, ServedDevice};
 use crate::tenant::Tenant;
 
 pub(super) struct Plan {
@@ -220,17 +222,17 @@ impl Plan {
     /// a busy hour cannot make it a hundred times slower.
     pub fn devices(
         &self,
-        node: &Node,
+        host: &Host,
         tenant: &Tenant,
         spec: &JobSpec,
     ) -> Result<Vec<Arc<ServedDevice>>> {
         if self.wishes.is_isolated {
-            node.workers.check_offered()?;
+            host.workers.check_offered()?;
         }
         if self.has_programs {
             tenant.check_may_run_kernels()?;
         }
-        let mut devices = node.permitted(tenant, spec.device)?;
+        let mut devices = host.devices.permitted(tenant, spec.device)?;
         let refusal = self.wishes.suit(&devices[0]).err();
         devices.retain(|device| self.wishes.suit(device).is_ok());
         let best = devices.first().map(|device| {
@@ -244,7 +246,7 @@ impl Plan {
             return Err(refusal);
         }
         if devices.len() > 1 {
-            let open = node.contexts.all();
+            let open = host.contexts.all();
             devices.sort_by_cached_key(|device| {
                 open.iter().filter(|context| context.device.is_same_hardware(device)).count()
             });

@@ -15,8 +15,7 @@ use crate::fault::{
     OrFailure, Result, duration, internal, invalid, missing, off_thread, required, stopping,
 };
 use crate::limits;
-use crate::node::Node;
-use crate::schedule::{Claim, Place};
+use crate::reservations::{Claim, Place};
 use crate::store::{Part, Submission, Writer};
 use crate::tenant::Tenant;
 
@@ -25,22 +24,22 @@ pub(super) const RECORD_BYTES: u64 = 4096;
 const LONGEST_DEADLINE: Duration = Duration::from_secs(365 * 24 * 3600);
 
 pub async fn submit(
-    node: Arc<Node>,
+    jobs: Arc<Jobs>,
     tenant: Arc<Tenant>,
     mut messages: Streaming<SubmitJobRequest>,
 ) -> std::result::Result<v1::SubmitJobResponse, Status> {
     let first = messages.message().await?.ok_or_else(|| missing("spec"))?;
     let spec = required("spec", first.spec)?;
-    let (plan, store) = (Plan::of(&spec)?, node.jobs.store.clone());
+    let (plan, store) = (Plan::of(&spec)?, jobs.store.clone());
 
     // A repeat needs no room, and must be answered even where a new job would be refused.
     let (name, key, lookup) = (tenant.name.clone(), spec.idempotency_key.clone(), store.clone());
     if let Some((earlier, known)) = off_thread(move || Ok(lookup.job_by_key(&name, &key)?)).await? {
         let (digest, _) = receive(&spec, &plan, first.data, &mut messages, None).await?;
-        return Ok(repeated(&node, earlier, digest == known)?);
+        return Ok(repeated(&jobs, earlier, digest == known)?);
     }
 
-    let job = accept(&node, &tenant, &spec, &plan).await?;
+    let job = accept(&jobs, &tenant, &spec, &plan).await?;
     let charge = tenant.job_data.charge(job.stored_bytes).or_failure()?;
     let (id, stored_bytes, has_inputs, files) =
         (job.id.clone(), job.stored_bytes, plan.input_bytes() > 0, store.clone());
@@ -63,21 +62,18 @@ pub async fn submit(
         })
         .await?;
         if let Some((earlier, is_same)) = earlier {
-            return repeated(&node, earlier, is_same);
+            return repeated(&jobs, earlier, is_same);
         }
         tracing::info!(job = job.id, tenant = job.tenant, "job submitted");
-        node.jobs.state.lock().charges.insert(job.id.clone(), charge);
-        Jobs::line_up(&node, tenant.clone(), job.clone())?;
-        node.jobs.admit(&tenant);
-        Ok(v1::SubmitJobResponse {
-            job: node.jobs.current(&job.id).or(Some(job)),
-            created: Some(true),
-        })
+        jobs.state.lock().charges.insert(job.id.clone(), charge);
+        jobs.line_up(tenant.clone(), job.clone())?;
+        jobs.admit(&tenant);
+        Ok(v1::SubmitJobResponse { job: jobs.current(&job.id).or(Some(job)), created: Some(true) })
     });
     Ok(stored.await.unwrap_or_else(|_| Err(internal("a job was not stored")))?)
 }
 
-fn repeated(node: &Node, earlier: v1::Job, is_same: bool) -> Result<v1::SubmitJobResponse> {
+fn repeated(jobs: &Jobs, earlier: v1::Job, is_same: bool) -> Result<v1::SubmitJobResponse> {
     if !is_same {
         let message = format!(
             "the idempotency key belongs to job {}, which differs from this one",
@@ -86,17 +82,17 @@ fn repeated(node: &Node, earlier: v1::Job, is_same: bool) -> Result<v1::SubmitJo
         return Err(Failure::new(ErrorReason::IdempotencyConflict, message).with("job", earlier.id));
     }
     Ok(v1::SubmitJobResponse {
-        job: node.jobs.current(&earlier.id).or(Some(earlier)),
+        job: jobs.current(&earlier.id).or(Some(earlier)),
         created: Some(false),
     })
 }
 
 /// Refuses a job that could never run, and describes one that could.
-async fn accept(node: &Node, tenant: &Arc<Tenant>, spec: &JobSpec, plan: &Plan) -> Result<v1::Job> {
-    if node.jobs.stopping.is_cancelled() {
+async fn accept(jobs: &Jobs, tenant: &Arc<Tenant>, spec: &JobSpec, plan: &Plan) -> Result<v1::Job> {
+    if jobs.stopping.is_cancelled() {
         return Err(stopping());
     }
-    let (queued, running) = node.jobs.counts(tenant);
+    let (queued, running) = jobs.counts(tenant);
     limits::check(
         "a tenant's jobs that have not ended",
         usize::try_from(queued + running + 1).unwrap_or(usize::MAX),
@@ -109,8 +105,9 @@ async fn accept(node: &Node, tenant: &Arc<Tenant>, spec: &JobSpec, plan: &Plan) 
         })
         .transpose()?;
     let (devices, place) =
-        (plan.devices(node, tenant, spec)?, Place::new(SystemTime::now(), spec.priority)?);
-    let worker = if plan.wishes.is_isolated { node.workers.usual_overhead(&devices[0]) } else { 0 };
+        (plan.devices(&jobs.host, tenant, spec)?, Place::new(SystemTime::now(), spec.priority)?);
+    let worker =
+        if plan.wishes.is_isolated { jobs.host.workers.usual_overhead(&devices[0]) } else { 0 };
     Claim {
         tenant: tenant.clone(),
         devices,

@@ -15,7 +15,7 @@ use tokio_util::sync::WaitForCancellationFutureOwned;
 use tonic::transport::server::Connected;
 
 use super::descriptors;
-use crate::access::{Peer, Standing, tls};
+use crate::access::{Peer, Standing, certificate};
 use crate::node::Node;
 
 const HANDSHAKE: Duration = Duration::from_secs(10);
@@ -64,7 +64,7 @@ impl Arrival {
                 let socket =
                     timeout(HANDSHAKE, acceptor.accept(TcpStream::from_std(socket)?)).await??;
                 let own = socket.get_ref().1.peer_certificates().and_then(<[_]>::first);
-                let certificate_names = own.map(tls::names).unwrap_or_default().into();
+                let certificate_names = own.map(certificate::names).unwrap_or_default().into();
                 (Box::pin(socket), Peer { certificate_names, ..unknown })
             }
         };

@@ -22,7 +22,7 @@ use tonic_health::server::HealthReporter;
 use crate::access::{Connections, Guard};
 use crate::context::Registry;
 use crate::node::Node;
-use crate::{limits, services, telemetry};
+use crate::{limits, monitor, services};
 use connection::{Accepted, Arrival, Seat};
 pub use sockets::Sockets;
 
@@ -71,7 +71,7 @@ impl Network {
     pub fn listen(&self, mut sockets: Sockets, node: &Arc<Node>) -> io::Result<()> {
         if let Some(listener) = sockets.metrics.take() {
             listener.set_nonblocking(true)?;
-            tokio::spawn(telemetry::serve(TcpListener::from_std(listener)?, node.clone()));
+            tokio::spawn(monitor::serve(TcpListener::from_std(listener)?, node.clone()));
         }
         let (incoming, doors, control) = (sockets.incoming()?, self.doors.clone(), self.control());
         let (workers, contexts, connections) =
@@ -96,7 +96,7 @@ impl Network {
 }
 
 impl Control {
-    pub async fn fail_health(&self) {
+    pub async fn fail_health(self) {
         self.set_health(ServingStatus::NotServing).await;
     }
 

@@ -11,7 +11,7 @@ use futures_util::stream::{self, BoxStream};
 use tokio::net::{TcpListener, UnixListener};
 
 use super::connection::Accepted;
-use crate::Config;
+use crate::config::Config;
 
 pub struct Sockets {
     pub address: SocketAddr,

@@ -1,49 +1,12 @@
-//! Noticing that a device has stopped working. A driver does not recover within a process.
+//! What a server does when it loses a device.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::future::join_all;
-use remgpu_engine::Location;
 use remgpu_proto::v1::{ErrorReason, Failure};
 
-use super::{Node, ServedDevice};
-use crate::fault::off_thread;
-use crate::listen::Control;
-
-const PERIOD: Duration = Duration::from_secs(5);
-
-impl ServedDevice {
-    /// Tries the device out, after an error that may or may not have been its last.
-    pub async fn is_lost(self: &Arc<Self>) -> bool {
-        let device = self.clone();
-        if let Ok(Err(error)) = off_thread(move || Ok(device.engine.probe())).await {
-            self.lost.get_or_init(|| {
-                format!(
-                    "device {} ({}) is lost: {error}",
-                    self.description.index(),
-                    self.description.name
-                )
-            });
-            self.suspicion.notify_one();
-        }
-        self.lost.get().is_some()
-    }
-
-    async fn until_lost(self: &Arc<Self>) {
-        loop {
-            let is_suspected =
-                tokio::time::timeout(PERIOD, self.suspicion.notified()).await.is_ok();
-            // Asking for free memory shows a broken CUDA context, and opens no unused device.
-            let device = self.clone();
-            let answers =
-                off_thread(move || Ok(device.engine.memory(Location::Device).is_ok())).await;
-            if (is_suspected || answers != Ok(true)) && self.is_lost().await {
-                return;
-            }
-        }
-    }
-}
+use super::Node;
+use crate::device::ServedDevice;
 
 impl Node {
     /// Why the server is past helping, if it is.
@@ -51,12 +14,13 @@ impl Node {
         self.devices.iter().find_map(|device| device.lost.get().cloned())
     }
 
-    pub async fn watch_devices(self: Arc<Self>, control: Control) {
+    /// Runs until the server stops. `fail_health` comes before anyone else hears of a loss.
+    pub async fn watch_devices<F: Future>(self: Arc<Self>, fail_health: impl Fn() -> F) {
         let watch = async |device: &Arc<ServedDevice>| {
             device.until_lost().await;
             let cause = device.lost.get().cloned().unwrap_or_default();
             tracing::error!(device = device.description.index, "{cause}");
-            control.fail_health().await;
+            fail_health().await;
             self.has_lost_device.cancel();
             let why = Failure::new(ErrorReason::DeviceFailure, cause);
             let stranded = self.contexts.ids_where(|context| Arc::ptr_eq(&context.device, device));

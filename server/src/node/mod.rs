@@ -1,9 +1,7 @@
 //! What all services share: this server's identity, devices, tenants, contexts and jobs.
 
-mod devices;
 mod health;
 mod reload;
-mod select;
 mod upkeep;
 
 use std::io;
@@ -16,26 +14,26 @@ use remgpu_engine::Settings;
 use remgpu_proto::v1;
 use tokio_util::sync::CancellationToken;
 
-use crate::Config;
 use crate::access::{Access, Connections};
+use crate::config::Config;
 use crate::context::Registry;
-use crate::jobs::Jobs;
+use crate::device::{self, Devices};
+use crate::jobs::{self, Jobs};
 use crate::ledger::Ledger;
-use crate::schedule::Reservations;
+use crate::reservations::Reservations;
 use crate::store::Store;
 use crate::telemetry::Traces;
 use crate::workers::Workers;
-pub use devices::ServedDevice;
 
 pub struct Node {
     pub identity: v1::Node,
-    pub devices: Vec<Arc<ServedDevice>>,
+    pub devices: Devices,
     pub access: Arc<Access>,
     pub connections: Arc<Connections>,
     pub contexts: Arc<Registry>,
-    pub reservations: Reservations,
+    pub reservations: Arc<Reservations>,
     pub workers: Arc<Workers>,
-    pub jobs: Jobs,
+    pub jobs: Arc<Jobs>,
     pub traces: Option<Arc<Traces>>,
     pub started: SystemTime,
     pub has_lost_device: CancellationToken,
@@ -58,7 +56,7 @@ impl Node {
         };
         let found = remgpu_engine::discover(&settings).map_err(io::Error::other)?;
         let workers = Workers::new(&config.workers, config.private_paths());
-        let devices = devices::serve(found, workers.check_offered().is_ok(), config.require_gpu)?;
+        let devices = device::serve(found, workers.check_offered().is_ok(), config.require_gpu)?;
         workers.warm_up(&devices);
         let access = Arc::new(Access::new(&devices));
         access.apply(config).map_err(io::Error::other)?;
@@ -86,6 +84,14 @@ impl Node {
             .as_ref()
             .map(|endpoint| Traces::start(endpoint, &identity).map(Arc::new))
             .transpose()?;
+        let reservations = Arc::new(Reservations::default());
+        let host = jobs::Host {
+            devices: devices.clone(),
+            access: access.clone(),
+            contexts: contexts.clone(),
+            reservations: reservations.clone(),
+            workers: workers.clone(),
+        };
         Ok(Self {
             identity,
             traces,
@@ -95,9 +101,9 @@ impl Node {
             access,
             connections: Connections::new(config.max_connections),
             contexts,
-            reservations: Reservations::default(),
+            reservations,
             workers,
-            jobs: Jobs::new(config.jobs.clone(), store),
+            jobs: Arc::new(Jobs::new(config.jobs.clone(), store, host)),
             address,
             config: Mutex::new(config.clone()),
             first_fingerprint,

@@ -5,7 +5,7 @@ use std::{fs, io};
 use sha2::{Digest, Sha256};
 
 use super::Node;
-use crate::Config;
+use crate::config::Config;
 
 impl Node {
     /// Reads the tenants and certificates again. A mistake changes nothing. Blocks.

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::Node;
 use super::reload::fingerprint;
-use crate::context::Labels;
 use crate::fault::off_thread;
+use crate::labels::Labels;
 use crate::store::Amount;
 
 /// Also the most usage that a crash can lose.

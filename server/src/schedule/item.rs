@@ -9,8 +9,9 @@ use smallvec::SmallVec;
 use tokio::sync::oneshot;
 
 use super::{Activity, Gate, Run};
-use crate::context::{Sender, Share};
+use crate::backlog::Share;
 use crate::fault::Result;
+use crate::session::Sender;
 use crate::telemetry::{COUNTERS, Span};
 
 pub type Gates = SmallVec<[Arc<Gate>; 1]>;

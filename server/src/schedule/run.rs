@@ -6,8 +6,8 @@ use std::sync::{Arc, OnceLock};
 use remgpu_engine::{Op, Outcome, Replay, Stop};
 use remgpu_proto::v1::{self, Failure, StopReason, reply};
 
+use super::Graph;
 use super::item::OnFinish;
-use crate::context::Graph;
 use crate::fault::{OrFailure, Result, internal};
 
 pub struct Run {

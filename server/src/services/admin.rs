@@ -8,9 +8,8 @@ use remgpu_proto::v1::{
 use tonic::{Request, Response};
 
 use super::{Answer, Api, caller};
-use crate::describe::tenant as describe;
 use crate::fault::{off_thread, required};
-use crate::limits;
+use crate::{limits, report};
 
 #[tonic::async_trait]
 impl AdminService for Api {
@@ -26,7 +25,7 @@ impl AdminService for Api {
             .tenants()
             .into_iter()
             .filter(|tenant| caller.oversees(&tenant.name) && tenant.setting(|_| true));
-        let tenants = seen.map(|tenant| describe::tenant(&self.node, &tenant)).collect();
+        let tenants = seen.map(|tenant| report::tenant::tenant(&self.node, &tenant)).collect();
         Ok(Response::new(v1::ListTenantsResponse { tenants, caller: caller.name.clone() }))
     }
 
@@ -40,7 +39,7 @@ impl AdminService for Api {
             self.node.contexts.all().iter().filter(|context| caller.oversees(&context.tenant.name))
         {
             if bytes < limits::LISTING_BYTES {
-                bytes += response.contexts.push_mut(describe::context(context)).encoded_len();
+                bytes += response.contexts.push_mut(report::tenant::context(context)).encoded_len();
             } else {
                 response.omitted += 1;
             }
@@ -88,8 +87,11 @@ impl AdminService for Api {
         let (caller, v1::DrainDeviceRequest { device, undo, end_contexts }) = caller(request)?;
         caller.check_admin()?;
         let index = required("device", device)?;
-        let device =
-            self.node.matching(Some(v1::DeviceSelector { by: Some(By::Index(index)) }))?.remove(0);
+        let device = self
+            .node
+            .devices
+            .matching(Some(v1::DeviceSelector { by: Some(By::Index(index)) }))?
+            .remove(0);
         device.hardware.is_draining.store(!undo, Ordering::SeqCst);
         tracing::info!(
             device = index,

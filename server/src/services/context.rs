@@ -9,12 +9,14 @@ use remgpu_proto::v1::{self, ErrorReason, Failure};
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{Answer, caller, execute};
-use crate::context::{Wishes, check_labels};
+use crate::context::Wishes;
 use crate::describe;
+use crate::device::ServedDevice;
 use crate::fault::{OrFailure, Result, duration, stopping};
+use crate::labels::check_labels;
 use crate::limits::{DEFAULT_LEASE, DEFAULT_RESERVATION_WAIT, LONGEST_LEASE, SHORTEST_LEASE};
-use crate::node::{Node, ServedDevice};
-use crate::schedule::{Claim, Place, Waiting};
+use crate::node::Node;
+use crate::reservations::{Claim, Place, Waiting};
 use crate::tenant::Tenant;
 
 super::service!(ContextService {
@@ -71,7 +73,7 @@ async fn open(
         reservation,
         disable_fusion,
     } = request;
-    let device = node.select(tenant, device)?;
+    let device = node.devices.select(tenant, device)?;
     check_labels(&labels)?;
     let wishes = Wishes {
         required_features,
@@ -90,7 +92,7 @@ async fn open(
         .await
         .transpose()?;
     let (context, _) =
-        node.contexts.open(wishes.meet(node, tenant, &device, reserved).await?, lease)?;
+        node.contexts.open(wishes.meet(&node.workers, tenant, &device, reserved).await?, lease)?;
     let (device, node) = (Some(device.description.clone()), Some(node.identity.clone()));
     Ok(v1::OpenContextResponse {
         context,

@@ -1,11 +1,12 @@
+use std::sync::Arc;
+
 use remgpu_proto::v1::{self, device_service_server::DeviceService};
 use tonic::{Request, Response};
 
 use super::{Answer, Api, caller};
 use crate::fault::{Result, off_thread};
 use crate::tenant::Tenant;
-use crate::{describe, limits};
-use std::sync::Arc;
+use crate::{describe, report};
 
 #[tonic::async_trait]
 impl DeviceService for Api {
@@ -17,7 +18,7 @@ impl DeviceService for Api {
             version: env!("CARGO_PKG_VERSION").into(),
             node: Some(self.node.identity.clone()),
             features: describe::FEATURES.map(String::from).into(),
-            limits: Some(limits::describe(&self.node.workers.config)),
+            limits: Some(report::limits(&self.node.workers.config)),
         }))
     }
 
@@ -26,7 +27,7 @@ impl DeviceService for Api {
         _: Request<v1::ListPlatformsRequest>,
     ) -> Answer<v1::ListPlatformsResponse> {
         Ok(Response::new(v1::ListPlatformsResponse {
-            platforms: describe::device::platforms(&self.node),
+            platforms: report::device::platforms(&self.node),
         }))
     }
 
@@ -36,7 +37,7 @@ impl DeviceService for Api {
     ) -> Answer<v1::GetSummaryResponse> {
         let devices = self.describe(caller(request)?.0, |_| true).await?;
         Ok(Response::new(v1::GetSummaryResponse {
-            summary: describe::device::summary(&self.node, &devices),
+            summary: report::device::summary(&self.node, &devices),
         }))
     }
 
@@ -61,7 +62,7 @@ impl DeviceService for Api {
         request: Request<v1::GetDeviceRequest>,
     ) -> Answer<v1::GetDeviceResponse> {
         let (tenant, request) = caller(request)?;
-        let index = self.node.select(&tenant, request.device)?.description.index;
+        let index = self.node.devices.select(&tenant, request.device)?.description.index;
         let device = self.describe(tenant, move |device| device.index == index).await?.pop();
         Ok(Response::new(v1::GetDeviceResponse { device }))
     }
@@ -78,8 +79,8 @@ impl Api {
             let devices = node
                 .devices
                 .iter()
-                .filter(|device| tenant.may_use(device) && wanted(&device.description));
-            Ok(devices.map(|device| describe::device::current(&node, device)).collect())
+                .filter(|device| tenant.may_use(&device.engine) && wanted(&device.description));
+            Ok(devices.map(|device| report::device::current(&node, device)).collect())
         })
         .await
     }

@@ -13,10 +13,12 @@ use remgpu_proto::v1::{Command, ExecuteRequest, ExecuteResponse};
 use remgpu_proto::wire::{WINDOW_BYTES, WINDOW_COMMANDS};
 use tonic::{Status, Streaming};
 
-use crate::context::{Attachment, Context, Share};
+use crate::backlog::Share;
+use crate::context::Context;
 use crate::fault::{OrFailure, Result, invalid, missing, required};
 use crate::node::Node;
 use crate::schedule::{Origin, Recipient};
+use crate::session::Attachment;
 use crate::telemetry::Span;
 use crate::tenant::Tenant;
 use crate::{decode, limits};
@@ -153,8 +155,11 @@ impl Stream {
                 recipient: Recipient::Stream(sender),
                 share: Some(share),
             };
-            self.context
-                .admit(refusal.and(decode::streamed(kind, &self.context_id, queue)), origin);
+            decode::admit(
+                &self.context,
+                refusal.and(decode::streamed(kind, &self.context_id, queue)),
+                origin,
+            );
         })
     }
 

@@ -6,10 +6,9 @@ use tonic::{Request, Response, Status, Streaming};
 
 use super::{Answer, Api, caller};
 use crate::fault::{OrFailure, invalid, off_thread};
-use crate::jobs;
-use crate::limits;
 use crate::store::Part;
 use crate::tenant::denied;
+use crate::{describe, jobs, limits};
 
 #[tonic::async_trait]
 impl JobService for Api {
@@ -18,7 +17,7 @@ impl JobService for Api {
         request: Request<Streaming<v1::SubmitJobRequest>>,
     ) -> Answer<v1::SubmitJobResponse> {
         let (tenant, messages) = caller(request)?;
-        jobs::submit(self.node.clone(), tenant, messages).await.map(Response::new)
+        jobs::submit(self.node.jobs.clone(), tenant, messages).await.map(Response::new)
     }
 
     async fn list_jobs(
@@ -135,7 +134,7 @@ fn output_bytes(
     request: &v1::FetchJobOutputRequest,
 ) -> Result<std::ops::Range<u64>, Failure> {
     if job.state() != JobState::Succeeded {
-        let state = crate::jobs::state_name(job.state());
+        let state = describe::job_state(job.state());
         return Err(Failure::new(
             ErrorReason::WrongJobState,
             format!("only a job that has succeeded has outputs, and this one's state is {state}"),

@@ -3,8 +3,8 @@ use remgpu_proto::v1::{self, memory_service_server::MemoryService};
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{Answer, caller, transfer};
-use crate::describe::memory;
 use crate::fault::off_thread;
+use crate::report::memory;
 
 super::service!(MemoryService {
         allocate: AllocateRequest,

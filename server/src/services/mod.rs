@@ -21,6 +21,7 @@ use remgpu_proto::v1::{
 use tonic::service::Routes;
 use tonic::{Request, Response, Status};
 
+use crate::decode;
 use crate::fault::internal;
 use crate::node::Node;
 use crate::tenant::Tenant;
@@ -55,7 +56,7 @@ impl Api {
         let (tenant, request) = caller(request)?;
         let command = request.into();
         let context = self.node.contexts.get(&tenant, command.target().0)?;
-        Ok(Response::new(context.call::<R>(command).await?))
+        Ok(Response::new(decode::call::<R>(&context, command).await?))
     }
 }
 

@@ -13,8 +13,8 @@ use tonic::{Status, Streaming};
 
 use crate::context::{Context, Registry, Transfer};
 use crate::fault::{OrFailure, Result, internal, invalid, missing, required};
-use crate::limits;
 use crate::tenant::Tenant;
+use crate::{decode, limits};
 
 /// The bytes that one call moves.
 struct Part {
@@ -53,7 +53,8 @@ impl Part {
         };
         // On a task of its own, so that a cancelled call still ends the ticket when it arrives.
         let begun = tokio::spawn(async move {
-            let ticket = context.call::<v1::BeginTransferRequest>(request.into()).await?.ticket;
+            let ticket =
+                decode::call::<v1::BeginTransferRequest>(&context, request.into()).await?.ticket;
             let transfer = context.handles.lock().transfers.get(ticket)?.clone();
             Ok(Self {
                 context,

@@ -4,7 +4,7 @@ use std::ops::{AddAssign, Range};
 use rusqlite::params;
 
 use super::{Error, Result, Store};
-use crate::context::Labels;
+use crate::labels::Labels;
 
 /// One row of the ledger.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]

@@ -11,6 +11,7 @@ use prometheus_client::registry::Registry;
 use remgpu_proto::v1::{Failure, JobState};
 
 use super::{Labels, tenant_on, with};
+use crate::describe;
 
 pub static COUNTERS: LazyLock<Counters> = LazyLock::new(Counters::default);
 
@@ -71,7 +72,7 @@ impl Counters {
     }
 
     pub fn job_ended(&self, tenant: &str, state: JobState) {
-        let state = crate::jobs::state_name(state);
+        let state = describe::job_state(state);
         self.jobs_ended.get_or_create(&vec![("tenant", tenant.into()), ("state", state)]).inc();
     }
 
@@ -84,7 +85,7 @@ impl Counters {
             .inc();
     }
 
-    pub(super) fn register(&self, registry: &mut Registry) {
+    pub fn register(&self, registry: &mut Registry) {
         registry.register("calls", "gRPC calls that have ended", self.calls.clone());
         registry.register(
             "call_duration_seconds",

@@ -2,23 +2,20 @@
 
 mod call;
 mod counters;
-mod endpoint;
-mod gauges;
 mod traces;
 
 pub use call::Call;
 pub use counters::{COUNTERS, Usage};
-pub use endpoint::serve;
 pub use traces::{Span, Traces};
 
 /// No value comes from a client, so the series are bounded by the schema and the configuration.
-type Labels = Vec<(&'static str, String)>;
+pub type Labels = Vec<(&'static str, String)>;
 
-fn tenant_on(tenant: &str, device: u32) -> Labels {
+pub fn tenant_on(tenant: &str, device: u32) -> Labels {
     vec![("tenant", tenant.into()), ("device", device.to_string())]
 }
 
-fn with(mut labels: Labels, name: &'static str, value: impl Into<String>) -> Labels {
+pub fn with(mut labels: Labels, name: &'static str, value: impl Into<String>) -> Labels {
     labels.push((name, value.into()));
     labels
 }

@@ -8,9 +8,17 @@ use lru::LruCache;
 use parking_lot::Mutex;
 use remgpu_engine::{Binary, Source, Worker};
 
-use crate::context::Built;
 use crate::fault::{OrFailure, Result};
 use crate::limits::BUILD_CACHE_BYTES_PER_TENANT;
+
+/// The outcome of a build.
+pub struct Built {
+    pub options: Vec<String>,
+    pub log: String,
+    /// `None` if the compiler refused it.
+    pub program: Option<Arc<remgpu_engine::Program>>,
+    pub is_cached: bool,
+}
 
 /// The device, and the source.
 type Key = (u32, Source);

@@ -7,14 +7,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use parking_lot::{Mutex, RwLock};
-use remgpu_engine::{Account, Location, Meter, Owner};
+use remgpu_engine::{Account, Device, Location, Meter, Owner};
 use remgpu_proto::v1::{ErrorReason, Failure};
 use tokio::sync::Notify;
 
+use crate::config::TenantConfig;
 use crate::fault::Result;
-use crate::node::ServedDevice;
-use crate::{TenantConfig, limits};
+use crate::limits;
 use builds::BuildCache;
+pub use builds::Built;
 pub use published::Name;
 
 pub struct Tenant {
@@ -50,10 +51,9 @@ pub fn denied(message: impl Into<String>) -> Failure {
 }
 
 impl Tenant {
-    pub fn new(name: &str, number: u64, devices: &[Arc<ServedDevice>]) -> Self {
+    pub fn new<'a>(name: &str, number: u64, devices: impl Iterator<Item = &'a Device>) -> Self {
         let memory = Arc::new(Owner::default());
-        let accounts: Vec<_> =
-            devices.iter().map(|device| device.engine.account(&memory)).collect();
+        let accounts: Vec<_> = devices.map(|device| device.account(&memory)).collect();
         accounts.iter().for_each(Account::close);
         let [contexts, handles, queued_commands, queued_bytes, job_data] =
             ["contexts", "handles", "queued_commands", "queued_bytes", "job_data"].map(Meter::new);
@@ -150,8 +150,8 @@ impl Tenant {
         }
     }
 
-    pub fn may_use(&self, device: &ServedDevice) -> bool {
-        let device = device.engine.description();
+    pub fn may_use(&self, device: &Device) -> bool {
+        let device = device.description();
         self.setting(|settings| {
             settings.devices.is_empty()
                 || settings

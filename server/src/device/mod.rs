@@ -1,6 +1,10 @@
 //! The devices served.
 
+mod health;
+mod select;
+
 use std::io;
+use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -14,6 +18,18 @@ use crate::schedule::{Arbiter, Lanes};
 
 /// How many queues a device serves at once. Others take turns with them.
 const LANES: usize = 8;
+
+/// All of a server's devices, by index.
+#[derive(Clone)]
+pub struct Devices(Arc<[Arc<ServedDevice>]>);
+
+impl Deref for Devices {
+    type Target = [Arc<ServedDevice>];
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
 
 /// What devices share that are one card under two backends, or the host's processors.
 pub struct Hardware {
@@ -66,11 +82,11 @@ impl ServedDevice {
     }
 }
 
-pub(super) fn serve(
+pub fn serve(
     found: Vec<remgpu_engine::Device>,
     can_isolate: bool,
     require_gpu: bool,
-) -> io::Result<Vec<Arc<ServedDevice>>> {
+) -> io::Result<Devices> {
     let mut devices = Vec::<Arc<ServedDevice>>::new();
     for engine in found {
         let index = u32::try_from(devices.len()).map_err(io::Error::other)?;
@@ -112,5 +128,5 @@ pub(super) fn serve(
         }
         tracing::warn!("no GPU is served: contexts will run on the CPU");
     }
-    Ok(devices)
+    Ok(Devices(devices.into()))
 }

@@ -9,9 +9,9 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 use remgpu_engine::Location;
 
-use super::{COUNTERS, Labels, tenant_on, with};
-use crate::describe;
 use crate::node::Node;
+use crate::report;
+use crate::telemetry::{COUNTERS, Labels, tenant_on, with};
 
 const LOCATIONS: [(Location, &str); 3] =
     [(Location::Device, "device"), (Location::Pinned, "pinned"), (Location::Host, "host")];
@@ -47,11 +47,11 @@ fn devices(node: &Node, registry: &mut Registry) {
     let total = gauge(registry, "device_memory_total_bytes", "The device's memory");
     let free = gauge(registry, "device_memory_free_bytes", "What its driver shows as free");
     let healthy = gauge(registry, "device_healthy", "0 once the device has been lost");
-    for device in &node.devices {
+    for device in node.devices.iter() {
         let labels = with(Vec::new(), "device", device.description.index().to_string());
         total(labels.clone(), device.description.total_memory_bytes);
         healthy(labels.clone(), device.lost.get().is_none().into());
-        describe::device::free_bytes(node, device)
+        report::device::free_bytes(node, device)
             .into_iter()
             .for_each(|bytes| free(labels.clone(), bytes));
     }
@@ -77,7 +77,7 @@ fn tenants(node: &Node, registry: &mut Registry) {
             meter.limit().into_iter().for_each(|most| limit(labels.clone(), most));
             used(labels, meter.used());
         }
-        for device in &node.devices {
+        for device in node.devices.iter() {
             let index = device.description.index();
             contexts(
                 tenant_on(&tenant.name, index),

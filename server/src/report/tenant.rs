@@ -19,7 +19,7 @@ pub fn tenant(node: &Node, tenant: &Tenant) -> v1::Tenant {
         devices: node
             .devices
             .iter()
-            .filter(|device| tenant.may_use(device))
+            .filter(|device| tenant.may_use(&device.engine))
             .map(|device| device.description.index())
             .collect(),
         quotas: tenant

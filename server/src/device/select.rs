@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use remgpu_proto::v1::{self, ErrorReason, Failure, device_selector::By};
 
-use super::{Node, ServedDevice};
+use super::{Devices, ServedDevice};
 use crate::fault::Result;
 use crate::tenant::{Tenant, denied};
 
-impl Node {
+impl Devices {
     /// The devices that a selector allows. There is at least one.
     pub fn matching(&self, selector: Option<v1::DeviceSelector>) -> Result<Vec<Arc<ServedDevice>>> {
         let by = selector.and_then(|selector| selector.by);
@@ -17,12 +17,11 @@ impl Node {
             Some(By::Index(index)) => device.description.index() == index,
             Some(By::Backend(backend)) => device.description.backend == backend,
         };
-        let found: Vec<_> = self.devices.iter().filter(matches).cloned().collect();
+        let found: Vec<_> = self.iter().filter(matches).cloned().collect();
         if !found.is_empty() {
             return Ok(found);
         }
         let served: Vec<_> = self
-            .devices
             .iter()
             .map(|device| format!("{} ({})", device.description.index(), device.description.name))
             .collect();
@@ -37,7 +36,7 @@ impl Node {
         selector: Option<v1::DeviceSelector>,
     ) -> Result<Vec<Arc<ServedDevice>>> {
         let mut found = self.matching(selector)?;
-        found.retain(|device| tenant.may_use(device));
+        found.retain(|device| tenant.may_use(&device.engine));
         if found.is_empty() {
             return Err(denied(format!(
                 "there is no {} that tenant {} may use",

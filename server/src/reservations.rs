@@ -13,8 +13,8 @@ use parking_lot::Mutex;
 use remgpu_engine::{Account, Location};
 use remgpu_proto::v1::{ErrorReason, Failure};
 
+use crate::device::ServedDevice;
 use crate::fault::{OrFailure, Result, invalid, off_thread};
-use crate::node::ServedDevice;
 use crate::tenant::Tenant;
 
 const PRIORITIES: RangeInclusive<i32> = -10..=10;

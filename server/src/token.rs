@@ -20,15 +20,15 @@ pub fn hash_token(token: &str) -> String {
     format!("{SCHEME}{}", hex::encode(hash(token.as_bytes())))
 }
 
-pub(super) fn hash(token: &[u8]) -> Hash {
+pub(crate) fn hash(token: &[u8]) -> Hash {
     Sha256::digest(token).into()
 }
 
-pub(super) fn parse_hash(text: &str) -> Option<Hash> {
+pub(crate) fn parse_hash(text: &str) -> Option<Hash> {
     hex::decode(text.trim().strip_prefix(SCHEME)?).ok()?.try_into().ok()
 }
 
-pub(super) fn bearer(header: &[u8]) -> Option<&[u8]> {
+pub(crate) fn bearer(header: &[u8]) -> Option<&[u8]> {
     let (scheme, token) = header.split_at_checked("bearer ".len())?;
     scheme.eq_ignore_ascii_case(b"bearer ").then(|| token.trim_ascii())
 }

@@ -10,9 +10,8 @@ use remgpu_proto::v1::{ErrorReason, Failure, Reply};
 use remgpu_proto::wire::MAX_INLINE_BYTES;
 use tokio::sync::{Notify, OwnedSemaphorePermit};
 
-use crate::decode::BASE_COST;
 use crate::fault::{Result, invalid};
-use crate::limits;
+use crate::limits::{self, BASE_COST};
 
 #[derive(Default)]
 pub struct Session {

@@ -3,7 +3,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use remgpu_engine::Charge;
 
-use crate::schedule::Gate;
+use super::Gate;
 
 /// A graph, as its handle and its runs share it.
 pub struct Graph {

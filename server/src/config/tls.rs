@@ -1,4 +1,4 @@
-//! The server's certificates, and the names in its clients'.
+//! Loads the server's certificates, and the authorities that it trusts for clients'.
 
 use std::fs;
 use std::path::Path;
@@ -9,10 +9,8 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::rustls::server::WebPkiClientVerifier;
 use tokio_rustls::rustls::{RootCertStore, ServerConfig, crypto};
-use x509_parser::extensions::GeneralName;
 
-use crate::TlsConfig;
-use crate::config::Mistake;
+use super::{Mistake, TlsConfig};
 
 fn read(key: &str, path: &Path) -> Result<Vec<u8>, Mistake> {
     fs::read(path)
@@ -65,26 +63,4 @@ pub(crate) fn load(tls: &TlsConfig) -> Result<TlsAcceptor, Mistake> {
         .map_err(|error| wrong("key")(&format!("it does not go with tls.certificate: {error}")))?;
     config.alpn_protocols = vec![b"h2".into()];
     Ok(Arc::new(config).into())
-}
-
-/// Its alternative names, and then its common names.
-pub fn names(certificate: &CertificateDer<'_>) -> Vec<String> {
-    let Ok((_, parsed)) = x509_parser::parse_x509_certificate(certificate) else {
-        return Vec::new();
-    };
-    let alternatives = parsed
-        .subject_alternative_name()
-        .ok()
-        .flatten()
-        .into_iter()
-        .flat_map(|found| &found.value.general_names);
-    let text = |name: &GeneralName<'_>| match *name {
-        GeneralName::DNSName(text) | GeneralName::URI(text) | GeneralName::RFC822Name(text) => {
-            Some(text.to_owned())
-        }
-        _ => None,
-    };
-    let common =
-        parsed.subject().iter_common_name().filter_map(|name| Some(name.as_str().ok()?.to_owned()));
-    alternatives.filter_map(text).chain(common).collect()
 }

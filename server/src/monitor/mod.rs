@@ -1,5 +1,7 @@
 //! Plain HTTP for scrapes and probes, which need neither certificates nor tokens.
 
+mod gauges;
+
 use std::sync::Arc;
 
 use axum::Router;
@@ -11,7 +13,6 @@ use prometheus_client::encoding::text::encode;
 use tokio::net::TcpListener;
 use tokio::sync::Mutex;
 
-use super::gauges;
 use crate::fault::{internal, off_thread};
 use crate::node::Node;
 

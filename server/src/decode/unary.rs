@@ -1,0 +1,35 @@
+//! Runs one request as a call of its own, outside any `Execute` stream.
+
+use std::sync::Arc;
+
+use remgpu_proto::Operation;
+use remgpu_proto::v1::command;
+use tokio::sync::oneshot;
+
+use super::{admit, cost};
+use crate::context::Context;
+use crate::fault::{Result, internal};
+use crate::schedule::{Origin, Recipient};
+
+/// Runs a request to its end. If it fails, that has no effect on later ones.
+pub async fn call<R: Operation>(
+    context: &Arc<Context>,
+    command: command::Kind,
+) -> Result<R::Response> {
+    let share = context.make_room_or_refuse(cost(Some(&command))).await?;
+    let (caller, outcome) = oneshot::channel();
+    let origin = Origin {
+        name: command.name(),
+        sequence: 0,
+        queue: command.target().1,
+        wants_reply: true,
+        halts_on_error: false,
+        recipient: Recipient::Unary(caller),
+        share: Some(share),
+        span: None,
+    };
+    admit(context, Ok(command), origin);
+    remgpu_reactor::stay_awake(false);
+    let reply = outcome.await.map_err(|_| internal("a command was dropped"))??;
+    R::response(reply).ok_or_else(|| internal("a command got another's response"))
+}
