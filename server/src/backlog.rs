@@ -16,7 +16,7 @@ pub struct Backlog {
 }
 
 /// One command's part of the backlog.
-pub struct Share {
+pub struct BacklogSlot {
     permit: OwnedSemaphorePermit,
     quota: std::result::Result<Quota, Box<Failure>>,
 }
@@ -33,8 +33,8 @@ impl Drop for Quota {
     }
 }
 
-impl Share {
-    /// A refused command has a share too, since its reply is kept like any other.
+impl BacklogSlot {
+    /// A refused command has a slot too, since its reply is kept like any other.
     pub fn check_granted(&self) -> Result<()> {
         self.quota.as_ref().map(drop).map_err(|refusal| (**refusal).clone())
     }
@@ -55,48 +55,48 @@ impl Backlog {
         self.tenant.has_room.notify_waiters();
     }
 
-    pub fn try_enter(&self, cost: u32) -> Option<Share> {
-        let permit = self.room.clone().try_acquire_many_owned(cost).ok()?;
-        Some(Share { permit, quota: Ok(self.charge(cost).ok()?) })
+    pub fn try_enter(&self, bytes: u32) -> Option<BacklogSlot> {
+        let permit = self.room.clone().try_acquire_many_owned(bytes).ok()?;
+        Some(BacklogSlot { permit, quota: Ok(self.charge(bytes).ok()?) })
     }
 
     /// Waits for room in the context, and is refused if the tenant has none.
-    pub async fn enter_or_refuse(&self, cost: u32) -> Result<Share> {
-        Ok(Share { permit: self.permit(cost).await?, quota: Ok(self.charge(cost)?) })
+    pub async fn enter_or_refuse(&self, bytes: u32) -> Result<BacklogSlot> {
+        Ok(BacklogSlot { permit: self.permit(bytes).await?, quota: Ok(self.charge(bytes)?) })
     }
 
-    /// Waits for room in both. What could never have it gets a share that is not granted.
-    pub async fn enter(&self, cost: u32) -> Result<Share> {
-        let permit = self.permit(cost).await?;
+    /// Waits for room in both. What could never have it gets a slot that is not granted.
+    pub async fn enter(&self, bytes: u32) -> Result<BacklogSlot> {
+        let permit = self.permit(bytes).await?;
         loop {
             let has_room = self.tenant.has_room.notified();
             let Tenant { queued_commands, queued_bytes, .. } = &*self.tenant;
             let possible =
-                queued_commands.check_possible(1).and(queued_bytes.check_possible(cost.into()));
+                queued_commands.check_possible(1).and(queued_bytes.check_possible(bytes.into()));
             if let Err(refusal) = possible.or_failure() {
-                return Ok(Share { permit, quota: Err(refusal.into()) });
+                return Ok(BacklogSlot { permit, quota: Err(refusal.into()) });
             }
-            match self.charge(cost) {
-                Ok(quota) => return Ok(Share { permit, quota: Ok(quota) }),
+            match self.charge(bytes) {
+                Ok(quota) => return Ok(BacklogSlot { permit, quota: Ok(quota) }),
                 Err(refusal) if self.room.is_closed() => return Err(refusal),
                 Err(_) => has_room.await,
             }
         }
     }
 
-    async fn permit(&self, cost: u32) -> Result<OwnedSemaphorePermit> {
+    async fn permit(&self, bytes: u32) -> Result<OwnedSemaphorePermit> {
         self.room
             .clone()
-            .acquire_many_owned(cost)
+            .acquire_many_owned(bytes)
             .await
             .map_err(|_| internal("an open context has no backlog"))
     }
 
-    fn charge(&self, cost: u32) -> Result<Quota> {
+    fn charge(&self, bytes: u32) -> Result<Quota> {
         let tenant = self.tenant.clone();
         let charges = [
             tenant.queued_commands.charge(1).or_failure()?,
-            tenant.queued_bytes.charge(cost.into()).or_failure()?,
+            tenant.queued_bytes.charge(bytes.into()).or_failure()?,
         ];
         Ok(Quota { charges: Some(charges), tenant })
     }

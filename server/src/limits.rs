@@ -73,7 +73,7 @@ pub const TRANSFER_STALL: Duration = Duration::from_secs(60);
 /// Memory that one context's queued commands and unacknowledged replies may hold.
 pub const BACKLOG_BYTES: usize = 32 << 20;
 /// What any queued command or kept reply is taken to hold, besides its data.
-pub const BASE_COST: usize = 512;
+pub const COMMAND_BYTES: usize = 512;
 
 /// Refuses `requested` of `what` if that is more than `limit`.
 pub fn check(what: &str, requested: usize, limit: usize) -> Result<()> {

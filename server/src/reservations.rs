@@ -25,9 +25,9 @@ const POLL: Duration = Duration::from_millis(25);
 
 /// A place in a line. Less is sooner.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place(i128, u64);
+pub struct Rank(i128, u64);
 
-impl Place {
+impl Rank {
     pub fn new(arrived: SystemTime, priority: i32) -> Result<Self> {
         static SO_FAR: AtomicU64 = AtomicU64::new(0);
         if !PRIORITIES.contains(&priority) {
@@ -48,13 +48,13 @@ impl Place {
     }
 }
 
-/// A wish for memory.
+/// A request for memory.
 pub struct Claim {
     pub tenant: Arc<Tenant>,
     /// Any of these will do, the first best.
     pub devices: Vec<Arc<ServedDevice>>,
     pub bytes: u64,
-    pub place: Place,
+    pub rank: Rank,
 }
 
 /// Why a claim has not been met yet.
@@ -74,11 +74,11 @@ struct Entry {
 
 #[derive(Default)]
 pub struct Reservations {
-    line: Mutex<BTreeMap<Place, Entry>>,
+    line: Mutex<BTreeMap<Rank, Entry>>,
 }
 
 /// Leaves the line however the wait ends.
-struct InLine<'a>(&'a Reservations, Place);
+struct InLine<'a>(&'a Reservations, Rank);
 
 impl Drop for InLine<'_> {
     fn drop(&mut self) {
@@ -123,10 +123,10 @@ impl Reservations {
     ) -> Result<(Arc<ServedDevice>, Account)> {
         let hardware = claim.devices.iter().map(|device| device.description.hardware()).collect();
         self.line.lock().insert(
-            claim.place,
+            claim.rank,
             Entry { tenant: claim.tenant.number, hardware, is_over_quota: false },
         );
-        let _in_line = InLine(self, claim.place);
+        let _in_line = InLine(self, claim.rank);
         loop {
             claim.check_possible().await?;
             let mut why = Waiting::ForMemory;
@@ -137,7 +137,7 @@ impl Reservations {
                     Err(why) => why,
                 };
             }
-            if let Some(entry) = self.line.lock().get_mut(&claim.place) {
+            if let Some(entry) = self.line.lock().get_mut(&claim.rank) {
                 entry.is_over_quota = matches!(why, Waiting::ForQuota(_));
             }
             waits(why)?;
@@ -153,7 +153,7 @@ impl Reservations {
         let (tenant, hardware, bytes) =
             (claim.tenant.number, device.description.hardware(), claim.bytes);
         let (mut ahead, mut own_quota_is_short) = (0, false);
-        for entry in self.line.lock().range(..claim.place).map(|(_, entry)| entry) {
+        for entry in self.line.lock().range(..claim.rank).map(|(_, entry)| entry) {
             ahead += usize::from(!entry.is_over_quota && entry.hardware.contains(&hardware));
             own_quota_is_short |= entry.is_over_quota && entry.tenant == tenant;
         }

@@ -1,3 +1,5 @@
+//! Starts and stops a server.
+
 use std::io;
 use std::net::{SocketAddr, TcpListener};
 use std::sync::{Arc, mpsc};

@@ -11,7 +11,7 @@ use remgpu_proto::wire::MAX_INLINE_BYTES;
 use tokio::sync::{Notify, OwnedSemaphorePermit};
 
 use crate::fault::{Result, invalid};
-use crate::limits::{self, BASE_COST};
+use crate::limits::{self, COMMAND_BYTES};
 
 #[derive(Default)]
 pub struct Session {
@@ -97,7 +97,7 @@ impl Attachment {
     }
 
     /// Calls `admit` if `sequence` is the next command, and not if it is a repeat.
-    pub fn accept(&self, sequence: u64, admit: impl FnOnce(Sender)) -> Result<()> {
+    pub fn accept(&self, sequence: u64, admit: impl FnOnce(ReplySender)) -> Result<()> {
         let mut inbox = self.session.inbox.lock();
         let expected = inbox.accepted + 1;
         if inbox.epoch != self.epoch {
@@ -111,7 +111,7 @@ impl Attachment {
         }
         if sequence == expected {
             inbox.accepted = sequence;
-            admit(Sender::new(&self.session));
+            admit(ReplySender::new(&self.session));
         }
         Ok(())
     }
@@ -170,9 +170,9 @@ impl Drop for Attachment {
 }
 
 /// A command's means of replying.
-pub struct Sender(Arc<Session>);
+pub struct ReplySender(Arc<Session>);
 
-impl Sender {
+impl ReplySender {
     fn new(session: &Arc<Session>) -> Self {
         session.unfinished.fetch_add(1, Ordering::SeqCst);
         Self(session.clone())
@@ -182,22 +182,22 @@ impl Sender {
         self.0.is_attached()
     }
 
-    pub fn send(self, reply: Reply, mut share: Option<OwnedSemaphorePermit>) {
+    pub fn send(self, reply: Reply, mut slot: Option<OwnedSemaphorePermit>) {
         // Keep only what the reply costs, which a client can see and so knows when to confirm.
-        let cost = BASE_COST + reply.encoded_len();
-        let share = share.as_mut().and_then(|share| share.split(cost.min(share.num_permits())));
-        self.0.outbox.lock().kept.push_back((reply, share));
+        let bytes = COMMAND_BYTES + reply.encoded_len();
+        let slot = slot.as_mut().and_then(|slot| slot.split(bytes.min(slot.num_permits())));
+        self.0.outbox.lock().kept.push_back((reply, slot));
         self.0.wake();
     }
 }
 
-impl Clone for Sender {
+impl Clone for ReplySender {
     fn clone(&self) -> Self {
         Self::new(&self.0)
     }
 }
 
-impl Drop for Sender {
+impl Drop for ReplySender {
     fn drop(&mut self) {
         let was_last = self.0.unfinished.fetch_sub(1, Ordering::SeqCst) == 1;
         if was_last && self.0.wake_when_finished.load(Ordering::SeqCst) {

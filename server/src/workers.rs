@@ -59,23 +59,23 @@ pub struct Workers {
 #[derive(Default)]
 struct State {
     /// By device.
-    shelves: HashMap<u32, Shelf>,
+    warm: HashMap<u32, WarmWorkers>,
     started: Vec<Weak<Isolate>>,
     starting: usize,
     is_stopped: bool,
 }
 
 #[derive(Default)]
-struct Shelf {
-    warm: Vec<Arc<Isolate>>,
+struct WarmWorkers {
+    ready: Vec<Arc<Isolate>>,
     is_refilling: bool,
 }
 
 impl State {
-    fn shelf(&mut self, device: &ServedDevice) -> &mut Shelf {
-        let shelf = self.shelves.entry(device.description.index()).or_default();
-        shelf.warm.retain(|isolate| isolate.is_alive());
-        shelf
+    fn warm_on(&mut self, device: &ServedDevice) -> &mut WarmWorkers {
+        let warm = self.warm.entry(device.description.index()).or_default();
+        warm.ready.retain(|isolate| isolate.is_alive());
+        warm
     }
 
     fn count(&mut self) -> usize {
@@ -126,7 +126,7 @@ impl Workers {
         self.are_healthy.subscribe()
     }
 
-    /// Fills the CUDA cards' shelves. Other devices wait for a first use, as they do in the server.
+    /// Starts the CUDA cards' warm workers. Other devices wait for a first use, as they do in the server.
     pub fn warm_up(self: &Arc<Self>, devices: &[Arc<ServedDevice>]) {
         let cards = devices.iter().filter(|device| {
             device.description.backend() == Backend::Cuda && self.launcher.is_ok()
@@ -141,7 +141,7 @@ impl Workers {
     /// A worker that no context has had.
     pub async fn take(self: &Arc<Self>, device: &Arc<ServedDevice>) -> Result<Arc<Isolate>> {
         self.check_offered()?;
-        let warm = self.state.lock().shelf(device).warm.pop();
+        let warm = self.state.lock().warm_on(device).ready.pop();
         let (workers, wanted) = (self.clone(), device.clone());
         let taken = match warm {
             Some(isolate) => Ok(isolate),
@@ -156,14 +156,14 @@ impl Workers {
     pub fn stop(&self) {
         let mut state = self.state.lock();
         state.is_stopped = true;
-        state.shelves.clear();
+        state.warm.clear();
     }
 
     /// Counts one more as starting. A context's need comes before another device's warm worker.
     fn make_room(&self) -> Result<()> {
         let mut state = self.state.lock();
         if state.count() >= self.config.max {
-            drop(state.shelves.values_mut().find_map(|shelf| shelf.warm.pop()));
+            drop(state.warm.values_mut().find_map(|warm| warm.ready.pop()));
         }
         limits::check("workers for isolated contexts", state.count() + 1, self.config.max)?;
         state.starting += 1;
@@ -198,12 +198,12 @@ impl Workers {
         started
     }
 
-    /// With no shelf to fill, it still tries one after a failure, so that health can recover.
+    /// Where none are kept warm, it still tries one after a failure, so that health can recover.
     fn fill(&self, device: &ServedDevice) -> Result<()> {
         loop {
             let mut state = self.state.lock();
             let is_full =
-                state.shelf(device).warm.len() >= self.config.warm && *self.are_healthy.borrow();
+                state.warm_on(device).ready.len() >= self.config.warm && *self.are_healthy.borrow();
             if is_full || state.is_stopped || state.count() >= self.config.max {
                 return Ok(());
             }
@@ -211,25 +211,26 @@ impl Workers {
             drop(state);
             let isolate = self.start(device)?;
             let mut state = self.state.lock();
-            let is_wanted = !state.is_stopped && state.shelf(device).warm.len() < self.config.warm;
-            state.shelf(device).warm.extend(is_wanted.then_some(isolate));
+            let is_wanted =
+                !state.is_stopped && state.warm_on(device).ready.len() < self.config.warm;
+            state.warm_on(device).ready.extend(is_wanted.then_some(isolate));
         }
     }
 
     fn refill_later(self: &Arc<Self>, device: &Arc<ServedDevice>) {
-        if std::mem::replace(&mut self.state.lock().shelf(device).is_refilling, true) {
+        if std::mem::replace(&mut self.state.lock().warm_on(device).is_refilling, true) {
             return;
         }
-        let (workers, shelved) = (self.clone(), device.clone());
+        let (workers, refilled) = (self.clone(), device.clone());
         let refill = move || {
             thread::sleep(REFILL_DELAY);
-            while workers.fill(&shelved).is_err() {
+            while workers.fill(&refilled).is_err() {
                 thread::sleep(RETRY_DELAY);
             }
-            workers.state.lock().shelf(&shelved).is_refilling = false;
+            workers.state.lock().warm_on(&refilled).is_refilling = false;
         };
         if thread::Builder::new().name("remgpu-refill".into()).spawn(refill).is_err() {
-            self.state.lock().shelf(device).is_refilling = false;
+            self.state.lock().warm_on(device).is_refilling = false;
         }
     }
 }

@@ -31,7 +31,7 @@ pub struct Connections {
 }
 
 /// One connection's place among them.
-pub struct Standing {
+pub struct ConnectionState {
     all: Arc<Connections>,
     number: u64,
     /// Against the first tenant that used it.
@@ -63,14 +63,14 @@ impl Connections {
         Arc::new(Self { most_known, most_strangers, known, opened, strangers })
     }
 
-    pub fn admit(self: &Arc<Self>) -> Arc<Standing> {
+    pub fn admit(self: &Arc<Self>) -> Arc<ConnectionState> {
         let (number, must_close, mut strangers) =
             (self.opened.fetch_add(1, SeqCst), CancellationToken::new(), self.strangers.lock());
         if strangers.len() >= self.most_strangers {
             strangers.pop_first().inspect(|(_, oldest)| oldest.cancel());
         }
         strangers.insert(number, must_close.clone());
-        Arc::new(Standing {
+        Arc::new(ConnectionState {
             all: self.clone(),
             number,
             counted: Mutex::default(),
@@ -80,7 +80,7 @@ impl Connections {
     }
 }
 
-impl Standing {
+impl ConnectionState {
     /// Counts the connection, if that has not been done.
     pub(super) fn used_by(&self, tenant: &Tenant) -> Result<()> {
         let (all, mut counted) = (&self.all, self.counted.lock());
@@ -118,7 +118,7 @@ impl Standing {
     }
 }
 
-impl Drop for Standing {
+impl Drop for ConnectionState {
     fn drop(&mut self) {
         self.all.strangers.lock().remove(&self.number);
         self.all.known.fetch_sub(self.counted.get_mut().is_some().into(), SeqCst);

@@ -19,7 +19,7 @@ use tonic::body::Body;
 use tonic::service::Routes;
 use tower::Service;
 
-use super::intake::{self, Held};
+use super::intake::{self, Charges};
 use super::{Access, Credential, Peer};
 use crate::fault::internal;
 use crate::limits;
@@ -108,7 +108,7 @@ impl Service<Request<Body>> for Guard {
             }
         };
         call.is_by(&tenant.name);
-        let held = Held::default();
+        let held = Charges::default();
         let payer = method.map(|method| (method, tenant.call_bytes.clone(), held.clone()));
         let mut request = request.map(|body| intake::checked(body, MAX_MESSAGE_BYTES, payer));
         request.extensions_mut().insert(tenant);

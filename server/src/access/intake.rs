@@ -12,7 +12,7 @@ use tonic::Status;
 use tonic::body::Body;
 
 use crate::fault::OrFailure;
-use crate::limits::{self, BASE_COST};
+use crate::limits::{self, COMMAND_BYTES};
 use crate::schema::Method;
 
 /// gRPC's flag and length.
@@ -21,12 +21,12 @@ const PREFIX_BYTES: usize = 5;
 const FREE_BYTES: usize = 16 << 10;
 
 /// What a call's messages are charged, until it has been answered or its next one is awaited.
-pub(super) type Held = Arc<Mutex<Vec<Charge>>>;
+pub(super) type Charges = Arc<Mutex<Vec<Charge>>>;
 
 struct Intake {
     body: BodyDataStream<Body>,
     largest: usize,
-    payer: Option<(&'static Method, Arc<Meter>, Held)>,
+    payer: Option<(&'static Method, Arc<Meter>, Charges)>,
     unread: Bytes,
     /// Of the current message, with its prefix.
     left: usize,
@@ -37,7 +37,7 @@ struct Intake {
 pub(super) fn checked(
     body: Body,
     largest: usize,
-    payer: Option<(&'static Method, Arc<Meter>, Held)>,
+    payer: Option<(&'static Method, Arc<Meter>, Charges)>,
 ) -> Body {
     let intake = Intake {
         body: BodyDataStream::new(body),
@@ -91,7 +91,7 @@ impl Intake {
             let message = self.unread.get(PREFIX_BYTES..self.left.min(self.unread.len()));
             let entries = method.list_entries(message.unwrap_or_default());
             limits::check("entries in the lists of one message", entries, limits::LIST_ENTRIES)?;
-            charge(if is_kept { entries * BASE_COST } else { 0 })?;
+            charge(if is_kept { entries * COMMAND_BYTES } else { 0 })?;
         }
         self.lasting.get_or_insert_with(|| if is_kept { held.lock().len() } else { 0 });
         Ok(())

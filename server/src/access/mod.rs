@@ -19,13 +19,13 @@ use crate::device::Devices;
 use crate::fault::Result;
 use crate::tenant::Tenant;
 use crate::token;
-pub use connections::{Connections, Standing};
+pub use connections::{ConnectionState, Connections};
 pub use guard::Guard;
 
 /// What a connection says of its other end.
 #[derive(Clone)]
 pub struct Peer {
-    pub standing: Arc<Standing>,
+    pub state: Arc<ConnectionState>,
     /// Of a certificate that has been verified.
     pub certificate_names: Arc<[String]>,
     pub unix_user: Option<u32>,
@@ -115,8 +115,8 @@ impl Access {
     fn admit(&self, authorization: Option<&[u8]>, peer: &Peer) -> Result<Credential> {
         let credential = self
             .authenticate(authorization, peer)
-            .map_err(|refusal| peer.standing.login_failed(refusal))?;
-        peer.standing.used_by(&credential.tenant).map(|()| credential)
+            .map_err(|refusal| peer.state.login_failed(refusal))?;
+        peer.state.used_by(&credential.tenant).map(|()| credential)
     }
 
     /// A token, if there is one, decides alone.

@@ -14,7 +14,7 @@ use crate::schedule::Gate;
 
 /// A buffer, and what another queue must wait for before it uses it.
 #[derive(Clone)]
-pub struct Held {
+pub struct BufferEntry {
     pub buffer: Buffer,
     /// Its id, not its handle.
     pub allocating_queue: u64,
@@ -23,14 +23,14 @@ pub struct Held {
     is_freed: bool,
 }
 
-impl Held {
+impl BufferEntry {
     pub fn new(buffer: Buffer, allocating_queue: u64, allocated: Arc<Gate>) -> Self {
         Self { buffer, allocating_queue, allocated, is_freed: false }
     }
 }
 
 pub struct Buffers {
-    table: Table<Held>,
+    table: Table<BufferEntry>,
     /// For each locked allocation, its freed handles. A locked allocation always has a handle.
     locks: HashMap<usize, Vec<u64>>,
 }
@@ -43,22 +43,22 @@ impl Buffers {
         }
     }
 
-    pub fn insert(&mut self, chosen: u64, held: Held) -> Result<v1::Buffer> {
-        let handle = self.table.insert(chosen, held)?;
+    pub fn insert(&mut self, chosen: u64, entry: BufferEntry) -> Result<v1::Buffer> {
+        let handle = self.table.insert(chosen, entry)?;
         self.describe(handle)
     }
 
-    pub fn get(&self, handle: u64) -> Result<&Held> {
-        let held = self.table.get(handle)?;
-        if held.is_freed {
+    pub fn get(&self, handle: u64) -> Result<&BufferEntry> {
+        let entry = self.table.get(handle)?;
+        if entry.is_freed {
             let message = format!("buffer {handle} has been freed, and waits only to be unlocked");
             return Err(Failure::new(ErrorReason::FreedHandle, message).with("handle", handle));
         }
-        Ok(held)
+        Ok(entry)
     }
 
     pub fn describe(&self, handle: u64) -> Result<v1::Buffer> {
-        let Held { buffer, is_freed, .. } = self.table.get(handle)?;
+        let BufferEntry { buffer, is_freed, .. } = self.table.get(handle)?;
         let locked = Some(self.locks.contains_key(&buffer.allocation_key()));
         Ok(v1::Buffer { handle, locked, freed: *is_freed, ..describe::memory::buffer(buffer) })
     }
@@ -78,17 +78,17 @@ impl Buffers {
     /// Returns the buffer, unless a lock keeps it.
     pub fn free(&mut self, handle: u64) -> Result<Option<Buffer>> {
         let key = self.get(handle)?.buffer.allocation_key();
-        let Some((freed, held)) = self.locks.get_mut(&key).zip(self.table.get_mut(handle)) else {
-            return self.table.remove(handle).map(|held| Some(held.buffer));
+        let Some((freed, entry)) = self.locks.get_mut(&key).zip(self.table.get_mut(handle)) else {
+            return self.table.remove(handle).map(|entry| Some(entry.buffer));
         };
-        held.is_freed = true;
+        entry.is_freed = true;
         freed.push(handle);
         Ok(None)
     }
 
     /// Frees the handle of an allocation that failed, unless it has been freed and chosen again.
     pub fn withdraw(&mut self, handle: u64, allocated: &Arc<Gate>) {
-        if self.get(handle).is_ok_and(|held| Arc::ptr_eq(&held.allocated, allocated)) {
+        if self.get(handle).is_ok_and(|entry| Arc::ptr_eq(&entry.allocated, allocated)) {
             drop(self.free(handle));
         }
     }

@@ -1,3 +1,5 @@
+//! Events: points in a queue that other queues and clients can wait for.
+
 use std::sync::{Arc, OnceLock};
 
 use remgpu_proto::v1::{self, ErrorReason, EventStatus, Failure, Profile};

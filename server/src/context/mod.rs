@@ -18,21 +18,21 @@ use parking_lot::Mutex;
 use remgpu_engine::{Account, Charge};
 use remgpu_proto::v1::Failure;
 
-use crate::backlog::{Backlog, Share};
+use crate::backlog::{Backlog, BacklogSlot};
 use crate::device::ServedDevice;
 use crate::fault::{OrFailure, Result, failure, internal, off_thread};
 use crate::labels::Labels;
 use crate::ledger::Ledger;
-use crate::schedule::{Activity, Lanes, Queue, Station};
+use crate::schedule::{Activity, Lanes, Queue, QueueConfig};
 use crate::session::Session;
 use crate::store::Amount;
 use crate::telemetry::COUNTERS;
 use crate::tenant::Tenant;
 use crate::workers::Isolate;
-pub use buffers::Held;
+pub use buffers::BufferEntry;
 pub use event::Event;
 pub use handles::Handles;
-pub use opening::{Terms, Wishes};
+pub use opening::{ContextOptions, ContextResources};
 pub use program::Program;
 pub use receipts::Receipts;
 pub use registry::Registry;
@@ -52,7 +52,7 @@ pub struct Context {
     pub labels: Labels,
     /// The id of the job that it runs.
     pub job: Option<String>,
-    pub station: Arc<Station>,
+    pub queue_config: Arc<QueueConfig>,
     /// The longest operation that it takes. A worker can be killed, so it takes any.
     pub longest_operation: Option<Duration>,
     backlog: Backlog,
@@ -64,9 +64,24 @@ pub struct Context {
 }
 
 impl Context {
-    fn new(registry: &Arc<Registry>, number: u64, terms: Terms, lease: Duration) -> Self {
-        let Terms { tenant, device, isolate, account, blas, fuses, labels, job, counted } = terms;
-        let station = Arc::new(Station {
+    fn new(
+        registry: &Arc<Registry>,
+        number: u64,
+        resources: ContextResources,
+        lease: Duration,
+    ) -> Self {
+        let ContextResources {
+            tenant,
+            device,
+            isolate,
+            account,
+            blas,
+            fuses,
+            labels,
+            job,
+            counted,
+        } = resources;
+        let queue_config = Arc::new(QueueConfig {
             lanes: isolate.as_ref().map_or(&device.lanes, |isolate| &isolate.lanes).clone(),
             arbiter: device.hardware.arbiter.clone(),
             rates: device.engine.description().into(),
@@ -75,10 +90,10 @@ impl Context {
             blas,
             fuses,
             usage: COUNTERS.usage(&tenant.name, device.description.index()),
-            suspicion: device.suspicion.clone(),
+            probe_request: device.probe_request.clone(),
         });
         let activity = Arc::new(Activity::new(lease));
-        let default_queue = Queue::new(station.clone(), activity.clone(), false);
+        let default_queue = Queue::new(queue_config.clone(), activity.clone(), false);
         Self {
             number,
             account,
@@ -93,7 +108,7 @@ impl Context {
             session: Arc::default(),
             labels,
             job,
-            station,
+            queue_config,
             counted: Mutex::new(Some(counted)),
             reported: Mutex::default(),
             commands: AtomicU64::new(0),
@@ -110,11 +125,11 @@ impl Context {
     }
 
     pub fn lanes(&self) -> &Arc<Lanes> {
-        &self.station.lanes
+        &self.queue_config.lanes
     }
 
     pub fn new_queue(&self, is_profiled: bool) -> Arc<Queue> {
-        Queue::new(self.station.clone(), self.activity.clone(), is_profiled)
+        Queue::new(self.queue_config.clone(), self.activity.clone(), is_profiled)
     }
 
     /// Charges it for what its worker holds besides buffers, if the quota has room. May block.
@@ -140,29 +155,29 @@ impl Context {
             device_seconds: (*reported - before).as_secs_f64(),
             memory_byte_seconds: self.account.take_byte_seconds(),
         };
-        self.station.usage.device_seconds.inc_by(amount.device_seconds);
+        self.queue_config.usage.device_seconds.inc_by(amount.device_seconds);
         ledger.add(&self.tenant, self.device.description.index(), &self.labels, amount);
     }
 
-    pub fn try_make_room(&self, cost: u32) -> Option<Share> {
-        self.backlog.try_enter(cost)
+    pub fn try_make_room(&self, bytes: u32) -> Option<BacklogSlot> {
+        self.backlog.try_enter(bytes)
     }
 
     /// Waits until the backlog has room for a command of this size.
-    pub async fn make_room(&self, cost: u32) -> Result<Share> {
-        let share = self.backlog.enter(cost).await;
-        self.activity.check_open().and(share)
+    pub async fn make_room(&self, bytes: u32) -> Result<BacklogSlot> {
+        let slot = self.backlog.enter(bytes).await;
+        self.activity.check_open().and(slot)
     }
 
     /// As `make_room`, but is refused if the tenant's quota has no room.
-    pub async fn make_room_or_refuse(&self, cost: u32) -> Result<Share> {
-        let share = self.backlog.enter_or_refuse(cost).await;
-        self.activity.check_open().and(share)
+    pub async fn make_room_or_refuse(&self, bytes: u32) -> Result<BacklogSlot> {
+        let slot = self.backlog.enter_or_refuse(bytes).await;
+        self.activity.check_open().and(slot)
     }
 
     pub fn count_command(&self) {
         self.commands.fetch_add(1, Ordering::Relaxed);
-        self.station.usage.commands.inc();
+        self.queue_config.usage.commands.inc();
     }
 
     pub fn end_transfer(&self, ticket: u64) -> Result<()> {

@@ -14,7 +14,7 @@ use crate::workers::{Isolate, Workers};
 
 /// What is asked of a context.
 #[derive(Clone)]
-pub struct Wishes {
+pub struct ContextOptions {
     pub required_features: Vec<String>,
     pub blas: i32,
     pub disable_fusion: bool,
@@ -24,7 +24,7 @@ pub struct Wishes {
 }
 
 /// All that a context is given.
-pub struct Terms {
+pub struct ContextResources {
     pub tenant: Arc<Tenant>,
     pub device: Arc<ServedDevice>,
     pub isolate: Option<Arc<Isolate>>,
@@ -36,9 +36,9 @@ pub struct Terms {
     pub counted: Charge,
 }
 
-impl Wishes {
+impl ContextOptions {
     /// The implementation that a context on the device would have, if the device suits.
-    pub fn suit(&self, device: &ServedDevice) -> Result<Implementation> {
+    pub fn choose_blas(&self, device: &ServedDevice) -> Result<Implementation> {
         self.required_features.iter().try_for_each(|feature| require(device, feature))?;
         let blas = match BlasImplementation::try_from(self.blas) {
             Ok(BlasImplementation::Unspecified) => device.engine.description().implementations[0],
@@ -52,14 +52,14 @@ impl Wishes {
     }
 
     /// Takes what the context needs: its place under the quota, its worker, and any reservation.
-    pub async fn meet(
+    pub async fn acquire(
         self,
         workers: &Arc<Workers>,
         tenant: &Arc<Tenant>,
         device: &Arc<ServedDevice>,
         reserved: Option<Account>,
-    ) -> Result<Terms> {
-        let (blas, counted) = (self.suit(device)?, tenant.contexts.charge(1).or_failure()?);
+    ) -> Result<ContextResources> {
+        let (blas, counted) = (self.choose_blas(device)?, tenant.contexts.charge(1).or_failure()?);
         device.check_not_draining()?;
         let isolate = if self.is_isolated { Some(workers.take(device).await?) } else { None };
         let mut account = isolate
@@ -73,7 +73,7 @@ impl Wishes {
             })
             .await?;
         }
-        Ok(Terms {
+        Ok(ContextResources {
             tenant: tenant.clone(),
             device: device.clone(),
             isolate,

@@ -1,3 +1,5 @@
+//! A client's program, as its handle holds it.
+
 use parking_lot::Mutex;
 use remgpu_engine::Language;
 use remgpu_proto::v1::{self, BuildStatus};

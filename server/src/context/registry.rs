@@ -12,7 +12,7 @@ use remgpu_proto::v1::{ErrorReason, Failure};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
-use super::{Context, Receipts, Terms};
+use super::{Context, ContextResources, Receipts};
 use crate::fault::{Result, missing, off_thread};
 use crate::ledger::Ledger;
 use crate::limits;
@@ -65,7 +65,11 @@ impl Registry {
         self.deadline.get().copied()
     }
 
-    pub fn open(self: &Arc<Self>, terms: Terms, lease: Duration) -> Result<(String, Arc<Context>)> {
+    pub fn open(
+        self: &Arc<Self>,
+        resources: ContextResources,
+        lease: Duration,
+    ) -> Result<(String, Arc<Context>)> {
         if self.deadline().is_some() {
             return Err(ending(ErrorReason::ShuttingDown));
         }
@@ -73,15 +77,15 @@ impl Registry {
         let number = self.opened_so_far.fetch_add(1, Ordering::Relaxed) + 1;
         tracing::info!(
             context = number,
-            tenant = terms.tenant.name,
-            device = terms.device.description.index,
-            blas = ?terms.blas,
-            worker = terms.isolate.as_ref().map(|isolate| isolate.worker.pid()),
+            tenant = resources.tenant.name,
+            device = resources.device.description.index,
+            blas = ?resources.blas,
+            worker = resources.isolate.as_ref().map(|isolate| isolate.worker.pid()),
             ?lease,
             "context opened"
         );
 
-        let context = Arc::new(Context::new(self, number, terms, lease));
+        let context = Arc::new(Context::new(self, number, resources, lease));
         let id = format!("{}-{}-{}", self.node, self.instance, Uuid::new_v4().simple());
         let activity = context.activity.clone();
         self.open.insert(id.clone(), context.clone());

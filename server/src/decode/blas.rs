@@ -1,3 +1,5 @@
+//! The Level-1 commands, and arithmetic on scalars.
+
 use remgpu_engine::{Op, Operator, Reduce};
 use remgpu_proto::v1::{self, reply, rotg_request, rotmg_request};
 

@@ -28,7 +28,7 @@ impl Admission<'_> {
 
     pub(super) fn wait_for_events(&mut self, request: v1::WaitForEventsRequest) -> Result<Work> {
         self.wait_for(&request.events)?;
-        self.placement = Placement::Aside;
+        self.placement = Placement::OwnQueue;
         Ok(Work::with_result(None, |_| Ok(v1::WaitForEventsResponse {})))
     }
 

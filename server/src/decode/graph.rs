@@ -1,10 +1,12 @@
+//! The commands that record, run and release graphs.
+
 use remgpu_engine::{GraphOptions, Op, Replay, Until};
 use remgpu_proto::v1::{self, command::Kind, run_graph_request};
 
 use super::operands::number;
-use super::{Admission, Placement, check_duration, cost, streamed};
+use super::{Admission, Placement, backlog_bytes, check_duration, streamed};
 use crate::fault::{OrFailure, Result, invalid, missing};
-use crate::limits::{self, BASE_COST};
+use crate::limits::{self, COMMAND_BYTES};
 use crate::schedule::{Graph, Role, Run, Work};
 
 impl Admission<'_> {
@@ -16,12 +18,12 @@ impl Admission<'_> {
         limits::check("commands in a graph", commands.len(), limits::COMMANDS_PER_GRAPH)?;
         limits::check("a graph's parameters", parameters.len(), limits::PARAMETERS_PER_GRAPH)?;
         let bytes: u64 =
-            commands.iter().map(|command| u64::from(cost(command.kind.as_ref()))).sum();
+            commands.iter().map(|command| u64::from(backlog_bytes(command.kind.as_ref()))).sum();
         let counted = self
             .context
             .tenant
             .graph_bytes
-            .charge(bytes + (BASE_COST * parameters.len()) as u64)
+            .charge(bytes + (COMMAND_BYTES * parameters.len()) as u64)
             .or_failure()?;
         let numbered = (1..).zip(commands);
         let ops = numbered
@@ -33,7 +35,7 @@ impl Admission<'_> {
                 .map(|at| self.element("parameter", Some(at)))
                 .collect::<Result<_>>()?,
             watch: watch.map(|at| self.element("watch", Some(at))).transpose()?,
-            fuses: self.context.station.fuses,
+            fuses: self.context.queue_config.fuses,
         };
         let (checked, allocate) =
             remgpu_engine::Graph::new(ops, options, self.context.device.engine.description())

@@ -1,3 +1,5 @@
+//! The commands on images.
+
 use std::sync::Arc;
 
 use remgpu_engine::{Image, ImageFormat, ImageShape, Op, Rectangle};

@@ -9,7 +9,7 @@ use remgpu_proto::v1;
 use tokio::runtime::Handle;
 
 use super::{Admission, operands};
-use crate::context::Held;
+use crate::context::BufferEntry;
 use crate::fault::{OrFailure, Result, duration, missing};
 use crate::limits::{self, DEFAULT_RETENTION, LONGEST_RETENTION};
 use crate::schedule::{Gate, Role, Work};
@@ -96,7 +96,7 @@ impl Admission<'_> {
         let buffer = Some(
             self.handles
                 .buffers
-                .insert(request.handle, Held::new(buffer, self.queue_id, allocated))?,
+                .insert(request.handle, BufferEntry::new(buffer, self.queue_id, allocated))?,
         );
         Ok(Work::with_result(None, |_| Ok(v1::AttachBufferResponse { buffer }))
             .in_role(Role::Unskippable))

@@ -1,3 +1,5 @@
+//! The commands that allocate, fill, copy and move buffers.
+
 use std::sync::Arc;
 
 use remgpu_engine::{Buffer, DataType, Element, Op, Range, Region};
@@ -5,7 +7,7 @@ use remgpu_proto::v1::{self, Direction, reply};
 use remgpu_proto::wire::MAX_INLINE_BYTES;
 
 use super::{Admission, Placement, operands};
-use crate::context::{Held, Transfer};
+use crate::context::{BufferEntry, Transfer};
 use crate::fault::{OrFailure, Result, invalid, missing};
 use crate::limits;
 use crate::schedule::{Gate, Lanes, Role, Timing, Work};
@@ -49,7 +51,7 @@ impl Admission<'_> {
         let description = self
             .handles
             .buffers
-            .insert(handle, Held::new(buffer, self.queue_id, allocated.clone()))?;
+            .insert(handle, BufferEntry::new(buffer, self.queue_id, allocated.clone()))?;
         let (handle, context) = (description.handle, self.context.clone());
         Ok(Work::plain(Some(op), respond(Some(description))).then(move |outcome| {
             if outcome.is_err() {
@@ -81,8 +83,8 @@ impl Admission<'_> {
         };
         let view =
             parent.buffer.view(request.offset_bytes, data_type, &request.shape).or_failure()?;
-        let held = Held::new(view, parent.allocating_queue, parent.allocated.clone());
-        let buffer = Some(self.handles.buffers.insert(request.handle, held)?);
+        let entry = BufferEntry::new(view, parent.allocating_queue, parent.allocated.clone());
+        let buffer = Some(self.handles.buffers.insert(request.handle, entry)?);
         let work = Work::plain(None, v1::CreateViewResponse { buffer });
         Ok(work.always_answered_if(request.handle == 0).in_role(Role::Unskippable))
     }
@@ -129,8 +131,8 @@ impl Admission<'_> {
 
     pub(super) fn copy_buffer(&mut self, request: v1::CopyBufferRequest) -> Result<Work> {
         let from = match (&self.foreign, request.source) {
-            (Some(held), Some(v1::Range { offset, count, .. })) => Range {
-                buffer: self.once_allocated(&held.as_ref().map_err(Clone::clone)?.1),
+            (Some(entry), Some(v1::Range { offset, count, .. })) => Range {
+                buffer: self.once_allocated(&entry.as_ref().map_err(Clone::clone)?.1),
                 offset,
                 count,
             },
@@ -161,7 +163,7 @@ impl Admission<'_> {
                         from.copy_to(|offset, data| to.write(offset, data)).or_failure()
                     })
                 };
-                gate.open(source_lanes.aside(copy).await.await);
+                gate.open(source_lanes.run_blocking(copy).await.await);
             });
         });
         self.placement = Placement::After(Box::new(begin), copied);

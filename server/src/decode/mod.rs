@@ -4,7 +4,6 @@
 //! frees stays whole for the commands that another already holds.
 
 mod blas;
-mod cost;
 mod event;
 mod graph;
 mod image;
@@ -13,6 +12,7 @@ mod manager;
 mod matrix;
 mod memory;
 mod operands;
+mod size;
 mod unary;
 
 use std::cell::RefCell;
@@ -20,13 +20,13 @@ use std::sync::Arc;
 
 use remgpu_proto::v1::{self, ErrorReason, Failure, command::Kind, reply};
 
-use crate::context::{Context, Handles, Held};
+use crate::context::{BufferEntry, Context, Handles};
 use crate::fault::{Result, invalid};
 use crate::schedule::{Gate, Gates, Origin, Queue, Recipient, Role, Timing, Work};
 use crate::workers::Isolate;
 
-pub use cost::{cost, list_bytes};
 pub use operands::data_type;
+pub use size::{backlog_bytes, list_bytes};
 pub use unary::call;
 
 /// One command on its way in.
@@ -36,7 +36,7 @@ struct Admission<'a> {
     queue: u64,
     queue_id: u64,
     /// The buffer that a copy takes from another context, and that context.
-    foreign: Option<Result<(Arc<Context>, Held)>>,
+    foreign: Option<Result<(Arc<Context>, BufferEntry)>>,
     /// What the command waits for.
     gates: RefCell<Gates>,
     placement: Placement,
@@ -50,7 +50,7 @@ enum Placement {
     /// In order, after a step of its own that opens the gate.
     After(Box<Work>, Arc<Gate>),
     /// In a queue of its own.
-    Aside,
+    OwnQueue,
     /// Nowhere, as this is its answer.
     Answered(Box<Result<reply::Kind>>),
 }
@@ -63,8 +63,8 @@ pub fn admit(context: &Arc<Context>, command: Result<Kind>, origin: Origin) {
         Ok(Kind::CopyBuffer(copy)) if !copy.source_context.is_empty() => {
             let handle = copy.source.map_or(0, |source| source.buffer);
             Some(context.sibling(&copy.source_context).and_then(|other| {
-                let held = other.handles.lock().buffers.get(handle).cloned()?;
-                Ok((other, held))
+                let entry = other.handles.lock().buffers.get(handle).cloned()?;
+                Ok((other, entry))
             }))
         }
         _ => None,
@@ -92,21 +92,24 @@ pub fn admit(context: &Arc<Context>, command: Result<Kind>, origin: Origin) {
     match admission.placement {
         Placement::InOrder => queue.push(work, origin, gates),
         Placement::Holding(gate) => {
-            let sequel = origin.sequel();
+            let continuation = origin.continuation();
             queue.push(work, origin, gates);
             queue.push(
                 Work::nothing().timed(Timing::Continued).in_role(Role::Unskippable),
-                sequel,
+                continuation,
                 [gate].into(),
             );
         }
         Placement::After(step, done) => {
-            let silent =
-                Origin { recipient: Recipient::Nobody, halts_on_error: false, ..origin.sequel() };
+            let silent = Origin {
+                recipient: Recipient::Nobody,
+                halts_on_error: false,
+                ..origin.continuation()
+            };
             queue.push(*step, silent, gates);
             queue.push(work, origin, [done].into());
         }
-        Placement::Aside => {
+        Placement::OwnQueue => {
             context.new_queue(false).push(work, Origin { halts_on_error: false, ..origin }, gates)
         }
         Placement::Answered(outcome) => origin.reply(*outcome, false),
@@ -114,8 +117,10 @@ pub fn admit(context: &Arc<Context>, command: Result<Kind>, origin: Origin) {
 }
 
 fn check_duration(context: &Context, work: Work) -> Result<Work> {
-    let estimate =
-        work.op().filter(|op| op.is_routine()).and_then(|op| op.estimate(context.station.rates));
+    let estimate = work
+        .op()
+        .filter(|op| op.is_routine())
+        .and_then(|op| op.estimate(context.queue_config.rates));
     match estimate
         .zip(context.longest_operation)
         .map(|(taken, longest)| [taken, longest].map(|time| time.as_secs_f64()))

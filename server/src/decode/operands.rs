@@ -6,27 +6,27 @@ use remgpu_engine::{
 use remgpu_proto::v1;
 
 use super::Admission;
-use crate::context::Held;
+use crate::context::BufferEntry;
 use crate::describe::DATA_TYPES;
 use crate::fault::{Result, invalid, missing, required};
 
 impl Admission<'_> {
     pub(super) fn buffer(&self, handle: u64) -> Result<&Buffer> {
-        let held = self.handles.buffers.get(handle)?;
+        let entry = self.handles.buffers.get(handle)?;
         // Work in the allocating queue is behind the allocation already.
-        Ok(if held.allocating_queue == self.queue_id {
-            &held.buffer
+        Ok(if entry.allocating_queue == self.queue_id {
+            &entry.buffer
         } else {
-            self.once_allocated(held)
+            self.once_allocated(entry)
         })
     }
 
     /// Makes the command wait until the buffer's allocation has finished.
-    pub(super) fn once_allocated<'a>(&self, held: &'a Held) -> &'a Buffer {
-        if held.allocated.outcome().is_none() {
-            self.gates.borrow_mut().push(held.allocated.clone());
+    pub(super) fn once_allocated<'a>(&self, entry: &'a BufferEntry) -> &'a Buffer {
+        if entry.allocated.outcome().is_none() {
+            self.gates.borrow_mut().push(entry.allocated.clone());
         }
-        &held.buffer
+        &entry.buffer
     }
 
     pub(super) fn operand(&self, name: &str, handle: u64) -> Result<&Buffer> {

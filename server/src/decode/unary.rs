@@ -6,7 +6,7 @@ use remgpu_proto::Operation;
 use remgpu_proto::v1::command;
 use tokio::sync::oneshot;
 
-use super::{admit, cost};
+use super::{admit, backlog_bytes};
 use crate::context::Context;
 use crate::fault::{Result, internal};
 use crate::schedule::{Origin, Recipient};
@@ -16,7 +16,7 @@ pub async fn call<R: Operation>(
     context: &Arc<Context>,
     command: command::Kind,
 ) -> Result<R::Response> {
-    let share = context.make_room_or_refuse(cost(Some(&command))).await?;
+    let slot = context.make_room_or_refuse(backlog_bytes(Some(&command))).await?;
     let (caller, outcome) = oneshot::channel();
     let origin = Origin {
         name: command.name(),
@@ -25,7 +25,7 @@ pub async fn call<R: Operation>(
         wants_reply: true,
         halts_on_error: false,
         recipient: Recipient::Unary(caller),
-        share: Some(share),
+        slot: Some(slot),
         span: None,
     };
     admit(context, Ok(command), origin);

@@ -22,20 +22,20 @@ impl ServedDevice {
                     self.description.name
                 )
             });
-            self.suspicion.notify_one();
+            self.probe_request.notify_one();
         }
         self.lost.get().is_some()
     }
 
     pub async fn until_lost(self: &Arc<Self>) {
         loop {
-            let is_suspected =
-                tokio::time::timeout(PERIOD, self.suspicion.notified()).await.is_ok();
+            let was_requested =
+                tokio::time::timeout(PERIOD, self.probe_request.notified()).await.is_ok();
             // Asking for free memory shows a broken CUDA context, and opens no unused device.
             let device = self.clone();
             let answers =
                 off_thread(move || Ok(device.engine.memory(Location::Device).is_ok())).await;
-            if (is_suspected || answers != Ok(true)) && self.is_lost().await {
+            if (was_requested || answers != Ok(true)) && self.is_lost().await {
                 return;
             }
         }

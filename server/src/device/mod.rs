@@ -46,8 +46,8 @@ pub struct ServedDevice {
     pub description: v1::Device,
     /// The most that it has been seen to have for clients.
     pub capacity_bytes: AtomicU64,
-    /// Rung after its driver has reported an error.
-    pub suspicion: Arc<Notify>,
+    /// Notified after its driver has reported an error.
+    pub probe_request: Arc<Notify>,
     /// Why it no longer works.
     pub lost: OnceLock<String>,
 }
@@ -109,7 +109,7 @@ pub fn serve(
                     hardware,
                     description,
                     capacity_bytes: 0.into(),
-                    suspicion: Arc::default(),
+                    probe_request: Arc::default(),
                     lost: OnceLock::new(),
                 }));
             }

@@ -113,8 +113,8 @@ impl Commands<'_> {
         sequence: u64,
         kind: Kind,
     ) -> Result<oneshot::Receiver<Result<reply::Kind>>> {
-        let share = self.context.make_room(decode::cost(Some(&kind))).await?;
-        let share = Some(share.check_granted().map(|()| share)?);
+        let slot = self.context.make_room(decode::backlog_bytes(Some(&kind))).await?;
+        let slot = Some(slot.check_granted().map(|()| slot)?);
         let (caller, outcome) = oneshot::channel();
         let origin = Origin {
             name: kind.name(),
@@ -123,7 +123,7 @@ impl Commands<'_> {
             wants_reply: false,
             halts_on_error: true,
             recipient: Recipient::Unary(caller),
-            share,
+            slot,
             span: None,
         };
         decode::admit(self.context, Ok(kind), origin);

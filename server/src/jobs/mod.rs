@@ -1,11 +1,11 @@
-//! Batch jobs. `plan` checks one, `submit` stores it, `life` sees it to its end, and `attempt` runs
+//! Batch jobs. `plan` checks one, `submit` stores it, `task` sees it to its end, and `attempt` runs
 //! it once in a context of its own. This file knows which jobs there are, and whose turn it is.
 
 mod attempt;
-mod life;
 mod plan;
 mod records;
 mod submit;
+mod task;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -23,16 +23,16 @@ use crate::config::JobConfig;
 use crate::context::Registry;
 use crate::device::Devices;
 use crate::fault::Result;
-use crate::reservations::{Place, Reservations};
+use crate::reservations::{Rank, Reservations};
 use crate::store::Store;
 use crate::tenant::Tenant;
 use crate::workers::Workers;
 pub use submit::submit;
 
 /// A job that has not ended.
-struct Live {
+struct ActiveJob {
     tenant: Arc<Tenant>,
-    place: Place,
+    rank: Rank,
     /// As it was last stored, with what it waits for.
     job: Mutex<v1::Job>,
     /// Held while its record is written.
@@ -44,14 +44,14 @@ struct Live {
 /// One tenant's jobs that have not ended.
 #[derive(Default)]
 struct Line {
-    waiting: BTreeMap<Place, Arc<Live>>,
+    waiting: BTreeMap<Rank, Arc<ActiveJob>>,
     /// These run, or wait for memory or a context.
-    admitted: BTreeMap<Place, Arc<Live>>,
+    admitted: BTreeMap<Rank, Arc<ActiveJob>>,
 }
 
 #[derive(Default)]
 struct State {
-    live: HashMap<String, Arc<Live>>,
+    active: HashMap<String, Arc<ActiveJob>>,
     /// By tenant.
     lines: HashMap<u64, Line>,
     /// For every stored job, by id.
@@ -105,28 +105,28 @@ impl Jobs {
             unended.extend(job.ended.is_none().then_some((tenant, job)));
         })?;
         // All are in line before any has its turn, so that priorities hold.
-        unended.into_iter().try_for_each(|(tenant, job)| self.line_up(tenant, job))?;
+        unended.into_iter().try_for_each(|(tenant, job)| self.enqueue(tenant, job))?;
         self.host.access.tenants().iter().for_each(|tenant| self.admit(tenant));
         Ok(())
     }
 
-    fn line_up(self: &Arc<Self>, tenant: Arc<Tenant>, job: v1::Job) -> Result<()> {
+    fn enqueue(self: &Arc<Self>, tenant: Arc<Tenant>, job: v1::Job) -> Result<()> {
         let submitted =
             job.submitted.and_then(|time| time.try_into().ok()).unwrap_or(SystemTime::UNIX_EPOCH);
-        let (id, place) = (job.id.clone(), Place::new(submitted, job.priority)?);
+        let (id, rank) = (job.id.clone(), Rank::new(submitted, job.priority)?);
         let job = Mutex::new(v1::Job { state: JobState::Queued.into(), ..job });
-        let live = Arc::new(Live {
+        let active = Arc::new(ActiveJob {
             tenant,
-            place,
+            rank,
             job,
             writing: Arc::default(),
             has_turn: Notify::new(),
             cancelled: CancellationToken::new(),
         });
         let mut state = self.state.lock();
-        state.live.insert(id, live.clone());
-        state.lines.entry(live.tenant.number).or_default().waiting.insert(place, live.clone());
-        tokio::spawn(life::live(self.clone(), live));
+        state.active.insert(id, active.clone());
+        state.lines.entry(active.tenant.number).or_default().waiting.insert(rank, active.clone());
+        tokio::spawn(task::run(self.clone(), active));
         Ok(())
     }
 
@@ -136,28 +136,28 @@ impl Jobs {
         let mut state = self.state.lock();
         let line = state.lines.entry(tenant.number).or_default();
         while line.admitted.len() < most
-            && let Some((place, live)) = line.waiting.pop_first()
+            && let Some((rank, active)) = line.waiting.pop_first()
         {
-            live.has_turn.notify_one();
-            line.admitted.insert(place, live);
+            active.has_turn.notify_one();
+            line.admitted.insert(rank, active);
         }
         self.changed.send_replace(());
     }
 
     /// For a job whose end has been stored, or that is left for the next server.
-    fn retire(&self, live: &Live, job: &v1::Job) {
+    fn retire(&self, active: &ActiveJob, job: &v1::Job) {
         let mut state = self.state.lock();
-        state.live.remove(&job.id);
+        state.active.remove(&job.id);
         state
             .charges
             .get_mut(&job.id)
             .into_iter()
             .for_each(|charge| charge.reduce_to(job.stored_bytes));
-        let line = state.lines.entry(live.tenant.number).or_default();
-        line.waiting.remove(&live.place);
-        line.admitted.remove(&live.place);
+        let line = state.lines.entry(active.tenant.number).or_default();
+        line.waiting.remove(&active.rank);
+        line.admitted.remove(&active.rank);
         drop(state);
-        self.admit(&live.tenant);
+        self.admit(&active.tenant);
     }
 
     /// How many of a tenant's jobs are queued, and how many running.
@@ -167,7 +167,7 @@ impl Jobs {
         let running = line
             .admitted
             .values()
-            .filter(|live| live.job.lock().state() == JobState::Running)
+            .filter(|active| active.job.lock().state() == JobState::Running)
             .count();
         ((line.waiting.len() + line.admitted.len() - running) as u64, running as u64)
     }
@@ -175,18 +175,18 @@ impl Jobs {
     /// A job that has not ended, with its place in line.
     fn current(&self, id: &str) -> Option<v1::Job> {
         let state = self.state.lock();
-        let live = state.live.get(id)?;
-        let (mut job, line) = (live.job.lock().clone(), state.lines.get(&live.tenant.number)?);
+        let active = state.active.get(id)?;
+        let (mut job, line) = (active.job.lock().clone(), state.lines.get(&active.tenant.number)?);
         if job.state() == JobState::Queued {
-            let is_queued = |other: &&Arc<Live>| other.job.lock().state() == JobState::Queued;
-            let admitted = line.admitted.iter().filter(|&(place, _)| {
-                *place < live.place || !line.admitted.contains_key(&live.place)
+            let is_queued = |other: &&Arc<ActiveJob>| other.job.lock().state() == JobState::Queued;
+            let admitted = line.admitted.iter().filter(|&(rank, _)| {
+                *rank < active.rank || !line.admitted.contains_key(&active.rank)
             });
             job.queue_position =
                 1 + admitted.map(|(_, other)| other).filter(is_queued).count() as u64;
-            if line.waiting.contains_key(&live.place) {
-                job.queue_position += line.waiting.range(..live.place).count() as u64;
-                let most = live.tenant.setting(|settings| settings.max_running_jobs);
+            if line.waiting.contains_key(&active.rank) {
+                job.queue_position += line.waiting.range(..active.rank).count() as u64;
+                let most = active.tenant.setting(|settings| settings.max_running_jobs);
                 job.waiting_for = format!("its turn: the tenant runs {most} jobs at a time");
             }
         }
@@ -200,6 +200,6 @@ impl Jobs {
     /// Once the server is stopping: waits until every job has stored where it got to.
     pub async fn settled(&self) {
         let mut changes = self.changes();
-        while !self.state.lock().live.is_empty() && changes.changed().await.is_ok() {}
+        while !self.state.lock().active.is_empty() && changes.changed().await.is_ok() {}
     }
 }

@@ -9,7 +9,7 @@ use remgpu_proto::v1::{
 use remgpu_proto::wire::{FIRST_SERVER_HANDLE, MAX_INLINE_BYTES};
 
 use super::Host;
-use crate::context::Wishes;
+use crate::context::ContextOptions;
 use crate::decode;
 use crate::device::ServedDevice;
 use crate::fault::{Result, invalid, missing};
@@ -18,7 +18,7 @@ use crate::limits;
 use crate::tenant::Tenant;
 
 pub(super) struct Plan {
-    pub wishes: Wishes,
+    pub options: ContextOptions,
     /// The inputs whose content follows the spec: handle, bytes in an element, and bytes in all.
     pub streamed: Vec<(u64, u64, u64)>,
     pub outputs: Vec<JobOutput>,
@@ -30,7 +30,7 @@ pub(super) struct Plan {
 #[derive(Default)]
 struct Buffers {
     /// Each as the output that it would be, with what it takes of the device.
-    live: HashMap<u64, (JobOutput, u64)>,
+    active: HashMap<u64, (JobOutput, u64)>,
     bytes: u64,
     peak: u64,
     /// A graph may hold a buffer that has been freed.
@@ -41,7 +41,7 @@ impl Buffers {
     /// Returns the size of an element, and of the whole.
     fn add(&mut self, request: &v1::AllocateRequest) -> Result<(u64, u64)> {
         let v1::AllocateRequest { handle, r#type, shape, data, values, .. } = request;
-        if !(1..FIRST_SERVER_HANDLE).contains(handle) || self.live.contains_key(handle) {
+        if !(1..FIRST_SERVER_HANDLE).contains(handle) || self.active.contains_key(handle) {
             return Err(invalid(
                 "handle",
                 format!(
@@ -73,7 +73,7 @@ impl Buffers {
             .checked_next_multiple_of(remgpu_engine::Account::DEFAULT_STEP_BYTES)
             .unwrap_or(u64::MAX)
             * u64::from(is_on_device);
-        self.live.insert(
+        self.active.insert(
             *handle,
             (
                 JobOutput {
@@ -92,7 +92,7 @@ impl Buffers {
     }
 
     fn remove(&mut self, handle: u64) {
-        let freed = self.live.remove(&handle).filter(|_| !self.has_graphs);
+        let freed = self.active.remove(&handle).filter(|_| !self.has_graphs);
         self.bytes = self.bytes.saturating_sub(freed.map_or(0, |(_, taken)| taken));
     }
 }
@@ -113,7 +113,7 @@ impl Plan {
         if spec.commands.is_empty() {
             return Err(missing("commands"));
         }
-        let wishes = Wishes {
+        let options = ContextOptions {
             required_features: spec.required_features.clone(),
             blas: spec.blas,
             disable_fusion: spec.disable_fusion,
@@ -122,7 +122,7 @@ impl Plan {
             job: None,
         };
         let mut plan = Self {
-            wishes,
+            options,
             streamed: Vec::new(),
             outputs: Vec::new(),
             reserve_bytes: 0,
@@ -156,7 +156,7 @@ impl Plan {
                     "need names of their own, of up to 100 letters, digits, '-', '_' and '.', not starting with a '.'",
                 ));
             }
-            let (found, _) = buffers.live.get(buffer).ok_or_else(|| {
+            let (found, _) = buffers.active.get(buffer).ok_or_else(|| {
                 invalid(
                     "outputs",
                     format!("name buffer {buffer}, which the job does not have at its end"),
@@ -170,9 +170,9 @@ impl Plan {
     fn note(&mut self, command: &v1::Command, buffers: &mut Buffers) -> Result<()> {
         let kind = decode::streamed(command.kind.clone(), "", 0)?;
         let mut need = |feature: &str| {
-            self.wishes.is_isolated = true;
-            if !self.wishes.required_features.iter().any(|known| known == feature) {
-                self.wishes.required_features.push(feature.into());
+            self.options.is_isolated = true;
+            if !self.options.required_features.iter().any(|known| known == feature) {
+                self.options.required_features.push(feature.into());
             }
         };
         match &kind {
@@ -226,15 +226,15 @@ impl Plan {
         tenant: &Tenant,
         spec: &JobSpec,
     ) -> Result<Vec<Arc<ServedDevice>>> {
-        if self.wishes.is_isolated {
+        if self.options.is_isolated {
             host.workers.check_offered()?;
         }
         if self.has_programs {
             tenant.check_may_run_kernels()?;
         }
         let mut devices = host.devices.permitted(tenant, spec.device)?;
-        let refusal = self.wishes.suit(&devices[0]).err();
-        devices.retain(|device| self.wishes.suit(device).is_ok());
+        let refusal = self.options.choose_blas(&devices[0]).err();
+        devices.retain(|device| self.options.choose_blas(device).is_ok());
         let best = devices.first().map(|device| {
             (device.description.r#type() == DeviceType::Gpu, device.description.backend)
         });

@@ -22,7 +22,7 @@ impl Jobs {
         let found = match self.current(id) {
             _ if id.is_empty() => return Err(missing("id")),
             None => off_thread(move || Ok(store.job(&wanted)?)).await?,
-            live => live,
+            active => active,
         };
         let mut job = found.filter(|job| caller.oversees(&job.tenant)).ok_or_else(unknown)?;
         job.results.retain(|_| job.tenant == caller.name);
@@ -66,9 +66,9 @@ impl Jobs {
         let mut changes = self.changes();
         loop {
             let job = self.get(caller, id).await?;
-            match self.state.lock().live.get(id) {
+            match self.state.lock().active.get(id) {
                 _ if job.ended.is_some() => return Ok(job),
-                Some(live) => live.cancelled.cancel(),
+                Some(active) => active.cancelled.cancel(),
                 None if self.stopping.is_cancelled() => {
                     return Err(stopping());
                 }

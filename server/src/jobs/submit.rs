@@ -15,7 +15,7 @@ use crate::fault::{
     OrFailure, Result, duration, internal, invalid, missing, off_thread, required, stopping,
 };
 use crate::limits;
-use crate::reservations::{Claim, Place};
+use crate::reservations::{Claim, Rank};
 use crate::store::{Part, Submission, Writer};
 use crate::tenant::Tenant;
 
@@ -66,7 +66,7 @@ pub async fn submit(
         }
         tracing::info!(job = job.id, tenant = job.tenant, "job submitted");
         jobs.state.lock().charges.insert(job.id.clone(), charge);
-        jobs.line_up(tenant.clone(), job.clone())?;
+        jobs.enqueue(tenant.clone(), job.clone())?;
         jobs.admit(&tenant);
         Ok(v1::SubmitJobResponse { job: jobs.current(&job.id).or(Some(job)), created: Some(true) })
     });
@@ -104,15 +104,15 @@ async fn accept(jobs: &Jobs, tenant: &Arc<Tenant>, spec: &JobSpec, plan: &Plan) 
             duration("deadline_seconds", seconds, Duration::from_millis(1)..=LONGEST_DEADLINE)
         })
         .transpose()?;
-    let (devices, place) =
-        (plan.devices(&jobs.host, tenant, spec)?, Place::new(SystemTime::now(), spec.priority)?);
+    let (devices, rank) =
+        (plan.devices(&jobs.host, tenant, spec)?, Rank::new(SystemTime::now(), spec.priority)?);
     let worker =
-        if plan.wishes.is_isolated { jobs.host.workers.usual_overhead(&devices[0]) } else { 0 };
+        if plan.options.is_isolated { jobs.host.workers.usual_overhead(&devices[0]) } else { 0 };
     Claim {
         tenant: tenant.clone(),
         devices,
         bytes: plan.reserve_bytes.saturating_add(worker),
-        place,
+        rank,
     }
     .check_possible()
     .await?;

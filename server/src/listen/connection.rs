@@ -15,7 +15,7 @@ use tokio_util::sync::WaitForCancellationFutureOwned;
 use tonic::transport::server::Connected;
 
 use super::descriptors;
-use crate::access::{Peer, Standing, certificate};
+use crate::access::{ConnectionState, Peer, certificate};
 use crate::node::Node;
 
 const HANDSHAKE: Duration = Duration::from_secs(10);
@@ -26,13 +26,13 @@ pub(super) enum Accepted {
 }
 
 /// Each connection holds its thread's, which counts them.
-pub(super) type Seat = Arc<()>;
+pub(super) type LoadToken = Arc<()>;
 
 /// On its way to the thread that will serve it.
 pub(super) struct Arrival {
     pub socket: Accepted,
-    pub seat: Seat,
-    pub standing: Arc<Standing>,
+    pub load: LoadToken,
+    pub state: Arc<ConnectionState>,
 }
 
 trait Socket: AsyncRead + AsyncWrite + Send {}
@@ -42,14 +42,14 @@ pub(super) struct Connection {
     socket: Pin<Box<dyn Socket>>,
     peer: Peer,
     must_close: Pin<Box<WaitForCancellationFutureOwned>>,
-    _seat: Seat,
+    _load: LoadToken,
 }
 
 impl Arrival {
     /// `None` for one that came only to pass a descriptor.
     pub async fn establish(self, node: &Node) -> io::Result<Option<Connection>> {
-        let Self { socket, seat, standing } = self;
-        let unknown = Peer { certificate_names: Arc::default(), unix_user: None, standing };
+        let Self { socket, load, state } = self;
+        let unknown = Peer { certificate_names: Arc::default(), unix_user: None, state };
         let (socket, peer): (Pin<Box<dyn Socket>>, _) = match (socket, node.access.acceptor()) {
             (Accepted::Unix(socket), _) => {
                 let socket = UnixStream::from_std(socket)?;
@@ -68,8 +68,8 @@ impl Arrival {
                 (Box::pin(socket), Peer { certificate_names, ..unknown })
             }
         };
-        let must_close = Box::pin(peer.standing.must_close.clone().cancelled_owned());
-        Ok(Some(Connection { socket, peer, must_close, _seat: seat }))
+        let must_close = Box::pin(peer.state.must_close.clone().cancelled_owned());
+        Ok(Some(Connection { socket, peer, must_close, _load: load }))
     }
 }
 

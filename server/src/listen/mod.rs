@@ -23,7 +23,7 @@ use crate::access::{Connections, Guard};
 use crate::context::Registry;
 use crate::node::Node;
 use crate::{limits, monitor, services};
-use connection::{Accepted, Arrival, Seat};
+use connection::{Accepted, Arrival, LoadToken};
 pub use sockets::Sockets;
 
 const MOST_THREADS: usize = 16;
@@ -33,7 +33,7 @@ const LAST_REPLIES: Duration = Duration::from_millis(500);
 
 pub struct Network {
     reactors: Vec<Reactor>,
-    doors: Vec<mpsc::UnboundedSender<Arrival>>,
+    inboxes: Vec<mpsc::UnboundedSender<Arrival>>,
     control: Control,
 }
 
@@ -51,9 +51,9 @@ impl Network {
         let guard = Guard::new(node.access.clone(), node.traces.clone(), routes.prepare());
         let control = Control { health, stopping: watch::Sender::new(false) };
 
-        let (mut reactors, mut doors) = (Vec::new(), Vec::new());
+        let (mut reactors, mut inboxes) = (Vec::new(), Vec::new());
         for _ in 0..remgpu_reactor::cores().min(MOST_THREADS) {
-            let (reactor, (door, connections)) =
+            let (reactor, (inbox, connections)) =
                 (Reactor::start("remgpu-net")?, mpsc::unbounded_channel());
             reactor.handle().spawn(serve(
                 node.clone(),
@@ -62,9 +62,9 @@ impl Network {
                 control.stopping.subscribe(),
             ));
             reactors.push(reactor);
-            doors.push(door);
+            inboxes.push(inbox);
         }
-        Ok(Self { reactors, doors, control })
+        Ok(Self { reactors, inboxes, control })
     }
 
     /// Needs the runtime of [`Network::handle`] to be current.
@@ -73,14 +73,15 @@ impl Network {
             listener.set_nonblocking(true)?;
             tokio::spawn(monitor::serve(TcpListener::from_std(listener)?, node.clone()));
         }
-        let (incoming, doors, control) = (sockets.incoming()?, self.doors.clone(), self.control());
+        let (incoming, inboxes, control) =
+            (sockets.incoming()?, self.inboxes.clone(), self.control());
         let (workers, contexts, connections) =
             (node.workers.health(), node.contexts.clone(), node.connections.clone());
         tokio::spawn(async move {
             control.set_health(ServingStatus::Serving).await;
             tokio::join!(
                 control.follow_workers(workers, contexts),
-                accept(incoming, doors, connections)
+                accept(incoming, inboxes, connections)
             );
         });
         Ok(())
@@ -131,22 +132,22 @@ impl Control {
 
 async fn accept(
     mut incoming: impl Stream<Item = io::Result<Accepted>> + Unpin,
-    doors: Vec<mpsc::UnboundedSender<Arrival>>,
+    inboxes: Vec<mpsc::UnboundedSender<Arrival>>,
     connections: Arc<Connections>,
 ) {
-    let seats: Vec<_> = doors.into_iter().map(|door| (door, Seat::default())).collect();
+    let threads: Vec<_> = inboxes.into_iter().map(|inbox| (inbox, LoadToken::default())).collect();
     while let Some(accepted) = incoming.next().await {
         // The emptiest thread, so that a client's transfers stay off the one that has its commands.
-        let Some((door, seat)) = seats.iter().min_by_key(|(_, seat)| Arc::strong_count(seat))
+        let Some((inbox, load)) = threads.iter().min_by_key(|(_, load)| Arc::strong_count(load))
         else {
             return;
         };
         match accepted {
             // It fails only for a server that is stopping.
-            Ok(accepted) => drop(door.send(Arrival {
+            Ok(accepted) => drop(inbox.send(Arrival {
                 socket: accepted,
-                seat: seat.clone(),
-                standing: connections.admit(),
+                load: load.clone(),
+                state: connections.admit(),
             })),
             Err(error) => {
                 tracing::warn!(%error, "a connection was not accepted");
@@ -168,7 +169,7 @@ async fn serve(
         while let Some(arrival) = accepted.recv().await {
             let (established, node) = (established.clone(), node.clone());
             tokio::spawn(async move {
-                let must_close = arrival.standing.must_close.clone();
+                let must_close = arrival.state.must_close.clone();
                 let establishing = must_close.run_until_cancelled(arrival.establish(&node));
                 match establishing.await.unwrap_or(Ok(None)) {
                     Ok(connection) => {

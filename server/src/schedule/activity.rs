@@ -1,3 +1,5 @@
+//! A context's lease, its device time and its end, which its queues must see without the context.
+
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};

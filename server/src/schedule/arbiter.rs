@@ -8,7 +8,7 @@ use std::{io, thread};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::policy::{Policy, Request, Ticket};
+use super::policy::{BatchId, Policy, Request};
 use super::{Activity, Queue};
 
 /// How often waiting queues are looked at when no batch ends.
@@ -26,14 +26,14 @@ pub struct Arbiter {
 #[derive(Default)]
 struct State {
     policy: Policy,
-    parked: HashMap<Ticket, (Arc<Queue>, bool)>,
+    parked: HashMap<BatchId, (Arc<Queue>, bool)>,
     is_ticking: bool,
 }
 
-/// Leave to run one batch. Dropping it ends the batch, and charges its context.
-pub(super) struct Pass {
+/// Permission to run one batch. Dropping it ends the batch, and charges its context.
+pub(super) struct Grant {
     arbiter: Arc<Arbiter>,
-    ticket: Option<Ticket>,
+    id: Option<BatchId>,
     activity: Arc<Activity>,
     pub is_small: bool,
     /// The estimates of what it has started.
@@ -54,21 +54,21 @@ impl Arbiter {
         self.contenders.load(Ordering::Relaxed)
     }
 
-    /// Returns a pass, or parks the queue until there is one for it. Ending the last batch in the
+    /// Returns a grant, or parks the queue until there is one for it. Ending the last batch in the
     /// same step keeps a busy tenant from seeming idle between two.
     pub(super) fn enter(
         self: &Arc<Self>,
         queue: &Arc<Queue>,
         request: Request,
-        last: Option<Pass>,
-    ) -> Option<Pass> {
+        last: Option<Grant>,
+    ) -> Option<Grant> {
         let mut state = self.now();
         if let Some(mut last) = last {
             last.finish(&mut state.policy);
         }
-        let ticket = state.policy.request(request);
-        let is_granted = self.dispatch(state, Some((ticket, queue, request.is_small)));
-        is_granted.then(|| self.pass(ticket, queue, request.is_small))
+        let id = state.policy.request(request);
+        let is_granted = self.dispatch(state, Some((id, queue, request.is_small)));
+        is_granted.then(|| self.grant(id, queue, request.is_small))
     }
 
     fn now(&self) -> MutexGuard<'_, State> {
@@ -77,10 +77,10 @@ impl Arbiter {
         state
     }
 
-    fn pass(self: &Arc<Self>, ticket: Ticket, queue: &Queue, is_small: bool) -> Pass {
-        Pass {
+    fn grant(self: &Arc<Self>, id: BatchId, queue: &Queue, is_small: bool) -> Grant {
+        Grant {
             arbiter: self.clone(),
-            ticket: Some(ticket),
+            id: Some(id),
             activity: queue.activity.clone(),
             is_small,
             spent: Duration::ZERO,
@@ -92,23 +92,23 @@ impl Arbiter {
     fn dispatch(
         self: &Arc<Self>,
         mut state: MutexGuard<'_, State>,
-        mut own: Option<(Ticket, &Arc<Queue>, bool)>,
+        mut own: Option<(BatchId, &Arc<Queue>, bool)>,
     ) -> bool {
         let mut resumed = Vec::new();
-        while let Some(ticket) = state.policy.grant() {
-            own.take_if(|(own, ..)| *own == ticket);
-            resumed.extend(state.parked.remove(&ticket).map(|parked| (ticket, parked)));
+        while let Some(id) = state.policy.grant() {
+            own.take_if(|(own, ..)| *own == id);
+            resumed.extend(state.parked.remove(&id).map(|parked| (id, parked)));
         }
-        if let Some((ticket, queue, is_small)) = own {
-            state.parked.insert(ticket, (queue.clone(), is_small));
+        if let Some((id, queue, is_small)) = own {
+            state.parked.insert(id, (queue.clone(), is_small));
             if !std::mem::replace(&mut state.is_ticking, true) {
                 self.has_parked.notify_one();
             }
         }
         self.contenders.store(state.policy.contenders(), Ordering::Relaxed);
         drop(state);
-        for (ticket, (queue, is_small)) in resumed {
-            queue.resume(Some(self.pass(ticket, &queue, is_small)));
+        for (id, (queue, is_small)) in resumed {
+            queue.resume(Some(self.grant(id, &queue, is_small)));
         }
         own.is_none()
     }
@@ -126,24 +126,23 @@ fn tick(arbiter: &Weak<Arbiter>) {
         let mut state = arbiter.now();
         let ended: Vec<_> =
             state.parked.extract_if(|_, (queue, _)| queue.activity.check_open().is_err()).collect();
-        for &(ticket, _) in &ended {
-            state.policy.finish(ticket, Duration::ZERO);
+        for &(id, _) in &ended {
+            state.policy.finish(id, Duration::ZERO);
         }
         arbiter.dispatch(state, None);
         ended.into_iter().for_each(|(_, (queue, _))| queue.resume(None));
     }
 }
 
-impl Pass {
+impl Grant {
     fn finish(&mut self, policy: &mut Policy) {
-        self.activity
-            .charge(self.ticket.take().map_or(0.0, |ticket| policy.finish(ticket, self.spent)));
+        self.activity.charge(self.id.take().map_or(0.0, |id| policy.finish(id, self.spent)));
     }
 }
 
-impl Drop for Pass {
+impl Drop for Grant {
     fn drop(&mut self) {
-        if self.ticket.is_some() {
+        if self.id.is_some() {
             let arbiter = self.arbiter.clone();
             let mut state = arbiter.now();
             self.finish(&mut state.policy);

@@ -1,3 +1,5 @@
+//! Gates: how one queue waits for another, or for a transfer, without holding a lane.
+
 use std::mem;
 use std::sync::{Arc, OnceLock};
 

@@ -1,3 +1,5 @@
+//! A recorded graph, and the means to cancel its runs.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 

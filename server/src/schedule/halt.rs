@@ -35,7 +35,7 @@ pub(super) fn fail(queue: &Queue, origin: Origin, failure: Failure) {
         (origin.name, origin.sequence, &failure.reason, &failure.message);
     if matches!(failure.known_reason(), ErrorReason::DeviceFailure | ErrorReason::Internal) {
         tracing::error!(command, reason, "{message}");
-        queue.station.suspicion.notify_one();
+        queue.config.probe_request.notify_one();
     } else {
         tracing::debug!(command, reason, "{message}");
     }

@@ -9,9 +9,9 @@ use smallvec::SmallVec;
 use tokio::sync::oneshot;
 
 use super::{Activity, Gate, Run};
-use crate::backlog::Share;
+use crate::backlog::BacklogSlot;
 use crate::fault::Result;
-use crate::session::Sender;
+use crate::session::ReplySender;
 use crate::telemetry::{COUNTERS, Span};
 
 pub type Gates = SmallVec<[Arc<Gate>; 1]>;
@@ -145,7 +145,7 @@ impl Work {
 
 pub enum Recipient {
     Unary(oneshot::Sender<Result<reply::Kind>>),
-    Stream(Sender),
+    Stream(ReplySender),
     Nobody,
 }
 
@@ -157,19 +157,19 @@ pub struct Origin {
     pub wants_reply: bool,
     pub halts_on_error: bool,
     pub recipient: Recipient,
-    /// The command's share of its context's backlog.
-    pub share: Option<Share>,
+    /// The command's part of its context's backlog.
+    pub slot: Option<BacklogSlot>,
     pub span: Option<Span>,
 }
 
 impl Origin {
     /// The origin of a later step of the same command, which reports only a failure.
-    pub fn sequel(&self) -> Self {
+    pub fn continuation(&self) -> Self {
         let recipient = match &self.recipient {
             Recipient::Stream(sender) => Recipient::Stream(sender.clone()),
             Recipient::Unary(_) | Recipient::Nobody => Recipient::Nobody,
         };
-        Self { wants_reply: false, recipient, share: None, span: None, ..*self }
+        Self { wants_reply: false, recipient, slot: None, span: None, ..*self }
     }
 
     /// Whether its caller has gone for good. Running work renews a lease, so without this a long
@@ -184,7 +184,7 @@ impl Origin {
 
     pub fn reply(mut self, outcome: Result<reply::Kind>, halted: bool) {
         // The caller may send its next command as soon as it hears, and the quota must have room.
-        let permit = self.share.take().map(Share::into_permit);
+        let permit = self.slot.take().map(BacklogSlot::into_permit);
         let outcome = outcome.map_err(|failure| failure.with("command", self.name));
         match self.recipient {
             Recipient::Unary(caller) => drop(caller.send(outcome)),

@@ -1,3 +1,5 @@
+//! The threads that serve queues, and the queues that are ready for one.
+
 use std::collections::VecDeque;
 use std::error::Error;
 use std::sync::Arc;
@@ -12,14 +14,14 @@ use super::runner::Runner;
 use crate::fault::{Result, off_thread};
 
 /// Threads that may block on one device or worker, besides its lanes.
-const CALLS_ASIDE: usize = 32;
+const BLOCKING_CALLS: usize = 32;
 
 /// The lanes of a device or a worker, each on a thread of its own. The threads end when this is
 /// dropped, which is after the last queue that uses them.
 pub struct Lanes {
-    line: Arc<Line>,
+    ready: Arc<ReadyQueues>,
     threads: Mutex<Vec<JoinHandle<()>>>,
-    calls_aside: Arc<Semaphore>,
+    blocking_calls: Arc<Semaphore>,
 }
 
 impl Lanes {
@@ -28,12 +30,12 @@ impl Lanes {
         count: usize,
     ) -> std::result::Result<Arc<Self>, Box<dyn Error>> {
         let lanes = Self {
-            line: Arc::default(),
+            ready: Arc::default(),
             threads: Mutex::default(),
-            calls_aside: Arc::new(Semaphore::new(CALLS_ASIDE)),
+            blocking_calls: Arc::new(Semaphore::new(BLOCKING_CALLS)),
         };
         let start_one = |_| -> std::result::Result<(), Box<dyn Error>> {
-            let runner = Runner::new(device.lane()?, lanes.line.clone());
+            let runner = Runner::new(device.lane()?, lanes.ready.clone());
             let thread =
                 thread::Builder::new().name("remgpu-lane".into()).spawn(|| runner.run())?;
             lanes.threads.lock().push(thread);
@@ -46,38 +48,38 @@ impl Lanes {
     /// Ends the threads once the line is empty, and waits for them: a thread that is still
     /// destroying its stream when the process exits crashes in the driver.
     pub fn stop(&self) {
-        self.line.close();
+        self.ready.close();
         self.threads.lock().drain(..).for_each(|thread| drop(thread.join()));
     }
 
     /// Starts a blocking call to the device once there is a thread for it, and returns its future.
     /// So a stalled worker holds up only its own calls.
-    pub async fn aside<T, F>(&self, call: F) -> impl Future<Output = Result<T>> + use<T, F>
+    pub async fn run_blocking<T, F>(&self, call: F) -> impl Future<Output = Result<T>> + use<T, F>
     where
         T: Send + 'static,
         F: FnOnce() -> Result<T> + Send + 'static,
     {
-        let turn = self.calls_aside.clone().acquire_owned().await;
+        let turn = self.blocking_calls.clone().acquire_owned().await;
         off_thread(move || {
             let _turn = turn;
             call()
         })
     }
 
-    pub(super) fn line_up(&self, queue: Arc<Queue>) {
-        self.line.join(queue);
+    pub(super) fn enqueue(&self, queue: Arc<Queue>) {
+        self.ready.join(queue);
     }
 }
 
 impl Drop for Lanes {
     fn drop(&mut self) {
-        self.line.close();
+        self.ready.close();
     }
 }
 
 /// The queues that wait for a lane.
 #[derive(Default)]
-pub(super) struct Line {
+pub(super) struct ReadyQueues {
     state: Mutex<State>,
     has_work: Condvar,
     is_crowded: AtomicBool,
@@ -90,7 +92,7 @@ struct State {
     is_closed: bool,
 }
 
-impl Line {
+impl ReadyQueues {
     pub fn join(&self, queue: Arc<Queue>) {
         let mut state = self.state.lock();
         state.queues.push_back(queue);

@@ -19,5 +19,5 @@ pub use gate::Gate;
 pub use graph::Graph;
 pub use item::{Gates, Item, Origin, Recipient, Role, Timing, Work};
 pub use lanes::Lanes;
-pub use queue::{Queue, Station};
+pub use queue::{Queue, QueueConfig};
 pub use run::Run;

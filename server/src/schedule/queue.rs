@@ -1,3 +1,5 @@
+//! Queues: the order of work within a context.
+
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -8,7 +10,7 @@ use remgpu_engine::{Implementation, Modes, Rates};
 use remgpu_proto::v1::Profile;
 use tokio::sync::Notify;
 
-use super::arbiter::Pass;
+use super::arbiter::Grant;
 use super::halt::Halt;
 use super::{Activity, Arbiter, Gates, Item, Lanes, Origin, Timing, Work};
 use crate::telemetry::Usage;
@@ -19,7 +21,7 @@ use crate::tenant::Tenant;
 pub struct Queue {
     /// Unlike its handle, this is never used for another queue.
     pub id: u64,
-    pub(super) station: Arc<Station>,
+    pub(super) config: Arc<QueueConfig>,
     pub(super) activity: Arc<Activity>,
     pub(super) halt: Mutex<Option<Halt>>,
     /// As they stand for the next command that arrives.
@@ -35,7 +37,7 @@ pub struct Queue {
 }
 
 /// Where a context's queues run, and on whose behalf.
-pub struct Station {
+pub struct QueueConfig {
     pub lanes: Arc<Lanes>,
     pub arbiter: Arc<Arbiter>,
     pub rates: Rates,
@@ -44,8 +46,8 @@ pub struct Station {
     pub blas: Implementation,
     pub fuses: bool,
     pub usage: Usage,
-    /// Has the device tried out.
-    pub suspicion: Arc<Notify>,
+    /// Asks for the device to be probed, after an error that may have been its last.
+    pub probe_request: Arc<Notify>,
 }
 
 #[derive(Default)]
@@ -54,16 +56,16 @@ struct State {
     /// On a lane, in line for one, or waiting for its tenant's turn.
     is_scheduled: bool,
     /// For the next lane that serves it.
-    pass: Option<Pass>,
+    grant: Option<Grant>,
 }
 
 impl Queue {
-    pub fn new(station: Arc<Station>, activity: Arc<Activity>, is_profiled: bool) -> Arc<Self> {
+    pub fn new(config: Arc<QueueConfig>, activity: Arc<Activity>, is_profiled: bool) -> Arc<Self> {
         let (halt, modes, profile, launch_time, state, has_news) = Default::default();
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         Arc::new(Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            station,
+            config,
             activity,
             halt,
             modes,
@@ -89,7 +91,7 @@ impl Queue {
             state.is_scheduled = true;
             self.activity.queue_started();
             drop(state);
-            self.station.lanes.line_up(self.clone());
+            self.config.lanes.enqueue(self.clone());
         }
     }
 
@@ -110,13 +112,13 @@ impl Queue {
     }
 
     /// Lines a scheduled queue up for a lane again.
-    pub(super) fn resume(self: &Arc<Self>, pass: Option<Pass>) {
-        self.state.lock().pass = pass;
-        self.station.lanes.line_up(self.clone());
+    pub(super) fn resume(self: &Arc<Self>, grant: Option<Grant>) {
+        self.state.lock().grant = grant;
+        self.config.lanes.enqueue(self.clone());
     }
 
-    pub(super) fn take_pass(&self) -> Option<Pass> {
-        self.state.lock().pass.take()
+    pub(super) fn take_grant(&self) -> Option<Grant> {
+        self.state.lock().grant.take()
     }
 
     /// Undoes `pop`, and returns how many items there now are.

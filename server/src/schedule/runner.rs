@@ -10,11 +10,11 @@ use remgpu_engine::{Lane, Op};
 use remgpu_proto::v1::reply;
 use remgpu_reactor::{patient_spin_time, spin_time};
 
-use super::arbiter::Pass;
+use super::arbiter::Grant;
 use super::batch::{Batch, SMALL};
 use super::halt::{admissible, fail};
 use super::item::OnFinish;
-use super::lanes::Line;
+use super::lanes::ReadyQueues;
 use super::policy::Request;
 use super::{Item, Origin, Queue, Timing, Work};
 use crate::fault::{OrFailure, Result, internal};
@@ -32,7 +32,7 @@ const SHORTEST_POLL: Duration = Duration::from_micros(30);
 
 pub(super) struct Runner {
     lane: Lane,
-    line: Arc<Line>,
+    ready: Arc<ReadyQueues>,
     batch: Option<Batch>,
     /// Items started since the lane was last idle.
     unsettled: usize,
@@ -42,22 +42,29 @@ pub(super) struct Runner {
 }
 
 impl Runner {
-    pub fn new(lane: Lane, line: Arc<Line>) -> Self {
-        Self { lane, line, batch: None, unsettled: 0, on_finish: Vec::new(), last_unanswered: None }
+    pub fn new(lane: Lane, ready: Arc<ReadyQueues>) -> Self {
+        Self {
+            lane,
+            ready,
+            batch: None,
+            unsettled: 0,
+            on_finish: Vec::new(),
+            last_unanswered: None,
+        }
     }
 
     pub fn run(mut self) {
-        while let Some(queue) = self.line.next() {
+        while let Some(queue) = self.ready.next() {
             self.serve(queue);
         }
     }
 
     fn serve(&mut self, queue: Arc<Queue>) {
         let started = Instant::now();
-        self.lane.set_fusing(queue.station.fuses);
-        self.begin_batch(&queue, queue.take_pass());
+        self.lane.set_fusing(queue.config.fuses);
+        self.begin_batch(&queue, queue.take_grant());
         loop {
-            if self.line.is_crowded() && started.elapsed() > TURN {
+            if self.ready.is_crowded() && started.elapsed() > TURN {
                 return queue.resume(self.end_batch(&queue));
             }
             if let Some(mut item) = queue.pop() {
@@ -69,7 +76,7 @@ impl Runner {
                     Some(estimate) => {
                         // The device drains between batches, which a lone tenant need not pay often.
                         let is_streaming_alone =
-                            self.batch.is_some() && queue.station.arbiter.contenders() == 0;
+                            self.batch.is_some() && queue.config.arbiter.contenders() == 0;
                         let in_graph =
                             item.work.run.as_ref().map_or(0, |run| run.operations_left());
                         let is_small = in_graph.saturating_add(queue.put_back(item) as u64)
@@ -89,7 +96,7 @@ impl Runner {
             self.lane.linger(patience(), || queue.has_news());
             if !queue.has_news() {
                 drop(self.end_batch(&queue));
-                spin(spin_time(), || queue.has_news() || self.line.is_crowded());
+                spin(spin_time(), || queue.has_news() || self.ready.is_crowded());
                 if queue.release() {
                     return;
                 }
@@ -103,9 +110,9 @@ impl Runner {
             drop(self.end_batch(queue));
         }
         let op = item.work.op().filter(|_| queue.activity.check_open().is_ok())?;
-        let known = op.estimate(queue.station.rates);
+        let known = op.estimate(queue.config.rates);
         let estimate = known.or_else(|| *queue.launch_time.lock()).unwrap_or(FIRST_LAUNCH);
-        let is_contended = queue.station.arbiter.contenders() > 1;
+        let is_contended = queue.config.arbiter.contenders() > 1;
         let is_admitted = self
             .batch
             .as_mut()
@@ -115,43 +122,43 @@ impl Runner {
 
     /// Returns false if the queue must wait its turn. It is then no longer this lane's.
     fn next_batch(&mut self, queue: &Arc<Queue>, is_small: bool) -> bool {
-        let (last, station) = (self.end_batch(queue), &queue.station);
+        let (last, config) = (self.end_batch(queue), &queue.config);
         let request = Request {
-            tenant: station.tenant.number,
-            weight: station.tenant.weight(),
+            tenant: config.tenant.number,
+            weight: config.tenant.weight(),
             // Another process cannot run beside the turn's, but only interrupt it.
-            is_small: is_small && !station.is_isolated,
-            takes_shared_lane: !station.is_isolated,
+            is_small: is_small && !config.is_isolated,
+            takes_shared_lane: !config.is_isolated,
         };
-        self.begin_batch(queue, station.arbiter.enter(queue, request, last));
+        self.begin_batch(queue, config.arbiter.enter(queue, request, last));
         self.batch.is_some()
     }
 
-    fn begin_batch(&mut self, queue: &Queue, pass: Option<Pass>) {
-        self.batch = pass.map(Batch::new);
-        if let Some(Batch { pass, .. }) = &self.batch
+    fn begin_batch(&mut self, queue: &Queue, grant: Option<Grant>) {
+        self.batch = grant.map(Batch::new);
+        if let Some(Batch { grant, .. }) = &self.batch
             && let Err(error) =
-                self.lane.set_urgent(pass.is_small && queue.station.arbiter.contenders() > 0)
+                self.lane.set_urgent(grant.is_small && queue.config.arbiter.contenders() > 0)
         {
             tracing::error!(%error, "a lane's priority was not set");
         }
     }
 
-    /// Waits for everything started, and returns the pass that it ran on.
-    fn end_batch(&mut self, queue: &Queue) -> Option<Pass> {
+    /// Waits for everything started, and returns the grant that it ran on.
+    fn end_batch(&mut self, queue: &Queue) -> Option<Grant> {
         self.settle_unasked(queue);
         queue.activity.launches_saved.fetch_add(self.lane.take_launches_saved(), Ordering::Relaxed);
         let batch = self.batch.take()?;
         if let Some(time) = batch.time_per_launch() {
             *queue.launch_time.lock() = Some(time);
         }
-        Some(batch.pass)
+        Some(batch.grant)
     }
 
     fn run_item(&mut self, queue: &Queue, mut item: Item) {
         let queued_ns = item.queued_ns.filter(|_| item.work.timing != Timing::Untimed);
         if let Some(since) = item.waiting_since.take() {
-            queue.station.usage.queue_wait.observe(since.elapsed().as_secs_f64());
+            queue.config.usage.queue_wait.observe(since.elapsed().as_secs_f64());
             item.origin.span.iter_mut().for_each(|span| span.note("started"));
         }
         let admitted = admissible(queue, item.work.role, &item.gates);
@@ -178,7 +185,7 @@ impl Runner {
         match outcome {
             Ok(Some(response)) => origin.reply(Ok(response), false),
             Ok(None) if can_fault => {
-                (origin.share, origin.span) = (None, None);
+                (origin.slot, origin.span) = (None, None);
                 self.last_unanswered = Some(origin);
             }
             Ok(None) => {}
@@ -224,7 +231,7 @@ impl Runner {
     ) -> Result<()> {
         match (timed, op) {
             (Some((timing, queued_ns)), _) => self.run_profiled(queue, op, timing, queued_ns)?,
-            (None, Some(op)) => self.lane.start(op, queue.station.blas).or_failure()?,
+            (None, Some(op)) => self.lane.start(op, queue.config.blas).or_failure()?,
             (None, None) => {}
         }
         self.unsettled += 1;
@@ -239,7 +246,7 @@ impl Runner {
         if self.unsettled > 0 {
             self.settle()?;
         }
-        self.lane.answer(op, queue.station.blas).or_failure()
+        self.lane.answer(op, queue.config.blas).or_failure()
     }
 
     fn run_profiled(
@@ -251,7 +258,7 @@ impl Runner {
     ) -> Result<()> {
         let (submitted_ns, mut device_time) = (queue.activity.clock(), None);
         if let Some(op) = op {
-            self.lane.start_timed(op, queue.station.blas).or_failure()?;
+            self.lane.start_timed(op, queue.config.blas).or_failure()?;
             self.settle()?;
             device_time = self.lane.device_time().or_failure()?;
         }

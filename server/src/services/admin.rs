@@ -1,3 +1,5 @@
+//! `AdminService`: tenants, contexts, usage, draining and reloading.
+
 use std::sync::atomic::Ordering;
 
 use futures_util::future::join_all;

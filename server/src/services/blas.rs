@@ -1,3 +1,5 @@
+//! `BlasService`, whose methods are all commands.
+
 use remgpu_proto::v1::blas_service_server::BlasService;
 
 super::service!(BlasService {

@@ -1,3 +1,5 @@
+//! `ContextService`: opening and closing contexts, and their queues and events.
+
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -9,14 +11,14 @@ use remgpu_proto::v1::{self, ErrorReason, Failure};
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{Answer, caller, execute};
-use crate::context::Wishes;
+use crate::context::ContextOptions;
 use crate::describe;
 use crate::device::ServedDevice;
 use crate::fault::{OrFailure, Result, duration, stopping};
 use crate::labels::check_labels;
 use crate::limits::{DEFAULT_LEASE, DEFAULT_RESERVATION_WAIT, LONGEST_LEASE, SHORTEST_LEASE};
 use crate::node::Node;
-use crate::reservations::{Claim, Place, Waiting};
+use crate::reservations::{Claim, Rank, Waiting};
 use crate::tenant::Tenant;
 
 super::service!(ContextService {
@@ -75,7 +77,7 @@ async fn open(
     } = request;
     let device = node.devices.select(tenant, device)?;
     check_labels(&labels)?;
-    let wishes = Wishes {
+    let options = ContextOptions {
         required_features,
         blas,
         disable_fusion,
@@ -83,7 +85,7 @@ async fn open(
         labels,
         job: None,
     };
-    let blas = describe::implementation(wishes.suit(&device)?).0.into();
+    let blas = describe::implementation(options.choose_blas(&device)?).0.into();
     let lease = |seconds| duration("lease_seconds", seconds, SHORTEST_LEASE..=LONGEST_LEASE);
     let lease = lease_seconds.map_or(Ok(DEFAULT_LEASE), lease)?;
 
@@ -91,8 +93,9 @@ async fn open(
     let reserved = OptionFuture::from(wanted.map(|wanted| reserve(node, tenant, &device, wanted)))
         .await
         .transpose()?;
-    let (context, _) =
-        node.contexts.open(wishes.meet(&node.workers, tenant, &device, reserved).await?, lease)?;
+    let (context, _) = node
+        .contexts
+        .open(options.acquire(&node.workers, tenant, &device, reserved).await?, lease)?;
     let (device, node) = (Some(device.description.clone()), Some(node.identity.clone()));
     Ok(v1::OpenContextResponse {
         context,
@@ -119,7 +122,7 @@ async fn reserve(
         tenant: tenant.clone(),
         devices: vec![device.clone()],
         bytes: wanted.bytes,
-        place: Place::new(SystemTime::now(), wanted.priority)?,
+        rank: Rank::new(SystemTime::now(), wanted.priority)?,
     };
     let waits = |why| match why {
         _ if node.contexts.deadline().is_some() => Err(stopping()),

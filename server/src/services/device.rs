@@ -1,3 +1,5 @@
+//! `DeviceService`: what the server is, and which devices it has.
+
 use std::sync::Arc;
 
 use remgpu_proto::v1::{self, device_service_server::DeviceService};

@@ -13,7 +13,7 @@ use remgpu_proto::v1::{Command, ExecuteRequest, ExecuteResponse};
 use remgpu_proto::wire::{WINDOW_BYTES, WINDOW_COMMANDS};
 use tonic::{Status, Streaming};
 
-use crate::backlog::Share;
+use crate::backlog::BacklogSlot;
 use crate::context::Context;
 use crate::fault::{OrFailure, Result, invalid, missing, required};
 use crate::node::Node;
@@ -77,10 +77,10 @@ struct Stream {
 impl Stream {
     async fn next(&mut self) -> std::result::Result<Option<ExecuteResponse>, Status> {
         loop {
-            while let Some(share) =
-                self.next_cost().and_then(|cost| self.context.try_make_room(cost))
+            while let Some(slot) =
+                self.next_bytes().and_then(|bytes| self.context.try_make_room(bytes))
             {
-                self.admit_next(share)?;
+                self.admit_next(slot)?;
             }
             let is_done =
                 self.is_half_closed && self.waiting.is_empty() && self.attachment.is_finished();
@@ -92,12 +92,12 @@ impl Stream {
             let may_read = !self.is_half_closed
                 && self.waiting.len() <= WINDOW_COMMANDS
                 && self.waiting_bytes <= WINDOW_BYTES;
-            let cost = self.next_cost();
+            let bytes = self.next_bytes();
             remgpu_reactor::stay_awake(self.is_reply_due);
             tokio::select! {
                 biased;
                 () = self.attachment.news() => {}
-                share = self.context.make_room(cost.unwrap_or(0)), if cost.is_some() => self.admit_next(share?)?,
+                slot = self.context.make_room(bytes.unwrap_or(0)), if bytes.is_some() => self.admit_next(slot?)?,
                 request = self.requests.message(), if may_read => match request? {
                     Some(request) => self.receive(request)?,
                     None => self.is_half_closed = true,
@@ -127,12 +127,12 @@ impl Stream {
         Ok(())
     }
 
-    fn next_cost(&self) -> Option<u32> {
-        self.waiting.front().map(|(command, _)| decode::cost(command.kind.as_ref()))
+    fn next_bytes(&self) -> Option<u32> {
+        self.waiting.front().map(|(command, _)| decode::backlog_bytes(command.kind.as_ref()))
     }
 
     /// A command that no quota could ever hold fails in its turn.
-    fn admit_next(&mut self, share: Share) -> Result<()> {
+    fn admit_next(&mut self, slot: BacklogSlot) -> Result<()> {
         let Some((command, bytes)) = self.waiting.pop_front() else { return Ok(()) };
         self.waiting_bytes -= bytes;
         self.waiting_lists -= decode::list_bytes(&command);
@@ -142,7 +142,7 @@ impl Stream {
             command;
         self.is_reply_due |= wants_reply;
         self.context.activity.check_open()?;
-        let refusal = share.check_granted();
+        let refusal = slot.check_granted();
         self.attachment.accept(sequence, |sender| {
             let name = kind.as_ref().map_or("unknown", |kind| kind.name());
             let origin = Origin {
@@ -153,7 +153,7 @@ impl Stream {
                 wants_reply,
                 halts_on_error: !continue_on_error,
                 recipient: Recipient::Stream(sender),
-                share: Some(share),
+                slot: Some(slot),
             };
             decode::admit(
                 &self.context,

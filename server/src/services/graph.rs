@@ -1,3 +1,5 @@
+//! `GraphService`, whose methods are all commands.
+
 use remgpu_proto::v1::{self, graph_service_server::GraphService};
 use tonic::{Request, Response};
 

@@ -1,3 +1,5 @@
+//! `JobService`: submitting and following jobs, and fetching their outputs.
+
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use remgpu_proto::v1::{self, ErrorReason, Failure, JobState, job_service_server::JobService};

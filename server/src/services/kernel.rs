@@ -1,3 +1,5 @@
+//! `KernelService`, whose methods are all commands.
+
 use remgpu_proto::v1::kernel_service_server::KernelService;
 
 super::service!(KernelService {

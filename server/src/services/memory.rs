@@ -1,3 +1,5 @@
+//! `MemoryService`: buffers, transfers and the memory report.
+
 use futures_util::stream::BoxStream;
 use remgpu_proto::v1::{self, memory_service_server::MemoryService};
 use tonic::{Request, Response, Status, Streaming};

@@ -103,8 +103,10 @@ pub(super) async fn upload(
         part.context.activity.touch();
         OptionFuture::from(storing.take()).await.transpose()?;
         if !data.is_empty() {
-            part.context.station.usage.uploaded_bytes.inc_by(data.len() as u64);
-            storing = Some(part.context.lanes().aside(move || transfer.write(offset, &data)).await);
+            part.context.queue_config.usage.uploaded_bytes.inc_by(data.len() as u64);
+            storing = Some(
+                part.context.lanes().run_blocking(move || transfer.write(offset, &data)).await,
+            );
         }
         next = match messages.message().await? {
             Some(v1::UploadRequest { target: Some(_), .. }) => {
@@ -142,10 +144,13 @@ pub(super) async fn download(
         let _held = &held;
         let (part, bytes) = (part.clone(), usize::try_from(end - offset).unwrap_or(usize::MAX));
         part.context.activity.touch();
-        part.context.station.usage.downloaded_bytes.inc_by(bytes.min(STAGING_BYTES) as u64);
+        part.context.queue_config.usage.downloaded_bytes.inc_by(bytes.min(STAGING_BYTES) as u64);
         let lanes = part.context.lanes().clone();
         async move {
-            lanes.aside(move || part.transfer.read(offset, bytes.min(STAGING_BYTES))).await.await
+            lanes
+                .run_blocking(move || part.transfer.read(offset, bytes.min(STAGING_BYTES)))
+                .await
+                .await
         }
     });
     Ok(chunks.buffered(2).map(|data| Ok(v1::DownloadResponse { data: data?.into() })).boxed())

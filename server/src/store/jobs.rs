@@ -1,3 +1,5 @@
+//! The table of jobs.
+
 use std::collections::HashMap;
 
 use prost::Message;

@@ -1,3 +1,5 @@
+//! The table of usage.
+
 use std::collections::BTreeMap;
 use std::ops::{AddAssign, Range};
 

@@ -16,7 +16,7 @@ pub const LANES_PER_TENANT: usize = 6;
 
 /// Names a batch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Ticket {
+pub struct BatchId {
     tenant: u64,
     number: u64,
 }
@@ -29,8 +29,8 @@ pub struct Request {
     pub takes_shared_lane: bool,
 }
 
-struct Batch {
-    ticket: Ticket,
+struct RunningBatch {
+    id: BatchId,
     request: Request,
     /// Whether it has the tenant's turn, and is not just running beside another's.
     is_turn: bool,
@@ -39,14 +39,14 @@ struct Batch {
 }
 
 #[derive(Default)]
-struct Share {
+struct TenantState {
     weight: f64,
     virtual_time: f64,
-    waiting: VecDeque<(Ticket, Request)>,
-    running: Vec<Batch>,
+    waiting: VecDeque<(BatchId, Request)>,
+    running: Vec<RunningBatch>,
 }
 
-impl Share {
+impl TenantState {
     fn has_turn(&self) -> bool {
         self.running.iter().any(|batch| batch.is_turn)
     }
@@ -70,11 +70,11 @@ impl Share {
 
 #[derive(Default)]
 pub struct Policy {
-    shares: BTreeMap<u64, Share>,
+    tenants: BTreeMap<u64, TenantState>,
     now: Duration,
     /// Where the active tenants have got to. It never goes back.
     virtual_time: f64,
-    tickets_so_far: u64,
+    batches_so_far: u64,
 }
 
 impl Policy {
@@ -82,45 +82,45 @@ impl Policy {
     pub fn advance(&mut self, now: Duration) {
         let elapsed = now.saturating_sub(self.now).as_secs_f64();
         self.now = self.now.max(now);
-        let running = self.shares.values().filter(|share| !share.running.is_empty()).count();
-        for share in self.shares.values_mut().filter(|share| !share.running.is_empty()) {
-            let (seconds, batches) = (elapsed / running as f64, share.running.len() as f64);
-            share.virtual_time += seconds / share.weight;
-            share.running.iter_mut().for_each(|batch| batch.seconds += seconds / batches);
+        let running = self.tenants.values().filter(|state| !state.running.is_empty()).count();
+        for state in self.tenants.values_mut().filter(|state| !state.running.is_empty()) {
+            let (seconds, batches) = (elapsed / running as f64, state.running.len() as f64);
+            state.virtual_time += seconds / state.weight;
+            state.running.iter_mut().for_each(|batch| batch.seconds += seconds / batches);
         }
         let least = self
-            .least(|_, share| share.wants_turns())
-            .or_else(|| self.least(|_, share| share.is_active()));
+            .least(|_, state| state.wants_turns())
+            .or_else(|| self.least(|_, state| state.is_active()));
         self.virtual_time =
             least.map_or(self.virtual_time, |(_, time)| time.max(self.virtual_time));
     }
 
-    pub fn request(&mut self, request: Request) -> Ticket {
-        self.tickets_so_far += 1;
-        let ticket = Ticket { tenant: request.tenant, number: self.tickets_so_far };
-        let share = self.shares.entry(request.tenant).or_default();
-        share.weight = request.weight.max(1).into();
-        share.virtual_time =
-            share.virtual_time.max(self.virtual_time - CREDIT_SECONDS / share.weight);
-        share.waiting.push_back((ticket, request));
-        ticket
+    pub fn request(&mut self, request: Request) -> BatchId {
+        self.batches_so_far += 1;
+        let id = BatchId { tenant: request.tenant, number: self.batches_so_far };
+        let state = self.tenants.entry(request.tenant).or_default();
+        state.weight = request.weight.max(1).into();
+        state.virtual_time =
+            state.virtual_time.max(self.virtual_time - CREDIT_SECONDS / state.weight);
+        state.waiting.push_back((id, request));
+        id
     }
 
     /// Ends a batch or withdraws a request, and returns its seconds of device time.
     ///
     /// A small batch beside another tenant's turn mostly waits, for its launch and for that work.
     /// So it pays no more than its `estimate`, and the rest of its time goes to the turn.
-    pub fn finish(&mut self, ticket: Ticket, estimate: Duration) -> f64 {
-        let Some(share) = self.shares.get_mut(&ticket.tenant) else { return 0.0 };
-        let Some(index) = share.running.iter().position(|batch| batch.ticket == ticket) else {
-            share.waiting.retain(|(waiting, _)| *waiting != ticket);
+    pub fn finish(&mut self, id: BatchId, estimate: Duration) -> f64 {
+        let Some(state) = self.tenants.get_mut(&id.tenant) else { return 0.0 };
+        let Some(index) = state.running.iter().position(|batch| batch.id == id) else {
+            state.waiting.retain(|(waiting, _)| *waiting != id);
             return 0.0;
         };
-        let Batch { is_turn, seconds, .. } = share.running.swap_remove(index);
+        let RunningBatch { is_turn, seconds, .. } = state.running.swap_remove(index);
         let holder = self
-            .shares
+            .tenants
             .iter_mut()
-            .find(|(tenant, share)| **tenant != ticket.tenant && share.has_turn());
+            .find(|(tenant, state)| **tenant != id.tenant && state.has_turn());
         let Some((_, holder)) = holder.filter(|_| !is_turn) else { return seconds };
         let excess = (seconds - estimate.as_secs_f64()).max(0.0);
         holder.virtual_time += excess / holder.weight;
@@ -130,51 +130,51 @@ impl Policy {
             .filter(|batch| batch.is_turn)
             .take(1)
             .for_each(|batch| batch.seconds += excess);
-        self.shares
-            .entry(ticket.tenant)
-            .and_modify(|share| share.virtual_time -= excess / share.weight);
+        self.tenants
+            .entry(id.tenant)
+            .and_modify(|state| state.virtual_time -= excess / state.weight);
         seconds - excess
     }
 
     /// Starts a batch, if any may start now.
-    pub fn grant(&mut self) -> Option<Ticket> {
+    pub fn grant(&mut self) -> Option<BatchId> {
         let (tenant, index, is_turn) = self.next_small().or_else(|| self.next_turn())?;
-        let share = self.shares.get_mut(&tenant)?;
-        let (ticket, request) = share.waiting.remove(index)?;
-        share.running.push(Batch { ticket, request, is_turn, began: self.now, seconds: 0.0 });
-        Some(ticket)
+        let state = self.tenants.get_mut(&tenant)?;
+        let (id, request) = state.waiting.remove(index)?;
+        state.running.push(RunningBatch { id, request, is_turn, began: self.now, seconds: 0.0 });
+        Some(id)
     }
 
     /// How many tenants have or want turns.
     pub fn contenders(&self) -> usize {
-        self.shares.values().filter(|share| share.has_turn() || !share.waiting.is_empty()).count()
+        self.tenants.values().filter(|state| state.has_turn() || !state.waiting.is_empty()).count()
     }
 
-    fn least(&self, counts: impl Fn(u64, &Share) -> bool) -> Option<(u64, f64)> {
-        let counted = self.shares.iter().filter(|&(&tenant, share)| counts(tenant, share));
+    fn least(&self, counts: impl Fn(u64, &TenantState) -> bool) -> Option<(u64, f64)> {
+        let counted = self.tenants.iter().filter(|&(&tenant, state)| counts(tenant, state));
         counted
-            .map(|(&tenant, share)| (tenant, share.virtual_time))
+            .map(|(&tenant, state)| (tenant, state.virtual_time))
             .min_by(|a, b| a.1.total_cmp(&b.1))
     }
 
     fn next_small(&self) -> Option<(u64, usize, bool)> {
-        self.shares.iter().find_map(|(&tenant, share)| {
-            let index = share.next(|request| request.is_small)?;
-            let rival = self.least(|other, share| other != tenant && share.wants_turns());
+        self.tenants.iter().find_map(|(&tenant, state)| {
+            let index = state.next(|request| request.is_small)?;
+            let rival = self.least(|other, state| other != tenant && state.wants_turns());
             rival
-                .is_none_or(|(_, time)| share.virtual_time <= time)
+                .is_none_or(|(_, time)| state.virtual_time <= time)
                 .then_some((tenant, index, false))
         })
     }
 
     fn next_turn(&self) -> Option<(u64, usize, bool)> {
-        let (tenant, _) = self.least(|_, share| share.wants_turns())?;
-        let index = self.shares[&tenant].next(|request| !request.is_small)?;
+        let (tenant, _) = self.least(|_, state| state.wants_turns())?;
+        let index = self.tenants[&tenant].next(|request| !request.is_small)?;
         let mut others = self
-            .shares
+            .tenants
             .iter()
             .filter(|&(&other, _)| other != tenant)
-            .flat_map(|(_, share)| &share.running);
+            .flat_map(|(_, state)| &state.running);
         others
             .all(|batch| !batch.is_turn || self.now - batch.began >= LONGEST_TURN)
             .then_some((tenant, index, true))

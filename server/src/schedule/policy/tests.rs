@@ -27,8 +27,8 @@ struct Outcome {
 
 enum Stage {
     Pausing(Duration),
-    Waiting(Ticket, Duration),
-    Running(Ticket, f64),
+    Waiting(BatchId, Duration),
+    Running(BatchId, f64),
 }
 
 /// By tenant.
@@ -43,9 +43,9 @@ fn simulate(clients: &[Client], millis: u64) -> [Outcome; 3] {
     {
         policy.advance(now);
         for (client, stage) in clients.iter().zip(&mut stages) {
-            if let Stage::Running(ticket, ..=0.0) = *stage {
+            if let Stage::Running(id, ..=0.0) = *stage {
                 outcomes[of(client)].charged +=
-                    policy.finish(ticket, Duration::from_micros(client.batch_micros));
+                    policy.finish(id, Duration::from_micros(client.batch_micros));
                 *stage = Stage::Pausing(now + Duration::from_micros(client.pause_micros));
             }
             if matches!(*stage, Stage::Pausing(until) if until <= now) {
@@ -63,12 +63,12 @@ fn simulate(clients: &[Client], millis: u64) -> [Outcome; 3] {
         }
         while let Some(granted) = policy.grant() {
             for (client, stage) in clients.iter().zip(&mut stages) {
-                if let Stage::Waiting(ticket, since) = *stage
-                    && ticket == granted
+                if let Stage::Waiting(id, since) = *stage
+                    && id == granted
                 {
                     let longest = &mut outcomes[of(client)].longest_wait;
                     *longest = (now - since).max(*longest);
-                    *stage = Stage::Running(ticket, client.batch_micros as f64 / 1e6 - 1e-9);
+                    *stage = Stage::Running(id, client.batch_micros as f64 / 1e6 - 1e-9);
                 }
             }
         }

@@ -8,8 +8,8 @@ use remgpu_proto::v1::{self, ErrorReason, Failure, JobSpec, JobState};
 
 use super::plan::Plan;
 use super::submit::RECORD_BYTES;
-use super::{Jobs, Live, attempt, now};
-use crate::context::{Context, Wishes};
+use super::{ActiveJob, Jobs, attempt, now};
+use crate::context::{Context, ContextOptions};
 use crate::fault::{Result, off_thread, stopping};
 use crate::limits;
 use crate::reservations::Claim;
@@ -20,40 +20,40 @@ use crate::telemetry::COUNTERS;
 const PAUSE: Duration = Duration::from_millis(250);
 const DISK_PAUSE: Duration = Duration::from_secs(2);
 
-struct Life {
+struct JobTask {
     jobs: Arc<Jobs>,
-    live: Arc<Live>,
+    active: Arc<ActiveJob>,
     /// The id of the context that it has now.
     context: Option<(String, Arc<Context>)>,
 }
 
-pub(super) async fn live(jobs: Arc<Jobs>, live: Arc<Live>) {
-    let deadline = live.job.lock().deadline.and_then(|time| SystemTime::try_from(time).ok());
+pub(super) async fn run(jobs: Arc<Jobs>, active: Arc<ActiveJob>) {
+    let deadline = active.job.lock().deadline.and_then(|time| SystemTime::try_from(time).ok());
     let left = deadline
         .map_or(Duration::MAX, |time| time.duration_since(SystemTime::now()).unwrap_or_default());
-    let mut life = Life { jobs: jobs.clone(), live: live.clone(), context: None };
+    let mut task = JobTask { jobs: jobs.clone(), active: active.clone(), context: None };
     let outcome = tokio::select! {
         biased;
-        () = live.cancelled.cancelled() => Err(Failure::new(ErrorReason::JobCancelled, "the job was cancelled")),
+        () = active.cancelled.cancelled() => Err(Failure::new(ErrorReason::JobCancelled, "the job was cancelled")),
         () = tokio::time::sleep(left) => Err(Failure::new(ErrorReason::JobTimeout, "the job had not ended by its deadline")),
-        outcome = life.run() => outcome,
+        outcome = task.run() => outcome,
     };
-    life.close_context().await;
-    let job = life.end(outcome).await;
-    jobs.retire(&live, &job);
+    task.close_context().await;
+    let job = task.end(outcome).await;
+    jobs.retire(&active, &job);
 }
 
-impl Life {
+impl JobTask {
     async fn run(&mut self) -> Result<attempt::Products> {
         use ErrorReason::*;
-        let (jobs, live) = (self.jobs.clone(), self.live.clone());
+        let (jobs, active) = (self.jobs.clone(), self.active.clone());
         let stop = &jobs.stopping;
-        stop.run_until_cancelled(live.has_turn.notified()).await.ok_or_else(stopping)?;
-        let (store, id) = (jobs.store.clone(), live.job.lock().id.clone());
+        stop.run_until_cancelled(active.has_turn.notified()).await.ok_or_else(stopping)?;
+        let (store, id) = (jobs.store.clone(), active.job.lock().id.clone());
         let spec = off_thread(move || Ok(store.spec(&id)?)).await?;
         let plan = Plan::of(&spec)?;
         loop {
-            let (attempts, most) = (live.job.lock().attempts, jobs.config.max_attempts);
+            let (attempts, most) = (active.job.lock().attempts, jobs.config.max_attempts);
             if attempts >= most {
                 let message = format!(
                     "the job was started {attempts} times, and a crash of the server, its worker or its device ended each"
@@ -88,7 +88,7 @@ impl Life {
             };
             // If this is not stored, only a restart before the next attempt would count one too many.
             let _ = self.store(requeue).await;
-            requeue(&mut live.job.lock());
+            requeue(&mut active.job.lock());
             self.wait_for(&failure.message);
             stop.run_until_cancelled(tokio::time::sleep(pause)).await.ok_or_else(stopping)?;
         }
@@ -118,7 +118,7 @@ impl Life {
     }
 
     async fn try_open(&mut self, spec: &JobSpec, plan: &Plan) -> Result<Arc<Context>> {
-        let (jobs, Live { tenant, place, job, .. }) = (&self.jobs, &*self.live);
+        let (jobs, ActiveJob { tenant, rank, job, .. }) = (&self.jobs, &*self.active);
         let (store, output_bytes) = (jobs.store.clone(), plan.output_bytes());
         off_thread(move || Ok(store.check_room_for_outputs(output_bytes)?)).await?;
         let mut devices = plan.devices(&jobs.host, tenant, spec)?;
@@ -126,7 +126,7 @@ impl Life {
             devices.retain(|device| device.check_not_draining().is_ok());
         }
         let claim =
-            Claim { tenant: tenant.clone(), devices, bytes: plan.reserve_bytes, place: *place };
+            Claim { tenant: tenant.clone(), devices, bytes: plan.reserve_bytes, rank: *rank };
         let (device, reserved) = jobs
             .host
             .reservations
@@ -135,16 +135,16 @@ impl Life {
                 Ok(())
             })
             .await?;
-        let wishes = Wishes { job: Some(job.lock().id.clone()), ..plan.wishes.clone() };
+        let options = ContextOptions { job: Some(job.lock().id.clone()), ..plan.options.clone() };
         let opened = jobs.host.contexts.open(
-            wishes.meet(&jobs.host.workers, tenant, &device, Some(reserved)).await?,
+            options.acquire(&jobs.host.workers, tenant, &device, Some(reserved)).await?,
             limits::LONGEST_LEASE,
         )?;
         Ok(self.context.insert(opened).1.clone())
     }
 
     fn wait_for(&self, why: &str) {
-        if std::mem::replace(&mut self.live.job.lock().waiting_for, why.into()) != why {
+        if std::mem::replace(&mut self.active.job.lock().waiting_for, why.into()) != why {
             self.jobs.changed.send_replace(());
         }
     }
@@ -153,17 +153,17 @@ impl Life {
         if let Some((id, context)) = self.context.take() {
             // An error means that something else has ended it.
             let _ = self.jobs.host.contexts.end(&id, ErrorReason::ContextClosed).await;
-            self.live.job.lock().device_seconds += context.activity.device_time().as_secs_f64();
+            self.active.job.lock().device_seconds += context.activity.device_time().as_secs_f64();
         }
     }
 
     /// Makes a change, which nobody sees until it is on disk.
     async fn store(&self, change: impl FnOnce(&mut v1::Job)) -> Result<()> {
-        let (mut job, store) = (self.live.job.lock().clone(), self.jobs.store.clone());
+        let (mut job, store) = (self.active.job.lock().clone(), self.jobs.store.clone());
         change(&mut job);
         // Even if this future is dropped, the write must come before the next one.
-        let turn = self.live.writing.clone().lock_owned().await;
-        *self.live.job.lock() = off_thread(move || {
+        let turn = self.active.writing.clone().lock_owned().await;
+        *self.active.job.lock() = off_thread(move || {
             let _turn = turn;
             Ok(store.update(&job).map(|()| job)?)
         })
@@ -176,7 +176,7 @@ impl Life {
         let (state, failure, results, file) = match outcome {
             Ok((results, file)) => (JobState::Succeeded, None, results, file),
             Err(failure) if failure.known_reason() == ErrorReason::ShuttingDown => {
-                return self.live.job.lock().clone();
+                return self.active.job.lock().clone();
             }
             Err(failure) if failure.known_reason() == ErrorReason::JobCancelled => {
                 (JobState::Cancelled, None, Vec::new(), None)
@@ -197,7 +197,7 @@ impl Life {
         file.into_iter().for_each(Writer::keep);
         while let Err(failure) = self.store(finish).await {
             tracing::warn!(
-                job = self.live.job.lock().id,
+                job = self.active.job.lock().id,
                 "a job's end was not stored: {}",
                 failure.message
             );
@@ -211,7 +211,7 @@ impl Life {
                 break;
             }
         }
-        let job = self.live.job.lock().clone();
+        let job = self.active.job.lock().clone();
         COUNTERS.job_ended(&job.tenant, state);
         failure.iter().for_each(|failure| COUNTERS.error(failure));
         tracing::info!(job = job.id, tenant = job.tenant, state = ?job.state(), "job ended");

@@ -4,10 +4,10 @@ use prost::Message;
 use remgpu_proto::v1::{self, command::Kind};
 use remgpu_proto::wire::{MAX_INLINE_BYTES, MAX_MESSAGE_BYTES};
 
-use crate::limits::BASE_COST;
+use crate::limits::COMMAND_BYTES;
 
 /// A bound on the memory that a command and its reply hold.
-pub fn cost(command: Option<&Kind>) -> u32 {
+pub fn backlog_bytes(command: Option<&Kind>) -> u32 {
     let data = match command {
         Some(
             Kind::Allocate(v1::AllocateRequest { data, values, .. })
@@ -24,7 +24,7 @@ pub fn cost(command: Option<&Kind>) -> u32 {
             | Kind::GetProgram(_)
             | Kind::CreateKernel(_),
         ) => MAX_INLINE_BYTES,
-        Some(Kind::RunGraph(run)) => BASE_COST * run.parameters.len(),
+        Some(Kind::RunGraph(run)) => COMMAND_BYTES * run.parameters.len(),
         Some(Kind::LaunchKernel(launch)) => 4 * launch.encoded_len(),
         Some(
             Kind::Barrier(v1::BarrierRequest { wait_for: events, .. })
@@ -32,7 +32,7 @@ pub fn cost(command: Option<&Kind>) -> u32 {
         ) => size_of_val(&events[..]),
         _ => 0,
     };
-    u32::try_from(BASE_COST + data.min(MAX_MESSAGE_BYTES)).unwrap_or(u32::MAX)
+    u32::try_from(COMMAND_BYTES + data.min(MAX_MESSAGE_BYTES)).unwrap_or(u32::MAX)
 }
 
 /// What a command's lists of messages and strings take, now that they have been decoded.
