@@ -64,7 +64,8 @@ pub fn required<T>(field: &str, value: Option<T>) -> Result<T> {
 pub fn duration(field: &str, seconds: f64, allowed: RangeInclusive<Duration>) -> Result<Duration> {
     Duration::try_from_secs_f64(seconds).ok().filter(|given| allowed.contains(given)).ok_or_else(
         || {
-            let (least, most) = (allowed.start().as_secs_f64(), allowed.end().as_secs());
+            let least = allowed.start().as_secs_f64();
+            let most = allowed.end().as_secs();
             invalid(field, format!("must be from {least} to {most}, not {seconds:?}"))
         },
     )

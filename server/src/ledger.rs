@@ -83,7 +83,9 @@ impl Ledger {
     pub fn flush(&self) {
         let mut unstored = self.unstored.lock();
         let gathered = std::mem::take(&mut *self.gathered.lock());
-        gathered.into_iter().for_each(|(key, amount)| *unstored.entry(key).or_default() += amount);
+        for (key, amount) in gathered {
+            *unstored.entry(key).or_default() += amount;
+        }
         match (!unstored.is_empty()).then(|| self.store.add_usage(&unstored)) {
             Some(Err(error)) => {
                 tracing::warn!(?error, "usage was not stored, and will be tried again")
@@ -105,8 +107,8 @@ impl Ledger {
         let (mut sums, mut bytes) = (BTreeMap::<Key, Amount>::new(), 0);
         let mut count = |mut key: Key, amount| {
             key.labels.retain(|label, _| request.by_labels.contains(label));
-            (key.hour, key.device) =
-                (key.hour * i64::from(request.by_hour), key.device * u32::from(request.by_device));
+            key.hour *= i64::from(request.by_hour);
+            key.device *= u32::from(request.by_device);
             if !sums.contains_key(&key) {
                 bytes += key.tenant.len() + row_bytes(&key.labels);
             }
@@ -144,8 +146,8 @@ mod tests {
 
     #[test]
     fn an_hour_keeps_only_so_many_sets_of_labels() {
-        let (mut labelled, set) =
-            (Labelled::default(), |run: u32| [("run".into(), format!("{run:053}"))].into());
+        let mut labelled = Labelled::default();
+        let set = |run: u32| [("run".into(), format!("{run:053}"))].into();
         assert_eq!((0..9000).filter(|&run| labelled.admit(0, &set(run))).count(), 8192);
         assert!(labelled.admit(0, &set(1)) && labelled.admit(HOUR, &set(8999)));
     }

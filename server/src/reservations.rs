@@ -89,7 +89,8 @@ impl Drop for InLine<'_> {
 impl Claim {
     /// Refuses what no amount of waiting would bring.
     pub async fn check_possible(&self) -> Result<()> {
-        let (requested, devices) = (self.bytes, self.devices.clone());
+        let requested = self.bytes;
+        let devices = self.devices.clone();
         let mut most = devices
             .iter()
             .map(|device| device.capacity_bytes.load(Ordering::Relaxed))
@@ -150,9 +151,11 @@ impl Reservations {
         claim: &Claim,
         device: &ServedDevice,
     ) -> Result<std::result::Result<Account, Waiting>> {
-        let (tenant, hardware, bytes) =
-            (claim.tenant.number, device.description.hardware(), claim.bytes);
-        let (mut ahead, mut own_quota_is_short) = (0, false);
+        let tenant = claim.tenant.number;
+        let hardware = device.description.hardware();
+        let bytes = claim.bytes;
+        let mut ahead = 0;
+        let mut own_quota_is_short = false;
         for entry in self.line.lock().range(..claim.rank).map(|(_, entry)| entry) {
             ahead += usize::from(!entry.is_over_quota && entry.hardware.contains(&hardware));
             own_quota_is_short |= entry.is_over_quota && entry.tenant == tenant;

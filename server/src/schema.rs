@@ -39,9 +39,9 @@ impl Schema {
     fn read() -> Self {
         let mut schema = Self::default();
         for file in FileDescriptorSet::decode(remgpu_proto::DESCRIPTORS).unwrap_or_default().file {
-            file.message_type
-                .iter()
-                .for_each(|message| schema.add(&format!(".{}", file.package()), message));
+            for message in file.message_type.iter() {
+                schema.add(&format!(".{}", file.package()), message);
+            }
             for (service, method) in file
                 .service
                 .iter()
@@ -63,7 +63,9 @@ impl Schema {
 
     fn add(&mut self, scope: &str, message: &DescriptorProto) {
         let name = format!("{scope}.{}", message.name());
-        message.nested_type.iter().for_each(|nested| self.add(&name, nested));
+        for nested in message.nested_type.iter() {
+            self.add(&name, nested);
+        }
         let fields = message.field.iter().filter_map(|field| {
             let is_list = field.label() == Label::Repeated;
             let matters = field.r#type() == Type::Message

@@ -23,8 +23,8 @@ impl Server {
     pub fn start(config: Config) -> io::Result<Self> {
         config.check().map_err(io::Error::other)?;
         let sockets = Sockets::bind(&config)?;
-        let (address, metrics_address) =
-            (sockets.address, sockets.metrics.as_ref().map(TcpListener::local_addr).transpose()?);
+        let address = sockets.address;
+        let metrics_address = sockets.metrics.as_ref().map(TcpListener::local_addr).transpose()?;
         let node = Arc::new(Node::open(&config, address)?);
         let server = Self { address, grace: Duration::ZERO, network: Network::start(&node)?, node };
         {
@@ -70,7 +70,9 @@ impl Server {
 impl Drop for Server {
     fn drop(&mut self) {
         let (done, finished) = mpsc::channel();
-        let (node, grace, control) = (self.node.clone(), self.grace, self.network.control());
+        let node = self.node.clone();
+        let grace = self.grace;
+        let control = self.network.control();
         self.network.handle().spawn(async move {
             control.clone().fail_health().await;
             node.jobs.stopping.cancel();
@@ -82,9 +84,13 @@ impl Drop for Server {
         let _ = finished.recv();
         self.node.gather_usage();
         self.node.contexts.ledger.flush();
-        self.node.traces.iter().for_each(|traces| traces.stop());
+        if let Some(traces) = &self.node.traces {
+            traces.stop();
+        }
         self.node.workers.stop();
-        self.node.devices.iter().for_each(|device| device.lanes.stop());
+        for device in self.node.devices.iter() {
+            device.lanes.stop();
+        }
         tracing::info!("stopped");
     }
 }

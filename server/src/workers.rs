@@ -142,7 +142,8 @@ impl Workers {
     pub async fn take(self: &Arc<Self>, device: &Arc<ServedDevice>) -> Result<Arc<Isolate>> {
         self.check_offered()?;
         let warm = self.state.lock().warm_on(device).ready.pop();
-        let (workers, wanted) = (self.clone(), device.clone());
+        let workers = self.clone();
+        let wanted = device.clone();
         let taken = match warm {
             Some(isolate) => Ok(isolate),
             None => {
@@ -221,7 +222,8 @@ impl Workers {
         if std::mem::replace(&mut self.state.lock().warm_on(device).is_refilling, true) {
             return;
         }
-        let (workers, refilled) = (self.clone(), device.clone());
+        let workers = self.clone();
+        let refilled = device.clone();
         let refill = move || {
             thread::sleep(REFILL_DELAY);
             while workers.fill(&refilled).is_err() {

@@ -59,13 +59,19 @@ impl Connections {
                 "the limit on open files allows fewer connections than max_connections"
             );
         }
-        let (known, opened, strangers) = Default::default();
-        Arc::new(Self { most_known, most_strangers, known, opened, strangers })
+        Arc::new(Self {
+            most_known,
+            most_strangers,
+            known: AtomicUsize::default(),
+            opened: AtomicU64::default(),
+            strangers: Mutex::default(),
+        })
     }
 
     pub fn admit(self: &Arc<Self>) -> Arc<ConnectionState> {
-        let (number, must_close, mut strangers) =
-            (self.opened.fetch_add(1, SeqCst), CancellationToken::new(), self.strangers.lock());
+        let number = self.opened.fetch_add(1, SeqCst);
+        let must_close = CancellationToken::new();
+        let mut strangers = self.strangers.lock();
         if strangers.len() >= self.most_strangers {
             strangers.pop_first().inspect(|(_, oldest)| oldest.cancel());
         }
@@ -83,7 +89,8 @@ impl Connections {
 impl ConnectionState {
     /// Counts the connection, if that has not been done.
     pub(super) fn used_by(&self, tenant: &Tenant) -> Result<()> {
-        let (all, mut counted) = (&self.all, self.counted.lock());
+        let all = &self.all;
+        let mut counted = self.counted.lock();
         if counted.is_none() {
             let charge = tenant.connections.charge(1).or_failure()?;
             let taken = all.known.fetch_update(SeqCst, SeqCst, |known| {

@@ -83,7 +83,8 @@ impl Service<Request<Body>> for Guard {
     }
 
     fn call(&mut self, mut request: Request<Body>) -> Self::Future {
-        let (path, method) = (request.uri().path(), Method::at(request.uri().path()));
+        let path = request.uri().path();
+        let method = Method::at(request.uri().path());
         let is_reflection = ["/grpc.reflection.v1.", "/grpc.reflection.v1alpha."]
             .iter()
             .any(|package| path.starts_with(package));
@@ -112,8 +113,8 @@ impl Service<Request<Body>> for Guard {
         let payer = method.map(|method| (method, tenant.call_bytes.clone(), held.clone()));
         let mut request = request.map(|body| intake::checked(body, MAX_MESSAGE_BYTES, payer));
         request.extensions_mut().insert(tenant);
-        let (answer, mut revoked) =
-            (self.routes.call(request), Box::pin(revoked.cancelled_owned()));
+        let answer = self.routes.call(request);
+        let mut revoked = Box::pin(revoked.cancelled_owned());
         Box::pin(async move {
             let response = tokio::select! {
                 biased;

@@ -84,7 +84,8 @@ impl Intake {
         };
         charge(bytes)?;
         // An entry takes at least two bytes. A stream of commands charges for its own, if they wait.
-        let (is_first, may_be_vast) = (self.lasting.is_none(), bytes / 2 > limits::LIST_ENTRIES);
+        let is_first = self.lasting.is_none();
+        let may_be_vast = bytes / 2 > limits::LIST_ENTRIES;
         let is_kept = method.keeps_first_message() && is_first;
         if is_kept || may_be_vast && !method.is_bulk() {
             self.gather(self.left).await?;

@@ -48,8 +48,12 @@ pub struct Access {
 
 impl Access {
     pub fn new(devices: &Devices) -> Self {
-        let (tenants, credentials, acceptor) = Default::default();
-        Self { devices: devices.clone(), tenants, credentials, acceptor }
+        Self {
+            devices: devices.clone(),
+            tenants: Mutex::default(),
+            credentials: RwLock::default(),
+            acceptor: RwLock::default(),
+        }
     }
 
     /// Takes on a checked configuration's tenants and certificates, whole or not at all.
@@ -64,8 +68,8 @@ impl Access {
         let mut credentials = self.credentials.write();
         let mut old = std::mem::take(&mut *credentials);
         for (name, settings) in wanted {
-            let (tenant, anyone) =
-                (self.tenant(name), config.tenants.is_empty().then_some(Identity::Anyone));
+            let tenant = self.tenant(name);
+            let anyone = config.tenants.is_empty().then_some(Identity::Anyone);
             tenant.configure(Some(settings));
             for identity in
                 Identity::all_of(settings).filter_map(|(_, identity)| identity).chain(anyone)
@@ -78,11 +82,12 @@ impl Access {
                 credentials.entry(identity).or_insert(kept.unwrap_or_else(fresh));
             }
         }
-        old.values().for_each(|credential| credential.revoked.cancel());
-        self.tenants()
-            .iter()
-            .filter(|tenant| !wanted.contains_key(&tenant.name))
-            .for_each(|tenant| tenant.configure(None));
+        for credential in old.values() {
+            credential.revoked.cancel();
+        }
+        for tenant in self.tenants().iter().filter(|tenant| !wanted.contains_key(&tenant.name)) {
+            tenant.configure(None);
+        }
         *self.acceptor.write() = acceptor;
         Ok(())
     }

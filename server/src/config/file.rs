@@ -144,10 +144,12 @@ impl Sources<'_> {
 
     fn find(&self, key: &[String]) -> Option<usize> {
         let root = DeTable::parse(self.text).ok()?;
-        let (mut table, mut start) = (Some(root.get_ref()), None);
+        let mut table = Some(root.get_ref());
+        let mut start = None;
         for part in key {
             let (name, value) = table?.iter().find(|(name, _)| name.get_ref() == part)?;
-            (table, start) = (value.get_ref().as_table(), Some(name.span().start));
+            table = value.get_ref().as_table();
+            start = Some(name.span().start);
         }
         start
     }

@@ -240,17 +240,16 @@ impl Default for JobConfig {
 
 impl Default for TenantConfig {
     fn default() -> Self {
-        let (tokens, certificates, unix_users, devices, quota) = Default::default();
         Self {
-            tokens,
-            certificates,
-            unix_users,
+            tokens: Vec::default(),
+            certificates: Vec::default(),
+            unix_users: Vec::default(),
             admin: false,
             weight: 1,
-            devices,
+            devices: Vec::default(),
             kernels: true,
             max_running_jobs: 4,
-            quota,
+            quota: QuotaConfig::default(),
         }
     }
 }

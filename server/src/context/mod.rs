@@ -200,7 +200,9 @@ impl Context {
         self.backlog.close();
         self.session.wake();
         let (memory, transfers) = self.handles.lock().take_all();
-        transfers.iter().for_each(|transfer| transfer.abort(why.clone()));
+        for transfer in transfers.iter() {
+            transfer.abort(why.clone());
+        }
         if let Some(isolate) = &self.isolate {
             // A client that hears of a fault may close the context before the worker is gone.
             if let Some(fate) = isolate.worker.fate() {

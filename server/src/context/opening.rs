@@ -59,7 +59,8 @@ impl ContextOptions {
         device: &Arc<ServedDevice>,
         reserved: Option<Account>,
     ) -> Result<ContextResources> {
-        let (blas, counted) = (self.choose_blas(device)?, tenant.contexts.charge(1).or_failure()?);
+        let blas = self.choose_blas(device)?;
+        let counted = tenant.contexts.charge(1).or_failure()?;
         device.check_not_draining()?;
         let isolate = if self.is_isolated { Some(workers.take(device).await?) } else { None };
         let mut account = isolate

@@ -47,7 +47,8 @@ mod tests {
 
     #[test]
     fn a_receipt_that_is_dropped_closes_its_descriptor() {
-        let (receipts, (reader, writer)) = (Receipts::default(), std::io::pipe().unwrap());
+        let receipts = Receipts::default();
+        let (reader, writer) = std::io::pipe().unwrap();
         drop(receipts.keep(writer.into()));
         assert!(receipts.0.is_empty());
         assert_eq!(std::io::read_to_string(reader).unwrap(), "");

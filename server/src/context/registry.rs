@@ -93,7 +93,8 @@ impl Registry {
             tokio::spawn(self.clone().supervise(id.clone(), context.clone()));
         }
 
-        let (registry, watched) = (self.clone(), id.clone());
+        let registry = self.clone();
+        let watched = id.clone();
         tokio::spawn(async move {
             while let Some(left) = lease.checked_sub(activity.idle_for()) {
                 if tokio::time::timeout(left, activity.ended()).await.is_ok() {
@@ -167,7 +168,9 @@ impl Registry {
     pub async fn drain(&self, grace: Duration) {
         let deadline = *self.deadline.get_or_init(|| Instant::now() + grace);
         tracing::info!(contexts = self.open.len(), ?grace, "stopping");
-        self.open.iter().for_each(|context| context.session.wake());
+        for context in self.open.iter() {
+            context.session.wake();
+        }
         let is_in_use = |context: &Context| {
             context.job.is_some() || context.activity.is_running() || context.session.is_attached()
         };
@@ -183,7 +186,9 @@ impl Registry {
         let mut in_order = self.ended_in_order.lock();
         in_order.push_front(id.into());
         let kept = in_order.len().min(REMEMBERED);
-        in_order.drain(kept..).for_each(|oldest| drop(self.ended.remove(&oldest)));
+        for oldest in in_order.drain(kept..) {
+            drop(self.ended.remove(&oldest));
+        }
     }
 
     fn absent(&self, id: &str, asking: Option<&Tenant>) -> Failure {

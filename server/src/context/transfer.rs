@@ -121,7 +121,8 @@ impl Transfer {
     fn conclude(&self, outcome: Result<()>) -> Result<()> {
         let mut state = self.state.lock();
         let outcome = state.outcome.get_or_insert(outcome).clone();
-        let (region, is_still) = (state.region.take(), state.chunks_moving == 0);
+        let region = state.region.take();
+        let is_still = state.chunks_moving == 0;
         drop((state, region));
         if is_still {
             self.gate.open(outcome.clone());
@@ -134,7 +135,8 @@ impl Transfer {
         let region = {
             let mut state = self.state.lock();
             let region = usable(&state)?.clone();
-            (state.chunks_moving, state.is_stalled) = (state.chunks_moving + 1, false);
+            state.chunks_moving += 1;
+            state.is_stalled = false;
             region
         };
         let moved = chunk(&region);

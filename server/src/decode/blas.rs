@@ -63,7 +63,8 @@ impl Admission<'_> {
     }
 
     pub(super) fn dot(&self, request: v1::DotRequest) -> Result<Work> {
-        let (vectors, result) = (self.pair(request.x, request.y)?, self.result(request.result)?);
+        let vectors = self.pair(request.x, request.y)?;
+        let result = self.result(request.result)?;
         let op = Op::dot(request.n, vectors, request.conjugate, result);
         numeric(op, |parts| v1::DotResponse { value: element(parts) })
     }
@@ -109,18 +110,14 @@ impl Admission<'_> {
     }
 
     pub(super) fn multiply(&self, request: v1::MultiplyRequest) -> Result<Work> {
-        let (vectors, result) = (
-            self.pair(request.x, request.y)?,
-            self.vector("result", request.result.or(request.x))?,
-        );
+        let vectors = self.pair(request.x, request.y)?;
+        let result = self.vector("result", request.result.or(request.x))?;
         plain(Op::multiply(request.n, vectors, result), v1::MultiplyResponse {})
     }
 
     pub(super) fn divide(&self, request: v1::DivideRequest) -> Result<Work> {
-        let (vectors, result) = (
-            self.pair(request.x, request.y)?,
-            self.vector("result", request.result.or(request.x))?,
-        );
+        let vectors = self.pair(request.x, request.y)?;
+        let result = self.vector("result", request.result.or(request.x))?;
         plain(Op::divide(request.n, vectors, result), v1::DivideResponse {})
     }
 
@@ -139,10 +136,8 @@ impl Admission<'_> {
             Ok(v1::Operator::Unspecified) => return Err(missing("operator")),
             _ => return Err(invalid("operator", "is not one that this server knows")),
         };
-        let (a, b) = (
-            self.scalar("a", request.a)?,
-            request.b.map(|b| self.scalar("b", Some(b))).transpose()?,
-        );
+        let a = self.scalar("a", request.a)?;
+        let b = request.b.map(|b| self.scalar("b", Some(b))).transpose()?;
         plain(
             Op::calculate(operator, a, b, self.element("result", request.result)?),
             v1::CalculateResponse {},

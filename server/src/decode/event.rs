@@ -12,7 +12,8 @@ use crate::schedule::Work;
 
 impl Admission<'_> {
     pub(super) fn record_event(&mut self, request: v1::RecordEventRequest) -> Result<Work> {
-        let (event, queue) = (Arc::new(Event::default()), self.own_queue()?.clone());
+        let event = Arc::new(Event::default());
+        let queue = self.own_queue()?.clone();
         let handle = self.handles.events.insert(request.handle, event.clone())?;
         let work = Work::plain(None, v1::RecordEventResponse { handle }).awaited();
         Ok(work.always_answered_if(request.handle == 0).then(move |outcome| {

@@ -40,9 +40,10 @@ impl Admission<'_> {
         let (checked, allocate) =
             remgpu_engine::Graph::new(ops, options, self.context.device.engine.description())
                 .or_failure()?;
-        let (operations, graph) =
-            (Some(checked.operation_count() as u64), Graph::new(checked, counted));
-        let (created, handle) = (graph.created.clone(), self.handles.graphs.insert(chosen, graph)?);
+        let operations = Some(checked.operation_count() as u64);
+        let graph = Graph::new(checked, counted);
+        let created = graph.created.clone();
+        let handle = self.handles.graphs.insert(chosen, graph)?;
         let work = Work::plain(Some(allocate), v1::CreateGraphResponse { handle, operations });
         Ok(work.always_answered_if(chosen == 0).then(move |outcome| created.open(outcome)))
     }

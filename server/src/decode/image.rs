@@ -22,20 +22,20 @@ impl Admission<'_> {
     }
 
     pub(super) fn create_image(&mut self, request: v1::CreateImageRequest) -> Result<Work> {
-        let (worker, v1::ImageFormat { order, r#type }) =
-            (&self.isolate()?.worker, required("format", request.format)?);
+        let worker = &self.isolate()?.worker;
+        let v1::ImageFormat { order, r#type } = required("format", request.format)?;
         let format =
             ImageFormat { order: order.cast_unsigned(), channel_type: r#type.cast_unsigned() };
-        let (shape, access) = (
-            ImageShape { format, width: request.width, height: request.height },
-            operands::access(request.access)?,
-        );
+        let shape = ImageShape { format, width: request.width, height: request.height };
+        let access = operands::access(request.access)?;
         let (image, op) =
             Op::allocate_image(worker, &self.context.account, shape, access).or_failure()?;
-        let (description, allocated) = (describe::image(&image), Arc::new(Gate::default()));
+        let description = describe::image(&image);
+        let allocated = Arc::new(Gate::default());
         let handle = self.handles.images.insert(request.handle, (image, allocated.clone()))?;
 
-        let (context, image) = (self.context.clone(), Some(v1::Image { handle, ..description }));
+        let context = self.context.clone();
+        let image = Some(v1::Image { handle, ..description });
         let work = Work::plain(Some(op), v1::CreateImageResponse { image });
         Ok(work
             .always_answered_if(request.handle == 0)

@@ -55,8 +55,8 @@ impl Admission<'_> {
 
     pub(super) fn build_program(&self, request: v1::BuildProgramRequest) -> Result<Work> {
         let v1::BuildProgramRequest { program: handle, options, timeout_seconds, .. } = request;
-        let (isolate, program) =
-            (self.isolate()?.clone(), self.handles.programs.get(handle)?.clone());
+        let isolate = self.isolate()?.clone();
+        let program = self.handles.programs.get(handle)?.clone();
         let timeout = timeout(timeout_seconds, Duration::MAX, isolate.config.max_build_time)?;
         limits::check(
             "bytes of build options",
@@ -94,8 +94,8 @@ impl Admission<'_> {
     }
 
     pub(super) fn get_program(&self, request: v1::GetProgramRequest) -> Result<Work> {
-        let (handle, program) =
-            (request.program, self.handles.programs.get(request.program)?.clone());
+        let handle = request.program;
+        let program = self.handles.programs.get(request.program)?.clone();
         Ok(Work::with_result(None, move |_| {
             Ok(v1::GetProgramResponse { program: Some(program.describe(handle)) })
         }))

@@ -17,7 +17,8 @@ use crate::tenant::Name;
 
 impl Admission<'_> {
     pub(super) fn memory_info(&self, request: v1::GetMemoryInfoRequest) -> Result<Work> {
-        let (context, location) = (self.context.clone(), operands::location(request.location)?);
+        let context = self.context.clone();
+        let location = operands::location(request.location)?;
         Ok(Work::with_result(None, move |_| context.memory_info(location)))
     }
 
@@ -59,13 +60,15 @@ impl Admission<'_> {
 
     /// Happens in its turn, so the buffer has what earlier commands put there.
     pub(super) fn publish(&self, request: v1::PublishBufferRequest) -> Result<Work> {
-        let (name, buffer) = (self.name(request.name)?, self.buffer(request.buffer)?.clone());
+        let name = self.name(request.name)?;
+        let buffer = self.buffer(request.buffer)?.clone();
         let retention = |seconds| {
             duration("retention_seconds", seconds, Duration::from_millis(100)..=LONGEST_RETENTION)
         };
         let retention = request.retention_seconds.map_or(Ok(DEFAULT_RETENTION), retention)?;
-        let (context, timers, device) =
-            (self.context.clone(), Handle::current(), name.device as usize);
+        let context = self.context.clone();
+        let timers = Handle::current();
+        let device = name.device as usize;
         // What a worker holds ends with its context, and its kernels could still write it.
         let copy =
             buffer.is_in_worker().then(|| Op::duplicate(&context.tenant.accounts[device], &buffer));
@@ -106,7 +109,8 @@ impl Admission<'_> {
         &self,
         request: v1::DeletePublishedBufferRequest,
     ) -> Result<Work> {
-        let (tenant, name) = (self.context.tenant.clone(), self.name(request.name)?);
+        let tenant = self.context.tenant.clone();
+        let name = self.name(request.name)?;
         Ok(Work::with_result(None, move |_| {
             tenant.delete(&name).map(|()| v1::DeletePublishedBufferResponse {})
         }))

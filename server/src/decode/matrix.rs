@@ -233,8 +233,8 @@ impl Admission<'_> {
 
     pub(super) fn trmm(&self, request: v1::TrmmRequest) -> Result<Work> {
         let v1::TrmmRequest { fill, operation, diagonal, alpha, a, b, .. } = request;
-        let (triangle, matrices) =
-            (triangle(fill, operation, diagonal)?, [self.matrix("a", a)?, self.matrix("b", b)?]);
+        let triangle = triangle(fill, operation, diagonal)?;
+        let matrices = [self.matrix("a", a)?, self.matrix("b", b)?];
         plain(
             self.routines()?.triangular(
                 false,
@@ -249,8 +249,8 @@ impl Admission<'_> {
 
     pub(super) fn trsm(&self, request: v1::TrsmRequest) -> Result<Work> {
         let v1::TrsmRequest { fill, operation, diagonal, alpha, a, b, .. } = request;
-        let (triangle, matrices) =
-            (triangle(fill, operation, diagonal)?, [self.matrix("a", a)?, self.matrix("b", b)?]);
+        let triangle = triangle(fill, operation, diagonal)?;
+        let matrices = [self.matrix("a", a)?, self.matrix("b", b)?];
         plain(
             self.routines()?.triangular(
                 true,
@@ -271,10 +271,10 @@ impl Admission<'_> {
             atomics,
             &[(v1::AtomicsMode::NotAllowed, false), (v1::AtomicsMode::Allowed, true)],
         )?;
-        let (math, modes) =
-            (choice("math", math, &MATH_MODES)?, &mut *self.own_queue()?.modes.lock());
-        (modes.math, modes.allows_atomics) =
-            (math.unwrap_or(modes.math), atomics.unwrap_or(modes.allows_atomics));
+        let math = choice("math", math, &MATH_MODES)?;
+        let modes = &mut *self.own_queue()?.modes.lock();
+        modes.math = math.unwrap_or(modes.math);
+        modes.allows_atomics = atomics.unwrap_or(modes.allows_atomics);
         Ok(Work::plain(None, v1::SetBlasModesResponse {}).in_role(Role::Unskippable))
     }
 

@@ -16,7 +16,8 @@ impl Admission<'_> {
     pub(super) fn allocate(&mut self, request: v1::AllocateRequest) -> Result<Work> {
         let data_type = operands::data_type(request.r#type)?;
         let data = inline_data(data_type, request.data, &request.values)?;
-        let (account, location) = (&self.context.account, operands::location(request.location)?);
+        let account = &self.context.account;
+        let location = operands::location(request.location)?;
         let (mut buffer, op) =
             Op::allocate(account, location, data_type, &request.shape, data).or_failure()?;
         buffer.kernel_access = operands::access(request.access)?;
@@ -26,7 +27,8 @@ impl Admission<'_> {
     }
 
     pub(super) fn import_memory(&mut self, request: v1::ImportMemoryRequest) -> Result<Work> {
-        let (context, data_type) = (self.context, operands::data_type(request.r#type)?);
+        let context = self.context;
+        let data_type = operands::data_type(request.r#type)?;
         if request.shape.is_empty() {
             return Err(missing("shape"));
         }
@@ -52,7 +54,8 @@ impl Admission<'_> {
             .handles
             .buffers
             .insert(handle, BufferEntry::new(buffer, self.queue_id, allocated.clone()))?;
-        let (handle, context) = (description.handle, self.context.clone());
+        let handle = description.handle;
+        let context = self.context.clone();
         Ok(Work::plain(Some(op), respond(Some(description))).then(move |outcome| {
             if outcome.is_err() {
                 context.handles.lock().buffers.withdraw(handle, &allocated);
@@ -98,8 +101,8 @@ impl Admission<'_> {
     pub(super) fn read(&self, request: v1::ReadRequest) -> Result<Work> {
         let v1::ReadRequest { buffer, offset, count, raw, .. } = request;
         let buffer = self.buffer(buffer)?;
-        let (data_type, op) =
-            (buffer.data_type(), Op::read(Range { buffer, offset, count }).or_failure()?);
+        let data_type = buffer.data_type();
+        let op = Op::read(Range { buffer, offset, count }).or_failure()?;
         let bytes =
             if raw { op.answer_bytes() } else { op.answer_bytes() / data_type.real().size() * 8 };
         let what = "bytes in one Read (Download takes any size)";
@@ -141,8 +144,8 @@ impl Admission<'_> {
         let to = self.element("destination", request.destination)?;
         match self.foreign.as_ref().and_then(|found| found.as_ref().ok()) {
             Some((owner, _)) if from.buffer.is_in_worker() => {
-                let (regions, lanes) =
-                    (Op::copied_regions(from, to).or_failure()?, owner.lanes().clone());
+                let regions = Op::copied_regions(from, to).or_failure()?;
+                let lanes = owner.lanes().clone();
                 Ok(self.copy_aside(regions, lanes))
             }
             _ => Ok(Work::plain(
@@ -154,7 +157,8 @@ impl Admission<'_> {
 
     /// A worker may stall, so no lane but its own waits on it.
     fn copy_aside(&mut self, [from, to]: [Region; 2], source_lanes: Arc<Lanes>) -> Work {
-        let (copied, runtime) = (Arc::new(Gate::default()), tokio::runtime::Handle::current());
+        let copied = Arc::new(Gate::default());
+        let runtime = tokio::runtime::Handle::current();
         let gate = copied.clone();
         let begin = Work::nothing().awaited().timed(Timing::Timed).then(move |earlier| {
             runtime.spawn(async move {
@@ -171,7 +175,8 @@ impl Admission<'_> {
     }
 
     pub(super) fn begin_transfer(&mut self, request: v1::BeginTransferRequest) -> Result<Work> {
-        let (direction, range) = (request.direction(), self.range("range", request.range)?);
+        let direction = request.direction();
+        let range = self.range("range", request.range)?;
         let region = match direction {
             Direction::Upload => Region::destination(range).or_failure()?,
             Direction::Download => Region::source(range).or_failure()?,
@@ -181,7 +186,8 @@ impl Admission<'_> {
         let ticket = self.handles.transfers.insert(0, transfer.clone())?;
         self.placement = Placement::Holding(transfer.gate.clone());
 
-        let (context, watched) = (self.context.clone(), transfer.clone());
+        let context = self.context.clone();
+        let watched = transfer.clone();
         tokio::spawn(async move {
             if watched.stalls().await {
                 drop(context.end_transfer(ticket));

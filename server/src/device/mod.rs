@@ -72,10 +72,8 @@ impl ServedDevice {
     /// What is free and what clients hold: the total, less what the server and other processes
     /// take. May block.
     pub fn measure_capacity(&self) -> u64 {
-        let (free, held) = (
-            self.engine.memory(Location::Device).ok().and_then(|(free, _)| free),
-            self.engine.counters(Location::Device, None),
-        );
+        let free = self.engine.memory(Location::Device).ok().and_then(|(free, _)| free);
+        let held = self.engine.counters(Location::Device, None);
         let total = self.description.total_memory_bytes;
         let now = free.map_or(total, |free| total.min(free + held.alloc_bytes + held.worker_bytes));
         self.capacity_bytes.fetch_max(now, Ordering::Relaxed).max(now)
@@ -99,7 +97,8 @@ pub fn serve(
                 ),
             };
         let description = describe::device::fixed(index, first, engine.description(), can_isolate);
-        let (name, toolkit) = (&description.name, &description.toolkit);
+        let name = &description.name;
+        let toolkit = &description.toolkit;
         match Lanes::start(&engine, LANES) {
             Ok(lanes) => {
                 tracing::info!(index, name, toolkit, "serving a device");
@@ -118,7 +117,9 @@ pub fn serve(
     }
     if !devices.iter().any(|device| device.description.r#type() == v1::DeviceType::Gpu) {
         if require_gpu || devices.is_empty() {
-            devices.iter().for_each(|device| device.lanes.stop());
+            for device in devices.iter() {
+                device.lanes.stop();
+            }
             let wanted = if require_gpu {
                 "a GPU is required, but there is none"
             } else {

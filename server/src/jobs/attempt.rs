@@ -44,7 +44,8 @@ pub(super) async fn run(
     let mut start = 0;
     for &(buffer, element, bytes) in &plan.streamed {
         for (done, part) in parts(bytes) {
-            let (store, id) = (store.clone(), id.clone());
+            let store = store.clone();
+            let id = id.clone();
             let data =
                 off_thread(move || Ok(store.read(&id, Part::Inputs, start + done, part)?)).await?;
             commands

@@ -106,14 +106,17 @@ impl Jobs {
         })?;
         // All are in line before any has its turn, so that priorities hold.
         unended.into_iter().try_for_each(|(tenant, job)| self.enqueue(tenant, job))?;
-        self.host.access.tenants().iter().for_each(|tenant| self.admit(tenant));
+        for tenant in self.host.access.tenants() {
+            self.admit(&tenant);
+        }
         Ok(())
     }
 
     fn enqueue(self: &Arc<Self>, tenant: Arc<Tenant>, job: v1::Job) -> Result<()> {
         let submitted =
             job.submitted.and_then(|time| time.try_into().ok()).unwrap_or(SystemTime::UNIX_EPOCH);
-        let (id, rank) = (job.id.clone(), Rank::new(submitted, job.priority)?);
+        let id = job.id.clone();
+        let rank = Rank::new(submitted, job.priority)?;
         let job = Mutex::new(v1::Job { state: JobState::Queued.into(), ..job });
         let active = Arc::new(ActiveJob {
             tenant,
@@ -148,11 +151,9 @@ impl Jobs {
     fn retire(&self, active: &ActiveJob, job: &v1::Job) {
         let mut state = self.state.lock();
         state.active.remove(&job.id);
-        state
-            .charges
-            .get_mut(&job.id)
-            .into_iter()
-            .for_each(|charge| charge.reduce_to(job.stored_bytes));
+        if let Some(charge) = state.charges.get_mut(&job.id) {
+            charge.reduce_to(job.stored_bytes);
+        }
         let line = state.lines.entry(active.tenant.number).or_default();
         line.waiting.remove(&active.rank);
         line.admitted.remove(&active.rank);
@@ -176,7 +177,8 @@ impl Jobs {
     fn current(&self, id: &str) -> Option<v1::Job> {
         let state = self.state.lock();
         let active = state.active.get(id)?;
-        let (mut job, line) = (active.job.lock().clone(), state.lines.get(&active.tenant.number)?);
+        let mut job = active.job.lock().clone();
+        let line = state.lines.get(&active.tenant.number)?;
         if job.state() == JobState::Queued {
             let is_queued = |other: &&Arc<ActiveJob>| other.job.lock().state() == JobState::Queued;
             let admitted = line.admitted.iter().filter(|&(rank, _)| {

@@ -50,8 +50,8 @@ impl Buffers {
             ));
         }
         let data_type = decode::data_type(*r#type)?;
-        let (element, given) =
-            (data_type.size(), data.len() as u64 + values.len() as u64 * data_type.real().size());
+        let element = data_type.size();
+        let given = data.len() as u64 + values.len() as u64 * data_type.real().size();
         let shape =
             if shape.is_empty() && given > 0 { vec![given / element] } else { shape.clone() };
         if !(1..=4).contains(&shape.len()) {

@@ -18,7 +18,8 @@ fn unknown() -> Failure {
 
 impl Jobs {
     pub async fn get(&self, caller: &Tenant, id: &str) -> Result<v1::Job> {
-        let (store, wanted) = (self.store.clone(), id.to_owned());
+        let store = self.store.clone();
+        let wanted = id.to_owned();
         let found = match self.current(id) {
             _ if id.is_empty() => return Err(missing("id")),
             None => off_thread(move || Ok(store.job(&wanted)?)).await?,
@@ -34,7 +35,8 @@ impl Jobs {
         caller: &Tenant,
         request: v1::ListJobsRequest,
     ) -> Result<v1::ListJobsResponse> {
-        let (store, tenant) = (self.store.clone(), caller.scope(&request.tenant)?);
+        let store = self.store.clone();
+        let tenant = caller.scope(&request.tenant)?;
         if !request.idempotency_key.is_empty() {
             let name = caller.name.clone();
             let found =
@@ -90,8 +92,8 @@ impl Jobs {
 
     /// Deletes the jobs whose retention has run out.
     pub async fn expire(&self) -> Result<()> {
-        let (store, oldest) =
-            (self.store.clone(), Timestamp::from(SystemTime::now() - self.config.retention));
+        let store = self.store.clone();
+        let oldest = Timestamp::from(SystemTime::now() - self.config.retention);
         for id in off_thread(move || Ok(store.ended_before(oldest.seconds)?)).await? {
             self.forget(&id).await?;
         }
@@ -99,7 +101,9 @@ impl Jobs {
     }
 
     async fn forget(&self, id: &str) -> Result<()> {
-        let (store, state, id) = (self.store.clone(), self.state.clone(), id.to_owned());
+        let store = self.store.clone();
+        let state = self.state.clone();
+        let id = id.to_owned();
         // Both or neither, even if the caller goes meanwhile.
         off_thread(move || {
             store.delete(&id)?;

@@ -30,10 +30,13 @@ pub async fn submit(
 ) -> std::result::Result<v1::SubmitJobResponse, Status> {
     let first = messages.message().await?.ok_or_else(|| missing("spec"))?;
     let spec = required("spec", first.spec)?;
-    let (plan, store) = (Plan::of(&spec)?, jobs.store.clone());
+    let plan = Plan::of(&spec)?;
+    let store = jobs.store.clone();
 
     // A repeat needs no room, and must be answered even where a new job would be refused.
-    let (name, key, lookup) = (tenant.name.clone(), spec.idempotency_key.clone(), store.clone());
+    let name = tenant.name.clone();
+    let key = spec.idempotency_key.clone();
+    let lookup = store.clone();
     if let Some((earlier, known)) = off_thread(move || Ok(lookup.job_by_key(&name, &key)?)).await? {
         let (digest, _) = receive(&spec, &plan, first.data, &mut messages, None).await?;
         return Ok(repeated(&jobs, earlier, digest == known)?);
@@ -41,8 +44,10 @@ pub async fn submit(
 
     let job = accept(&jobs, &tenant, &spec, &plan).await?;
     let charge = tenant.job_data.charge(job.stored_bytes).or_failure()?;
-    let (id, stored_bytes, has_inputs, files) =
-        (job.id.clone(), job.stored_bytes, plan.input_bytes() > 0, store.clone());
+    let id = job.id.clone();
+    let stored_bytes = job.stored_bytes;
+    let has_inputs = plan.input_bytes() > 0;
+    let files = store.clone();
     let create = move || {
         files
             .check_room(stored_bytes)
@@ -104,8 +109,8 @@ async fn accept(jobs: &Jobs, tenant: &Arc<Tenant>, spec: &JobSpec, plan: &Plan) 
             duration("deadline_seconds", seconds, Duration::from_millis(1)..=LONGEST_DEADLINE)
         })
         .transpose()?;
-    let (devices, rank) =
-        (plan.devices(&jobs.host, tenant, spec)?, Rank::new(SystemTime::now(), spec.priority)?);
+    let devices = plan.devices(&jobs.host, tenant, spec)?;
+    let rank = Rank::new(SystemTime::now(), spec.priority)?;
     let worker =
         if plan.options.is_isolated { jobs.host.workers.usual_overhead(&devices[0]) } else { 0 };
     Claim {
@@ -151,7 +156,9 @@ async fn receive(
     messages: &mut Streaming<SubmitJobRequest>,
     file: Option<Writer>,
 ) -> std::result::Result<(Vec<u8>, Option<Writer>), Status> {
-    let (declared, mut received, mut next) = (plan.input_bytes(), 0, Some(first));
+    let declared = plan.input_bytes();
+    let mut received = 0;
+    let mut next = Some(first);
     let mut sink = (Sha256::new_with_prefix(spec.encode_length_delimited_to_vec()), file);
     while let Some(data) = next {
         received += data.len() as u64;

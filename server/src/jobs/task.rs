@@ -46,14 +46,17 @@ pub(super) async fn run(jobs: Arc<Jobs>, active: Arc<ActiveJob>) {
 impl JobTask {
     async fn run(&mut self) -> Result<attempt::Products> {
         use ErrorReason::*;
-        let (jobs, active) = (self.jobs.clone(), self.active.clone());
+        let jobs = self.jobs.clone();
+        let active = self.active.clone();
         let stop = &jobs.stopping;
         stop.run_until_cancelled(active.has_turn.notified()).await.ok_or_else(stopping)?;
-        let (store, id) = (jobs.store.clone(), active.job.lock().id.clone());
+        let store = jobs.store.clone();
+        let id = active.job.lock().id.clone();
         let spec = off_thread(move || Ok(store.spec(&id)?)).await?;
         let plan = Plan::of(&spec)?;
         loop {
-            let (attempts, most) = (active.job.lock().attempts, jobs.config.max_attempts);
+            let attempts = active.job.lock().attempts;
+            let most = jobs.config.max_attempts;
             if attempts >= most {
                 let message = format!(
                     "the job was started {attempts} times, and a crash of the server, its worker or its device ended each"
@@ -63,8 +66,9 @@ impl JobTask {
             let context =
                 stop.run_until_cancelled(self.open(&spec, &plan)).await.ok_or_else(stopping)??;
             let started = self.store(|job| {
-                (job.attempts, job.device, job.started) =
-                    (attempts + 1, context.device.description.index, now());
+                job.attempts = attempts + 1;
+                job.device = context.device.description.index;
+                job.started = now();
                 job.waiting_for.clear();
                 job.set_state(JobState::Running);
             });
@@ -118,8 +122,10 @@ impl JobTask {
     }
 
     async fn try_open(&mut self, spec: &JobSpec, plan: &Plan) -> Result<Arc<Context>> {
-        let (jobs, ActiveJob { tenant, rank, job, .. }) = (&self.jobs, &*self.active);
-        let (store, output_bytes) = (jobs.store.clone(), plan.output_bytes());
+        let jobs = &self.jobs;
+        let ActiveJob { tenant, rank, job, .. } = &*self.active;
+        let store = jobs.store.clone();
+        let output_bytes = plan.output_bytes();
         off_thread(move || Ok(store.check_room_for_outputs(output_bytes)?)).await?;
         let mut devices = plan.devices(&jobs.host, tenant, spec)?;
         if devices.iter().any(|device| device.check_not_draining().is_ok()) {
@@ -159,7 +165,8 @@ impl JobTask {
 
     /// Makes a change, which nobody sees until it is on disk.
     async fn store(&self, change: impl FnOnce(&mut v1::Job)) -> Result<()> {
-        let (mut job, store) = (self.active.job.lock().clone(), self.jobs.store.clone());
+        let mut job = self.active.job.lock().clone();
+        let store = self.jobs.store.clone();
         change(&mut job);
         // Even if this future is dropped, the write must come before the next one.
         let turn = self.active.writing.clone().lock_owned().await;
@@ -184,8 +191,10 @@ impl JobTask {
             Err(failure) => (JobState::Failed, Some(failure), Vec::new(), None),
         };
         let finish = |job: &mut v1::Job| {
-            (job.state, job.ended, job.failure, job.results) =
-                (state.into(), now(), failure.clone(), results.clone());
+            job.state = state.into();
+            job.ended = now();
+            job.failure = failure.clone();
+            job.results = results.clone();
             job.waiting_for.clear();
             job.outputs.retain(|_| state == JobState::Succeeded);
             let kept = RECORD_BYTES
@@ -213,7 +222,9 @@ impl JobTask {
         }
         let job = self.active.job.lock().clone();
         COUNTERS.job_ended(&job.tenant, state);
-        failure.iter().for_each(|failure| COUNTERS.error(failure));
+        if let Some(failure) = &failure {
+            COUNTERS.error(failure);
+        }
         tracing::info!(job = job.id, tenant = job.tenant, state = ?job.state(), "job ended");
         job
     }

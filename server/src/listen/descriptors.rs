@@ -31,8 +31,8 @@ pub(super) async fn take(mut socket: UnixStream, receipts: &Receipts) -> io::Res
 }
 
 fn receive(socket: &UnixStream) -> io::Result<Option<OwnedFd>> {
-    let (mut preface, mut space) =
-        ([0; DESCRIPTOR_PREFACE.len()], [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))]);
+    let mut preface = [0; DESCRIPTOR_PREFACE.len()];
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut control = RecvAncillaryBuffer::new(&mut space);
     recvmsg(socket, &mut [IoSliceMut::new(&mut preface)], &mut control, RecvFlags::CMSG_CLOEXEC)?;
     let file = control.drain().find_map(|message| match message {

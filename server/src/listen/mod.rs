@@ -51,10 +51,11 @@ impl Network {
         let guard = Guard::new(node.access.clone(), node.traces.clone(), routes.prepare());
         let control = Control { health, stopping: watch::Sender::new(false) };
 
-        let (mut reactors, mut inboxes) = (Vec::new(), Vec::new());
+        let mut reactors = Vec::new();
+        let mut inboxes = Vec::new();
         for _ in 0..remgpu_reactor::cores().min(MOST_THREADS) {
-            let (reactor, (inbox, connections)) =
-                (Reactor::start("remgpu-net")?, mpsc::unbounded_channel());
+            let reactor = Reactor::start("remgpu-net")?;
+            let (inbox, connections) = mpsc::unbounded_channel();
             reactor.handle().spawn(serve(
                 node.clone(),
                 guard.clone(),
@@ -73,10 +74,12 @@ impl Network {
             listener.set_nonblocking(true)?;
             tokio::spawn(monitor::serve(TcpListener::from_std(listener)?, node.clone()));
         }
-        let (incoming, inboxes, control) =
-            (sockets.incoming()?, self.inboxes.clone(), self.control());
-        let (workers, contexts, connections) =
-            (node.workers.health(), node.contexts.clone(), node.connections.clone());
+        let incoming = sockets.incoming()?;
+        let inboxes = self.inboxes.clone();
+        let control = self.control();
+        let workers = node.workers.health();
+        let contexts = node.contexts.clone();
+        let connections = node.connections.clone();
         tokio::spawn(async move {
             control.set_health(ServingStatus::Serving).await;
             tokio::join!(
@@ -167,7 +170,8 @@ async fn serve(
     let (established, connections) = mpsc::unbounded_channel();
     tokio::spawn(async move {
         while let Some(arrival) = accepted.recv().await {
-            let (established, node) = (established.clone(), node.clone());
+            let established = established.clone();
+            let node = node.clone();
             tokio::spawn(async move {
                 let must_close = arrival.state.must_close.clone();
                 let establishing = must_close.run_until_cancelled(arrival.establish(&node));

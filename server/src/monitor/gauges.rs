@@ -51,9 +51,9 @@ fn devices(node: &Node, registry: &mut Registry) {
         let labels = with(Vec::new(), "device", device.description.index().to_string());
         total(labels.clone(), device.description.total_memory_bytes);
         healthy(labels.clone(), device.lost.get().is_none().into());
-        report::device::free_bytes(node, device)
-            .into_iter()
-            .for_each(|bytes| free(labels.clone(), bytes));
+        if let Some(bytes) = report::device::free_bytes(node, device) {
+            free(labels.clone(), bytes);
+        }
     }
 }
 
@@ -68,13 +68,15 @@ fn tenants(node: &Node, registry: &mut Registry) {
         *open.entry((context.tenant.number, context.device.description.index())).or_default() += 1;
     }
     for tenant in node.access.tenants() {
-        let (labels, (queued, running)) =
-            (with(Vec::new(), "tenant", &tenant.name), node.jobs.counts(&tenant));
+        let labels = with(Vec::new(), "tenant", &tenant.name);
+        let (queued, running) = node.jobs.counts(&tenant);
         jobs(with(labels.clone(), "state", "queued"), queued);
         jobs(with(labels.clone(), "state", "running"), running);
         for meter in tenant.meters() {
             let labels = with(labels.clone(), "quota", meter.name());
-            meter.limit().into_iter().for_each(|most| limit(labels.clone(), most));
+            if let Some(most) = meter.limit() {
+                limit(labels.clone(), most);
+            }
             used(labels, meter.used());
         }
         for device in node.devices.iter() {

@@ -33,7 +33,8 @@ async fn metrics(State(node): State<Arc<Node>>) -> impl IntoResponse {
     static TURN: Mutex<()> = Mutex::const_new(());
     let turn = TURN.lock().await;
     let text = off_thread(move || {
-        let (_turn, mut text) = (turn, String::new());
+        let _turn = turn;
+        let mut text = String::new();
         node.gather_usage();
         encode(&mut text, &gauges::gather(&node))
             .map(|()| text)

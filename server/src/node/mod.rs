@@ -61,8 +61,8 @@ impl Node {
         let access = Arc::new(Access::new(&devices));
         access.apply(config).map_err(io::Error::other)?;
 
-        let (name, port) =
-            (rustix::system::uname().nodename().to_string_lossy().into_owned(), address.port());
+        let name = rustix::system::uname().nodename().to_string_lossy().into_owned();
+        let port = address.port();
         let bound = if address.ip().is_unspecified() {
             format!("{name}:{port}")
         } else {

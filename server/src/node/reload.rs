@@ -40,7 +40,9 @@ impl Node {
         if let Ok(launcher) = self.workers.check_offered() {
             launcher.hide(&next.private_paths());
         }
-        self.access.tenants().iter().for_each(|tenant| self.jobs.admit(tenant));
+        for tenant in self.access.tenants() {
+            self.jobs.admit(&tenant);
+        }
         *current = next;
         Ok(())
     }

@@ -14,7 +14,8 @@ const PERIOD: Duration = Duration::from_secs(5);
 
 impl Node {
     pub async fn keep_up(self: Arc<Self>) {
-        let (mut loaded, stopping) = (self.first_fingerprint.clone(), self.jobs.stopping.clone());
+        let mut loaded = self.first_fingerprint.clone();
+        let stopping = self.jobs.stopping.clone();
         let mut seen = loaded.clone();
         while stopping.run_until_cancelled(tokio::time::sleep(PERIOD)).await.is_some() {
             let node = self.clone();
@@ -41,7 +42,9 @@ impl Node {
     /// Tells the ledger all that has been used so far.
     pub fn gather_usage(&self) {
         let ledger = &self.contexts.ledger;
-        self.contexts.all().iter().for_each(|context| context.report_usage(ledger));
+        for context in self.contexts.all() {
+            context.report_usage(ledger);
+        }
         for tenant in self.access.tenants() {
             for (device, published) in (0..).zip(&tenant.accounts) {
                 ledger.add(

@@ -26,7 +26,8 @@ pub fn platforms(node: &Node) -> Vec<v1::Platform> {
     for device in node.devices.iter() {
         let remgpu_engine::Platform { name, vendor, version, profile, extensions } =
             device.engine.description().platform.clone();
-        let (backend, index) = (device.description.backend, device.description.index());
+        let backend = device.description.backend;
+        let index = device.description.index();
         match platforms.iter_mut().find(|known| {
             (&known.name, &known.version, known.backend) == (&name, &version, backend)
         }) {

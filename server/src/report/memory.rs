@@ -25,7 +25,8 @@ pub fn report(
             node.contexts.all(),
         ),
     };
-    let (mut rows, mut report) = (Rows { room: limits::REPORT_ROWS, omitted: 0 }, Vec::new());
+    let mut rows = Rows { room: limits::REPORT_ROWS, omitted: 0 };
+    let mut report = Vec::new();
     for device in devices {
         let on_device = contexts.iter().filter(|context| {
             Arc::ptr_eq(&context.device, &device) && context.tenant.number == tenant.number

@@ -42,8 +42,12 @@ pub(super) struct Grant {
 
 impl Arbiter {
     pub fn start() -> io::Result<Arc<Self>> {
-        let (state, has_parked, contenders) = Default::default();
-        let arbiter = Arc::new(Self { started: Instant::now(), state, has_parked, contenders });
+        let arbiter = Arc::new(Self {
+            started: Instant::now(),
+            state: Mutex::default(),
+            has_parked: Condvar::default(),
+            contenders: AtomicUsize::default(),
+        });
         let weak = Arc::downgrade(&arbiter);
         thread::Builder::new().name("remgpu-arbiter".into()).spawn(move || tick(&weak))?;
         Ok(arbiter)
@@ -130,7 +134,9 @@ fn tick(arbiter: &Weak<Arbiter>) {
             state.policy.finish(id, Duration::ZERO);
         }
         arbiter.dispatch(state, None);
-        ended.into_iter().for_each(|(_, (queue, _))| queue.resume(None));
+        for (_, (queue, _)) in ended {
+            queue.resume(None);
+        }
     }
 }
 

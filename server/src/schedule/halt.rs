@@ -31,8 +31,10 @@ pub(super) fn admissible(queue: &Queue, role: Role, gates: &Gates) -> Result<()>
 pub(super) fn fail(queue: &Queue, origin: Origin, failure: Failure) {
     // Ending a context kills its worker, whose last error is beside the point.
     let failure = queue.activity.check_open().err().unwrap_or(failure);
-    let (command, sequence, reason, message) =
-        (origin.name, origin.sequence, &failure.reason, &failure.message);
+    let command = origin.name;
+    let sequence = origin.sequence;
+    let reason = &failure.reason;
+    let message = &failure.message;
     if matches!(failure.known_reason(), ErrorReason::DeviceFailure | ErrorReason::Internal) {
         tracing::error!(command, reason, "{message}");
         queue.config.probe_request.notify_one();

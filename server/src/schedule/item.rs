@@ -191,7 +191,9 @@ impl Origin {
             Recipient::Stream(sender) => {
                 if let Err(failure) = &outcome {
                     COUNTERS.error(failure);
-                    self.span.iter_mut().for_each(|span| span.fail(failure));
+                    if let Some(span) = &mut self.span {
+                        span.fail(failure);
+                    }
                 }
                 let kind = Some(outcome.unwrap_or_else(reply::Kind::Failure));
                 sender.send(

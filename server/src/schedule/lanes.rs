@@ -49,7 +49,9 @@ impl Lanes {
     /// destroying its stream when the process exits crashes in the driver.
     pub fn stop(&self) {
         self.ready.close();
-        self.threads.lock().drain(..).for_each(|thread| drop(thread.join()));
+        for thread in self.threads.lock().drain(..) {
+            drop(thread.join());
+        }
     }
 
     /// Starts a blocking call to the device once there is a thread for it, and returns its future.

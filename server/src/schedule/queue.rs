@@ -61,19 +61,18 @@ struct State {
 
 impl Queue {
     pub fn new(config: Arc<QueueConfig>, activity: Arc<Activity>, is_profiled: bool) -> Arc<Self> {
-        let (halt, modes, profile, launch_time, state, has_news) = Default::default();
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         Arc::new(Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             config,
             activity,
-            halt,
-            modes,
+            halt: Mutex::default(),
+            modes: Mutex::default(),
             is_profiled,
-            profile,
-            launch_time,
-            state,
-            has_news,
+            profile: Mutex::default(),
+            launch_time: Mutex::default(),
+            state: Mutex::default(),
+            has_news: AtomicBool::default(),
         })
     }
 
@@ -102,7 +101,8 @@ impl Queue {
         [queued_ns, submitted_ns]: [u64; 2],
         device_time: Option<Duration>,
     ) {
-        let (ended_ns, mut profile) = (self.activity.clock(), self.profile.lock());
+        let ended_ns = self.activity.clock();
+        let mut profile = self.profile.lock();
         let device_ns = device_time.and_then(|time| u64::try_from(time.as_nanos()).ok());
         let started_ns =
             device_ns.map_or(0, |taken| ended_ns.saturating_sub(taken)).max(submitted_ns);

@@ -122,7 +122,8 @@ impl Runner {
 
     /// Returns false if the queue must wait its turn. It is then no longer this lane's.
     fn next_batch(&mut self, queue: &Arc<Queue>, is_small: bool) -> bool {
-        let (last, config) = (self.end_batch(queue), &queue.config);
+        let last = self.end_batch(queue);
+        let config = &queue.config;
         let request = Request {
             tenant: config.tenant.number,
             weight: config.tenant.weight(),
@@ -159,7 +160,9 @@ impl Runner {
         let queued_ns = item.queued_ns.filter(|_| item.work.timing != Timing::Untimed);
         if let Some(since) = item.waiting_since.take() {
             queue.config.usage.queue_wait.observe(since.elapsed().as_secs_f64());
-            item.origin.span.iter_mut().for_each(|span| span.note("started"));
+            if let Some(span) = &mut item.origin.span {
+                span.note("started");
+            }
         }
         let admitted = admissible(queue, item.work.role, &item.gates);
         if let Some(run) = item.work.run.as_mut().filter(|_| admitted.is_ok())
@@ -185,7 +188,8 @@ impl Runner {
         match outcome {
             Ok(Some(response)) => origin.reply(Ok(response), false),
             Ok(None) if can_fault => {
-                (origin.slot, origin.span) = (None, None);
+                origin.slot = None;
+                origin.span = None;
                 self.last_unanswered = Some(origin);
             }
             Ok(None) => {}
@@ -256,7 +260,8 @@ impl Runner {
         timing: Timing,
         queued_ns: u64,
     ) -> Result<()> {
-        let (submitted_ns, mut device_time) = (queue.activity.clock(), None);
+        let submitted_ns = queue.activity.clock();
+        let mut device_time = None;
         if let Some(op) = op {
             self.lane.start_timed(op, queue.config.blas).or_failure()?;
             self.settle()?;
@@ -269,7 +274,9 @@ impl Runner {
     /// Waits for everything started.
     fn settle(&mut self) -> Result<()> {
         let outcome = self.lane.wait(patience()).or_failure();
-        self.on_finish.drain(..).for_each(|finish| finish(outcome.clone()));
+        for finish in self.on_finish.drain(..) {
+            finish(outcome.clone());
+        }
         self.unsettled = 0;
         if outcome.is_ok() {
             self.last_unanswered = None;

@@ -35,8 +35,9 @@ impl AdminService for Api {
         &self,
         request: Request<v1::ListContextsRequest>,
     ) -> Answer<v1::ListContextsResponse> {
-        let ((caller, _), mut response, mut bytes) =
-            (caller(request)?, v1::ListContextsResponse::default(), 0);
+        let (caller, _) = caller(request)?;
+        let mut response = v1::ListContextsResponse::default();
+        let mut bytes = 0;
         for context in
             self.node.contexts.all().iter().filter(|context| caller.oversees(&context.tenant.name))
         {
@@ -73,7 +74,8 @@ impl AdminService for Api {
         &self,
         request: Request<v1::GetUsageRequest>,
     ) -> Answer<v1::GetUsageResponse> {
-        let ((caller, request), node) = (caller(request)?, self.node.clone());
+        let (caller, request) = caller(request)?;
+        let node = self.node.clone();
         let tenant = caller.scope(&request.tenant)?;
         limits::check("labels", request.by_labels.len(), limits::LABELS)?;
         node.gather_usage();
@@ -116,7 +118,8 @@ impl AdminService for Api {
         &self,
         request: Request<v1::ReloadConfigRequest>,
     ) -> Answer<v1::ReloadConfigResponse> {
-        let ((caller, _), node) = (caller(request)?, self.node.clone());
+        let (caller, _) = caller(request)?;
+        let node = self.node.clone();
         caller.check_admin()?;
         off_thread(move || {
             node.reload()

@@ -96,7 +96,8 @@ async fn open(
     let (context, _) = node
         .contexts
         .open(options.acquire(&node.workers, tenant, &device, reserved).await?, lease)?;
-    let (device, node) = (Some(device.description.clone()), Some(node.identity.clone()));
+    let device = Some(device.description.clone());
+    let node = Some(node.identity.clone());
     Ok(v1::OpenContextResponse {
         context,
         device,
@@ -114,8 +115,8 @@ async fn reserve(
     wanted: v1::Reservation,
 ) -> Result<Account> {
     let patience = |seconds| duration("wait_seconds", seconds, Duration::ZERO..=LONGEST_LEASE);
-    let (patience, started) =
-        (wanted.wait_seconds.map_or(Ok(DEFAULT_RESERVATION_WAIT), patience)?, Instant::now());
+    let patience = wanted.wait_seconds.map_or(Ok(DEFAULT_RESERVATION_WAIT), patience)?;
+    let started = Instant::now();
     // A context that waits counts already, which bounds a tenant's part of the line.
     let _counted = tenant.contexts.charge(1).or_failure()?;
     let claim = Claim {

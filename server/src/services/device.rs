@@ -54,8 +54,8 @@ impl DeviceService for Api {
                 && [0, device.r#type].contains(&r#type)
         };
         let (queued_jobs, _) = self.node.jobs.counts(&tenant);
-        let (devices, node) =
-            (self.describe(tenant, matches).await?, Some(self.node.identity.clone()));
+        let devices = self.describe(tenant, matches).await?;
+        let node = Some(self.node.identity.clone());
         Ok(Response::new(v1::ListDevicesResponse { devices, node, queued_jobs }))
     }
 

@@ -136,7 +136,9 @@ impl Stream {
         let Some((command, bytes)) = self.waiting.pop_front() else { return Ok(()) };
         self.waiting_bytes -= bytes;
         self.waiting_lists -= decode::list_bytes(&command);
-        self.charge.iter_mut().for_each(|charge| charge.reduce_to(self.waiting_lists));
+        if let Some(charge) = &mut self.charge {
+            charge.reduce_to(self.waiting_lists);
+        }
         self.unreported = (self.unreported.0 + 1, self.unreported.1 + bytes);
         let Command { sequence, queue, wants_reply, continue_on_error, traceparent, kind } =
             command;
@@ -176,7 +178,8 @@ impl Stream {
     fn response(&mut self) -> Result<Option<ExecuteResponse>> {
         self.context.activity.check_open()?;
         let accepted_sequence = self.attachment.accepted()?;
-        let (replies, deadline) = (self.attachment.unsent_replies(), self.node.contexts.deadline());
+        let replies = self.attachment.unsent_replies();
+        let deadline = self.node.contexts.deadline();
         self.is_reply_due &= replies.is_empty();
         let is_due = !replies.is_empty()
             || self.unreported.0 >= WINDOW_COMMANDS / 4
@@ -185,7 +188,8 @@ impl Stream {
         if !is_due {
             return Ok(None);
         }
-        (self.unreported, self.has_announced_deadline) = ((0, 0), deadline.is_some());
+        self.unreported = (0, 0);
+        self.has_announced_deadline = deadline.is_some();
         let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         Ok(Some(ExecuteResponse {
             accepted_sequence,

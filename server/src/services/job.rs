@@ -43,13 +43,16 @@ impl JobService for Api {
         &self,
         request: Request<v1::WatchJobRequest>,
     ) -> Answer<Self::WatchJobStream> {
-        let ((tenant, request), node) = (caller(request)?, self.node.clone());
+        let (tenant, request) = caller(request)?;
+        let node = self.node.clone();
         let changes = node.jobs.changes();
         node.jobs.get(&tenant, &request.id).await?;
         let updates = stream::try_unfold(
             (changes, None),
             move |(mut changes, last): (_, Option<v1::Job>)| {
-                let (node, tenant, id) = (node.clone(), tenant.clone(), request.id.clone());
+                let node = node.clone();
+                let tenant = tenant.clone();
+                let id = request.id.clone();
                 async move {
                     while last.as_ref().is_none_or(|job| job.ended.is_none()) {
                         let job = Some(node.jobs.get(&tenant, &id).await?);
@@ -94,8 +97,8 @@ impl JobService for Api {
         request: Request<v1::FetchJobOutputRequest>,
     ) -> Answer<Self::FetchJobOutputStream> {
         let (tenant, request) = caller(request)?;
-        let (job, store) =
-            (self.node.jobs.get(&tenant, &request.id).await?, self.node.jobs.store.clone());
+        let job = self.node.jobs.get(&tenant, &request.id).await?;
+        let store = self.node.jobs.store.clone();
         if job.tenant != tenant.name {
             return Err(denied("only its own tenant can fetch a job's outputs").into());
         }
@@ -106,11 +109,9 @@ impl JobService for Api {
             .or_failure()?;
         let chunks = stream::iter(bytes.clone().step_by(MAX_INLINE_BYTES)).then(move |offset| {
             let _held = &held;
-            let (store, id, left) = (
-                store.clone(),
-                job.id.clone(),
-                usize::try_from(bytes.end - offset).unwrap_or(usize::MAX),
-            );
+            let store = store.clone();
+            let id = job.id.clone();
+            let left = usize::try_from(bytes.end - offset).unwrap_or(usize::MAX);
             off_thread(move || {
                 Ok(store.read(&id, Part::Outputs, offset, left.min(MAX_INLINE_BYTES))?)
             })
@@ -151,10 +152,8 @@ fn output_bytes(
                 format!("the job has no output {:.100}; it has [{names:.500}]", request.name),
             )
         })?;
-    let (start, size) = (
-        job.outputs[..index].iter().map(|output| output.size_bytes).sum::<u64>(),
-        job.outputs[index].size_bytes,
-    );
+    let start = job.outputs[..index].iter().map(|output| output.size_bytes).sum::<u64>();
+    let size = job.outputs[index].size_bytes;
     if request.offset_bytes > size {
         return Err(invalid("offset_bytes", format!("is past the output's {size} bytes")));
     }

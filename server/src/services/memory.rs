@@ -33,7 +33,8 @@ super::service!(MemoryService {
         &self,
         request: Request<v1::GetMemoryReportRequest>,
     ) -> Answer<v1::GetMemoryReportResponse> {
-        let (node, (tenant, v1::GetMemoryReportRequest { context: id })) = (self.node.clone(), caller(request)?);
+let node = self.node.clone();
+let (tenant, v1::GetMemoryReportRequest { context: id }) = caller(request)?;
         let only = (!id.is_empty()).then(|| node.contexts.get(&tenant, &id)).transpose()?;
         Ok(Response::new(off_thread(move || memory::report(&node, &tenant, only)).await?))
     }

@@ -90,9 +90,12 @@ pub(super) async fn upload(
     };
 
     remgpu_engine::keep_freed_memory();
-    let (mut received, mut next, mut storing) = (0, Some(first.data), None);
+    let mut received = 0;
+    let mut next = Some(first.data);
+    let mut storing = None;
     while let Some(data) = next {
-        let (transfer, offset) = (part.transfer.clone(), part.offset + received);
+        let transfer = part.transfer.clone();
+        let offset = part.offset + received;
         received += data.len() as u64;
         if received > part.size {
             let message = format!("the upload has more than its declared {} bytes", part.size);
@@ -135,14 +138,13 @@ pub(super) async fn download(
         }
         Source::Stripe(stripe) => Part::of_ticket(context, stripe, Direction::Download)?,
     });
-    let (end, held) = (
-        part.offset + part.size,
-        tenant.call_bytes.charge(part.size.min(limits::DOWNLOAD_BYTES)).or_failure()?,
-    );
+    let end = part.offset + part.size;
+    let held = tenant.call_bytes.charge(part.size.min(limits::DOWNLOAD_BYTES)).or_failure()?;
     remgpu_engine::keep_freed_memory();
     let chunks = stream::iter((part.offset..end).step_by(STAGING_BYTES)).map(move |offset| {
         let _held = &held;
-        let (part, bytes) = (part.clone(), usize::try_from(end - offset).unwrap_or(usize::MAX));
+        let part = part.clone();
+        let bytes = usize::try_from(end - offset).unwrap_or(usize::MAX);
         part.context.activity.touch();
         part.context.queue_config.usage.downloaded_bytes.inc_by(bytes.min(STAGING_BYTES) as u64);
         let lanes = part.context.lanes().clone();

@@ -29,8 +29,8 @@ impl Store {
         if let Some((earlier, known)) = by_key(&database, &job.tenant, &spec.idempotency_key)? {
             return Ok(Some((earlier, known == *digest)));
         }
-        let (transaction, key) =
-            (database.transaction()?, Some(&spec.idempotency_key).filter(|key| !key.is_empty()));
+        let transaction = database.transaction()?;
+        let key = Some(&spec.idempotency_key).filter(|key| !key.is_empty());
         transaction.execute(
             "INSERT INTO jobs (id, tenant, idempotency_key, digest, state, job) VALUES (?, ?, ?, ?, ?, ?)",
             params![job.id, job.tenant, key, digest, job.state, job.encode_to_vec()],
@@ -47,7 +47,8 @@ impl Store {
 
     /// A job that has ended loses its spec and inputs.
     pub fn update(&self, job: &Job) -> Result<()> {
-        let (mut database, ended) = (self.database.lock(), job.ended.map(|time| time.seconds));
+        let mut database = self.database.lock();
+        let ended = job.ended.map(|time| time.seconds);
         let transaction = database.transaction()?;
         transaction.execute(
             "UPDATE jobs SET state = ?, ended = ?, job = ? WHERE id = ?",
@@ -89,7 +90,9 @@ impl Store {
         size: usize,
     ) -> Result<(Vec<Job>, Option<i64>)> {
         let query = "SELECT number, job FROM jobs WHERE number < ?1 AND (?2 IS NULL OR tenant = ?2) AND ?3 IN (0, state) ORDER BY number DESC";
-        let (mut jobs, mut bytes, mut next) = (Vec::new(), 0, None);
+        let mut jobs = Vec::new();
+        let mut bytes = 0;
+        let mut next = None;
         self.each_job(query, params![before, tenant, state], |number, job| {
             if jobs.len() == size || bytes > PAGE_BYTES {
                 next = Some(number + 1);

@@ -127,10 +127,9 @@ impl Store {
         })?;
 
         let mut database = Connection::open(job_files.join("remgpu.sqlite"))?;
-        let (found, known) = (
-            database.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize,
-            MIGRATIONS.len(),
-        );
+        let found =
+            database.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
+        let known = MIGRATIONS.len();
         if found > known {
             return Err(Error::Other(format!(
                 "a later remgpu wrote it in format {found}, and this one reads up to {known}"

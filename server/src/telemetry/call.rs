@@ -60,7 +60,9 @@ impl Call {
     }
 
     pub fn is_by(&mut self, tenant: &str) {
-        self.span.iter_mut().for_each(|span| span.set("remgpu.tenant", tenant.to_owned()));
+        if let Some(span) = &mut self.span {
+            span.set("remgpu.tenant", tenant.to_owned());
+        }
     }
 
     /// The status is in the response's headers if it has no body, and in its trailers otherwise.
@@ -77,17 +79,17 @@ impl Call {
             (self.code != Code::Ok).then(|| Failure::from_status(&status)).flatten()
         {
             COUNTERS.error(&failure);
-            self.span.iter_mut().for_each(|span| span.fail(&failure));
+            if let Some(span) = &mut self.span {
+                span.fail(&failure);
+            }
         }
     }
 }
 
 impl Drop for Call {
     fn drop(&mut self) {
-        let (code, taken) = (
-            CODES[self.code as usize],
-            self.until_response.unwrap_or_else(|| self.began.elapsed()),
-        );
+        let code = CODES[self.code as usize];
+        let taken = self.until_response.unwrap_or_else(|| self.began.elapsed());
         COUNTERS.call_ended(self.method.trim_start_matches(PACKAGE), code, taken);
         if let Some(span) = &mut self.span {
             span.set("rpc.system.name", "grpc");

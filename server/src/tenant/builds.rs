@@ -58,7 +58,8 @@ impl BuildCache {
         source: Source,
         timeout: Duration,
     ) -> Result<Built> {
-        let (options, key) = (source.options.clone(), (device, source));
+        let options = source.options.clone();
+        let key = (device, source);
         let known = self.entries.lock().0.get(&key).cloned();
         if let Some(entry) = known {
             match worker.load(&entry.binary, timeout) {

@@ -61,12 +61,11 @@ impl Tenant {
             ["connections", "call_bytes", "graph_bytes", "shared_buffers"].map(Meter::new);
         graph_bytes.set_limit(Some(limits::GRAPH_BYTES_PER_TENANT));
         shared_buffers.set_limit(Some(limits::SHARED_BUFFERS_PER_TENANT));
-        let (settings, weight, has_room, published, builds, device_seconds) = Default::default();
         Self {
             name: name.into(),
             number,
-            settings,
-            weight,
+            settings: RwLock::default(),
+            weight: AtomicU32::default(),
             memory,
             contexts,
             handles,
@@ -77,11 +76,11 @@ impl Tenant {
             call_bytes,
             graph_bytes,
             shared_buffers,
-            has_room,
+            has_room: Notify::default(),
             accounts,
-            published,
-            builds,
-            device_seconds,
+            published: Mutex::default(),
+            builds: BuildCache::default(),
+            device_seconds: Mutex::default(),
         }
     }
 
@@ -99,7 +98,9 @@ impl Tenant {
                 quota.connections,
                 quota.call_bytes.or(Some(limits::USUAL_CALL_BYTES)),
             ];
-            self.meters().into_iter().zip(limits).for_each(|(meter, limit)| meter.set_limit(limit));
+            for (meter, limit) in self.meters().into_iter().zip(limits) {
+                meter.set_limit(limit);
+            }
             self.weight.store(*weight, Ordering::Relaxed);
         }
         *self.settings.write() = settings.cloned();

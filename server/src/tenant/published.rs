@@ -55,7 +55,9 @@ impl Tenant {
         )?;
         freeze().or_failure()?;
 
-        let (tenant, expiring, expires) = (self.clone(), name.clone(), Instant::now() + retention);
+        let tenant = self.clone();
+        let expiring = name.clone();
+        let expires = Instant::now() + retention;
         let timer = timers.spawn(async move {
             tokio::time::sleep_until(expires.into()).await;
             // The name may have been deleted and published again while this waited for a thread.

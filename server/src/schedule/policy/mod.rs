@@ -84,9 +84,12 @@ impl Policy {
         self.now = self.now.max(now);
         let running = self.tenants.values().filter(|state| !state.running.is_empty()).count();
         for state in self.tenants.values_mut().filter(|state| !state.running.is_empty()) {
-            let (seconds, batches) = (elapsed / running as f64, state.running.len() as f64);
+            let seconds = elapsed / running as f64;
+            let batches = state.running.len() as f64;
             state.virtual_time += seconds / state.weight;
-            state.running.iter_mut().for_each(|batch| batch.seconds += seconds / batches);
+            for batch in state.running.iter_mut() {
+                batch.seconds += seconds / batches;
+            }
         }
         let least = self
             .least(|_, state| state.wants_turns())
@@ -124,12 +127,9 @@ impl Policy {
         let Some((_, holder)) = holder.filter(|_| !is_turn) else { return seconds };
         let excess = (seconds - estimate.as_secs_f64()).max(0.0);
         holder.virtual_time += excess / holder.weight;
-        holder
-            .running
-            .iter_mut()
-            .filter(|batch| batch.is_turn)
-            .take(1)
-            .for_each(|batch| batch.seconds += excess);
+        if let Some(batch) = holder.running.iter_mut().find(|batch| batch.is_turn) {
+            batch.seconds += excess;
+        }
         self.tenants
             .entry(id.tenant)
             .and_modify(|state| state.virtual_time -= excess / state.weight);

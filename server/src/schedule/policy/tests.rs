@@ -33,7 +33,8 @@ enum Stage {
 
 /// By tenant.
 fn simulate(clients: &[Client], millis: u64) -> [Outcome; 3] {
-    let (mut policy, mut outcomes) = (Policy::default(), [Outcome::default(); 3]);
+    let mut policy = Policy::default();
+    let mut outcomes = [Outcome::default(); 3];
     let mut stages: Vec<_> = clients
         .iter()
         .map(|client| Stage::Pausing(Duration::from_millis(client.from_millis)))
