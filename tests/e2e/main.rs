@@ -16,6 +16,7 @@ mod graphs;
 mod isolation;
 mod jobs;
 mod kernels;
+mod layout;
 mod lifecycle;
 mod manager;
 mod matrices;
