@@ -1,72 +1,118 @@
 //! Takes one vector, or a whole matrix, out of a text table. Where two readings fit, it asks and does not guess.
 
-use anyhow::{Context, Result, bail, ensure};
+use std::ops::Range;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use remgpu_client::Complex64;
 
 use super::number::{self, Decimal, is_number};
+use super::summary::{self, Totals};
 use super::table::{NO_DELIMITER, Row, Table, detect_delimiter};
 use super::{Array, Column, TextOptions};
 
 /// A cell and its line.
 type Cell<'a> = (usize, &'a str);
 
-pub(super) fn read(text: &str, column: Option<Column<'_>>, options: &TextOptions) -> Result<Array> {
-    let table = settled_table(text, column, column.is_some(), options)?;
-    let cells: Vec<Cell<'_>> = match (&table.rows[..], column) {
-        ([only], None)
-            if table.headers().all(|names| names.len() == 1)
-                && only.cells.iter().all(|cell| is_number(cell)) =>
-        {
-            only.cells.iter().map(|cell| (only.line, cell.as_str())).collect()
-        }
-        (rows, _) => {
-            let index = choose_column(&table, column)?;
-            rows.iter().map(|row| (row.line, cell(row, index))).collect()
-        }
-    };
-    parse_cells(&cells, vec![cells.len() as u64], &table, options)
+/// Some columns of a table, row by row.
+struct Numbers {
+    values: Vec<Complex64>,
+    shape: Vec<u64>,
+    /// Some value was written with an imaginary part.
+    is_complex: bool,
 }
 
-pub(super) fn read_all(text: &str, options: &TextOptions) -> Result<Array> {
-    let table = settled_table(text, None, true, options)?;
-    // pandas and R write a first column of row labels, under an empty name.
-    let first = usize::from(table.headers().any(|names| matches!(names[..], ["", _, ..])));
-    ensure!(table.width > first, "it has no numbers besides its row labels");
-    let cells: Vec<_> = table
-        .rows
-        .iter()
-        .flat_map(|row| (first..table.width).map(|index| (row.line, cell(row, index))))
-        .collect();
-    parse_cells(
-        &cells,
-        vec![table.rows.len() as u64, (table.width - first) as u64],
-        &table,
-        options,
-    )
+/// What a table held, and what the user should check.
+pub(super) struct Reading {
+    pub array: Array,
+    pub warning: Option<String>,
 }
 
-fn settled_table(
+pub(super) fn read(
     text: &str,
     column: Option<Column<'_>>,
-    wants_columns: bool,
     options: &TextOptions,
-) -> Result<Table> {
-    let mut table = choose_table(text, wants_columns, options)?;
+) -> Result<Reading> {
+    let table = choose_table(text, column.is_some(), options)?;
+    read_minding_totals(table, options, |table| {
+        settle(table, column, options)?;
+        let is_one_row = column.is_none()
+            && table.headers().all(|names| names.len() == 1)
+            && matches!(&table.rows[..], [only] if only.cells.iter().all(|cell| is_number(cell)));
+        if is_one_row {
+            return parse_columns(table, 0..table.width, vec![table.width as u64], options);
+        }
+        let index = choose_column(table, column)?;
+        parse_columns(table, index..index + 1, vec![table.rows.len() as u64], options)
+    })
+}
+
+pub(super) fn read_all(text: &str, options: &TextOptions) -> Result<Reading> {
+    let table = choose_table(text, true, options)?;
+    read_minding_totals(table, options, |table| {
+        settle(table, None, options)?;
+        // pandas and R write a first column of row labels, under an empty name.
+        let first = usize::from(table.headers().any(|names| matches!(names[..], ["", _, ..])));
+        ensure!(table.width > first, "it has no numbers besides its row labels");
+        let shape = vec![table.rows.len() as u64, (table.width - first) as u64];
+        parse_columns(table, first..table.width, shape, options)
+    })
+}
+
+/// Has `parse` take numbers from the table, and deals with any rows that sum up the others.
+fn read_minding_totals(
+    mut table: Table,
+    options: &TextOptions,
+    parse: impl Fn(&mut Table) -> Result<Numbers>,
+) -> Result<Reading> {
+    let lines = summary::lines(&table.rows);
+    let warning = match (options.totals, &lines[..]) {
+        (Some(Totals::Keep), _) | (_, []) => None,
+        (Some(Totals::Drop), _) => {
+            table.leave_out(&lines);
+            Some(format!("these lines were left out as totals: {lines:?}"))
+        }
+        (None, _) => summary::doubt(&table.rows),
+    };
+    let is_in_doubt = options.totals.is_none() && warning.is_some();
+    // A row of totals may be why the table cannot be read.
+    let Numbers { values, shape, is_complex } =
+        parse(&mut table).map_err(|error| match &warning {
+            Some(warning) => anyhow!("{error:#}\nnote: {warning}"),
+            None => error,
+        })?;
+    if is_in_doubt {
+        summary::refuse(&table.rows, &values)?;
+    }
+    let array = match is_complex {
+        true => Array::new(values, shape, false),
+        false => Array::new(values.iter().map(|value| value.re).collect(), shape, false),
+    };
+    Ok(Reading { array, warning })
+}
+
+/// Checks that the rows are alike, and that the first is no header.
+fn settle(table: &mut Table, column: Option<Column<'_>>, options: &TextOptions) -> Result<()> {
     if let Some(row) = table.ragged_row() {
         bail!("line {} has {} of the table's {} columns", row.line, row.cells.len(), table.width);
     }
     if options.skip.is_none() {
-        settle_numeric_header(&mut table, column)?;
+        settle_numeric_header(table, column)?;
     }
-    Ok(table)
+    Ok(())
 }
 
-fn parse_cells(
-    cells: &[Cell<'_>],
-    shape: Vec<u64>,
+fn parse_columns(
     table: &Table,
+    columns: Range<usize>,
+    shape: Vec<u64>,
     options: &TextOptions,
-) -> Result<Array> {
-    let decimal = options.decimal.map_or_else(|| choose_decimal(cells, table), Ok)?;
+) -> Result<Numbers> {
+    let cells: Vec<_> = table
+        .rows
+        .iter()
+        .flat_map(|row| columns.clone().map(|index| (row.line, cell(row, index))))
+        .collect();
+    let decimal = options.decimal.map_or_else(|| choose_decimal(&cells, table), Ok)?;
     let parse = |&(line, cell): &Cell<'_>| {
         ensure!(
             !cell.is_empty(),
@@ -75,12 +121,9 @@ fn parse_cells(
         number::parse(cell, decimal)
             .with_context(|| format!("line {line}: {cell:.60?} is not a number in float64's range"))
     };
-    let (numbers, is_complex): (Vec<_>, Vec<bool>) =
+    let (values, is_complex): (Vec<_>, Vec<bool>) =
         cells.iter().map(parse).collect::<Result<_>>()?;
-    Ok(match is_complex.contains(&true) {
-        true => Array::new(numbers, shape, false),
-        false => Array::new(numbers.iter().map(|number| number.re).collect(), shape, false),
-    })
+    Ok(Numbers { values, shape, is_complex: is_complex.contains(&true) })
 }
 
 fn cell(row: &Row, index: usize) -> &str {
@@ -89,8 +132,8 @@ fn cell(row: &Row, index: usize) -> &str {
 
 /// Lines like `1,5` may be two columns or one number.
 fn choose_table(text: &str, wants_column: bool, options: &TextOptions) -> Result<Table> {
-    let (skip, comma_is_decimal) =
-        (options.skip.unwrap_or(0), options.decimal == Some(Decimal::Comma));
+    let skip = options.skip.unwrap_or(0);
+    let comma_is_decimal = options.decimal == Some(Decimal::Comma);
     let delimiter = options.delimiter.unwrap_or_else(|| detect_delimiter(text, comma_is_decimal));
     let table = Table::parse(text, delimiter, skip)?;
     if delimiter != b',' || options.delimiter.is_some() || table.width == 1 {

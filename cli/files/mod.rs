@@ -5,6 +5,7 @@ mod column;
 mod npy;
 pub mod number;
 pub mod raw;
+mod summary;
 mod table;
 
 use std::fs;
@@ -30,6 +31,9 @@ pub struct TextOptions {
     /// Ignore this many lines at the top of text [default: titles and headers are detected]
     #[arg(long, value_name = "LINES")]
     skip: Option<usize>,
+    /// What to do with a table's rows that are labelled Total, Mean or the like [default: point them out]
+    #[arg(long, value_name = "ACTION")]
+    totals: Option<summary::Totals>,
 }
 
 /// Which column of a table to read.
@@ -54,7 +58,7 @@ pub fn read_matrix(path: &Path, options: &TextOptions) -> Result<Array> {
 fn read_either(
     path: &Path,
     column: Option<Column<'_>>,
-    text: impl Fn(&str) -> Result<Array>,
+    read_text: impl Fn(&str) -> Result<column::Reading>,
 ) -> Result<Array> {
     let attempt = || {
         let mut bytes = Vec::new();
@@ -69,7 +73,13 @@ fn read_either(
                 bail!("it is a zip archive, such as .npz or .xlsx; save one array as .npy or text")
             }
             [0x1f, 0x8b, ..] => bail!("it is compressed; unpack it with gunzip first"),
-            _ => text(&table::decode(&bytes)?),
+            _ => {
+                let reading = read_text(&table::decode(&bytes)?)?;
+                if let Some(warning) = reading.warning {
+                    eprintln!("warning: {}: {warning}", path.display());
+                }
+                Ok(reading.array)
+            }
         }
     };
     attempt().with_context(|| path.display().to_string())

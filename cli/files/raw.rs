@@ -119,12 +119,9 @@ pub fn read(path: &Path) -> Result<RawArray> {
             TypeChar::Int => format!("int{bits}"),
             TypeChar::Uint => format!("uint{bits}"),
             TypeChar::Bool => {
-                let (flags, shape) = npy::elements::<bool>(file, None)?;
-                return Ok(RawArray {
-                    data_type: DataType::Uint8,
-                    shape,
-                    bytes: cast_slice(&flags).into(),
-                });
+                let (flags, shape) = npy::elements::<u8>(file, None)?;
+                let bytes = flags.into_iter().map(|flag| u8::from(flag != 0)).collect();
+                return Ok(RawArray { data_type: DataType::Uint8, shape, bytes });
             }
             _ => bail!("its type is {kind}; save floats, complex numbers or integers"),
         };

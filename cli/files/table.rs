@@ -86,7 +86,8 @@ impl Table {
         let mut counts = BTreeMap::new();
         for row in all.iter().filter(|row| is_data(row)) {
             let (count, last_line) = counts.entry(row.cells.len()).or_insert((0, 0));
-            (*count, *last_line) = (*count + 1, row.line);
+            *count += 1;
+            *last_line = row.line;
         }
         let Some((&usual, _)) = counts.iter().max_by_key(|&(_, count)| count) else {
             match all.iter().rfind(|row| row.line > skip && !row.is_comment()) {
@@ -104,8 +105,13 @@ impl Table {
         };
         let mut rows = all.split_off(all.iter().position(starts_data).unwrap_or(0));
         rows.retain(|row| !row.is_comment());
-        let width = rows.iter().map(|row| row.cells.len()).max().unwrap_or(0);
-        Ok(Self { above: all, rows, width })
+        Ok(Self { above: all, width: widest(&rows), rows })
+    }
+
+    /// Removes the rows on these lines, which are in ascending order.
+    pub fn leave_out(&mut self, lines: &[usize]) {
+        self.rows.retain(|row| lines.binary_search(&row.line).is_err());
+        self.width = widest(&self.rows);
     }
 
     /// A row with cells left out, not merely left empty, may have the rest in the wrong columns.
@@ -131,6 +137,10 @@ impl Table {
         }
         names
     }
+}
+
+fn widest(rows: &[Row]) -> usize {
+    rows.iter().map(|row| row.cells.len()).max().unwrap_or(0)
 }
 
 pub(super) fn detect_delimiter(text: &str, comma_is_decimal: bool) -> u8 {

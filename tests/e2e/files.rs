@@ -4,7 +4,8 @@ use crate::support::Shell;
 
 #[test]
 fn text_is_read_as_people_save_it() {
-    let (shell, plain) = (Shell::new(), "1.5 -2 3000");
+    let shell = Shell::new();
+    let plain = "1.5 -2 3000";
     let utf16: Vec<u8> = "\u{feff}a\tb\r\n0\t1.5\r\n0\t-2\r\n0\t3000\r\n"
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
@@ -75,17 +76,135 @@ fn doubtful_text_is_refused_with_its_cause() {
     }
 }
 
+#[test]
+fn a_row_that_sums_up_the_table_is_not_counted() {
+    let shell = Shell::new();
+    let table = "item,id,kg\nflour,1,1.5\nsugar,2,2.25\nsalt,3,4\n";
+    for (footer, line) in [
+        ("Total,,7.75\n", "line 5 (\"Total\")"),
+        ("\nGRAND TOTAL:,6,7.8\n# checked\n", "line 6 (\"GRAND TOTAL:\")"),
+        ("Sum of all,6,7.75\n", "line 5"),
+        ("Summe,6,7.75\n", "line 5"),
+        ("Mean (kg),2,2.58\n", "line 5"),
+        ("All,2,2.583333\n", "line 5"),
+        ("Min,1,1.5\nAverage,2,2.6\nMax,3,4\n", "line 6"),
+    ] {
+        shell.file("x", format!("{table}{footer}"));
+        shell.fails("blas asum x --column kg", line);
+        assert_eq!(shell.ok("blas asum x --column kg --totals drop"), "7.75");
+    }
+    shell.file("x", format!("{table}Total,,7.75\n"));
+    assert_eq!(shell.ok("blas asum x --column kg --totals keep"), "15.5");
+
+    shell.file("x", "a,1\nb,2\nSubtotal,3\nc,4\nSubtotal,4\nTotal,7\n");
+    shell.fails("blas asum x", "line 6 (\"Total\") sums up");
+    let (sum, warning) = shell.ok_with_warnings("blas asum x --totals drop");
+    assert!(sum == "7" && warning.contains("[3, 5, 6]"), "{sum}: {warning}");
+    shell.file("x", "a 1\nb 2\nGrand Total 3\n").fails("blas asum x", "line 3 (\"Total\")");
+    assert_eq!(shell.ok("blas asum x --totals drop"), "3");
+    shell.file("x", ",a,b\nr,1,2\ns,3,4\nTotal,4,6\n").file("v", "1\n1\n");
+    shell.fails("blas gemv x v", "line 4 (\"Total\") sums up");
+    assert_eq!(shell.ok("blas gemv x v --totals drop"), "3 7");
+}
+
+#[test]
+fn a_last_row_of_real_data_is_kept_whatever_its_label() {
+    let shell = Shell::new();
+    for (content, options, sum, warning) in [
+        ("firm,sales\nShell,10\nEni,30\nTotal,20\n", "", "60", Some("line 4 (\"Total\")")),
+        ("firm,sales\nShell,10\nEni,30\nTotal,20\n", " --totals keep", "60", None),
+        ("1,Shell,10\n2,Eni,30\n3,Total,5\n", " --column 3", "45", Some("line 3")),
+        ("a,1\nSubtotal,1\nb,4\n", "", "6", Some("line 2 (\"Subtotal\")")),
+        ("name,age\nAda,30\nBo,20\nMax,30\n", "", "80", None),
+        ("min,1\nmax,3\nmean,2\n", "", "6", None),
+        ("a,1\nb,2\nSumatra,3\n", "", "6", None),
+    ] {
+        shell.file("x", content);
+        let (printed, warned) = shell.ok_with_warnings(&format!("blas asum x{options}"));
+        assert_eq!(printed, sum, "{content}");
+        match warning {
+            Some(warning) => assert!(warned.contains(warning), "{content}: {warned}"),
+            None => assert_eq!(warned, "", "{content}"),
+        }
+    }
+}
+
+pub fn npy_with_header(header: &str, data: &[u8]) -> Vec<u8> {
+    let length = u16::try_from(header.len()).unwrap().to_le_bytes();
+    [b"\x93NUMPY\x01\0", &length[..], header.as_bytes(), data].concat()
+}
+
+#[test]
+fn npy_headers_are_read_as_other_programs_write_them() {
+    let shell = Shell::new();
+    let data = [1.0f64, -2.0, 4.0].map(f64::to_le_bytes).concat();
+    for header in [
+        "{'descr': '<f8', 'fortran_order': False, 'shape': (3L,), }  \n",
+        "{u'descr': u'<f8', u'fortran_order': False, u'shape': (3L, 1L), }\n",
+        "{\"shape\":(3 ,),\"fortran_order\":True,\"descr\":\"f8\"}",
+        " {'descr': '<f8',\r\n\t'fortran_order': False,\r\n\t'shape': (1, 3)}\r\n",
+    ] {
+        assert_eq!(shell.file("x", npy_with_header(header, &data)).ok("blas copy x"), "1 -2 4");
+    }
+    for (header, cause) in [
+        ("{'descr': '<f8', 'shape': (3,)}", "it has no 'fortran_order'"),
+        ("{'descr': '<f8', 'fortran_order': False, 'shape': (0 3,)}", "header is damaged"),
+        ("{'shape': (3,), \"descr\" : [('a', '<f4'), ('b', '<f4')]}", "it holds records"),
+    ] {
+        shell.file("x", npy_with_header(header, &data)).fails("blas copy x", cause);
+    }
+    shell.file("x", b"\x93NUMPY\x04\0\0\0\0\0").fails("blas copy x", "version 4.0");
+}
+
+#[test]
+fn every_spelling_of_an_npy_type_is_read_or_gets_its_true_reason() {
+    let shell = Shell::new();
+    let cases: &[(&str, &[u8], &str)] = &[
+        ("f8 =f8 |f8 d <d float64 double float", &1.5f64.to_le_bytes(), "1.5"),
+        (">d", &1.5f64.to_be_bytes(), "1.5"),
+        ("f4 f single", &1.5f32.to_le_bytes(), "1.5"),
+        ("e float16", &[0, 0x3e], "1.5"),
+        ("F c8 complex64", &[0, 0, 0, 0, 0, 0, 0, 0x40], "0+2j"),
+        ("? |? b1 <b1 bool", &[255], "1"),
+        ("b i1 int8", &[255], "-1"),
+        ("B <u1 uint8", &[255], "255"),
+        ("i int32", &(-7i32).to_le_bytes(), "-7"),
+        ("l q int", &(1i64 << 60).to_le_bytes(), "1.152921504606847e18"),
+    ];
+    for (spellings, data, expected) in cases {
+        for descr in spellings.split(' ') {
+            shell.file("x", npy(descr, "False", "(1,)", data.iter().copied()));
+            assert_eq!(shell.ok("blas copy x"), *expected, "{descr}");
+        }
+    }
+    for (descr, cause) in [
+        ("<f16", "long doubles (<f16)"),
+        ("<f12", "long doubles"),
+        ("g", ".astype(float)"),
+        ("<c32", ".astype(complex)"),
+        ("|O", "Python objects"),
+        ("|S16", "which is text"),
+        ("<M8[ns]", "dates"),
+        ("<V2", "bfloat16"),
+        ("f8,f8", "records"),
+        ("<f7", "not one that NumPy has"),
+    ] {
+        shell.file("x", npy(descr, "False", "(1,)", [0; 16])).fails("blas copy x", cause);
+    }
+}
+
 fn npy(descr: &str, order: &str, shape: &str, data: impl IntoIterator<Item = u8>) -> Vec<u8> {
     let header = format!(
         "{:<117}\n",
         format!("{{'descr': '{descr}', 'fortran_order': {order}, 'shape': {shape}, }}")
     );
-    b"\x93NUMPY\x01\x00\x76\x00".iter().copied().chain(header.bytes()).chain(data).collect()
+    npy_with_header(&header, &Vec::from_iter(data))
 }
 
 #[test]
 fn npy_is_read_in_any_byte_order_and_layout() {
-    let (shell, values) = (Shell::new(), [1u8, 2, 3, 4, 5, 6]);
+    let shell = Shell::new();
+    let values = [1u8, 2, 3, 4, 5, 6];
     let doubles = || values.into_iter().flat_map(|v| f64::from(v).to_le_bytes());
     let big_floats = || values.into_iter().flat_map(|v| f32::from(v).to_be_bytes());
     for (file, options, expected) in [

@@ -3,11 +3,11 @@
 use remgpu_client::proto::v1;
 use serde_json::json;
 
+use crate::files::npy_with_header;
 use crate::support::{Raw, Shell};
 
 fn npy(header: &str) -> Vec<u8> {
-    let length = u16::try_from(header.len()).unwrap().to_le_bytes();
-    [b"\x93NUMPY\x01\0", &length[..], header.as_bytes()].concat()
+    npy_with_header(header, &[])
 }
 
 #[test]

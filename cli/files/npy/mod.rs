@@ -1,44 +1,25 @@
+//! NumPy's .npy files.
+
+mod element_type;
+mod header;
+
 use std::io::{BufWriter, Write};
 
 use anyhow::{Context, Result, bail, ensure};
-use npyz::{DType, NpyFile, Order, TypeChar, TypeStr, WriterBuilder};
+use npyz::{NpyFile, Order, TypeChar, TypeStr, WriterBuilder};
 use remgpu_client::{Complex32, Complex64, f16};
 
 use super::{Array, Column, Stored};
 
 type File<'a> = NpyFile<&'a [u8]>;
 
-const DAMAGED: &str = "its .npy header is damaged";
-const RECORDS: &str = "it holds records, not plain numbers";
-/// NumPy's own limit.
-const MOST_HEADER_BYTES: usize = 10_000;
-/// One for the dictionary, one for the shape, and one for a unit as in `<M8[s]`.
-const MOST_BRACKETS: usize = 3;
-
-/// npyz allocates whatever length a header claims, and takes time exponential in its nesting.
-fn check_header(bytes: &[u8]) -> Result<()> {
-    let (length, rest) = match bytes.get(6..) {
-        Some(&[1, _, a, b, ref rest @ ..]) => (u16::from_le_bytes([a, b]).into(), rest),
-        Some(&[_, _, a, b, c, d, ref rest @ ..]) => (u32::from_le_bytes([a, b, c, d]), rest),
-        _ => bail!(DAMAGED),
-    };
-    let header = rest.get(..usize::try_from(length)?).context(DAMAGED)?;
-    ensure!(!header.starts_with(b"{'descr': ["), RECORDS);
-    let brackets = header.iter().filter(|byte| b"([{".contains(byte)).count();
-    ensure!(header.len() <= MOST_HEADER_BYTES && brackets <= MOST_BRACKETS, DAMAGED);
-    Ok(())
-}
-
-/// Checks that the file holds one whole array of plain numbers.
+/// Checks that the file holds one whole array of plain numbers. Booleans are to be read as `u8`.
 pub(super) fn open(bytes: &[u8]) -> Result<(File<'_>, TypeStr)> {
-    check_header(bytes)?;
-    let mut data = bytes;
-    let header = npyz::NpyHeader::from_reader(&mut data).context(DAMAGED)?;
-    let DType::Plain(kind) = header.dtype() else { bail!(RECORDS) };
-    ensure!(!header.uses_pickled_array(), "it holds Python objects, not numbers");
-    let size = kind.num_bytes().unwrap_or(usize::MAX) as u64;
-    let expected = header.shape().iter().fold(size, |bytes, &extent| bytes.saturating_mul(extent));
-    let (shape, found) = (header.shape(), data.len() as u64);
+    let (header, kind, data) = header::parse(bytes)?;
+    let shape = header.shape();
+    let expected =
+        shape.iter().fold(kind.size_field(), |bytes, &extent| bytes.saturating_mul(extent));
+    let found = data.len() as u64;
     ensure!(
         found >= expected,
         "it is cut short: shape {shape:?} needs {expected} bytes of data, and {found} are there"
@@ -59,11 +40,11 @@ pub(super) fn read(bytes: &[u8], column: Option<Column<'_>>) -> Result<Array> {
         (TypeChar::Complex, 8) => typed::<Complex32>(file, column),
         (TypeChar::Complex, 16) => typed::<Complex64>(file, column),
         (TypeChar::Float, 2) => widened(file, column, |value: f16| Some(value.into())),
-        (TypeChar::Bool, 1) => widened(file, column, integer::<bool>),
         (TypeChar::Int, 1) => widened(file, column, integer::<i8>),
         (TypeChar::Int, 2) => widened(file, column, integer::<i16>),
         (TypeChar::Int, 4) => widened(file, column, integer::<i32>),
         (TypeChar::Int, 8) => widened(file, column, integer::<i64>),
+        (TypeChar::Bool, 1) => widened(file, column, |flag: u8| integer(flag != 0)),
         (TypeChar::Uint, 1) => widened(file, column, integer::<u8>),
         (TypeChar::Uint, 2) => widened(file, column, integer::<u16>),
         (TypeChar::Uint, 4) => widened(file, column, integer::<u32>),
@@ -83,8 +64,11 @@ pub(super) fn write<T: npyz::AutoSerialize + Copy>(
     Ok(writer.finish()?)
 }
 
+/// The same number as a float, if there is one.
+#[allow(clippy::cast_possible_truncation, reason = "the float is whole, and within 2^64")]
 fn integer<T: Into<i128>>(value: T) -> Option<f64> {
-    Some(value.into()).filter(|value| value.abs() <= 1 << 53).map(|value| value as f64)
+    let value = value.into();
+    Some(value as f64).filter(|&float| float as i128 == value)
 }
 
 fn typed<T: Stored>(file: File<'_>, column: Option<Column<'_>>) -> Result<Array> {
@@ -113,7 +97,8 @@ pub(super) fn elements<T: npyz::Deserialize + Copy>(
     file: File<'_>,
     column: Option<Column<'_>>,
 ) -> Result<(Vec<T>, Vec<u64>)> {
-    let (shape, order) = (file.shape().to_vec(), file.order());
+    let shape = file.shape().to_vec();
+    let order = file.order();
     let extents =
         shape.iter().map(|&extent| usize::try_from(extent)).collect::<Result<Vec<_>, _>>()?;
     let mut values = file.into_vec::<T>()?;

@@ -1,3 +1,5 @@
+//! The command line, as a user runs it.
+
 use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Output};
@@ -24,9 +26,17 @@ impl Shell {
     /// The output's lines, joined by spaces.
     #[track_caller]
     pub fn ok(&self, line: &str) -> String {
+        self.ok_with_warnings(line).0
+    }
+
+    /// As [`Shell::ok`], and what it wrote to stderr.
+    #[track_caller]
+    pub fn ok_with_warnings(&self, line: &str) -> (String, String) {
         let output = self.run(line);
-        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8(output.stdout).unwrap().lines().collect::<Vec<_>>().join(" ")
+        let warnings = String::from_utf8_lossy(&output.stderr).into_owned();
+        assert!(output.status.success(), "{line}: {warnings}");
+        let printed = String::from_utf8(output.stdout).unwrap();
+        (printed.lines().collect::<Vec<_>>().join(" "), warnings)
     }
 
     #[track_caller]
