@@ -24,7 +24,7 @@ struct Numbers {
 /// What a table held, and what the user should check.
 pub(super) struct Reading {
     pub array: Array,
-    pub warning: Option<String>,
+    pub warnings: Vec<String>,
 }
 
 pub(super) fn read(
@@ -87,7 +87,14 @@ fn read_minding_totals(
         true => Array::new(values, shape, false),
         false => Array::new(values.iter().map(|value| value.re).collect(), shape, false),
     };
-    Ok(Reading { array, warning })
+    let title = table.doubtful_title().filter(|row| row.line > options.skip.unwrap_or(0));
+    let title_warning = title.map(|Row { line, .. }| {
+        format!(
+            "line {line} was taken for a title; write nan for its missing values if it is data, or \
+             give --skip {line} if it is not"
+        )
+    });
+    Ok(Reading { array, warnings: title_warning.into_iter().chain(warning).collect() })
 }
 
 /// Checks that the rows are alike, and that the first is no header.

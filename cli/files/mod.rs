@@ -75,7 +75,7 @@ fn read_either(
             [0x1f, 0x8b, ..] => bail!("it is compressed; unpack it with gunzip first"),
             _ => {
                 let reading = read_text(&table::decode(&bytes)?)?;
-                if let Some(warning) = reading.warning {
+                for warning in reading.warnings {
                     eprintln!("warning: {}: {warning}", path.display());
                 }
                 Ok(reading.array)

@@ -53,6 +53,11 @@ impl Row {
         self.cells.iter().any(|cell| is_number(cell))
     }
 
+    /// It has numbers in the same columns, as far as both go.
+    fn is_like(&self, other: &Self) -> bool {
+        self.cells.iter().zip(&other.cells).all(|(own, other)| is_number(own) == is_number(other))
+    }
+
     fn is_comment(&self) -> bool {
         self.cells[0].starts_with('#') && !self.is_damaged_value() || self.cells[0].starts_with('%')
     }
@@ -103,7 +108,14 @@ impl Table {
             is_data(row) && (row.cells.len() == usual || is_all_numbers)
                 || row.line > skip && row.is_damaged_value()
         };
-        let mut rows = all.split_off(all.iter().position(starts_data).unwrap_or(0));
+        let first_whole = all.iter().position(starts_data).unwrap_or(0);
+        // Rows that lack their last values look like titles, but those do not follow a header.
+        let is_short_data = |row: &&Row| is_data(row) && row.is_like(&all[first_whole]);
+        let short = all[..first_whole].iter().rev().take_while(is_short_data).count();
+        let above_short = all[..first_whole - short].last();
+        let follows_header = above_short.is_some_and(|row| row.cells.len() >= usual);
+        let mut rows =
+            all.split_off(if follows_header { first_whole - short } else { first_whole });
         rows.retain(|row| !row.is_comment());
         Ok(Self { above: all, width: widest(&rows), rows })
     }
@@ -117,6 +129,18 @@ impl Table {
     /// A row with cells left out, not merely left empty, may have the rest in the wrong columns.
     pub fn ragged_row(&self) -> Option<&Row> {
         self.rows.iter().find(|row| row.written < self.width)
+    }
+
+    /// The line just above the data, if it may be a row whose values are missing and not a title.
+    pub fn doubtful_title(&self) -> Option<&Row> {
+        let (row, higher) = self.above.split_last()?;
+        let follows_header = higher.last().is_some_and(|above| above.cells.len() >= self.width);
+        // In a row of units, a dash stands for none.
+        let is_missing =
+            |cell: &String| cell != "-" && MISSING_MARKS.contains(&&*cell.to_lowercase());
+        let has_gap = row.cells.len() < self.width || row.cells.iter().any(is_missing);
+        let is_like_data = follows_header || row.has_number() && row.is_like(self.rows.first()?);
+        (row.written >= self.width && has_gap && is_like_data && !row.is_comment()).then_some(row)
     }
 
     /// The lines above the data that have a name for each column, nearest first.

@@ -129,6 +129,29 @@ fn a_last_row_of_real_data_is_kept_whatever_its_label() {
     }
 }
 
+#[test]
+fn a_first_row_with_a_gap_is_not_lost_in_silence() {
+    let shell = Shell::new();
+    shell.file("x", "item,count,kg\nflour,12,\nsalt,7,1.5\nrye,1,2\n");
+    assert_eq!(shell.ok("blas copy x --column count"), "12 7 1");
+    shell.fails("blas copy x --column kg", "line 2 has no value");
+    shell.file("x", "item,count,kg\nflour,12\nsalt,7,1.5\nrye,1,2\n");
+    shell.fails("blas copy x --column kg", "line 2 has 2 of the table's 3 columns");
+
+    for (top, options, warning) in [
+        ("item,kg\nflour,\n", "", Some("line 2 was taken for a title")),
+        ("item,kg\nflour,n/a\n", "", Some("line 2 was taken for a title")),
+        ("item,kg\nDry goods,\n", " --skip 2", None),
+        ("Stock,\nitem,kg\n", "", None),
+        ("item,mass\n-,kg\n", "", None),
+    ] {
+        shell.file("x", format!("{top}salt,1.5\nrye,2\n"));
+        let (printed, warned) = shell.ok_with_warnings(&format!("blas copy x{options}"));
+        assert_eq!(printed, "1.5 2", "{top}");
+        assert!(warning.map_or(warned.is_empty(), |text| warned.contains(text)), "{top}: {warned}");
+    }
+}
+
 pub fn npy_with_header(header: &str, data: &[u8]) -> Vec<u8> {
     let length = u16::try_from(header.len()).unwrap().to_le_bytes();
     [b"\x93NUMPY\x01\0", &length[..], header.as_bytes(), data].concat()

@@ -51,7 +51,7 @@ pub(super) fn parse(descr: &str) -> Result<TypeStr> {
         _ => {}
     }
     let starts_with_any = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
-    let content = if starts_with_any(&["U", "S", "a", "str", "bytes"]) {
+    let content = if starts_with_any(&["U", "S", "a", "str", "unicode", "bytes"]) {
         "text"
     } else if starts_with_any(&["M", "m", "datetime", "timedelta"]) {
         "dates or durations"
