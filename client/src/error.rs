@@ -24,11 +24,15 @@ pub enum Error {
 
 /// What went wrong with a connection, in words.
 #[derive(Debug, Clone)]
-pub struct Outage(String);
+pub struct Outage {
+    message: String,
+    /// Another attempt would fail in the same way.
+    pub(crate) is_lasting: bool,
+}
 
 impl fmt::Display for Outage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.message)
     }
 }
 
@@ -68,11 +72,16 @@ impl Error {
     }
 
     pub(crate) fn connection(message: impl Into<String>) -> Self {
-        Self::Connection(Outage(message.into()))
+        Self::Connection(Outage { message: message.into(), is_lasting: false })
+    }
+
+    pub(crate) fn wrong_scheme(message: String) -> Self {
+        Self::Connection(Outage { message, is_lasting: true })
     }
 
     pub(crate) fn node_lost(patience: Duration, cause: &Self) -> Self {
-        Self::NodeLost(Outage(format!("nothing has got through for {patience:.0?}: {cause}")))
+        let message = format!("nothing has got through for {patience:.0?}: {cause}");
+        Self::NodeLost(Outage { message, is_lasting: false })
     }
 
     pub(crate) fn malformed_reply() -> Self {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::support::{Shell, backend, device_name, remgpu, shared_url};
+use crate::support::{Server, Shell, backend, device_name, remgpu, shared_url};
 
 #[test]
 fn the_demo_starts_its_own_server_and_matches_nist() {
@@ -87,6 +87,42 @@ fn mistakes_get_one_clear_message() {
         &format!("devices --server http://{unused}"),
         &format!("cannot connect to http://{unused}"),
     );
+}
+
+#[test]
+fn a_wrong_scheme_is_told_the_right_one() {
+    let home = Server::new_home();
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
+    for (name, text) in [
+        ("server.pem", made.cert.pem()),
+        ("server.key", made.signing_key.serialize_pem()),
+        ("remgpu.toml", "tls = { certificate = 'server.pem', key = 'server.key' }".into()),
+    ] {
+        std::fs::write(home.path().join(name), text).unwrap();
+    }
+    let with_tls = Server::start_in(home, &["--devices", "cpu", "--config", "remgpu.toml"]);
+    let plain = Server::start_with(&["--devices", "cpu"]);
+    let shell = Shell::new();
+    shell.file("ca.pem", made.cert.pem()).file("x", "1\n");
+
+    for (url, advice) in [
+        (format!("http://{}", with_tls.address()), "must start with https://"),
+        (with_tls.address().into(), "must start with https://"),
+        (format!("https://{}", plain.address()), "must start with http://"),
+    ] {
+        for line in ["devices", "health --timeout 60", "blas nrm2 x", "job wait some-id"] {
+            shell.fails(&format!("{line} --ca-file ca.pem --server {url}"), advice);
+        }
+        let line = format!("devices --ca-file ca.pem --server {},{url}", plain.url);
+        let (_, warnings) = shell.ok_with_warnings(&line);
+        assert!(warnings.contains(advice), "{warnings}");
+    }
+
+    // The scheme is right here, and must not take the blame.
+    let stranger = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
+    shell.file("ca.pem", stranger.cert.pem());
+    let line = format!("devices --ca-file ca.pem --server https://{}", with_tls.address());
+    shell.fails(&line, "certificate");
 }
 
 #[test]

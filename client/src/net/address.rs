@@ -1,12 +1,14 @@
 //! Where a server is, and how to get in.
 
 use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
 use std::time::Duration;
 
 use remgpu_proto::wire;
 use tonic::transport::{Endpoint, Uri};
 
 use super::headers::Headers;
+use super::scheme::SchemeCheck;
 use crate::error::root_cause;
 use crate::{Credentials, Error, ErrorReason, Result};
 
@@ -20,6 +22,7 @@ pub(crate) struct Address {
     pub label: String,
     pub endpoint: Endpoint,
     pub headers: Headers,
+    pub(super) scheme: Arc<SchemeCheck>,
 }
 
 impl Address {
@@ -76,18 +79,23 @@ impl Address {
             .initial_stream_window_size(wire::STREAM_WINDOW_BYTES)
             .initial_connection_window_size(wire::CONNECTION_WINDOW_BYTES)
             .max_frame_size(wire::FRAME_BYTES);
-        Ok(Self { url, label, endpoint, headers: credentials.headers()? })
+        let socket = (scheme != "unix").then(|| host_and_port(endpoint.uri()));
+        let scheme = Arc::new(SchemeCheck::new(&label, socket));
+        Ok(Self { url, label, endpoint, headers: credentials.headers()?, scheme })
     }
 
     /// Its host and port, if the host is a name that could stand for several servers.
     pub fn name(&self) -> Option<(String, u16)> {
-        let uri = self.endpoint.uri();
-        let host = host(uri);
+        let (host, port) = host_and_port(self.endpoint.uri());
         let is_one =
             self.url.starts_with("unix:") || host == "localhost" || host.parse::<IpAddr>().is_ok();
-        let usual_port = if uri.scheme_str() == Some("https") { 443 } else { 80 };
-        (!is_one).then(|| (host.into(), uri.port_u16().unwrap_or(usual_port)))
+        (!is_one).then_some((host, port))
     }
+}
+
+fn host_and_port(uri: &Uri) -> (String, u16) {
+    let usual_port = if uri.scheme_str() == Some("https") { 443 } else { 80 };
+    (host(uri).into(), uri.port_u16().unwrap_or(usual_port))
 }
 
 fn host(uri: &Uri) -> &str {

@@ -11,6 +11,7 @@ use tonic::{Response, Status, Streaming};
 use super::address::Address;
 use super::fork::ProcessBound;
 use super::headers::Headers;
+use super::scheme::SchemeCheck;
 use super::threads::{FOR_CALLS, Threads, run_on};
 use crate::error::root_cause;
 use crate::{Error, Result};
@@ -37,6 +38,7 @@ pub(crate) struct Link {
     connection: Arc<ProcessBound<Connection>>,
     /// The server, for messages.
     label: Arc<str>,
+    scheme: Arc<SchemeCheck>,
     pub headers: Headers,
 }
 
@@ -50,10 +52,15 @@ impl Link {
         let thread = FOR_CALLS.next()?;
         let endpoint = address.endpoint.clone();
         let label = address.label.clone();
+        let scheme = address.scheme.clone();
         let connect = async move {
-            endpoint.connect().await.map_err(|error| {
-                Error::connection(format!("cannot connect to {label}: {}", root_cause(&error)))
-            })
+            let cause = match endpoint.connect().await {
+                Ok(transport) => return Ok(transport),
+                Err(error) => root_cause(&error),
+            };
+            Err(scheme
+                .explain(Error::connection(format!("cannot connect to {label}: {cause}")))
+                .await)
         };
         let transport = run_on(Ok(&thread), connect).await?;
         Ok(Self::new(Connection { thread, transport }, address))
@@ -71,7 +78,12 @@ impl Link {
 
     fn new(connection: Connection, address: &Address) -> Self {
         let connection = Arc::new(ProcessBound::new(connection));
-        Self { connection, label: address.label.as_str().into(), headers: address.headers.clone() }
+        Self {
+            connection,
+            label: address.label.as_str().into(),
+            scheme: address.scheme.clone(),
+            headers: address.headers.clone(),
+        }
     }
 
     /// Fails in a forked child.
@@ -86,6 +98,17 @@ impl Link {
     /// The error that a call's status stands for.
     pub fn error(&self, status: Status) -> Error {
         Error::from_status(status, &self.label)
+    }
+
+    /// A call's outcome, with a wrong scheme named as the cause if it is. It runs on the connection's thread.
+    async fn outcome<T>(&self, answer: std::result::Result<T, Status>) -> Result<T> {
+        match answer {
+            Ok(value) => {
+                self.scheme.answered();
+                Ok(value)
+            }
+            Err(status) => Err(self.scheme.explain(self.error(status)).await),
+        }
     }
 
     /// Starts a task on the connection's thread. It goes on even if nobody waits for it.
@@ -133,7 +156,7 @@ impl Link {
         let mut token = self.headers.watch_token();
         loop {
             let answer = call(self.channel()?);
-            match answer.await.map_err(|status| self.error(status)) {
+            match self.outcome(answer.await).await {
                 Err(error) if token.is_replaced_after(&error) => {}
                 outcome => return outcome.map(Response::into_inner),
             }
@@ -151,7 +174,8 @@ impl Link {
     {
         let (sink, stream) = mpsc::channel(MESSAGES_AHEAD);
         let answer = call(self.channel()?, ReceiverStream::new(stream));
-        let answer = self.run(async { Ok(answer.await) });
+        let link = self.clone();
+        let answer = self.run(async move { link.outcome(answer.await).await });
         let feed = async move {
             while let Ok(room) = sink.reserve().await
                 && let Some(message) = messages.next()
@@ -163,7 +187,7 @@ impl Link {
         };
         tokio::select! {
             biased;
-            outcome = answer => outcome?.map(Response::into_inner).map_err(|status| self.error(status)),
+            outcome = answer => outcome.map(Response::into_inner),
             never = feed => never,
         }
     }
@@ -179,22 +203,24 @@ impl Link {
     {
         let (sink, mut messages) = mpsc::channel(MESSAGES_AHEAD);
         let started = call(self.channel()?);
+        let link = self.clone();
         let forwarding = self.run(async move {
             let forward = async {
-                let mut stream = started.await?.into_inner();
-                while let Some(message) = stream.message().await?
+                let mut stream = link.outcome(started.await).await?.into_inner();
+                while let Some(message) =
+                    stream.message().await.map_err(|status| link.error(status))?
                     && sink.send(message).await.is_ok()
                 {}
                 Ok(())
             };
             tokio::select! {
-                outcome = forward => Ok(outcome),
-                () = sink.closed() => Ok(Ok(())),
+                outcome = forward => outcome,
+                () = sink.closed() => Ok(()),
             }
         });
         while let Some(message) = messages.recv().await {
             take(message)?;
         }
-        forwarding.await?.map_err(|status| self.error(status))
+        forwarding.await
     }
 }

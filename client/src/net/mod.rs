@@ -6,4 +6,5 @@ pub(crate) mod fork;
 mod headers;
 pub(crate) mod link;
 pub(crate) mod retry;
+mod scheme;
 pub(crate) mod threads;

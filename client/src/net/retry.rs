@@ -54,7 +54,8 @@ impl Retry {
 
     /// Pauses before the next attempt, or returns why none should be made.
     pub async fn after(&mut self, error: Error) -> Result<()> {
-        match error {
+        match &error {
+            Error::Connection(outage) if outage.is_lasting => Err(error),
             Error::Connection(_) if self.failing_for() < self.patience => self.pause().await,
             Error::Connection(_) => Err(Error::node_lost(self.patience, &error)),
             _ if self.token.is_replaced_after(&error) => Ok(()),
