@@ -1,3 +1,5 @@
+//! `remgpu devices`: the devices and platforms of a server or a pool.
+
 use std::io::{self, Write};
 
 use anyhow::Result;
@@ -63,7 +65,7 @@ pub fn run(server: &Target, args: Args) -> Result<()> {
     let listing = client.devices_matching(filter).wait()?;
     match (args.json, args.properties) {
         (true, _) => output::message_as_json("ListDevicesResponse", &listing),
-        (_, true) => properties(&listing.devices),
+        (_, true) => properties(&listing),
         _ => devices(listing),
     }
 }
@@ -119,7 +121,7 @@ fn platforms(platforms: Vec<v1::Platform>) -> Result<()> {
     output::table(["BACKEND", "NAME", "VENDOR", "DEVICES", "VERSION"], rows)
 }
 
-fn properties(devices: &[v1::Device]) -> Result<()> {
+fn properties(listing: &v1::ListDevicesResponse) -> Result<()> {
     fn text(value: &Value) -> String {
         match value {
             Value::String(text) => text.clone(),
@@ -130,14 +132,18 @@ fn properties(devices: &[v1::Device]) -> Result<()> {
         }
     }
     let mut rows = Vec::new();
-    for device in devices {
+    for device in &listing.devices {
+        // In a pool, an index alone names no device.
+        let name = match (&listing.node, &device.node) {
+            (None, Some(node)) => format!("{}/{}", node.address, device.index()),
+            _ => device.index().to_string(),
+        };
         let fields = serde_json::to_value(output::reflect("Device", device)?)?;
         let all = ["properties", "cuda", "telemetry"]
             .into_iter()
             .filter_map(|group| fields[group].as_object());
         rows.extend(
-            all.flatten()
-                .map(|(name, value)| [device.index().to_string(), name.clone(), text(value)]),
+            all.flatten().map(|(property, value)| [name.clone(), property.clone(), text(value)]),
         );
     }
     output::table(["DEVICE", "PROPERTY", "VALUE"], rows.into_iter())

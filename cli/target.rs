@@ -1,12 +1,15 @@
 //! Which server and device a command works on.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
+use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use remgpu_client::{
-    Backend, BlasImplementation, Blocking, Client, Context, ContextOptions, Credentials, Device,
+    AbsentNode, Backend, BlasImplementation, Blocking, Client, Context, ContextOptions,
+    Credentials, Device,
 };
 
 const DEFAULT_SERVER: &str = "http://127.0.0.1:50051";
@@ -50,13 +53,32 @@ impl Target {
         Ok(credentials.or_from_env()?)
     }
 
+    /// A client that warns of each node of a pool that it has to leave out.
     pub fn connect(&self) -> Result<Client> {
-        let client =
-            Client::connect_with(self.named().unwrap_or(DEFAULT_SERVER), &self.credentials()?)
-                .wait()?;
+        let url = self.named().unwrap_or(DEFAULT_SERVER);
+        let client = Client::connect_with(url, &self.credentials()?).wait()?;
+        let mentioned = Mutex::new(HashSet::new());
+        let client = client.on_absent_node(move |node| {
+            if mentioned.lock().is_ok_and(|mut urls| urls.insert(node.url().to_owned())) {
+                eprintln!("warning: {node}");
+            }
+        });
         // OpenTelemetry's way of handing a trace on to a child process.
         Ok(std::env::var("TRACEPARENT").map_or(client.clone(), |parent| client.traced(&parent)))
     }
+}
+
+/// The outcome of some calls, and the nodes of the pool that they left out, of which nothing is printed.
+pub fn noting_absences<T>(
+    client: &Client,
+    calls: impl FnOnce(&Client) -> T,
+) -> (T, Vec<AbsentNode>) {
+    let (report, reports) = mpsc::channel();
+    let outcome = calls(&client.on_absent_node(move |node| drop(report.send(node.clone()))));
+    let mut absent: Vec<_> = reports.try_iter().collect();
+    absent.sort_by(|a, b| a.url().cmp(b.url()));
+    absent.dedup_by(|a, b| a.url() == b.url());
+    (outcome, absent)
 }
 
 #[derive(clap::Args)]

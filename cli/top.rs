@@ -1,4 +1,6 @@
-use std::collections::HashMap;
+//! `remgpu top`: the devices, tenants and contexts of each node, as they are now.
+
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, IsTerminal, Write};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -8,7 +10,7 @@ use remgpu_client::proto::v1;
 use remgpu_client::{Blocking, Client};
 
 use crate::output::{self, labels, size};
-use crate::target::{self, Target};
+use crate::target::{self, Target, noting_absences};
 
 const FIRST_SAMPLE: Duration = Duration::from_millis(250);
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
@@ -23,56 +25,75 @@ pub struct Args {
     interval: Duration,
 }
 
+/// One node at one moment.
 struct Sample {
     taken: Instant,
+    devices: Vec<v1::Device>,
     tenants: Vec<v1::Tenant>,
     contexts: v1::ListContextsResponse,
 }
 
-fn sample(client: &Client) -> Result<Sample> {
+/// Each node's sample, or why it has none, by its URL.
+type Samples = BTreeMap<String, remgpu_client::Result<Sample>>;
+
+fn sample(node: &Client) -> remgpu_client::Result<Sample> {
     Ok(Sample {
-        tenants: client.tenants().wait()?.tenants,
-        contexts: client.contexts().wait()?,
+        devices: node.devices().wait()?.devices,
+        tenants: node.tenants().wait()?.tenants,
+        contexts: node.contexts().wait()?,
         taken: Instant::now(),
     })
 }
 
+/// Asks for the nodes each time, as a pool's may die and come back.
+fn sample_all(client: &Client) -> remgpu_client::Result<Samples> {
+    let (nodes, absent) = noting_absences(client, |client| client.nodes().wait());
+    let mut samples: Samples = nodes?.iter().map(|node| (node.url(), sample(node))).collect();
+    samples.extend(absent.iter().map(|node| (node.url().into(), Err(node.error().clone()))));
+    Ok(samples)
+}
+
 pub fn run(server: &Target, args: Args) -> Result<()> {
-    let (client, is_live) = (server.connect()?, !args.once && io::stdout().is_terminal());
-    let (nodes, mut pause) = (client.nodes().wait()?, FIRST_SAMPLE);
-    let mut samples = nodes.iter().map(sample).collect::<Result<Vec<_>>>()?;
+    let client = server.connect()?;
+    let is_live = !args.once && io::stdout().is_terminal();
+    let mut earlier = sample_all(&client)?;
+    let mut pause = FIRST_SAMPLE;
     loop {
         thread::sleep(pause);
-        let seen: Vec<_> = nodes
-            .iter()
-            .map(|node| anyhow::Ok((sample(node)?, node.devices().wait()?.devices)))
-            .collect();
+        let latest = sample_all(&client)?;
         write!(io::stdout(), "{}", if is_live { CLEAR_SCREEN } else { "" })?;
-        for ((node, before), seen) in nodes.iter().zip(&mut samples).zip(seen) {
-            if nodes.len() > 1 {
-                let problem =
-                    seen.as_ref().err().map(|error| format!(": {error}")).unwrap_or_default();
-                writeln!(io::stdout(), "\n== {}{problem}", node.url())?;
-                if seen.is_err() {
-                    continue;
+        let is_pool = latest.len() > 1;
+        for (url, now) in &latest {
+            match now {
+                Err(error) if is_pool => writeln!(io::stdout(), "\n== {url} is left out: {error}")?,
+                Err(error) => return Err(error.clone().into()),
+                Ok(now) => {
+                    if is_pool {
+                        writeln!(io::stdout(), "\n== {url}")?;
+                    }
+                    // A node that has only just come has no load to show yet.
+                    let before = earlier.get(url).and_then(|before| before.as_ref().ok());
+                    print_devices(&now.devices)?;
+                    print_tenants(before.unwrap_or(now), now)?;
+                    print_contexts(before.unwrap_or(now), now)?;
                 }
             }
-            let (now, devices) = seen?;
-            print_devices(&devices)?;
-            print_tenants(before, &now)?;
-            print_contexts(before, &now)?;
-            *before = now;
         }
         if !is_live {
             return Ok(());
         }
+        earlier = latest;
         pause = args.interval.max(FIRST_SAMPLE);
     }
 }
 
 /// Device time as a part of the time between two samples.
 fn load(seconds: f64, before: &Sample, now: &Sample) -> String {
-    format!("{:.0}%", 100.0 * seconds.max(0.0) / (now.taken - before.taken).as_secs_f64())
+    let elapsed = now.taken - before.taken;
+    if elapsed.is_zero() {
+        return "-".into();
+    }
+    format!("{:.0}%", 100.0 * seconds.max(0.0) / elapsed.as_secs_f64())
 }
 
 fn print_devices(devices: &[v1::Device]) -> Result<()> {

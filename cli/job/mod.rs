@@ -15,7 +15,7 @@ use remgpu_client::{Blocking, Client, JobFilter};
 
 use crate::files::raw::{self, RawArray};
 use crate::output::{self, word};
-use crate::target::Target;
+use crate::target::{Target, noting_absences};
 
 #[derive(clap::Subcommand)]
 pub enum Action {
@@ -79,13 +79,8 @@ pub fn run(server: &Target, action: Action) -> Result<()> {
             let (mut spec, inputs) =
                 file::read(&file).with_context(|| file.display().to_string())?;
             spec.idempotency_key = idempotency_key.unwrap_or(spec.idempotency_key);
-            let (client, inputs) =
-                (server.connect()?, inputs.iter().map(Vec::as_slice).collect::<Vec<_>>());
-            let submitted = client.submit_job(spec, &inputs).wait()?;
-            if !submitted.created() {
-                eprintln!("this job had been submitted before");
-            }
-            let id = submitted.job.unwrap_or_default().id;
+            let client = server.connect()?;
+            let id = submit(&client, spec, &inputs)?;
             output::mention(&id)?;
             if waits { wait(&client, &id) } else { Ok(()) }
         }
@@ -93,12 +88,16 @@ pub fn run(server: &Target, action: Action) -> Result<()> {
             let request = JobFilter::default()
                 .tenant(tenant.unwrap_or_default())
                 .state(state.unwrap_or_default());
-            let listed = list_all(&server.connect()?, &request, limit)?;
+            let (listed, has_more) = list_all(&server.connect()?, &request, limit)?;
             if json {
-                output::message_as_json("ListJobsResponse", &listed)
+                output::message_as_json("ListJobsResponse", &listed)?;
             } else {
-                show::list(&listed)
+                show::list(&listed)?;
             }
+            if has_more {
+                eprintln!("there are more; --limit shows them");
+            }
+            Ok(())
         }
         Action::Show { id, json } => {
             let job = server.connect()?.job(&id).wait()?;
@@ -115,19 +114,48 @@ pub fn run(server: &Target, action: Action) -> Result<()> {
     }
 }
 
-/// The newest of all nodes' jobs. A page token is one server's, so a pool's listing has none.
-fn list_all(client: &Client, request: &JobFilter, limit: usize) -> Result<v1::ListJobsResponse> {
+/// Returns the job's id.
+fn submit(client: &Client, spec: v1::JobSpec, inputs: &[Vec<u8>]) -> Result<String> {
+    let has_key = !spec.idempotency_key.is_empty();
+    let inputs: Vec<_> = inputs.iter().map(Vec::as_slice).collect();
+    let (submitted, absent) =
+        noting_absences(client, |client| client.submit_job(spec, &inputs).wait());
+    for node in &absent {
+        eprintln!("warning: {node}");
+    }
+    let submitted = submitted?;
+    if !submitted.created() {
+        eprintln!("this job had been submitted before");
+    } else if has_key && !absent.is_empty() {
+        eprintln!(
+            "warning: this job may be a duplicate, as a node that was left out may have its key"
+        );
+    }
+    Ok(submitted.job.unwrap_or_default().id)
+}
+
+/// The newest of all nodes' jobs, and whether there are more. A page token is one server's, so a
+/// pool's listing has none.
+fn list_all(
+    client: &Client,
+    request: &JobFilter,
+    limit: usize,
+) -> Result<(v1::ListJobsResponse, bool)> {
     let nodes = client.nodes().wait()?;
-    if let [node] = &nodes[..] {
-        return list(node, request, limit);
-    }
-    let mut jobs = Vec::new();
+    let mut all = v1::ListJobsResponse::default();
+    let mut has_more = false;
     for node in &nodes {
-        jobs.extend(list(node, request, limit)?.jobs);
+        let listed = list(node, request, limit)?;
+        has_more |= !listed.next_page_token.is_empty();
+        if nodes.len() == 1 {
+            return Ok((listed, has_more));
+        }
+        all.jobs.extend(listed.jobs);
     }
-    jobs.sort_by_key(|job| Reverse(job.submitted.map(|time| (time.seconds, time.nanos))));
-    jobs.truncate(limit);
-    Ok(v1::ListJobsResponse { jobs, ..Default::default() })
+    has_more |= all.jobs.len() > limit;
+    all.jobs.sort_by_key(|job| Reverse(job.submitted.map(|time| (time.seconds, time.nanos))));
+    all.jobs.truncate(limit);
+    Ok((all, has_more))
 }
 
 fn list(client: &Client, request: &JobFilter, limit: usize) -> Result<v1::ListJobsResponse> {

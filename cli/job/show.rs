@@ -42,11 +42,7 @@ pub(super) fn list(listed: &v1::ListJobsResponse) -> Result<()> {
     output::table(
         ["JOB", "TENANT", "NAME", "PRIORITY", "SUBMITTED", "STATE"],
         listed.jobs.iter().map(row),
-    )?;
-    if !listed.next_page_token.is_empty() {
-        eprintln!("there are more; --limit shows them");
-    }
-    Ok(())
+    )
 }
 
 pub(super) fn one(job: &v1::Job) -> Result<()> {

@@ -43,6 +43,7 @@ pub use blas::rotation::{ModifiedRotation, Rotation};
 pub use blas::scalar::{Scalar, Slot};
 pub use blocking::Blocking;
 pub use client::Client;
+pub use client::pool::AbsentNode;
 pub use client::queries::{DeviceFilter, JobFilter, UsageQuery};
 pub use context::Context;
 pub use context::event::Event;

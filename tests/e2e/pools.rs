@@ -11,7 +11,7 @@ use remgpu_client::{
 };
 use rustix::process::Signal;
 
-use crate::support::{Server, built, eventually, ok, output_of, rejection, remgpu};
+use crate::support::{Server, Shell, built, eventually, ok, output_of, rejection, remgpu};
 
 const MIB: u64 = 1 << 20;
 
@@ -95,10 +95,9 @@ fn nodes_with_equal_room_share_the_contexts() {
 
 #[test]
 fn a_node_that_hangs_or_refuses_is_passed_over() {
-    let (stuck, plain) = (
-        node(300),
-        Server::start_with(&["--devices", "cpu", "--host-memory", "200MiB", "--max-workers", "0"]),
-    );
+    let stuck = node(300);
+    let plain =
+        Server::start_with(&["--devices", "cpu", "--host-memory", "200MiB", "--max-workers", "0"]);
     let last = node(100);
     let pool = ok(Client::connect(&urls(&[&stuck, &plain, &last])));
     stuck.signal(Signal::STOP);
@@ -114,9 +113,10 @@ fn a_node_that_hangs_or_refuses_is_passed_over() {
 fn jobs_are_found_again_and_usage_adds_up() {
     let [first, second] = [200, 100].map(node);
     let all = urls(&[&first, &second]);
-    let (pool, alone) =
-        (ok(Client::connect(&all)), [&first, &second].map(|node| ok(Client::connect(&node.url))));
-    let (elsewhere, here) = (submit(&alone[1], "once"), submit(&pool, ""));
+    let pool = ok(Client::connect(&all));
+    let alone = [&first, &second].map(|node| ok(Client::connect(&node.url)));
+    let elsewhere = submit(&alone[1], "once");
+    let here = submit(&pool, "");
     assert_eq!(submit(&pool, "once"), elsewhere, "a key goes to the node that has it");
     assert_eq!(ok(alone[0].job(&here)).id, here);
     let twins = [node(100), node(100)];
@@ -161,16 +161,91 @@ fn jobs_are_found_again_and_usage_adds_up() {
     assert!(cli("devices").unwrap_err().contains("cannot connect"));
 }
 
+/// A folder with a job file, and the flag that names these nodes.
+fn shell_for(nodes: &[&Server]) -> (Shell, String) {
+    let shell = Shell::new();
+    let job =
+        "buffers.x = { type = 'f32', shape = [1] }\nsteps = [{ op = 'scal', alpha = 2, x = 'x' }]";
+    shell.file("job.toml", job).file("x", "3\n4\n");
+    (shell, format!("--server {}", urls(nodes)))
+}
+
+#[test]
+fn every_command_that_leaves_out_a_dead_node_names_it() {
+    let [live, dying] = [100, 100].map(node);
+    let (shell, pool) = shell_for(&[&live, &dying]);
+    let run = |line: &str| shell.ok_with_warnings(&format!("{line} {pool}"));
+    let lines = ["devices", "devices --json", "job list", "blas nrm2 x --device cpu"];
+    for line in lines {
+        assert_eq!(run(line).1, "", "{line}");
+    }
+    assert!(run("devices --properties").0.contains(&format!("{}/0", dying.address())));
+    let (kept, warnings) = run("job submit job.toml --idempotency-key first");
+    assert_eq!(warnings, "");
+    let has_it = |node: &Server| node.command(&format!("job show {kept}")).is_ok();
+    let (live, dying) = if has_it(&live) { (live, dying) } else { (dying, live) };
+
+    let left_out = format!("{} is left out", dying.url);
+    drop(dying);
+    for line in lines {
+        let warnings = run(line).1;
+        assert_eq!(warnings.matches(&left_out).count(), 1, "{line}: {warnings}");
+    }
+    let screen = run("top --once").0;
+    assert!(screen.contains(&left_out), "{screen}");
+    assert!(screen.contains(&format!("== {} DEVICE", live.url)), "{screen}");
+
+    for (key, may_be_duplicate) in
+        [("", false), (" --idempotency-key first", false), (" --idempotency-key second", true)]
+    {
+        let warnings = run(&format!("job submit job.toml{key}")).1;
+        assert!(warnings.contains(&left_out), "{warnings}");
+        assert_eq!(warnings.contains("may be a duplicate"), may_be_duplicate, "{key}: {warnings}");
+    }
+}
+
+#[test]
+fn a_client_reports_each_node_that_it_leaves_out() {
+    let [live, dead, also_dead] = [100, 100, 100].map(node);
+    let (report, reports) = std::sync::mpsc::channel();
+    let pool = ok(Client::connect(&urls(&[&dead, &live, &also_dead])))
+        .on_absent_node(move |node| report.send(node.url().to_owned()).unwrap());
+    assert_eq!(ok(pool.nodes()).len(), 3);
+    assert_eq!(reports.try_iter().count(), 0);
+
+    let gone = [dead, also_dead].map(|node| node.url.clone());
+    assert_eq!(ok(pool.devices()).devices.len(), 1);
+    assert_eq!(Vec::from_iter(reports.try_iter()), gone);
+    assert!(is_on(&ok(pool.context(Device::Best)), &live));
+    assert_eq!(Vec::from_iter(reports.try_iter()), gone);
+}
+
+#[test]
+fn a_pools_listing_says_when_there_are_more_jobs() {
+    let nodes = [100, 100].map(node);
+    let (shell, pool) = shell_for(&nodes.each_ref());
+    let list = |options: &str| {
+        let (printed, warnings) = shell.ok_with_warnings(&format!("job list {options} {pool}"));
+        (printed.matches("anonymous").count(), warnings.contains("there are more"))
+    };
+    let submit_to = |node: &Server| shell.ok(&format!("job submit job.toml --server {}", node.url));
+    submit_to(&nodes[0]);
+    submit_to(&nodes[0]);
+    assert_eq!(list("--limit 1"), (1, true), "one node has more");
+    submit_to(&nodes[1]);
+    assert_eq!(list("--limit 2"), (2, true), "only both together have more");
+    assert_eq!(list("--limit 2 --json"), (2, true));
+    assert_eq!(list("--limit 3"), (3, false));
+}
+
 #[test]
 #[ignore = "needs root, for a hosts file of its own"]
 fn a_name_with_several_addresses_is_a_pool_and_its_certificate_is_checked() {
-    let (files, made) = (
-        tempfile::tempdir().unwrap(),
-        rcgen::generate_simple_self_signed(
-            ["gpus.test", "first.test", "second.test"].map(String::from),
-        )
-        .unwrap(),
-    );
+    let files = tempfile::tempdir().unwrap();
+    let made = rcgen::generate_simple_self_signed(
+        ["gpus.test", "first.test", "second.test"].map(String::from),
+    )
+    .unwrap();
     for (name, text) in [
         ("server.pem", made.cert.pem()),
         ("server.key", made.signing_key.serialize_pem()),

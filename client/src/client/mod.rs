@@ -15,7 +15,7 @@ use tonic_health::pb::{
     HealthCheckRequest, health_check_response::ServingStatus, health_client::HealthClient,
 };
 
-use crate::client::pool::Pool;
+use crate::client::pool::{AbsenceReporter, Pool};
 use crate::net::address::Address;
 use crate::net::link::{Link, unary};
 use crate::net::threads::FOR_TRANSFERS;
@@ -38,6 +38,7 @@ pub struct Client {
     is_unresponsive: Arc<AtomicBool>,
     /// With one, the other fields are of whichever node was reached first.
     pub(crate) pool: Option<Arc<Pool>>,
+    report_absence: Option<AbsenceReporter>,
 }
 
 impl Client {
@@ -68,6 +69,7 @@ impl Client {
             bulk_links: Arc::default(),
             is_unresponsive: Arc::default(),
             pool: None,
+            report_absence: None,
         }
     }
 

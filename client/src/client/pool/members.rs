@@ -35,6 +35,12 @@ impl Pool {
         self.known.lock().values().any(|node| node.is_unresponsive.load(Ordering::Relaxed))
     }
 
+    pub(super) fn url_of(&self, (place, pinned): Key) -> String {
+        let listed = &self.listed[place].url;
+        let scheme = listed.split(':').next().unwrap_or_default();
+        pinned.map_or_else(|| listed.clone(), |address| format!("{scheme}://{address}"))
+    }
+
     /// Names are resolved each time, so that nodes can come and go.
     async fn resolve(&self) -> Result<Vec<(Key, Result<Address>)>> {
         let thread = &FOR_CALLS.any()?;

@@ -1,5 +1,6 @@
 //! Several servers behind one client. They know nothing of each other: the client asks them all.
 
+mod absent;
 mod members;
 mod placement;
 
@@ -15,6 +16,8 @@ use remgpu_proto::v1::{
 
 use crate::net::link::{Link, unary};
 use crate::{Client, Error, ErrorReason, Result};
+pub(crate) use absent::AbsenceReporter;
+pub use absent::AbsentNode;
 use members::Key;
 pub(crate) use members::Pool;
 
@@ -41,12 +44,12 @@ pub struct Survey {
     pub absence: Option<Error>,
 }
 
-/// The first error of a node that is really absent. A name's IPv6 addresses may be no more than
+/// The nodes that are really absent, with their errors. A name's IPv6 addresses may be no more than
 /// other ways to its IPv4 nodes, and the other way round.
-fn absence<T>(
+fn absences<T>(
     answers: &[(Key, Result<T>)],
     has_answered: impl Fn(&Result<T>) -> bool,
-) -> Option<Error> {
+) -> Vec<(Key, Error)> {
     let family = |(place, address): Key| (place, address.map(|address| address.is_ipv4()));
     let live: HashSet<_> = answers
         .iter()
@@ -58,7 +61,8 @@ fn absence<T>(
     answers
         .iter()
         .filter(|(key, answer)| !has_answered(answer) && !is_spare(*key))
-        .find_map(|(_, answer)| answer.as_ref().err().cloned())
+        .filter_map(|(key, answer)| Some((*key, answer.as_ref().err()?.clone())))
+        .collect()
 }
 
 impl Client {
@@ -180,17 +184,25 @@ impl Client {
         let ask = |link: &Link| unary!(link, DeviceServiceClient::list_devices(request.clone()));
         let mut answers: Vec<_> = self.ask_all(unresponsive, ask).await?.collect().await;
         answers.sort_by_key(|&(key, _)| key);
-        let absence = absence(&answers, Result::is_ok);
+        let absent = absences(&answers, Result::is_ok);
+        let absence = absent.first().map(|(_, error)| error.clone());
         let mut seen = HashSet::new();
         let refusal = answers.iter().find_map(|(_, answer)| {
             answer.as_ref().err().filter(|error| error.reason().is_some()).cloned()
         });
         let live = answers.into_iter().filter_map(|(_, answer)| answer.ok());
         let nodes: Vec<_> = live.filter(|(_, listing)| seen.insert(listing.node.clone())).collect();
-        match refusal.or(absence.clone()) {
-            Some(error) if nodes.is_empty() => Err(error),
-            _ => Ok(Survey { nodes, absence }),
+        if nodes.is_empty()
+            && let Some(error) = refusal.or(absence.clone())
+        {
+            return Err(error);
         }
+        if let (Some(pool), Some(report)) = (&self.pool, &self.report_absence) {
+            for (key, error) in absent {
+                report(&AbsentNode { url: pool.url_of(key), error });
+            }
+        }
+        Ok(Survey { nodes, absence })
     }
 
     /// The node that has a job.
@@ -213,7 +225,7 @@ impl Client {
         let lacks_it = |answer: &Result<()>| {
             answer.as_ref().is_err_and(|error| error.reason() == Some(ErrorReason::UnknownJob))
         };
-        Err(match absence(&answers, lacks_it) {
+        Err(match absences(&answers, lacks_it).into_iter().next().map(|(_, error)| error) {
             Some(Error::Connection(cause)) => Error::connection(format!(
                 "no node that answers has job {id}, and one does not: {cause}"
             )),
