@@ -4,7 +4,8 @@ use std::ptr;
 
 use cudarc::driver::sys::{self, CUdevice_attribute, CUmemPool_attribute, CUresult};
 
-use super::driver::{Context, RawStream, checked, cu};
+use super::driver::{Context, RawStream};
+use super::status::{cu, cu_status};
 use crate::Result;
 use crate::task::to_usize;
 
@@ -29,7 +30,8 @@ impl Allocator {
         let mut allocator = Self { context, stream: RawStream::new(context)?, pool: None };
         if context.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0 {
             // Otherwise any stream's synchronisation may unmap memory. Only `trim` should.
-            let (mut pool, mut threshold) = (ptr::null_mut(), u64::MAX);
+            let mut threshold = u64::MAX;
+            let mut pool = ptr::null_mut();
             let attribute = CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
             // SAFETY: the pointers are to locals, and this attribute is a u64.
             unsafe {
@@ -37,28 +39,31 @@ impl Allocator {
                 cu!(cuMemPoolSetAttribute(pool, attribute, (&raw mut threshold).cast()))?;
             }
             allocator.pool = Some(pool);
-            allocator.allocate(WARM_BYTES)?.map(|memory| allocator.release(memory)).transpose()?;
+            if let Some(memory) = allocator.allocate(WARM_BYTES)? {
+                allocator.release(memory)?;
+            }
         }
         Ok(allocator)
     }
 
     pub fn allocate(&self, bytes: u64) -> Result<Option<u64>> {
         self.context.enter()?;
-        let (mut memory, bytes) = (0, to_usize(bytes));
+        let bytes = to_usize(bytes);
+        let mut memory = 0;
         // SAFETY: the pointer is to a local.
         let status = unsafe {
             match self.pool {
                 Some(pool) => {
-                    sys::cuMemAllocFromPoolAsync(&mut memory, bytes, pool, self.stream.raw)
+                    cu_status!(cuMemAllocFromPoolAsync(&mut memory, bytes, pool, self.stream.raw))
                 }
-                None => sys::cuMemAlloc_v2(&mut memory, bytes),
+                None => cu_status!(cuMemAlloc_v2(&mut memory, bytes)),
             }
         };
-        if status == CUresult::CUDA_ERROR_OUT_OF_MEMORY {
+        if status.is(CUresult::CUDA_ERROR_OUT_OF_MEMORY) {
             // A failed attempt can leave the pool holding all that it managed to map.
             return self.trim().map(|()| None);
         }
-        checked("cuMemAlloc", status)?;
+        status.checked("cuMemAlloc")?;
         self.stream.finish().map(|()| Some(memory))
     }
 

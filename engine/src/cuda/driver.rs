@@ -5,27 +5,14 @@ use std::ptr;
 
 use cudarc::driver::sys::{self, CUresult};
 
-use crate::Result;
+use super::status::{cu, cu_status};
 use crate::error::error;
 use crate::task::to_usize;
+use crate::{Error, Reason, Result};
 
 const OLDEST_DRIVER: i32 = 12_000;
-
-/// Calls a driver function, and names it in any error. Needs an `unsafe` block around it.
-macro_rules! cu {
-    ($function:ident($($argument:expr),* $(,)?)) => {
-        $crate::cuda::driver::checked(stringify!($function), cudarc::driver::sys::$function($($argument),*))
-    };
-}
-pub(super) use cu;
-
-pub(super) fn checked(call: &str, status: CUresult) -> Result<()> {
-    if status == CUresult::CUDA_SUCCESS {
-        return Ok(());
-    }
-    let status = format!("{status:?}");
-    Err(error!(DeviceFailure, "{call} failed with {status}", status))
-}
+/// With less free than this, cuBLAS may be unable to load a kernel.
+const NEARLY_FULL_BYTES: u64 = 256 << 20;
 
 /// Loads the driver and counts its cards. `None` means that there is no driver or no card.
 pub(super) fn start() -> Result<Option<i32>> {
@@ -35,13 +22,14 @@ pub(super) fn start() -> Result<Option<i32>> {
         if !sys::is_culib_present() {
             return Ok(None);
         }
-        match sys::cuInit(0) {
-            CUresult::CUDA_ERROR_NO_DEVICE => return Ok(None),
-            status => checked("cuInit", status)?,
+        let status = cu_status!(cuInit(0));
+        if status.is(CUresult::CUDA_ERROR_NO_DEVICE) {
+            return Ok(None);
         }
+        status.checked("cuInit")?;
         cu!(cuDeviceGetCount(&mut count))?;
     }
-    // cudarc panics on a missing symbol, and older drivers lack some.
+    // Older drivers lack some of the functions that the backend calls.
     if version_number()? < OLDEST_DRIVER {
         let found = version()?;
         return Err(error!(
@@ -60,6 +48,19 @@ pub(super) fn version_number() -> Result<i32> {
 
 pub(super) fn version() -> Result<String> {
     version_number().map(|number| format!("{}.{}", number / 1000, number % 1000 / 10))
+}
+
+/// Whether the card's compute mode lets only one process use it.
+pub(crate) fn is_exclusive(ordinal: usize) -> bool {
+    let attribute = sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_MODE;
+    let mut device = 0;
+    let mut mode = 0;
+    // SAFETY: the pointers are to locals.
+    let asked = unsafe {
+        cu!(cuDeviceGet(&mut device, i32::try_from(ordinal).unwrap_or(-1)))
+            .and_then(|()| cu!(cuDeviceGetAttribute(&mut mode, attribute, device)))
+    };
+    asked.is_ok() && mode == sys::CUcomputemode::CU_COMPUTEMODE_EXCLUSIVE_PROCESS as i32
 }
 
 /// A card's primary context, which is kept until the process ends.
@@ -118,6 +119,21 @@ impl Context {
         unsafe { cu!(cuMemGetInfo_v2(&mut free, &mut total))? };
         Ok((free as u64, total as u64))
     }
+
+    /// When a full card keeps cuBLAS from loading a kernel, it reports an internal or execution
+    /// failure. A card that has really failed would not tell its free memory either.
+    pub fn blame_full_card(self, failure: Error) -> Error {
+        if failure.reason != Reason::DeviceFailure {
+            return failure;
+        }
+        match self.memory() {
+            Ok((free_bytes, _)) if free_bytes < NEARLY_FULL_BYTES => error!(
+                OutOfMemory,
+                "the card has only {free_bytes} bytes free, and {failure}", free_bytes
+            ),
+            _ => failure,
+        }
+    }
 }
 
 /// A stream, and an event on which a thread can sleep until the stream is idle.
@@ -145,28 +161,28 @@ impl RawStream {
     fn with_priority(context: Context, priority: i32) -> Result<Self> {
         use sys::CUevent_flags::{CU_EVENT_BLOCKING_SYNC, CU_EVENT_DISABLE_TIMING};
         context.enter()?;
-        let (mut raw, mut wake) = (ptr::null_mut(), ptr::null_mut());
-        // SAFETY: the pointers are to locals.
+        let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        let wake_flags = CU_EVENT_BLOCKING_SYNC as u32 | CU_EVENT_DISABLE_TIMING as u32;
+        let mut raw = ptr::null_mut();
+        let mut wake = ptr::null_mut();
+        // SAFETY: the pointers are to locals, and nothing else knows the stream yet.
         unsafe {
-            cu!(cuStreamCreateWithPriority(
-                &mut raw,
-                sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32,
-                priority
-            ))?;
-            cu!(cuEventCreate(
-                &mut wake,
-                CU_EVENT_BLOCKING_SYNC as u32 | CU_EVENT_DISABLE_TIMING as u32
-            ))?;
+            cu!(cuStreamCreateWithPriority(&mut raw, flags, priority))?;
+            if let Err(error) = cu!(cuEventCreate(&mut wake, wake_flags)) {
+                cu_status!(cuStreamDestroy_v2(raw));
+                return Err(error);
+            }
         }
         Ok(Self { raw, wake })
     }
 
     pub fn is_idle(&self) -> Result<bool> {
         // SAFETY: the stream is alive.
-        match unsafe { sys::cuStreamQuery(self.raw) } {
-            CUresult::CUDA_ERROR_NOT_READY => Ok(false),
-            status => checked("cuStreamQuery", status).map(|()| true),
+        let status = unsafe { cu_status!(cuStreamQuery(self.raw)) };
+        if status.is(CUresult::CUDA_ERROR_NOT_READY) {
+            return Ok(false);
         }
+        status.checked("cuStreamQuery").map(|()| true)
     }
 
     /// Spins, so it suits only work that is known to be short.
@@ -177,9 +193,14 @@ impl RawStream {
 
     pub fn sleep_until_idle(&mut self) -> Result<()> {
         // SAFETY: the stream and the event are alive.
-        unsafe {
-            cu!(cuEventRecord(self.wake, self.raw))?;
-            cu!(cuEventSynchronize(self.wake))
+        let slept = unsafe {
+            cu!(cuEventRecord(self.wake, self.raw))
+                .and_then(|()| cu!(cuEventSynchronize(self.wake)))
+        };
+        match slept {
+            // The work is still running, and the caller is about to give up its memory.
+            Err(error) if error.reason == Reason::OutOfMemory => self.finish(),
+            outcome => outcome,
         }
     }
 }
@@ -188,8 +209,8 @@ impl Drop for RawStream {
     fn drop(&mut self) {
         // SAFETY: both were created in `new`. The driver lets their pending work finish.
         unsafe {
-            sys::cuEventDestroy_v2(self.wake);
-            sys::cuStreamDestroy_v2(self.raw);
+            cu_status!(cuEventDestroy_v2(self.wake));
+            cu_status!(cuStreamDestroy_v2(self.raw));
         }
     }
 }
@@ -222,7 +243,7 @@ impl Pinned {
 impl Drop for Pinned {
     fn drop(&mut self) {
         // SAFETY: `new` allocated it, and the driver waits for work that uses it.
-        unsafe { sys::cuMemFreeHost(self.pointer) };
+        unsafe { cu_status!(cuMemFreeHost(self.pointer)) };
     }
 }
 
@@ -243,6 +264,6 @@ impl Workspace {
 impl Drop for Workspace {
     fn drop(&mut self) {
         // SAFETY: `new` allocated it, and the driver waits for work that uses it.
-        unsafe { sys::cuMemFree_v2(self.address) };
+        unsafe { cu_status!(cuMemFree_v2(self.address)) };
     }
 }

@@ -10,7 +10,8 @@ use std::time::Duration;
 
 use cudarc::driver::sys::{self, CUgraph, CUstream};
 
-use super::driver::{Context, Pinned, RawStream, Workspace, cu};
+use super::driver::{Context, Pinned, RawStream, Workspace};
+use super::status::{cu, cu_status};
 use crate::kernels::Argument;
 use crate::task::{Body, Loop};
 use crate::{DataType, Result};
@@ -108,7 +109,8 @@ impl Loops {
             between: task.between.unwrap_or_default(),
             ..Progress::default()
         };
-        let (raw, Layout { is_guarded, copies }) = (executable.raw, executable.layout);
+        let raw = executable.raw;
+        let Layout { is_guarded, copies } = executable.layout;
         self.ready.truncate(KEPT - 1);
         self.ready.push_front((task.body.id, executable));
         // SAFETY: the caller's promise. The driver has copied pageable data by the time it returns,
@@ -170,7 +172,7 @@ impl Drop for Capture {
         let _ = self.end();
         if !self.graph.is_null() {
             // SAFETY: the capture made it. An executable does not need its graph.
-            unsafe { sys::cuGraphDestroy(self.graph) };
+            unsafe { cu_status!(cuGraphDestroy(self.graph)) };
         }
     }
 }
@@ -186,6 +188,6 @@ unsafe impl Send for Executable {}
 impl Drop for Executable {
     fn drop(&mut self) {
         // SAFETY: it is destroyed once. The driver lets a launch of it finish.
-        unsafe { sys::cuGraphExecDestroy(self.raw) };
+        unsafe { cu_status!(cuGraphExecDestroy(self.raw)) };
     }
 }

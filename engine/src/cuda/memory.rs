@@ -1,10 +1,13 @@
+//! A card's memory, and the page-locked host memory that it copies at full speed.
+
 use std::ptr;
 
 use cudarc::driver::sys::{self, CUresult};
 
 use super::allocator::Allocator;
-use super::driver::{Context, checked, cu};
+use super::driver::Context;
 use super::staging::Staging;
+use super::status::{cu, cu_status};
 use crate::backend::{Memory, Pinner, Reserved};
 use crate::cpu::{address, pointer};
 use crate::task::to_usize;
@@ -66,13 +69,16 @@ impl Pinner for Context {
     fn allocate(&self, bytes: u64) -> Result<Option<u64>> {
         self.enter()?;
         let mut memory = ptr::null_mut();
+        let flags = sys::CU_MEMHOSTALLOC_PORTABLE;
         // SAFETY: the pointer is to a local.
-        match unsafe {
-            sys::cuMemHostAlloc(&mut memory, to_usize(bytes), sys::CU_MEMHOSTALLOC_PORTABLE)
-        } {
-            CUresult::CUDA_ERROR_OUT_OF_MEMORY => Ok(None),
-            status => checked("cuMemHostAlloc", status).map(|()| Some(address(memory))),
+        let status = unsafe { cu_status!(cuMemHostAlloc(&mut memory, to_usize(bytes), flags)) };
+        // The second is how the driver passes on that the process may map or open no more.
+        if status.is(CUresult::CUDA_ERROR_OUT_OF_MEMORY)
+            || status.is(CUresult::CUDA_ERROR_OPERATING_SYSTEM)
+        {
+            return Ok(None);
         }
+        status.checked("cuMemHostAlloc").map(|()| Some(address(memory)))
     }
 
     fn release(&self, memory: u64) {

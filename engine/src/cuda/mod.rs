@@ -1,19 +1,22 @@
 //! NVIDIA GPUs through the driver API, cuBLAS and NVRTC, all loaded at run time.
 //!
-//! This uses cudarc's raw layer. Its safe layer tracks events on every access, and reports an
-//! error from one caller's `Drop` to the next caller, who may be another tenant.
+//! Of cudarc it uses only the raw layer's types (see `library`). The safe layer tracks events on
+//! every access, and reports an error from one caller's `Drop` to the next, who may be another tenant.
 
 mod allocator;
 mod cublas;
 mod driver;
+mod library;
 mod loops;
 mod memory;
 mod modules;
 mod nvrtc;
+mod nvrtc_library;
 mod programs;
 mod properties;
 mod ptx;
 mod staging;
+mod status;
 mod stream;
 mod timing;
 
@@ -24,13 +27,17 @@ use cudarc::driver::sys::CUdevice_attribute as Attribute;
 use crate::backend::{Backend, Compiler, Memory, Pinner, Stream};
 use crate::error::error;
 use crate::kernels::DiskCache;
-use crate::{BackendKind, Description, DeviceKind, Implementation, Language, Platform, Result};
+use crate::{BackendKind, Description, DeviceKind, Implementation, Language, Platform};
+use crate::{Reason, Result};
 use cublas::Cublas;
 use driver::Context;
+pub(crate) use driver::is_exclusive;
 use memory::CudaMemory;
 use modules::Modules;
+use nvrtc_library::Nvrtc;
 use programs::Programs;
 pub(crate) use programs::header_directories;
+use stream::CudaStream;
 
 const VENDOR: &str = "NVIDIA Corporation";
 
@@ -56,15 +63,9 @@ pub(crate) fn discover(cache: &DiskCache, wants: &dyn Fn(usize) -> bool) -> Vec<
             return Vec::new();
         }
     };
-    let cublas = Cublas::load()
-        .inspect_err(
-            |error| tracing::warn!(%error, "the vendor BLAS implementation is not offered"),
-        )
-        .map(Arc::new)
-        .ok();
     (0..count)
         .filter(|&ordinal| usize::try_from(ordinal).is_ok_and(wants))
-        .filter_map(|ordinal| match Cuda::open(ordinal, cublas.clone(), cache) {
+        .filter_map(|ordinal| match Cuda::open(ordinal, cache, None) {
             Ok(cuda) => Some(Arc::new(cuda) as Arc<dyn Backend>),
             Err(error) => {
                 tracing::warn!(ordinal, %error, "a CUDA device is not served");
@@ -74,32 +75,98 @@ pub(crate) fn discover(cache: &DiskCache, wants: &dyn Fn(usize) -> bool) -> Vec<
         .collect()
 }
 
-/// Opens one card for a worker, which has no log to explain a failure in.
-pub(crate) fn open(ordinal: usize) -> Result<Arc<dyn Backend>> {
+/// Opens one card for a worker, with just the implementations that the server offers on it.
+pub(crate) fn open(ordinal: usize, offered: &[Implementation]) -> Result<Arc<dyn Backend>> {
     driver::start()?.ok_or_else(|| error!(DeviceFailure, "the NVIDIA driver shows no card"))?;
-    let (ordinal, cublas) =
-        (i32::try_from(ordinal).unwrap_or(-1), Cublas::load().map(Arc::new).ok());
-    Ok(Arc::new(Cuda::open(ordinal, cublas, &DiskCache::new(None))?))
+    let ordinal = i32::try_from(ordinal).unwrap_or(-1);
+    Ok(Arc::new(Cuda::open(ordinal, &DiskCache::new(None), Some(offered))?))
+}
+
+/// remgpu's own kernels, and the NVRTC that compiled them.
+fn build_kernels(
+    context: Context,
+    capability: (i32, i32),
+    cache: &DiskCache,
+) -> Result<(Arc<Nvrtc>, Arc<Modules>)> {
+    let nvrtc = Nvrtc::choose(capability, driver::version_number()?)?;
+    match Modules::build(context, capability, &nvrtc, cache) {
+        Ok(modules) => Ok((Arc::new(nvrtc), Arc::new(modules))),
+        Err(mut error) => {
+            let (major, minor) = capability;
+            error.message = format!(
+                "with NVRTC {} and a driver for CUDA {}, on compute capability {major}.{minor}: {error}",
+                nvrtc.version,
+                driver::version()?
+            );
+            Err(error)
+        }
+    }
+}
+
+/// The first installed cuBLAS that works on the card. One that loads may still be too new for the
+/// card or for its driver.
+fn start_cublas(context: Context) -> Result<Arc<Cublas>> {
+    let try_out = |cublas: &Arc<Cublas>| {
+        let no_programs = Arc::new(Programs::new(context, None));
+        CudaStream::new(context, Some(cublas.clone()), None, no_programs)?.warm_up_vendor()
+    };
+    let mut causes = Vec::new();
+    for found in Cublas::installed() {
+        match found.map(Arc::new) {
+            Err(cause) => causes.push(cause.message),
+            Ok(cublas) => match try_out(&cublas) {
+                Ok(()) => return Ok(cublas),
+                Err(cause) if cause.reason == Reason::OutOfMemory => return Err(cause),
+                Err(cause) => {
+                    causes.push(format!("cuBLAS {} does not start: {cause}", cublas.version))
+                }
+            },
+        }
+    }
+    if causes.is_empty() {
+        return Err(error!(Unsupported, "cuBLAS (libcublas) is not installed"));
+    }
+    let causes = causes.join("; ");
+    Err(error!(Unsupported, "{causes}"))
+}
+
+/// Starts what one implementation needs. The server, which has no `required` list, does without
+/// one that fails. A worker must have exactly the server's.
+fn start_part<T>(
+    ordinal: i32,
+    implementation: Implementation,
+    required: Option<&[Implementation]>,
+    start: impl FnOnce() -> Result<T>,
+) -> Result<Option<T>> {
+    if let Some(required) = required {
+        return required.contains(&implementation).then(start).transpose();
+    }
+    let lost = match implementation {
+        Implementation::Auto => "remgpu's own kernels and CUDA C++",
+        Implementation::Vendor => "matrix routines and the vendor BLAS implementation",
+    };
+    Ok(start().inspect_err(|error| tracing::warn!(ordinal, %error, "{lost} are not offered")).ok())
 }
 
 impl Cuda {
-    fn open(ordinal: i32, cublas: Option<Arc<Cublas>>, cache: &DiskCache) -> Result<Self> {
+    fn open(ordinal: i32, cache: &DiskCache, required: Option<&[Implementation]>) -> Result<Self> {
         let context = Context::open(ordinal)?;
         let capability = (
             context.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
             context.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
         );
-        let modules = Modules::build(context, capability, cache)
-            .inspect_err(|error| {
-                tracing::warn!(ordinal, %error, "remgpu's own kernels are unavailable: only the vendor BLAS implementation is offered");
-            })
-            .map(Arc::new)
-            .ok();
+        let generated = start_part(ordinal, Implementation::Auto, required, || {
+            build_kernels(context, capability, cache)
+        })?;
+        let (nvrtc, modules) = generated.unzip();
+        let cublas =
+            start_part(ordinal, Implementation::Vendor, required, || start_cublas(context))?;
 
         let mut toolkit = vec![format!("CUDA driver {}", driver::version()?)];
         let mut implementations = Vec::new();
-        if let Some(modules) = &modules {
-            toolkit.push(format!("NVRTC {}", modules.compiler_version));
+        if let Some(nvrtc) = &nvrtc {
+            let route = if nvrtc.stops_at_ptx() { " through PTX" } else { "" };
+            toolkit.push(format!("NVRTC {}{route}", nvrtc.version));
             implementations.push(Implementation::Auto);
         }
         if let Some(cublas) = &cublas {
@@ -107,7 +174,7 @@ impl Cuda {
             implementations.push(Implementation::Vendor);
         }
         if implementations.is_empty() {
-            return Err(error!(Unsupported, "neither NVRTC nor cuBLAS is installed"));
+            return Err(error!(Unsupported, "it has neither a usable NVRTC nor a usable cuBLAS"));
         }
 
         let description = Description {
@@ -134,21 +201,8 @@ impl Cuda {
             properties: properties::read(context, modules.is_some())?,
         };
         let memory = Arc::new(CudaMemory::new(context)?);
-        let programs = Arc::new(Programs::new(context, capability));
-        let cuda = Self { description, context, memory, cublas, modules, programs };
-        if cuda.cublas.is_some() {
-            cuda.open_stream()?.warm_up_vendor()?;
-        }
-        Ok(cuda)
-    }
-
-    fn open_stream(&self) -> Result<stream::CudaStream> {
-        stream::CudaStream::new(
-            self.context,
-            self.cublas.clone(),
-            self.modules.clone(),
-            self.programs.clone(),
-        )
+        let programs = Arc::new(Programs::new(context, nvrtc));
+        Ok(Self { description, context, memory, cublas, modules, programs })
     }
 }
 
@@ -166,7 +220,13 @@ impl Backend for Cuda {
     }
 
     fn stream(self: Arc<Self>) -> Result<Box<dyn Stream>> {
-        Ok(Box::new(self.open_stream()?))
+        let stream = CudaStream::new(
+            self.context,
+            self.cublas.clone(),
+            self.modules.clone(),
+            self.programs.clone(),
+        )?;
+        Ok(Box::new(stream))
     }
 
     fn compiler(&self) -> Option<&dyn Compiler> {

@@ -8,9 +8,13 @@ use cudarc::driver::sys;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
-use super::driver::{Context, RawStream, cu};
-use super::nvrtc::Nvrtc;
+use super::driver::{self, Context, RawStream};
+use super::nvrtc::{Compilation, Output};
+use super::nvrtc_library::Nvrtc;
+use super::programs::assemble;
+use super::status::cu;
 use crate::Result;
+use crate::error::error;
 use crate::kernels::{Argument, Dialect, DiskCache, Geometry, Launch, Program, Tile};
 
 /// The best of a sweep on an H200. Element-wise kernels gain 5% from the smallest blocks.
@@ -23,7 +27,6 @@ const GEOMETRY: Geometry = Geometry {
 };
 
 pub(super) struct Modules {
-    pub compiler_version: String,
     pub geometry: Geometry,
     /// By program, in the order of its entries. The modules are never unloaded.
     functions: HashMap<Program, Vec<sys::CUfunction>>,
@@ -35,15 +38,28 @@ unsafe impl Send for Modules {}
 unsafe impl Sync for Modules {}
 
 impl Modules {
-    pub fn build(context: Context, capability: (i32, i32), cache: &DiskCache) -> Result<Self> {
-        let nvrtc = Nvrtc::load()?;
-        let geometry = GEOMETRY;
+    pub fn build(
+        context: Context,
+        capability: (i32, i32),
+        nvrtc: &Nvrtc,
+        cache: &DiskCache,
+    ) -> Result<Self> {
+        let driver_version = driver::version_number()?;
+        // The driver's work is cached too: it would take each worker as long as it took the server.
+        let assemble_for_card = |ptx: &str| {
+            let key = format!("driver {driver_version} {capability:?}\n{ptx}");
+            cache.get_or_compile(&key, || {
+                context.enter()?;
+                Ok(output_of(assemble(ptx)?)?.cubin)
+            })
+        };
+        let cubins = compile_all(nvrtc, cache, assemble_for_card)?;
         context.enter()?;
-        let load_one =
-            |(program, cubin): (Program, Vec<u8>)| Ok((program, load(&program, &cubin)?));
-        let compiled = compile_all(&nvrtc, &geometry, capability, cache)?;
-        let functions = compiled.into_iter().map(load_one).collect::<Result<_>>()?;
-        Ok(Self { compiler_version: nvrtc.version, geometry, functions })
+        let mut functions = HashMap::new();
+        for (program, cubin) in cubins {
+            functions.insert(program, load(&program, &cubin)?);
+        }
+        Ok(Self { geometry: GEOMETRY, functions })
     }
 
     /// The kernels do nothing if `guard` is the address of a word that is not 0.
@@ -57,7 +73,8 @@ impl Modules {
         stream: &RawStream,
         guard: Option<u64>,
     ) -> Result<()> {
-        let (functions, guard) = (&self.functions[program], [Argument::Memory(guard.unwrap_or(0))]);
+        let functions = &self.functions[program];
+        let guard = [Argument::Memory(guard.unwrap_or(0))];
         for launch in launches {
             let mut arguments: SmallVec<[*mut c_void; 64]> = guard
                 .iter()
@@ -85,24 +102,35 @@ impl Modules {
     }
 }
 
+/// Machine code for every program. `assemble` makes it from PTX, where NVRTC stops at that.
 fn compile_all(
     nvrtc: &Nvrtc,
-    geometry: &Geometry,
-    (major, minor): (i32, i32),
     cache: &DiskCache,
+    assemble: impl Fn(&str) -> Result<Vec<u8>> + Sync,
 ) -> Result<Vec<(Program, Vec<u8>)>> {
-    let options = [format!("--gpu-architecture=sm_{major}{minor}"), "--fmad=false".into()];
+    let options = [format!("--gpu-architecture={}", nvrtc.architecture), "--fmad=false".into()];
     let compile = |program: Program| {
-        let source = program.source(Dialect::Cuda, geometry);
+        let source = program.source(Dialect::Cuda, &GEOMETRY);
         let key = format!("NVRTC {} {options:?}\n{source}", nvrtc.version);
-        Ok((program, cache.get_or_compile(&key, || nvrtc.cubin(&source, &options))?))
+        let run_nvrtc = || output_of(nvrtc.compile(&source, &options)?);
+        let cubin = if nvrtc.stops_at_ptx() {
+            let ptx = cache.get_or_compile(&key, || Ok(run_nvrtc()?.ptx.into_bytes()))?;
+            assemble(&String::from_utf8_lossy(&ptx))?
+        } else {
+            cache.get_or_compile(&key, || Ok(run_nvrtc()?.cubin))?
+        };
+        Ok((program, cubin))
     };
     [Program::all(), Program::for_loops()].concat().into_par_iter().map(compile).collect()
 }
 
+fn output_of(Compilation { log, output }: Compilation) -> Result<Output> {
+    output.ok_or_else(|| error!(DeviceFailure, "a kernel did not compile: {log}"))
+}
+
 fn load(program: &Program, cubin: &[u8]) -> Result<Vec<sys::CUfunction>> {
     let mut module = ptr::null_mut();
-    // SAFETY: the image is NVRTC's whole output; the cache verifies that.
+    // SAFETY: the image is a compiler's whole output; the cache verifies that.
     unsafe { cu!(cuModuleLoadData(&mut module, cubin.as_ptr().cast()))? };
     let find = |name: &std::ffi::CStr| {
         let mut function = ptr::null_mut();
@@ -120,7 +148,8 @@ mod tests {
     #[ignore = "needs libnvrtc"]
     fn all_routines_compile() {
         let cache = DiskCache::new(std::env::var_os("REMGPU_TEST_CUBINS").map(Into::into));
-        let compiled = compile_all(&Nvrtc::load().unwrap(), &GEOMETRY, (9, 0), &cache).unwrap();
+        let nvrtc = Nvrtc::choose((9, 0), 13_000).unwrap();
+        let compiled = compile_all(&nvrtc, &cache, |_| panic!("NVRTC knows the card")).unwrap();
         // BLAS, element-wise products, fusions, scalar arithmetic and loops' tests.
         assert_eq!(compiled.len(), 54 + 12 + 26 + 4 + 5);
         assert!(compiled.iter().all(|(_, cubin)| cubin.starts_with(b"\x7fELF")));

@@ -4,27 +4,30 @@ use std::collections::HashMap;
 use std::env;
 use std::ffi::c_void;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::{ptr, slice};
 
 use cudarc::driver::sys::{self, CUdevice_attribute, CUfunction_attribute, CUjit_option, CUresult};
 use parking_lot::RwLock;
 use smallvec::SmallVec;
 
-use super::driver::{Context, RawStream, checked, cu};
-use super::nvrtc::{self, Compilation, Nvrtc, Output};
+use super::driver::{Context, RawStream};
+use super::nvrtc::{self, Compilation, Output};
+use super::nvrtc_library::Nvrtc;
 use super::ptx;
+use super::status::{Status, cu, cu_status};
 use crate::backend::{Compiler, lacks};
 use crate::cpu::pointer;
 use crate::error::error;
 use crate::program::c_string;
 use crate::task::{Launch, LaunchArgument};
-use crate::{Binary, Build, Language, Result, Signature, Source};
+use crate::{Binary, Build, Language, Reason, Result, Signature, Source};
 
 const LOG_BYTES: usize = 64 << 10;
 
 pub(super) struct Programs {
     context: Context,
-    capability: (i32, i32),
+    nvrtc: Option<Arc<Nvrtc>>,
     loaded: RwLock<HashMap<u64, Module>>,
 }
 
@@ -42,7 +45,7 @@ unsafe impl Sync for Module {}
 impl Drop for Module {
     fn drop(&mut self) {
         // SAFETY: it was loaded, and no work uses it now.
-        unsafe { sys::cuModuleUnload(self.raw) };
+        unsafe { cu_status!(cuModuleUnload(self.raw)) };
     }
 }
 
@@ -57,24 +60,24 @@ pub(crate) fn header_directories() -> Vec<PathBuf> {
 }
 
 /// A refusal that leaves the card usable is the client's mistake, not the device's failure.
-fn unless_refused(call: &str, status: CUresult) -> Result<()> {
+fn unless_refused(call: &str, status: Status) -> Result<()> {
     use CUresult::*;
-    match status {
-        CUDA_ERROR_OUT_OF_MEMORY => Err(error!(
-            OutOfMemory,
-            "the card has too little memory for the kernel's own variables"
-        )),
-        CUDA_ERROR_INVALID_VALUE
-        | CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES
-        | CUDA_ERROR_NO_BINARY_FOR_GPU
-        | CUDA_ERROR_INVALID_IMAGE
-        | CUDA_ERROR_INVALID_SOURCE
-        | CUDA_ERROR_INVALID_PTX
-        | CUDA_ERROR_NOT_FOUND
-        | CUDA_ERROR_INVALID_CLUSTER_SIZE => {
-            Err(error!(InvalidValue, "{call} was refused with {status:?}"))
-        }
-        _ => checked(call, status),
+    let refusals = [
+        CUDA_ERROR_INVALID_VALUE,
+        CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
+        CUDA_ERROR_NO_BINARY_FOR_GPU,
+        CUDA_ERROR_INVALID_IMAGE,
+        CUDA_ERROR_INVALID_SOURCE,
+        CUDA_ERROR_INVALID_PTX,
+        CUDA_ERROR_NOT_FOUND,
+        CUDA_ERROR_INVALID_CLUSTER_SIZE,
+    ];
+    if status.is(CUDA_ERROR_OUT_OF_MEMORY) {
+        Err(error!(OutOfMemory, "the card has too little memory for the kernel's own variables"))
+    } else if refusals.into_iter().any(|refusal| status.is(refusal)) {
+        Err(error!(InvalidValue, "{call} was refused with {status}"))
+    } else {
+        status.checked(call)
     }
 }
 
@@ -85,8 +88,8 @@ fn attribute(function: sys::CUfunction, attribute: CUfunction_attribute) -> Resu
 }
 
 impl Programs {
-    pub fn new(context: Context, capability: (i32, i32)) -> Self {
-        Self { context, capability, loaded: RwLock::default() }
+    pub fn new(context: Context, nvrtc: Option<Arc<Nvrtc>>) -> Self {
+        Self { context, nvrtc, loaded: RwLock::default() }
     }
 
     fn compile(&self, source: &Source) -> Result<Compilation> {
@@ -95,17 +98,18 @@ impl Programs {
             Language::Ptx if source.options.is_empty() => assemble(&source.text),
             Language::Ptx => Err(error!(InvalidValue, "PTX takes no build options")),
             Language::CudaCpp => {
-                let (mut options, (major, minor)) = (source.options.clone(), self.capability);
+                let nvrtc = self.nvrtc.as_ref().ok_or_else(|| lacks("NVRTC"))?;
+                let mut options = source.options.clone();
                 let names_target = |option: &String| {
                     option.starts_with("-arch") || option.starts_with("--gpu-architecture")
                 };
                 if !options.iter().any(names_target) {
-                    options.push(format!("--gpu-architecture=sm_{major}{minor}"));
+                    options.push(format!("--gpu-architecture={}", nvrtc.architecture));
                 }
                 options.extend(
                     header_directories().iter().map(|path| format!("-I{}", path.display())),
                 );
-                match Nvrtc::load()?.compile(&source.text, &options)? {
+                match nvrtc.compile(&source.text, &options)? {
                     Compilation { output: Some(Output { cubin, ptx }), .. } if cubin.is_empty() => {
                         assemble(&ptx)
                     }
@@ -124,14 +128,14 @@ impl Programs {
         let (mut raw, mut function) = (ptr::null_mut(), ptr::null_mut());
         // SAFETY: the pointers are to locals. A damaged image can harm only this worker.
         unless_refused("loading the program", unsafe {
-            sys::cuModuleLoadData(&mut raw, code.as_ptr().cast())
+            cu_status!(cuModuleLoadData(&mut raw, code.as_ptr().cast()))
         })?;
         let mut module = Module { raw, functions: Vec::new() };
         for kernel in kernels {
             let symbol = c_string(&kernel.symbol)?;
             // SAFETY: the module is loaded, and the pointer is to a local.
             unless_refused("loading a kernel", unsafe {
-                sys::cuModuleGetFunction(&mut function, raw, symbol.as_ptr())
+                cu_status!(cuModuleGetFunction(&mut function, raw, symbol.as_ptr()))
             })?;
             let declared = attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
             // SAFETY: the function is loaded. Without this, it may use only 48 KiB.
@@ -177,7 +181,7 @@ impl Programs {
         let [width, height, depth] = block.map(narrow);
         // SAFETY: the caller's promise. The driver copies the arguments before it returns.
         let status = unsafe {
-            sys::cuLaunchKernel(
+            cu_status!(cuLaunchKernel(
                 function,
                 x,
                 y,
@@ -189,14 +193,14 @@ impl Programs {
                 stream.raw,
                 pointers.as_mut_ptr(),
                 ptr::null_mut(),
-            )
+            ))
         };
         unless_refused("the launch", status)
     }
 }
 
 /// Has the driver turn PTX into machine code.
-fn assemble(ptx: &str) -> Result<Compilation> {
+pub(super) fn assemble(ptx: &str) -> Result<Compilation> {
     let (mut text, mut log) = (c_string(ptx)?.into_bytes_with_nul(), vec![0u8; LOG_BYTES]);
     let mut options =
         [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
@@ -218,12 +222,13 @@ fn assemble(ptx: &str) -> Result<Compilation> {
         ))
         .and_then(|()| cu!(cuLinkComplete(link, &mut cubin, &mut size)))
         .map(|()| slice::from_raw_parts(cubin.cast::<u8>(), size).to_vec());
-        sys::cuLinkDestroy(link);
+        cu_status!(cuLinkDestroy(link));
         linked
     };
     let log = nvrtc::text(&log);
     Ok(match cubin {
         Ok(cubin) => Compilation { log, output: Some(Output { cubin, ptx: ptx.into() }) },
+        Err(error) if error.reason == Reason::OutOfMemory => return Err(error),
         Err(error) => {
             Compilation { log: if log.is_empty() { error.message } else { log }, output: None }
         }

@@ -2,7 +2,8 @@
 
 use std::{ptr, slice};
 
-use super::driver::{Context, Pinned, RawStream, cu};
+use super::driver::{Context, Pinned, RawStream};
+use super::status::cu;
 use crate::lender::Lender;
 use crate::{Result, STAGING_BYTES};
 
@@ -49,8 +50,8 @@ impl Staging {
         self.with_port(|Port { stream, buffer }| {
             let mut data = Vec::with_capacity(bytes);
             while data.len() < bytes {
-                let (from, part) =
-                    (address + data.len() as u64, (bytes - data.len()).min(STAGING_BYTES));
+                let from = address + data.len() as u64;
+                let part = (bytes - data.len()).min(STAGING_BYTES);
                 // SAFETY: the part fits the buffer, and the caller checked the device range. Only
                 // a copy that succeeded is read, so nothing of the port's last user gets out.
                 unsafe {

@@ -1,12 +1,15 @@
+//! One lane's stream: hands each task to the driver, cuBLAS or a generated kernel.
+
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::cublas::{Cublas, Handle};
-use super::driver::{Context, Pinned, RawStream, Workspace, cu};
+use super::driver::{Context, Pinned, RawStream, Workspace};
 use super::loops::{Capture, Executable, Layout, Loops};
 use super::modules::Modules;
 use super::programs::Programs;
+use super::status::cu;
 use super::timing::Event;
 use crate::backend::{Edge, Fence, Stream, lacks};
 use crate::error::error;
@@ -77,7 +80,8 @@ impl CudaStream {
         const N: u64 = 1024;
         const VECTOR_BYTES: u64 = N * 16;
         let space = Workspace::new(self.context, 2 * VECTOR_BYTES)?;
-        let (start, memory) = (Place { allocation: 0, offset: 0 }, [space.address]);
+        let start = Place { allocation: 0, offset: 0 };
+        let memory = [space.address];
         self.fill(space.address, 2 * VECTOR_BYTES, &[0])?;
         for data_type in DataType::BLAS {
             let two = Coefficient::Literal(Packed::new(&data_type.real().encode(&[2.0])?));
@@ -94,7 +98,8 @@ impl CudaStream {
     }
 
     fn fill(&self, address: u64, bytes: u64, pattern: &[u8]) -> Result<()> {
-        let (stream, bytes) = (self.stream.raw, to_usize(bytes));
+        let stream = self.stream.raw;
+        let bytes = to_usize(bytes);
         // SAFETY: every call stays inside the range, which the caller checked.
         unsafe {
             if pattern.iter().all(|&byte| byte == pattern[0]) {
@@ -193,8 +198,9 @@ impl CudaStream {
         operands: &GivensOperands,
         memory: &[u64],
     ) -> Result<()> {
-        let (stream, size, state) =
-            (self.stream.raw, to_usize(data_type.size()), self.answer.pointer);
+        let stream = self.stream.raw;
+        let size = to_usize(data_type.size());
+        let state = self.answer.pointer;
         let on_host: Vec<_> = (0..routine.operand_count())
             .map(|i| self.answer.address() + i * data_type.size())
             .collect();
@@ -229,18 +235,24 @@ impl CudaStream {
                     return self.stream.finish();
                 }
             }
-            self.vendor()?.givens(
-                routine,
-                data_type,
-                on_device.as_ref().unwrap_or(&on_host),
-                on_device.is_some(),
-            )
+            let at = on_device.as_ref().unwrap_or(&on_host);
+            self.with_cublas(|cublas| cublas.givens(routine, data_type, at, on_device.is_some()))
         }
     }
 
-    fn vendor(&mut self) -> Result<&mut Handle> {
+    fn with_cublas(&mut self, call: impl FnOnce(&mut Handle) -> Result<()>) -> Result<()> {
         let missing = || error!(Unsupported, "the vendor implementation needs cuBLAS");
-        self.cublas.as_mut().ok_or_else(missing)
+        let handle = self.cublas.as_mut().ok_or_else(missing)?;
+        handle.set_stream(&self.stream)?;
+        call(handle).map_err(|failure| self.context.blame_full_card(failure))
+    }
+
+    /// Puts an event that nobody watches at the front of `fences`.
+    fn prepare_fence(&mut self) -> Result<()> {
+        if self.fences.front().is_none_or(|oldest| Arc::strong_count(oldest) > 1) {
+            self.fences.push_front(Arc::new(Event::untimed()?));
+        }
+        Ok(())
     }
 }
 
@@ -256,7 +268,8 @@ fn is_generated(task: &Task, blas: Implementation) -> bool {
 impl Stream for CudaStream {
     fn submit(&mut self, task: &Task, memory: &[u64], blas: Implementation) -> Result<()> {
         self.context.enter()?;
-        let (stream, answer) = (self.stream.raw, self.answer.address());
+        let stream = self.stream.raw;
+        let answer = self.answer.address();
         // SAFETY: the task's ranges are checked and its memory outlives the work. The driver has
         // taken its own copy of pageable data by the time it returns.
         unsafe {
@@ -286,11 +299,17 @@ impl Stream for CudaStream {
                     ))
                 }
                 (Task::ClearImage(_) | Task::WriteImage { .. }, _) => Err(lacks("images")),
-                (Task::Launch(launch), _) => self.programs.launch(launch, memory, &self.stream),
+                (Task::Launch(launch), _) => {
+                    // A launch without a fence would escape its deadline, so this fails first.
+                    self.prepare_fence()?;
+                    self.programs.launch(launch, memory, &self.stream)
+                }
                 (Task::Loop(task), _) => self.run_loop(task, memory, blas),
-                (Task::Dense(task), _) => self.vendor()?.dense(task, memory, blas),
+                (Task::Dense(task), _) => {
+                    self.with_cublas(|cublas| cublas.dense(task, memory, blas))
+                }
                 (Task::Level1(routine), _) if !is_generated(task, blas) => {
-                    self.vendor()?.level1(routine, memory, answer)
+                    self.with_cublas(|cublas| cublas.level1(routine, memory, answer))
                 }
                 (Task::Givens { routine, data_type, operands }, Implementation::Vendor) => {
                     self.vendor_givens(*routine, *data_type, operands, memory)
@@ -318,18 +337,16 @@ impl Stream for CudaStream {
     }
 
     fn set_urgent(&mut self, is_urgent: bool) -> Result<()> {
-        if std::mem::replace(&mut self.is_urgent, is_urgent) == is_urgent {
-            return Ok(());
+        if std::mem::replace(&mut self.is_urgent, is_urgent) != is_urgent {
+            std::mem::swap(&mut self.stream, &mut self.spare);
         }
-        std::mem::swap(&mut self.stream, &mut self.spare);
-        self.context.enter()?;
-        self.cublas.as_mut().map_or(Ok(()), |handle| handle.set_stream(&self.stream))
+        Ok(())
     }
 
     fn fence(&mut self) -> Result<Arc<dyn Fence>> {
-        let spare = self.fences.pop_front_if(|oldest| Arc::strong_count(oldest) == 1);
-        let event = spare.map_or_else(|| Event::untimed().map(Arc::new), Ok)?;
-        self.fences.push_back(event.clone());
+        self.prepare_fence()?;
+        let event = self.fences[0].clone();
+        self.fences.rotate_left(1);
         event.record(&self.stream).map(|()| event as _)
     }
 

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use cudarc::driver::sys::{self, CUevent_flags, CUresult};
 
-use super::driver::{RawStream, cu};
+use super::driver::RawStream;
+use super::library::call_as;
+use super::status::{Status, cu, cu_status, symbol};
 use crate::Result;
 use crate::backend::Fence;
 
@@ -38,17 +40,15 @@ impl Event {
     }
 
     pub fn since(&self, start: &Self) -> Result<Duration> {
-        type Elapsed = unsafe extern "C" fn(*mut f32, sys::CUevent, sys::CUevent) -> CUresult;
         let mut millis = 0f32;
-        // SAFETY: that is the function's signature in cuda.h, and both events are alive. It is
-        // looked up here because the bindings have only the `_v2` form, which CUDA 12 may lack.
-        unsafe {
-            let elapsed = sys::culib().get::<Elapsed>(b"cuEventElapsedTime");
-            let status = elapsed.map_or(CUresult::CUDA_ERROR_NOT_FOUND, |elapsed| {
-                elapsed(&mut millis, start.0, self.0)
-            });
-            super::driver::checked("cuEventElapsedTime", status)?;
-        }
+        // The bindings have only the `_v2` form, which CUDA 12 may lack.
+        let status = symbol("cuEventElapsedTime").map_or(Status::MISSING, |elapsed| {
+            // SAFETY: both forms have the same parameters, and both events are alive.
+            Status(unsafe {
+                call_as!(sys::cuEventElapsedTime_v2, elapsed, &mut millis, start.0, self.0)
+            })
+        });
+        status.checked("cuEventElapsedTime")?;
         Ok(Duration::try_from_secs_f32(millis / 1e3).unwrap_or_default())
     }
 }
@@ -56,13 +56,13 @@ impl Event {
 impl Fence for Event {
     fn has_passed(&self) -> bool {
         // SAFETY: the event is alive.
-        unsafe { sys::cuEventQuery(self.0) != CUresult::CUDA_ERROR_NOT_READY }
+        !unsafe { cu_status!(cuEventQuery(self.0)) }.is(CUresult::CUDA_ERROR_NOT_READY)
     }
 }
 
 impl Drop for Event {
     fn drop(&mut self) {
         // SAFETY: `new` created it. The driver keeps it until its work has finished.
-        unsafe { sys::cuEventDestroy_v2(self.0) };
+        unsafe { cu_status!(cuEventDestroy_v2(self.0)) };
     }
 }

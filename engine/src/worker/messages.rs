@@ -54,7 +54,7 @@ pub(super) struct Identity {
     pub ordinal: usize,
     platform: String,
     uuid: Option<[u8; 16]>,
-    implementations: Vec<Implementation>,
+    pub implementations: Vec<Implementation>,
 }
 
 impl From<&Description> for Identity {

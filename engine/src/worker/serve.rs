@@ -78,7 +78,7 @@ fn start(
 fn open(wanted: &Identity, host_memory: u64) -> Result<Arc<dyn Backend>> {
     let budget = Arc::new(Budget::new(host_memory));
     let found = match wanted.backend {
-        BackendKind::Cuda => vec![cuda::open(wanted.ordinal)?],
+        BackendKind::Cuda => vec![cuda::open(wanted.ordinal, &wanted.implementations)?],
         BackendKind::OpenCl => opencl::discover(&budget, &|_| true),
         BackendKind::Cpu => vec![Arc::new(cpu::Cpu::new(&cpu::Host::default(), budget)) as _],
     };

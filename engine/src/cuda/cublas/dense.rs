@@ -1,6 +1,8 @@
+//! Translates checked matrix routines into cuBLAS's calls.
+
 use cudarc::cublas::sys::{cublasComputeType_t, cudaDataType_t};
 
-use super::{Handle, Pointer, call, checked_code, pointer, symbol};
+use super::{Handle, Pointer, call, checked, pointer, symbol};
 use crate::dense::{Dense, Family, Mixed, Operand};
 use crate::foreign::{Symbol, call_symbol, letter};
 use crate::task::Coefficient;
@@ -63,11 +65,10 @@ impl Handle {
             return Ok(known);
         }
         // The routines that cuBLAS's first interface had kept a suffix in its second.
-        let (name, letter) = (key.0, key.1.map_or("", letter).to_uppercase());
-        let found = symbol(&format!(
-            "cublas{letter}{name}{}_64",
-            if name.len() <= 4 { "_v2" } else { "" }
-        ))?;
+        let name = key.0;
+        let suffix = if name.len() <= 4 { "_v2" } else { "" };
+        let letter = key.1.map_or("", letter).to_uppercase();
+        let found = symbol(self.cublas.library, &format!("cublas{letter}{name}{suffix}_64"))?;
         Ok(*self.matrix_routines.entry(key).or_insert(found))
     }
 
@@ -82,8 +83,9 @@ impl Handle {
         // By default cuBLAS may add partial sums in a 16-bit output's own precision.
         self.set_modes(task.modes, blas == Implementation::Auto && task.data_type.size() == 2)?;
         self.set_pointer_mode(matches!(task.scalars[0], Coefficient::Device(_)))?;
-        let (routine, handle, [m, n, k]) =
-            (self.find(task)?, self.raw, task.sizes.map(u64::cast_signed));
+        let routine = self.find(task)?;
+        let handle = self.raw;
+        let [m, n, k] = task.sizes.map(u64::cast_signed);
         let [alpha, beta]: [Pointer; 2] = task.scalars.each_ref().map(|scalar| match scalar {
             Coefficient::Literal(value) => value.0.as_ptr().cast_mut().cast(),
             Coefficient::Device(place) => pointer(place.address(memory)),

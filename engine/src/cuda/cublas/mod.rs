@@ -8,8 +8,10 @@ use std::ptr;
 use std::sync::Arc;
 
 use cudarc::cublas::sys::{self, cublasHandle_t, cublasPointerMode_t, cublasStatus_t};
+use cudarc::driver::sys::CUstream;
 
 use crate::cuda::driver::{Context, RawStream, Workspace};
+use crate::cuda::library::{Library, call_as};
 use crate::error::error;
 use crate::foreign::{Symbol, call_symbol, letter};
 use crate::task::{Answer, Coefficient, Givens, Level1, Routine, to_usize};
@@ -20,8 +22,12 @@ type Pointer = *mut c_void;
 /// The size of cuBLAS's own workspace on the cards that have the largest.
 const WORKSPACE_BYTES: u64 = 32 << 20;
 
+/// One installed version of cuBLAS.
 pub(super) struct Cublas {
+    library: Library,
     pub version: String,
+    /// Nearly every call needs it, so it is looked up once.
+    set_pointer_mode: Symbol,
     vector_routines: HashMap<(Routine, DataType), Symbol>,
     givens: HashMap<(Givens, DataType), Symbol>,
 }
@@ -53,11 +59,7 @@ fn name(routine: Routine, data_type: DataType) -> String {
     name[..1].to_uppercase() + &name[1..]
 }
 
-fn checked(status: cublasStatus_t) -> Result<()> {
-    checked_code(status as i32)
-}
-
-fn checked_code(status: i32) -> Result<()> {
+fn checked(status: i32) -> Result<()> {
     use cublasStatus_t::*;
     let is = |known: cublasStatus_t| status == known as i32;
     match () {
@@ -72,31 +74,50 @@ fn checked_code(status: i32) -> Result<()> {
         () if is(CUBLAS_STATUS_INVALID_VALUE) => {
             Err(error!(InvalidValue, "cuBLAS refused the call's arguments"))
         }
-        () => Err(error!(DeviceFailure, "cuBLAS failed with status {status}", status)),
+        () => {
+            let named = [
+                CUBLAS_STATUS_NOT_INITIALIZED,
+                CUBLAS_STATUS_MAPPING_ERROR,
+                CUBLAS_STATUS_EXECUTION_FAILED,
+                CUBLAS_STATUS_INTERNAL_ERROR,
+            ];
+            let known = named.into_iter().find(|&known| is(known));
+            let name = known.map_or(String::new(), |known| format!(" ({known:?})"));
+            Err(error!(DeviceFailure, "cuBLAS failed with status {status}{name}", status))
+        }
     }
 }
 
-fn symbol(name: &str) -> Result<Symbol> {
-    // SAFETY: `Cublas::load` has probed the library, which is never unloaded.
-    let found = unsafe { sys::culib().get::<Symbol>(name.as_bytes()) };
-    found
-        .map(|symbol| *symbol)
-        .map_err(|_| error!(Unsupported, "cuBLAS lacks {name}: 12 or later is needed"))
+fn symbol(library: Library, name: &str) -> Result<Symbol> {
+    let missing = || error!(Unsupported, "cuBLAS lacks {name}: 12 or later is needed");
+    library.symbol(name).ok_or_else(missing)
+}
+
+/// Calls a function that cudarc declares. Needs an `unsafe` block around it.
+macro_rules! call_declared {
+    ($library:expr, $function:ident($($argument:expr),*)) => {
+        symbol($library, stringify!($function))
+            .and_then(|found| checked(call_as!(sys::$function, found $(, $argument)*)))
+    };
 }
 
 impl Cublas {
-    pub fn load() -> Result<Self> {
+    /// Each installed version, or why it cannot be used.
+    pub fn installed() -> impl Iterator<Item = Result<Self>> {
+        Library::installed("cublas").map(|library| Self::inspect(library?))
+    }
+
+    fn inspect(library: Library) -> Result<Self> {
         use sys::libraryPropertyType::{MAJOR_VERSION, MINOR_VERSION};
         let (mut major, mut minor) = (0, 0);
-        // SAFETY: the library is probed before its first use, and the pointers are to locals.
+        // SAFETY: the pointers are to locals.
         unsafe {
-            if !sys::is_culib_present() {
-                return Err(error!(Unsupported, "cuBLAS (libcublas) is not installed"));
-            }
-            checked(sys::cublasGetProperty(MAJOR_VERSION, &mut major))?;
-            checked(sys::cublasGetProperty(MINOR_VERSION, &mut minor))?;
+            call_declared!(library, cublasGetProperty(MAJOR_VERSION, &mut major))?;
+            call_declared!(library, cublasGetProperty(MINOR_VERSION, &mut minor))?;
         }
-        let (mut vector_routines, mut givens) = (HashMap::new(), HashMap::new());
+        let symbol = |name: &str| symbol(library, name);
+        let mut vector_routines = HashMap::new();
+        let mut givens = HashMap::new();
         for data_type in DataType::BLAS {
             for routine in Routine::all(data_type) {
                 let found = symbol(&format!("cublas{}_v2_64", name(routine, data_type)))?;
@@ -108,12 +129,18 @@ impl Cublas {
                 givens.insert((Givens::Rotmg, data_type), symbol(&format!("{prefix}rotmg_v2"))?);
             }
         }
-        Ok(Self { version: format!("{major}.{minor}"), vector_routines, givens })
+        Ok(Self {
+            library,
+            version: format!("{major}.{minor}"),
+            set_pointer_mode: symbol("cublasSetPointerMode_v2")?,
+            vector_routines,
+            givens,
+        })
     }
 }
 
 macro_rules! call {
-    ($($argument:expr),*) => { checked_code(call_symbol!($($argument),*)) };
+    ($($argument:expr),*) => { checked(call_symbol!($($argument),*)) };
 }
 use call;
 
@@ -121,10 +148,12 @@ fn pointer(address: u64) -> Pointer {
     crate::cpu::pointer(address)
 }
 
-/// A cuBLAS handle, tied to one stream.
+/// A cuBLAS handle, which serves one lane.
 pub(super) struct Handle {
-    library: Arc<Cublas>,
+    cublas: Arc<Cublas>,
     raw: cublasHandle_t,
+    /// Where its work goes. `None` after a failure to set that.
+    stream: Option<CUstream>,
     /// Without ours, cuBLAS allocates as it runs, which a loop's body may not.
     workspace: Workspace,
     /// The math and atomics modes, as cuBLAS numbers them. `None` after a failure to set them.
@@ -137,23 +166,37 @@ unsafe impl Send for Handle {}
 
 impl Handle {
     /// The stream must outlive the handle.
-    pub fn new(library: Arc<Cublas>, context: Context, stream: &RawStream) -> Result<Self> {
-        let (mut raw, workspace) = (ptr::null_mut(), Workspace::new(context, WORKSPACE_BYTES)?);
+    pub fn new(cublas: Arc<Cublas>, context: Context, stream: &RawStream) -> Result<Self> {
+        let workspace = Workspace::new(context, WORKSPACE_BYTES)?;
+        let mut raw = ptr::null_mut();
         // SAFETY: the pointer is to a local.
-        checked(unsafe { sys::cublasCreate_v2(&mut raw) })?;
-        let mut handle =
-            Self { library, raw, workspace, modes: Some([0, 0]), matrix_routines: HashMap::new() };
+        unsafe { call_declared!(cublas.library, cublasCreate_v2(&mut raw)) }
+            .map_err(|failure| context.blame_full_card(failure))?;
+        let mut handle = Self {
+            cublas,
+            raw,
+            stream: None,
+            workspace,
+            modes: Some([0, 0]),
+            matrix_routines: HashMap::new(),
+        };
         handle.set_stream(stream).map(|()| handle)
     }
 
-    /// The stream must outlive the handle, and the one before it must be idle.
+    /// The stream must outlive the handle, and any other before it must be idle.
     pub fn set_stream(&mut self, stream: &RawStream) -> Result<()> {
-        let (workspace, bytes) = (pointer(self.workspace.address), to_usize(WORKSPACE_BYTES));
-        // SAFETY: all three are alive. Setting a stream makes cuBLAS forget the workspace.
-        unsafe {
-            checked(sys::cublasSetStream_v2(self.raw, stream.raw.cast()))?;
-            checked(sys::cublasSetWorkspace_v2(self.raw, workspace, bytes))
+        if self.stream.take() != Some(stream.raw) {
+            let library = self.cublas.library;
+            let workspace = pointer(self.workspace.address);
+            let bytes = to_usize(WORKSPACE_BYTES);
+            // SAFETY: all three are alive. Setting a stream makes cuBLAS forget the workspace.
+            unsafe {
+                call_declared!(library, cublasSetStream_v2(self.raw, stream.raw.cast()))?;
+                call_declared!(library, cublasSetWorkspace_v2(self.raw, workspace, bytes))?;
+            }
         }
+        self.stream = Some(stream.raw);
+        Ok(())
     }
 
     /// Every call sets its own, so that no context inherits another's.
@@ -177,8 +220,8 @@ impl Handle {
         if self.modes.take() != Some(wanted) {
             // SAFETY: each takes a handle and an enum. A mode with a flag is no value of the bindings' own.
             unsafe {
-                call!(symbol("cublasSetMathMode")?, self.raw, wanted[0])?;
-                call!(symbol("cublasSetAtomicsMode")?, self.raw, wanted[1])?;
+                call!(symbol(self.cublas.library, "cublasSetMathMode")?, self.raw, wanted[0])?;
+                call!(symbol(self.cublas.library, "cublasSetAtomicsMode")?, self.raw, wanted[1])?;
             }
         }
         self.modes = Some(wanted);
@@ -189,19 +232,23 @@ impl Handle {
         use cublasPointerMode_t::{CUBLAS_POINTER_MODE_DEVICE, CUBLAS_POINTER_MODE_HOST};
         let mode = if on_device { CUBLAS_POINTER_MODE_DEVICE } else { CUBLAS_POINTER_MODE_HOST };
         // SAFETY: the handle is alive.
-        checked(unsafe { sys::cublasSetPointerMode_v2(self.raw, mode) })
+        checked(unsafe {
+            call_as!(sys::cublasSetPointerMode_v2, self.cublas.set_pointer_mode, self.raw, mode)
+        })
     }
 
     /// # Safety
     /// The task's places are live in `memory`, and `answer` is host memory for an [`Answer`].
     pub unsafe fn level1(&mut self, task: &Level1, memory: &[u64], answer: u64) -> Result<()> {
-        let symbol = self.library.vector_routines[&(task.routine, task.data_type)];
+        let symbol = self.cublas.vector_routines[&(task.routine, task.data_type)];
         let vector = |index: usize| {
             let vector = task.vectors[index.min(task.vectors.len() - 1)];
             (pointer(vector.lowest.address(memory)), vector.stride)
         };
-        let (handle, n, (x, incx), (y, incy)) =
-            (self.raw, task.n.cast_signed(), vector(0), vector(1));
+        let handle = self.raw;
+        let n = task.n.cast_signed();
+        let (x, incx) = vector(0);
+        let (y, incy) = vector(1);
         let result = pointer(task.result.map_or(answer, |to| to.address(memory)));
 
         // Literals go side by side, as rotm wants them.
@@ -253,7 +300,8 @@ impl Handle {
         on_device: bool,
     ) -> Result<()> {
         self.set_pointer_mode(on_device)?;
-        let (symbol, handle) = (self.library.givens[&(routine, data_type)], self.raw);
+        let symbol = self.cublas.givens[&(routine, data_type)];
+        let handle = self.raw;
         let [a, b, c, d] = [0, 1, 2, 3].map(|index| pointer(at[index]));
         // SAFETY: these are the signatures in cublas_api.h, and the caller vouches for `at`.
         unsafe {
@@ -268,6 +316,6 @@ impl Handle {
 impl Drop for Handle {
     fn drop(&mut self) {
         // SAFETY: `new` created it, and it is destroyed once.
-        unsafe { sys::cublasDestroy_v2(self.raw) };
+        let _ = unsafe { call_declared!(self.cublas.library, cublasDestroy_v2(self.raw)) };
     }
 }
