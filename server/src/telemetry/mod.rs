@@ -2,6 +2,7 @@
 
 mod call;
 mod counters;
+mod exporter;
 mod traces;
 
 pub use call::Call;

@@ -7,12 +7,12 @@ use std::time::Duration;
 use opentelemetry::propagation::TextMapPropagator;
 use opentelemetry::trace::{Span as _, SpanKind, Status, Tracer, TracerProvider};
 use opentelemetry::{Context, KeyValue, Value};
-use opentelemetry_otlp::{SpanExporter, WithExportConfig};
-use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::trace::{SdkTracer, SdkTracerProvider};
 use remgpu_proto::v1::{self, Failure};
 use remgpu_reactor::Reactor;
+
+use super::exporter::{exporter, is_disabled, resource};
 
 const LAST_EXPORT: Duration = Duration::from_secs(2);
 
@@ -28,29 +28,25 @@ pub struct Span(Box<opentelemetry_sdk::trace::Span>);
 
 impl Traces {
     /// Connects only when there is something to send. A collector that is away costs spans, and
-    /// delays nothing.
-    pub fn start(endpoint: &str, node: &v1::Node) -> io::Result<Self> {
+    /// delays nothing. A mistake in OpenTelemetry's variables, too, costs only the spans.
+    pub fn start(endpoint: &str, node: &v1::Node) -> Option<Self> {
+        if is_disabled() {
+            tracing::info!("no traces are sent, since OTEL_SDK_DISABLED is set");
+            return None;
+        }
+        let warn = |error: &io::Error| tracing::warn!(%error, "no traces are sent");
+        Self::try_start(endpoint, node).inspect_err(warn).ok()
+    }
+
+    fn try_start(endpoint: &str, node: &v1::Node) -> io::Result<Self> {
         let network = Reactor::start("remgpu-otlp")?;
         let exporter = {
             let _runtime = network.handle().enter();
-            SpanExporter::builder()
-                .with_tonic()
-                .with_endpoint(endpoint)
-                .build()
-                .map_err(io::Error::other)?
+            exporter(endpoint)?
         };
-        let own = [
-            ("service.version", env!("CARGO_PKG_VERSION")),
-            ("service.instance.id", &node.instance),
-            ("host.name", &node.name),
-        ];
-        let name = std::env::var("OTEL_SERVICE_NAME").unwrap_or("remgpu".into());
-        let resource = Resource::builder()
-            .with_service_name(name)
-            .with_attributes(own.map(|(key, value)| KeyValue::new(key, value.to_owned())));
         let provider = SdkTracerProvider::builder()
             .with_batch_exporter(exporter)
-            .with_resource(resource.build())
+            .with_resource(resource(node))
             .build();
         Ok(Self { tracer: provider.tracer("remgpu"), provider, _network: network })
     }
