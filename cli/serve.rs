@@ -1,3 +1,5 @@
+//! `remgpu serve`: runs a server until a signal stops it.
+
 use std::env;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
@@ -44,6 +46,9 @@ pub struct Args {
     /// Where jobs, usage and compiled kernels are kept [default: $XDG_STATE_HOME/remgpu]
     #[arg(long, value_name = "DIR")]
     state_dir: Option<PathBuf>,
+    /// Keep compiled CUDA kernels here, apart from the state; servers may share it
+    #[arg(long, value_name = "DIR")]
+    kernel_cache: Option<PathBuf>,
     /// Serve only these: a list such as cuda:0,cuda:2,cpu [default: all]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     devices: Vec<DevicePattern>,
@@ -129,6 +134,7 @@ fn configure(args: Args) -> Result<Config> {
     let state_dir = args.state_dir.or(config.state_dir).or_else(default_state_dir);
     config.state_dir =
         Some(state_dir.context("there is no home directory to keep jobs in; give --state-dir")?);
+    config.kernel_cache = args.kernel_cache.or(config.kernel_cache);
     if !args.devices.is_empty() {
         config.devices = args.devices;
     }
@@ -142,7 +148,7 @@ fn configure(args: Args) -> Result<Config> {
     Ok(config)
 }
 
-fn default_state_dir() -> Option<PathBuf> {
+pub fn default_state_dir() -> Option<PathBuf> {
     let chosen = env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
     Some(chosen.or_else(|| Some(env::home_dir()?.join(".local/state")))?.join("remgpu"))
 }

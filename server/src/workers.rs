@@ -91,6 +91,7 @@ impl Workers {
             command: config.command.clone(),
             readable: config.readable_paths.clone(),
             hidden,
+            environment: config.environment.clone(),
             allow_unsandboxed: config.allow_unsandboxed,
             spin: [remgpu_reactor::spin_time(), remgpu_reactor::patient_spin_time()],
         };
@@ -118,6 +119,16 @@ impl Workers {
         })
     }
 
+    /// Fails, and logs why, for a device on which no worker could run. May block.
+    pub fn check_device(&self, device: &remgpu_engine::Device) -> Result<()> {
+        self.check_offered()?.check(device).map_err(|cause| {
+            let name = &device.description().name;
+            tracing::warn!(name, %cause, "isolated contexts are not offered on a device");
+            let message = format!("contexts on {name} cannot be isolated: {cause}");
+            Failure::new(ErrorReason::Unsupported, message).with("feature", "isolated")
+        })
+    }
+
     pub fn usual_overhead(&self, device: &ServedDevice) -> u64 {
         if device.engine.description().kind == DeviceKind::Cpu { 0 } else { USUAL_OVERHEAD_BYTES }
     }
@@ -129,7 +140,7 @@ impl Workers {
     /// Starts the CUDA cards' warm workers. Other devices wait for a first use, as they do in the server.
     pub fn warm_up(self: &Arc<Self>, devices: &[Arc<ServedDevice>]) {
         let cards = devices.iter().filter(|device| {
-            device.description.backend() == Backend::Cuda && self.launcher.is_ok()
+            device.description.backend() == Backend::Cuda && device.isolation.is_ok()
         });
         thread::scope(|scope| {
             for card in cards {

@@ -1,8 +1,10 @@
+//! Keeps compiled kernels between runs. Several servers may share the directory.
+
 use std::collections::HashMap;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Once};
 
 use parking_lot::Mutex;
 use serde_bytes::ByteBuf;
@@ -29,12 +31,12 @@ pub(crate) struct DiskCache {
 
 impl DiskCache {
     pub fn new(directory: Option<PathBuf>) -> Self {
-        let directory = directory.filter(|directory| {
-            let failure = fs::create_dir_all(directory).err();
-            failure
-                .inspect(|error| tracing::warn!(?directory, %error, "kernels will not be cached"))
-                .is_none()
-        });
+        if let Some(directory) = &directory
+            && let Err(error) = fs::create_dir_all(directory)
+        {
+            tracing::warn!(?directory, %error, "kernels will not be cached");
+            return Self { directory: None };
+        }
         Self { directory }
     }
 
@@ -68,7 +70,8 @@ fn load_or_compile(
     }
     let binary = compile()?;
     if let Err(error) = store(directory, &path, &binary) {
-        tracing::debug!(?path, %error, "a kernel was not cached");
+        static WARNING: Once = Once::new();
+        WARNING.call_once(|| tracing::warn!(?directory, %error, "kernels will not be cached"));
     }
     Ok(binary)
 }

@@ -7,7 +7,7 @@ use std::{env, fs, io};
 use landlock::{
     ABI, Access, AccessFs, AccessNet, BitFlags, PathBeneath, PathFd, Ruleset, RulesetAttr,
 };
-use landlock::{RulesetCreatedAttr, RulesetStatus, Scope};
+use landlock::{CompatLevel, Compatible, RulesetCreatedAttr, RulesetStatus, Scope};
 use serde::{Deserialize, Serialize};
 
 /// An older kernel enforces what it can of this. seccomp covers the rest.
@@ -57,7 +57,7 @@ fn name(path: &Path) -> &str {
 
 /// The libraries beside those that this process has loaded, and in its search path. They may share
 /// a directory with anything, so they are named one by one.
-fn libraries() -> impl Iterator<Item = PathBuf> {
+pub(crate) fn libraries() -> impl Iterator<Item = PathBuf> {
     let maps = fs::read_to_string("/proc/self/maps").unwrap_or_default();
     let mapped = maps.lines().filter_map(|line| Some(Path::new(&line[line.find('/')?..])));
     let is_library = |path: &Path| name(path).ends_with(".so") || name(path).contains(".so.");
@@ -71,15 +71,23 @@ fn libraries() -> impl Iterator<Item = PathBuf> {
         .filter(move |path| is_library(path) && path.is_file())
 }
 
+/// Whether a confined process can move a file from one directory to another. The first version of
+/// Landlock always forbids that.
+pub(crate) fn allows_moves() -> bool {
+    let strict = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    strict.handle_access(AccessFs::Refer).is_ok()
+}
+
 impl Files {
     /// The system's files and `extra`, less `hidden`. A path within that stays if it is itself named.
     pub fn readable(extra: impl IntoIterator<Item = PathBuf>, hidden: &[PathBuf]) -> Self {
         let hidden: Vec<_> = hidden.iter().filter_map(|path| path.canonicalize().ok()).collect();
         let mut files = Self::default();
-        let wanted = SYSTEM.iter().map(PathBuf::from).chain(libraries()).chain(extra);
-        wanted
-            .filter_map(|path| path.canonicalize().ok())
-            .for_each(|path| files.allow(path, &hidden));
+        for wanted in SYSTEM.iter().map(PathBuf::from).chain(extra) {
+            if let Ok(path) = wanted.canonicalize() {
+                files.allow(path, &hidden);
+            }
+        }
         files
     }
 
@@ -89,9 +97,9 @@ impl Files {
         if !hidden.iter().any(|secret| secret.starts_with(&path)) {
             self.readable.insert(path);
         } else if !hidden.contains(&path) {
-            entries(&path)
-                .filter(|entry| !entry.is_symlink())
-                .for_each(|entry| self.allow(entry, hidden));
+            for entry in entries(&path).filter(|entry| !entry.is_symlink()) {
+                self.allow(entry, hidden);
+            }
         }
     }
 
@@ -110,7 +118,8 @@ impl Files {
     /// Binds the calling thread. Returns the open directories in `/proc`.
     pub(super) fn enforce(&self) -> io::Result<Vec<PathFd>> {
         let fail = |error| io::Error::other(format!("Landlock failed: {error}"));
-        let (all, read) = (AccessFs::from_all(NEWEST_ABI), AccessFs::from_read(NEWEST_ABI));
+        let all = AccessFs::from_all(NEWEST_ABI);
+        let read = AccessFs::from_read(NEWEST_ABI);
         let write = read | AccessFs::WriteFile | AccessFs::Truncate | AccessFs::IoctlDev;
         let own: BitFlags<_> =
             all & !(AccessFs::MakeChar | AccessFs::MakeBlock | AccessFs::MakeSock);

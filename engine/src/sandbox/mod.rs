@@ -13,14 +13,15 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use files::Files;
+pub(crate) use files::{Files, allows_moves, libraries};
 
 const LARGEST_FILE_BYTES: u64 = 1 << 30;
 const OPEN_FILES: u64 = 1024;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Policy {
-    pub files: Files,
+    /// `None` where the operator prefers a driver that works to the host's Landlock.
+    pub files: Option<Files>,
     /// The most private, writable memory.
     pub memory_bytes: u64,
     /// OpenCL on a CPU runs the system's linker.
@@ -65,8 +66,10 @@ impl Policy {
             let limit = Some(getrlimit(resource).maximum.map_or(wanted, |most| most.min(wanted)));
             setrlimit(resource, Rlimit { current: limit, maximum: limit })?;
         }
-        // A rule on /proc holds only while its directory stays open.
-        self.unless_optional(self.files.enforce().map(std::mem::forget))?;
+        if let Some(files) = &self.files {
+            // A rule on /proc holds only while its directory stays open.
+            self.unless_optional(files.enforce().map(std::mem::forget))?;
+        }
         let none = CapabilitySet::empty();
         Ok(set_capabilities(
             None,

@@ -76,8 +76,8 @@ fn filter(may_start_programs: bool) -> Result<BpfProgram, BackendError> {
         .into_iter()
         .map(|call| (call, Vec::new()))
         .collect();
-    let (own, thread) =
-        (std::process::id().cast_signed(), if may_start_programs { 0 } else { CLONE_THREAD });
+    let own = std::process::id().cast_signed();
+    let thread = if may_start_programs { 0 } else { CLONE_THREAD };
     let ioctls = FORBIDDEN_IOCTLS
         .into_iter()
         .map(|request| holds(1, Ne, request))
@@ -92,11 +92,27 @@ fn filter(may_start_programs: bool) -> Result<BpfProgram, BackendError> {
         (SYS_kill, one_of(0, &[own])?),
         (SYS_tgkill, one_of(0, &[own])?),
         (SYS_prlimit64, one_of(0, &[0])?),
-        (SYS_sched_setaffinity, one_of(0, &[0])?),
+        // `affinity_filter` has the rule.
+        (SYS_sched_setaffinity, Vec::new()),
     ]);
     let refuse = SeccompAction::Errno(ENOSYS.cast_unsigned());
     SeccompFilter::new(rules, refuse, SeccompAction::Allow, std::env::consts::ARCH.try_into()?)?
         .try_into()
+}
+
+/// Drivers pin their threads by id, and some give up if that fails. But a filter cannot tell a
+/// worker's thread from the server's, so a call that names an id succeeds without doing anything.
+fn affinity_filter() -> Result<BpfProgram, BackendError> {
+    let names_an_id = SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, 0)?;
+    let rules = [(SYS_sched_setaffinity, vec![SeccompRule::new(vec![names_an_id])?])];
+    let skip = SeccompAction::Errno(0);
+    SeccompFilter::new(
+        rules.into(),
+        SeccompAction::Allow,
+        skip,
+        std::env::consts::ARCH.try_into()?,
+    )?
+    .try_into()
 }
 
 fn fail(error: impl std::fmt::Display) -> io::Error {
@@ -105,7 +121,11 @@ fn fail(error: impl std::fmt::Display) -> io::Error {
 
 /// Binds every thread of the process.
 pub(super) fn enforce(may_start_programs: bool) -> io::Result<()> {
-    seccompiler::apply_filter_all_threads(&filter(may_start_programs).map_err(fail)?).map_err(fail)
+    // In this order, since the second forbids adding filters.
+    for program in [affinity_filter(), filter(may_start_programs)] {
+        seccompiler::apply_filter_all_threads(&program.map_err(fail)?).map_err(fail)?;
+    }
+    Ok(())
 }
 
 /// Binds the calling thread.

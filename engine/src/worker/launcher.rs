@@ -6,8 +6,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 use std::{env, fs, io, thread};
 
@@ -16,6 +16,7 @@ use tempfile::TempDir;
 
 use super::Worker;
 use super::channel::Channel;
+use super::environment;
 use super::link::Link;
 use super::messages::{Groups, Outcome, PORTS, Role, STREAMS, Setup};
 use super::process::Process;
@@ -24,26 +25,14 @@ use crate::error::error;
 use crate::kernels::PRECOMPILED;
 use crate::sandbox::{self, Files, Policy};
 use crate::shared_memory::SharedMemory;
-use crate::{BackendKind, Device, DeviceKind, ImageFormat, Result, STAGING_BYTES, cuda};
+use crate::{BackendKind, Description, Device, DeviceKind, ImageFormat, Result, STAGING_BYTES};
+use crate::{cuda, telemetry};
 
 const TIME_TO_START: Duration = Duration::from_secs(120);
 /// A worker's host memory besides buffers: mostly its compiler's.
 const WORKING_MEMORY: u64 = 8 << 30;
-/// Variables that say where drivers and devices are. A worker gets no others.
-const INHERITED: &[&str] = &[
-    "LD_LIBRARY_PATH",
-    "CUDA_HOME",
-    "CUDA_VISIBLE_DEVICES",
-    "CUDA_DEVICE_ORDER",
-    "OCL_ICD_VENDORS",
-    "OCL_ICD_FILENAMES",
-    "POCL_DEVICES",
-];
-
-/// Must be read before any driver loads: OpenCL's loader cuts its list of files up in place.
-pub(crate) static ENVIRONMENT: LazyLock<Vec<(&str, OsString)>> = LazyLock::new(|| {
-    INHERITED.iter().filter_map(|&name| Some((name, env::var_os(name)?))).collect()
-});
+/// Its platform's name.
+const POCL: &str = "Portable Computing Language";
 
 /// How workers are started.
 #[derive(Debug, Clone)]
@@ -54,6 +43,8 @@ pub struct LauncherSettings {
     pub readable: Vec<PathBuf>,
     /// What they must not read, even inside a directory that they may.
     pub hidden: Vec<PathBuf>,
+    /// The names of variables that they inherit besides the drivers' own.
+    pub environment: Vec<String>,
     /// Start them even where the host cannot sandbox them.
     pub allow_unsandboxed: bool,
     /// How long their threads poll after work, and while a device is busy.
@@ -63,7 +54,11 @@ pub struct LauncherSettings {
 /// Starts workers, and sees that none outlives this process.
 pub struct Launcher {
     settings: LauncherSettings,
-    files: Mutex<Files>,
+    /// What workers may read besides the system's files. Listing directories takes descriptors,
+    /// which a running server may lack for a moment, so it is done once.
+    readable: Vec<PathBuf>,
+    hidden: Mutex<Vec<PathBuf>>,
+    allows_moves: bool,
     scratch: TempDir,
     keeper: Arc<Mutex<Channel>>,
 }
@@ -80,12 +75,20 @@ impl Launcher {
             })?,
         }
         let scratch = private_directory(&env::temp_dir())?;
-        let (mut process, mut keeper) = spawn(&settings.command, scratch.path(), &[])?;
+        let (mut process, mut keeper) = spawn(&settings, scratch.path(), &[])?;
         keeper.send(&Role::Keeper { scratch: scratch.path().into() })?;
         thread::Builder::new().name("remgpu-reaper".into()).spawn(move || process.wait())?;
+        let mut readable = settings.readable.clone();
+        readable.extend(sandbox::libraries());
+        readable.extend(cuda::header_directories());
+        for vendors in ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"] {
+            readable.extend(env::var_os(vendors).map(PathBuf::from));
+        }
         let launcher = Self {
             settings,
-            files: Mutex::default(),
+            readable,
+            hidden: Mutex::default(),
+            allows_moves: sandbox::allows_moves(),
             scratch,
             keeper: Arc::new(Mutex::new(keeper)),
         };
@@ -95,11 +98,34 @@ impl Launcher {
 
     /// Keeps later workers from these as well as from what the settings hide.
     pub fn hide(&self, more: &[PathBuf]) {
-        let vendors = ["OCL_ICD_VENDORS"].into_iter().filter_map(env::var_os).map(PathBuf::from);
-        let extra =
-            self.settings.readable.iter().cloned().chain(cuda::header_directories()).chain(vendors);
-        let hidden = [&self.settings.hidden[..], more, &[self.scratch.path().into()]].concat();
-        *self.files.lock() = Files::readable(extra, &hidden);
+        *self.hidden.lock() =
+            [&self.settings.hidden[..], more, &[self.scratch.path().into()]].concat();
+    }
+
+    /// Fails, saying why, for a device on which no worker could run. May block.
+    pub fn check(&self, device: &Device) -> Result<()> {
+        let description = device.description();
+        let is_exclusive = match description.backend {
+            BackendKind::Cuda => cuda::is_exclusive(description.ordinal),
+            _ => description.uuid.is_some_and(telemetry::is_exclusive),
+        };
+        if is_exclusive {
+            return Err(error!(
+                Unsupported,
+                "the card is in exclusive compute mode, which admits one process; `nvidia-smi --compute-mode DEFAULT` lets workers in"
+            ));
+        }
+        if self.landlock_would_break(description) && !self.settings.allow_unsandboxed {
+            return Err(error!(
+                Unsupported,
+                "PoCL moves files between directories, which Landlock forbids before Linux 5.19 (ABI 2); use a newer kernel, or --allow-unsandboxed-workers"
+            ));
+        }
+        Ok(())
+    }
+
+    fn landlock_would_break(&self, device: &Description) -> bool {
+        !self.allows_moves && device.platform.name == POCL
     }
 
     /// Starts a worker on `device`, and waits until it is warm and sandboxed.
@@ -114,13 +140,16 @@ impl Launcher {
         let (mut streams, far_ends): (Vec<_>, Vec<_>) =
             (0..STREAMS + PORTS).map(|_| Channel::pair()).collect::<io::Result<_>>()?;
         let mut ports = streams.split_off(STREAMS);
-        ports.iter_mut().for_each(|port| port.spin = self.settings.spin[0]);
+        for port in &mut ports {
+            port.spin = self.settings.spin[0];
+        }
 
         let setup = self.setup(device, scratch.path());
         let descriptors: Vec<_> = [shared].into_iter().chain(far_ends).collect();
-        let (child, mut control) = spawn(&self.settings.command, scratch.path(), &descriptors)?;
+        let (child, mut control) = spawn(&self.settings, scratch.path(), &descriptors)?;
         drop(descriptors);
-        let (group, keeper) = (child.id(), self.keeper.clone());
+        let group = child.id();
+        let keeper = self.keeper.clone();
         let kept = keeper.lock().send(&Groups::Add(group));
         let process = Process::adopt(child, move || {
             let _ = keeper.lock().send(&Groups::Remove(group));
@@ -144,10 +173,15 @@ impl Launcher {
 
     fn setup(&self, device: &Device, scratch: &Path) -> Setup {
         let description = device.description();
-        let (is_cpu, is_cuda) =
-            (description.kind == DeviceKind::Cpu, description.backend == BackendKind::Cuda);
+        let is_cpu = description.kind == DeviceKind::Cpu;
+        let is_cuda = description.backend == BackendKind::Cuda;
+        let hidden = self.hidden.lock().clone();
+        let files =
+            Files::readable(self.readable.iter().cloned(), &hidden).for_worker(scratch, !is_cpu);
+        let skips_landlock =
+            self.settings.allow_unsandboxed && self.landlock_would_break(description);
         let policy = Policy {
-            files: self.files.lock().for_worker(scratch, !is_cpu),
+            files: (!skips_landlock).then_some(files),
             // An OpenCL driver may keep a copy of each buffer on the host.
             memory_bytes: WORKING_MEMORY.saturating_add(if is_cuda {
                 0
@@ -179,20 +213,20 @@ fn private_directory(parent: &Path) -> io::Result<TempDir> {
 
 /// Starts a helper in a process group of its own, with a clean environment.
 fn spawn(
-    command: &[OsString],
+    settings: &LauncherSettings,
     home: &Path,
     descriptors: &[OwnedFd],
 ) -> io::Result<(Child, Channel)> {
-    let (program, arguments) = command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let (program, arguments) = settings.command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let (control, far_end) = Channel::pair()?;
     control.send_descriptors(&descriptors.iter().map(AsFd::as_fd).collect::<Vec<_>>())?;
     let child = Command::new(program)
         .arg0("remgpu")
         .args(arguments)
         .env_clear()
-        .envs(ENVIRONMENT.iter().cloned())
-        .envs(["HOME", "TMPDIR", "POCL_CACHE_DIR"].map(|name| (name, home)))
         .envs([("PATH", "/usr/bin:/bin"), ("CUDA_CACHE_DISABLE", "1")])
+        .envs(environment::inherited(&settings.environment))
+        .envs(["HOME", "TMPDIR", "POCL_CACHE_DIR"].map(|name| (name, home)))
         .current_dir(home)
         .process_group(0)
         .stdin(far_end)
@@ -206,16 +240,15 @@ fn spawn(
 fn greet(process: &Process, control: &mut Channel, setup: Setup) -> io::Result<Vec<ImageFormat>> {
     let (done, is_done) = mpsc::channel::<()>();
     let answer = thread::scope(|scope| {
-        scope.spawn(move || {
+        thread::Builder::new().name("remgpu-greet".into()).spawn_scoped(scope, move || {
             if is_done.recv_timeout(TIME_TO_START) == Err(RecvTimeoutError::Timeout) {
                 process.end(error!(WorkerUnavailable, "it took more than {TIME_TO_START:?}"));
             }
-        });
+        })?;
         let _done = done;
-        control
-            .send(&Role::Worker(Box::new(setup)))
-            .and_then(|()| control.receive::<Outcome<Vec<ImageFormat>>>())
-    });
+        let sent = control.send(&Role::Worker(Box::new(setup)));
+        io::Result::Ok(sent.and_then(|()| control.receive::<Outcome<Vec<ImageFormat>>>()))
+    })?;
     let formats = answer.map_err(|cause| process.broken(&cause)).and_then(|outcome| Ok(outcome?));
     let mut formats = formats.map_err(io::Error::other)?;
     formats.retain(|format| format.pixel_bytes().is_some());

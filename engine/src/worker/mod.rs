@@ -6,6 +6,7 @@
 //! back is bounded, and is never used as an address or loaded as code.
 
 mod channel;
+mod environment;
 mod helper;
 mod launcher;
 mod link;
@@ -21,8 +22,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+pub(crate) use environment::ENVIRONMENT;
 pub use helper::run_worker;
-pub(crate) use launcher::ENVIRONMENT;
 pub use launcher::{Launcher, LauncherSettings};
 use link::Link;
 use messages::Call;

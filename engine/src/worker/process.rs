@@ -2,8 +2,8 @@
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ExitStatus};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use std::{fs, io, mem, thread};
 
@@ -46,13 +46,27 @@ pub(super) fn kill_group(leader: u32) {
 impl Process {
     /// Watches the child from a new thread, which calls `clean_up` once its group has been ended.
     pub fn adopt(child: Child, clean_up: impl FnOnce() + Send + 'static) -> io::Result<Arc<Self>> {
-        let (has_launched, state, has_fate) = Default::default();
-        let process = Arc::new(Self { pid: child.id(), has_launched, state, has_fate });
+        let process = Arc::new(Self {
+            pid: child.id(),
+            has_launched: AtomicBool::new(false),
+            state: Mutex::default(),
+            has_fate: Condvar::new(),
+        });
         let watched = process.clone();
-        let reaper = thread::Builder::new()
-            .name("remgpu-reaper".into())
-            .spawn(move || watched.reap(child, clean_up));
-        reaper.inspect_err(|_| kill_group(process.pid)).map(|_| process)
+        // The child stays here until there is a thread, so that it is reaped even without one.
+        let (hand_over, handed) = mpsc::channel();
+        let reaper = thread::Builder::new().name("remgpu-reaper".into()).spawn(move || {
+            if let Ok((child, clean_up)) = handed.recv() {
+                watched.reap(child, clean_up);
+            }
+        });
+        if let Err(cause) = reaper {
+            kill_group(process.pid);
+            process.reap(child, clean_up);
+            return Err(cause);
+        }
+        let _ = hand_over.send((child, clean_up));
+        Ok(process)
     }
 
     pub fn pid(&self) -> u32 {
@@ -133,7 +147,9 @@ impl Process {
             state.is_gone = true;
             mem::take(&mut state.listeners)
         };
-        listeners.into_iter().for_each(|listener| listener(fate.clone()));
+        for listener in listeners {
+            listener(fate.clone());
+        }
     }
 
     fn explain(&self, status: Option<ExitStatus>) -> Error {

@@ -63,6 +63,11 @@ impl Config {
             &["telemetry", "otlp_endpoint"],
             "give a URL, such as \"http://collector:4317\"",
         )?;
+        ensure(
+            self.workers.environment.iter().all(|name| !name.contains(['=', '*', ' '])),
+            &["workers", "environment"],
+            "give only variables' whole names; their values come from the server's environment",
+        )?;
         ensure(self.max_connections > 0, &["max_connections"], "must be 1 or more")?;
         ensure(self.jobs.max_attempts > 0, &["jobs", "max_attempts"], "must be 1 or more")?;
         for (key, time) in [

@@ -65,6 +65,7 @@ impl Config {
         let paths = tls
             .chain(&mut self.unix_socket)
             .chain(&mut self.state_dir)
+            .chain(&mut self.kernel_cache)
             .chain(&mut self.workers.readable_paths);
         paths.for_each(|path: &mut PathBuf| *path = base.join(&path));
     }
@@ -236,6 +237,7 @@ mod tests {
             ),
             ("\n[tls]\nkey = 'k'", "line 2: tls: missing field `certificate`"),
             ("\njobs = [1, 0]", "line 2: jobs.max_attempts: must be"),
+            ("[workers]\nenvironment = ['A=SECRET']", "line 2: workers.environment: give only"),
             ("listen = '50051'", "line 1: listen: give HOST:PORT"),
         ] {
             let message = parse(text, &[]).unwrap_err();

@@ -32,6 +32,8 @@ pub struct Config {
     pub unix_socket: Option<PathBuf>,
     /// Holds jobs, the ledger and compiled kernels. Without it they last only while the server runs.
     pub state_dir: Option<PathBuf>,
+    /// Holds compiled CUDA kernels, which servers may share. By default `kernels` in the state.
+    pub kernel_cache: Option<PathBuf>,
     /// Serve only devices that one of these matches. Empty means all.
     #[serde(deserialize_with = "patterns")]
     pub devices: Vec<DevicePattern>,
@@ -99,6 +101,8 @@ pub struct WorkerConfig {
     pub allow_unsandboxed: bool,
     /// What they may read besides the system's libraries.
     pub readable_paths: Vec<PathBuf>,
+    /// The names of the server's variables that they inherit, besides the known drivers' own.
+    pub environment: Vec<String>,
     /// The longest deadline that a launch may have.
     #[serde(rename = "max_kernel_seconds", deserialize_with = "seconds")]
     pub max_kernel_time: Duration,
@@ -185,12 +189,13 @@ impl Config {
     /// A file with a comment on every key.
     pub const EXAMPLE: &str = include_str!("example.toml");
 
-    /// What workers must not read: the state, and whatever lies beside the file or the key.
+    /// What workers must not read: the state, the cache, and whatever lies beside the file or the key.
     pub(crate) fn private_paths(&self) -> Vec<PathBuf> {
         let files = self.source.iter().chain(self.tls.iter().map(|tls| &tls.key));
         let both =
             files.flat_map(|file| [std::path::absolute(file), file.canonicalize()]).flatten();
-        both.filter_map(|file| Some(file.parent()?.into())).chain(self.state_dir.clone()).collect()
+        let folders = both.filter_map(|file| Some(file.parent()?.into()));
+        folders.chain(self.state_dir.clone()).chain(self.kernel_cache.clone()).collect()
     }
 }
 
@@ -201,6 +206,7 @@ impl Default for Config {
             advertise: None,
             unix_socket: None,
             state_dir: None,
+            kernel_cache: None,
             devices: Vec::new(),
             require_gpu: false,
             host_memory: None,
@@ -226,6 +232,7 @@ impl Default for WorkerConfig {
             max: 16,
             allow_unsandboxed: false,
             readable_paths: Vec::new(),
+            environment: Vec::new(),
             max_kernel_time: Duration::from_secs(600),
             max_build_time: Duration::from_secs(120),
         }

@@ -39,6 +39,9 @@ pub struct ContextResources {
 impl ContextOptions {
     /// The implementation that a context on the device would have, if the device suits.
     pub fn choose_blas(&self, device: &ServedDevice) -> Result<Implementation> {
+        if self.is_isolated {
+            device.isolation.clone()?;
+        }
         self.required_features.iter().try_for_each(|feature| require(device, feature))?;
         let blas = match BlasImplementation::try_from(self.blas) {
             Ok(BlasImplementation::Unspecified) => device.engine.description().implementations[0],

@@ -44,6 +44,8 @@ pub struct ServedDevice {
     pub hardware: Arc<Hardware>,
     /// Without what changes.
     pub description: v1::Device,
+    /// Why contexts on it cannot be isolated, if so.
+    pub isolation: Result<()>,
     /// The most that it has been seen to have for clients.
     pub capacity_bytes: AtomicU64,
     /// Notified after its driver has reported an error.
@@ -82,7 +84,7 @@ impl ServedDevice {
 
 pub fn serve(
     found: Vec<remgpu_engine::Device>,
-    can_isolate: bool,
+    check_isolation: impl Fn(&remgpu_engine::Device) -> Result<()>,
     require_gpu: bool,
 ) -> io::Result<Devices> {
     let mut devices = Vec::<Arc<ServedDevice>>::new();
@@ -96,7 +98,9 @@ pub fn serve(
                     Arc::new(Hardware { arbiter: Arbiter::start()?, is_draining: false.into() }),
                 ),
             };
-        let description = describe::device::fixed(index, first, engine.description(), can_isolate);
+        let isolation = check_isolation(&engine);
+        let description =
+            describe::device::fixed(index, first, engine.description(), isolation.is_ok());
         let name = &description.name;
         let toolkit = &description.toolkit;
         match Lanes::start(&engine, LANES) {
@@ -107,6 +111,7 @@ pub fn serve(
                     lanes,
                     hardware,
                     description,
+                    isolation,
                     capacity_bytes: 0.into(),
                     probe_request: Arc::default(),
                     lost: OnceLock::new(),

@@ -50,13 +50,17 @@ impl Node {
         let first_fingerprint = reload::fingerprint(config);
         let store = Arc::new(Store::open(config.state_dir.as_deref())?);
         let settings = Settings {
-            kernel_cache: config.state_dir.as_ref().map(|dir| dir.join("kernels")),
+            kernel_cache: config
+                .kernel_cache
+                .clone()
+                .or_else(|| Some(config.state_dir.as_ref()?.join("kernels"))),
             only: config.devices.clone(),
             host_memory: config.host_memory,
         };
         let found = remgpu_engine::discover(&settings).map_err(io::Error::other)?;
         let workers = Workers::new(&config.workers, config.private_paths());
-        let devices = device::serve(found, workers.check_offered().is_ok(), config.require_gpu)?;
+        let devices =
+            device::serve(found, |device| workers.check_device(device), config.require_gpu)?;
         workers.warm_up(&devices);
         let access = Arc::new(Access::new(&devices));
         access.apply(config).map_err(io::Error::other)?;
@@ -82,8 +86,7 @@ impl Node {
             .telemetry
             .otlp_endpoint
             .as_ref()
-            .map(|endpoint| Traces::start(endpoint, &identity).map(Arc::new))
-            .transpose()?;
+            .and_then(|endpoint| Traces::start(endpoint, &identity).map(Arc::new));
         let reservations = Arc::new(Reservations::default());
         let host = jobs::Host {
             devices: devices.clone(),
