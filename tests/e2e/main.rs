@@ -13,6 +13,7 @@ mod faults;
 mod files;
 mod fuzz_findings;
 mod graphs;
+mod hosts;
 mod isolation;
 mod jobs;
 mod kernels;
