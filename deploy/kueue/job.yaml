@@ -1,5 +1,6 @@
 # A batch Job whose program needs no CUDA: a remgpu sidecar holds the GPU, and serves it on the
-# pod's loopback. Needs Kubernetes 1.29 or later. Put your own image in the container `work`.
+# pod's loopback. Needs Kubernetes 1.29 or later. Put your own image in the container `work`, and
+# create the claim in kernel-cache.yaml first.
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -29,7 +30,12 @@ spec:
           image: remgpu:0.1.0
           # This makes it a sidecar: `work` starts after its startup probe, and it stops after `work`.
           restartPolicy: Always
-          args: [serve, "--listen=127.0.0.1:50051", --state-dir=/var/lib/remgpu, --require-gpu]
+          args:
+            - serve
+            - --listen=127.0.0.1:50051
+            - --state-dir=/var/lib/remgpu
+            - --kernel-cache=/var/cache/remgpu/kernels
+            - --require-gpu
           # The kubelet's own probes come from outside the pod's loopback.
           startupProbe:
             exec:
@@ -47,6 +53,7 @@ spec:
               drop: [ALL]
           volumeMounts:
             - { name: state, mountPath: /var/lib/remgpu }
+            - { name: kernels, mountPath: /var/cache/remgpu }
             - { name: scratch, mountPath: /tmp }
       containers:
         - name: work
@@ -66,4 +73,6 @@ spec:
               drop: [ALL]
       volumes:
         - { name: state, emptyDir: {} }
+        # With `emptyDir: {}` in place of the claim, each Job compiles its kernels before it starts.
+        - { name: kernels, persistentVolumeClaim: { claimName: remgpu-kernels } }
         - { name: scratch, emptyDir: {} }

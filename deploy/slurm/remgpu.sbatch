@@ -17,20 +17,25 @@ access=$PWD/remgpu-$SLURM_JOB_ID
 
 # Runs on each node. Its key and state stay on the node's own disk, which SQLite needs.
 serve_node() {
-    local access=$1 host line server
+    local access=$1 cache host line server
     host=$(hostname --fqdn || hostname)
     private=$(mktemp -d "${SLURM_TMPDIR:-${TMPDIR:-/tmp}}/remgpu-$SLURM_JOB_ID.XXXXXX")
     # Slurm signals the whole step, which would otherwise end this rm and leave the key.
     trap 'trap "" USR1 TERM; rm -rf "$private"' EXIT
-    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 366 \
+    # Not the host's settings, to whose basicConstraints OpenSSL 1.1.1 would add a second.
+    printf '[req]\ndistinguished_name = name\n[name]\n' > "$private/openssl.cnf"
+    openssl req -config "$private/openssl.cnf" -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 366 \
         -subj "/CN=remgpu-$SLURM_JOB_ID-$SLURM_NODEID" -addext "subjectAltName=DNS:$host" \
         -addext basicConstraints=critical,CA:FALSE -keyout "$private/server.key" -out "$private/server.pem"
     cp "$access/remgpu.toml" "$private"
     cp "$private/server.pem" "$access/$SLURM_NODEID.pem"
 
+    # It outlasts the job, so that only a user's first job on a kind of card compiles kernels.
+    cache=${REMGPU__KERNEL_CACHE:-${XDG_CACHE_HOME:-${HOME:-$private}/.cache}/remgpu/kernels}
     mkfifo "$private/output"
     # Slurm may kill the helper that would clear the workers' scratch space.
-    TMPDIR=$private remgpu serve --config "$private/remgpu.toml" --grace 20 > "$private/output" &
+    TMPDIR=$private remgpu serve --config "$private/remgpu.toml" --kernel-cache "$cache" \
+        --grace 20 > "$private/output" &
     server=$!
     trap 'kill "$server"' USR1 TERM
     read -r line < "$private/output" && echo "https://$host:${line##*:}" > "$access/$SLURM_NODEID.url"

@@ -40,12 +40,13 @@ status: { capacity: { cpu: 64, memory: 512Gi, pods: 110, nvidia.com/gpu: $2 } }
 END
 }
 
+# add_volume [ACCESS_MODE]
 add_volume() {
     kubectl create -f - > /dev/null <<END
 apiVersion: v1
 kind: PersistentVolume
 metadata: { generateName: disk- }
-spec: { capacity: { storage: 20Gi }, accessModes: [ReadWriteOnce], hostPath: { path: /unused } }
+spec: { capacity: { storage: 20Gi }, accessModes: [${1:-ReadWriteOnce}], hostPath: { path: /unused } }
 END
 }
 

@@ -6,7 +6,9 @@
 certify() {
     local names
     names=$(printf 'DNS:%s,' "${@:2}")
-    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=remgpu \
+    # Not the host's settings, to whose basicConstraints OpenSSL 1.1.1 would add a second.
+    openssl req -config <(printf '[req]\ndistinguished_name = name\n[name]\n') \
+        -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=remgpu \
         -addext "subjectAltName=${names%,}" -addext basicConstraints=critical,CA:FALSE \
         -keyout "$1/server.key" -out "$1/server.pem" 2> "$work/openssl.log"
     export REMGPU_CA_FILE=$1/server.pem
