@@ -83,7 +83,7 @@ pub(crate) trait Memory: Send + Sync {
         self.total_bytes()
     }
     fn free_bytes(&self) -> Result<FreeMemory>;
-    /// `None` means out of memory.
+    /// `None` means out of memory. So does an error of that reason, which says more.
     fn allocate(&self, bytes: u64) -> Result<Option<Reserved>>;
     /// No work may still use the memory.
     fn release(&self, memory: u64, bytes: u64);
@@ -101,6 +101,17 @@ pub(crate) trait Memory: Send + Sync {
     fn write(&self, memory: u64, offset: u64, data: &[u8]) -> Result<()>;
     /// Fetches data outside any stream.
     fn read(&self, memory: u64, offset: u64, bytes: usize) -> Result<Vec<u8>>;
+
+    /// Stores a few bytes and reads them back, if there is room for them.
+    fn probe(&self) -> Result<()> {
+        const PATTERN: &[u8] = b"remgpu: is it up";
+        let bytes = PATTERN.len() as u64;
+        let Some(Reserved { memory, .. }) = self.allocate(bytes)? else { return Ok(()) };
+        let stored = self.write(memory, 0, PATTERN);
+        let found = stored.and_then(|()| self.read(memory, 0, PATTERN.len()));
+        self.release(memory, bytes);
+        if found? == PATTERN { Ok(()) } else { Err(Error::forgetful_memory()) }
+    }
 
     fn image_formats(&self) -> Result<Vec<ImageFormat>> {
         Ok(Vec::new())
@@ -137,6 +148,11 @@ pub(crate) struct Deadline {
 
 /// An ordered line of work on a device.
 pub(crate) trait Stream: Send {
+    /// Takes what any task needs of the device, if it has not yet. Unlike `submit`, it may be tried
+    /// again after a failure.
+    fn open(&mut self) -> Result<()> {
+        Ok(())
+    }
     /// Starts a task. `memory` has a handle for each allocation that the task's places name, and
     /// the caller keeps those alive until `wait` has returned or `is_idle` has said yes.
     fn submit(&mut self, task: &Task, memory: &[u64], blas: Implementation) -> Result<()>;

@@ -1,10 +1,13 @@
+//! A device as the server sees it: its description, its three kinds of memory, and its lanes.
+
 use std::sync::Arc;
 
-use crate::backend::{Backend, Memory, Reserved};
+use crate::backend::{Backend, Memory};
 use crate::cpu::HostMemory;
-use crate::error::error;
 use crate::memory::{Budget, Domain, Heap};
-use crate::{Account, Counters, Description, FreeMemory, Lane, Location, Owner, Result, Telemetry};
+use crate::{
+    Account, Counters, Description, FreeMemory, Lane, Location, Owner, Reason, Result, Telemetry,
+};
 
 /// One GPU or the host's processors, as one backend sees it.
 pub struct Device {
@@ -58,20 +61,19 @@ impl Device {
         self.heap(Location::Device).promised()
     }
 
-    /// Fails if the device can no longer store and return a few bytes. Running out of memory is no
-    /// failure. Blocks, and opens a device that was not open.
+    /// Fails if the device can no longer store and return a few bytes. Running out of anything is no
+    /// failure. Blocks.
     pub fn probe(&self) -> Result<()> {
-        const PATTERN: &[u8] = b"remgpu: is it up";
-        let (memory, bytes) = (self.heap(Location::Device).memory(), PATTERN.len() as u64);
-        let Some(Reserved { memory: block, .. }) = memory.allocate(bytes)? else { return Ok(()) };
-        let found =
-            memory.write(block, 0, PATTERN).and_then(|()| memory.read(block, 0, PATTERN.len()));
-        memory.release(block, bytes);
-        if found? == PATTERN {
-            Ok(())
-        } else {
-            Err(error!(DeviceFailure, "its memory does not keep what is stored"))
+        match self.heap(Location::Device).memory().probe() {
+            Err(error) if error.reason == Reason::DeviceFailure => Err(error),
+            _ => Ok(()),
         }
+    }
+
+    /// Gives the driver all that contexts have cached on this hardware, and returns whether there
+    /// was any. May block.
+    pub fn release_caches(&self) -> bool {
+        self.heap(Location::Device).release_caches()
     }
 
     /// The counters of one owner's accounts, or of all.

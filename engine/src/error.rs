@@ -1,3 +1,6 @@
+//! The engine's errors. Only [`Reason::DeviceFailure`] casts doubt on a device: a resource that has
+//! run out is [`Reason::OutOfMemory`], whatever the driver calls it.
+
 use std::fmt::{self, Display};
 
 use serde::{Deserialize, Serialize};
@@ -48,6 +51,11 @@ pub struct Error {
 impl Error {
     pub(crate) fn new(reason: Reason, message: impl Into<String>) -> Self {
         Self { reason, message: message.into(), details: Vec::new() }
+    }
+
+    /// For a probe that did not get back what it stored.
+    pub(crate) fn forgetful_memory() -> Self {
+        Self::new(Reason::DeviceFailure, "its memory does not keep what is stored")
     }
 
     pub(crate) fn with(mut self, key: &'static str, value: impl Display) -> Self {

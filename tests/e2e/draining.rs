@@ -1,11 +1,11 @@
 //! What probes and clients see of a server that is stopping, or that has lost a device.
 
 use std::fs;
-use std::process::Command;
 
 use remgpu_client::{Backend, Client, Device, ErrorReason, JobState, Run};
 
-use crate::support::{Server, context_at, eventually, ok, options, output_of, rejection, remgpu};
+use crate::support::remgpu_with_failing_opencl;
+use crate::support::{Server, context_at, eventually, ok, options, rejection};
 
 const FLAGS: [&str; 4] = ["--metrics-listen", "127.0.0.1:0", "--grace", "60"];
 
@@ -37,18 +37,8 @@ fn a_stopping_server_is_alive_but_not_ready() {
 #[test]
 #[ignore = "needs OpenCL and a C compiler"]
 fn a_lost_device_fails_health_keeps_its_jobs_and_ends_the_process() {
-    let (home, mut command) = (Server::new_home(), remgpu());
-    let [source, library, broken] =
-        ["loader.c", "loader.so", "broken"].map(|name| home.path().join(name));
-    fs::write(&source, include_str!("failing_opencl.c")).unwrap();
-    output_of(
-        Command::new("cc")
-            .args(["-shared", "-fPIC", "-o"])
-            .args([&library, &source])
-            .args(["-Wl,--no-as-needed", "-l:libOpenCL.so.1"]),
-    )
-    .unwrap();
-    command.env("OPENCL_DYLIB_PATH", library);
+    let home = Server::new_home();
+    let command = remgpu_with_failing_opencl(home.path());
     let mut server = Server::start_as(command, home.clone(), &FLAGS);
     let client = ok(Client::connect(&server.url));
     let [busy, idle, spared] = [Backend::Opencl, Backend::Opencl, Backend::Cpu]
@@ -56,17 +46,20 @@ fn a_lost_device_fails_health_keeps_its_jobs_and_ends_the_process() {
     let x = ok(busy.upload(&[3.0, 4.0]));
     assert_eq!(ok(busy.nrm2(&x)), 5.0);
     // A context attaches its stream on first use, and a draining server takes no new streams.
-    [&idle, &spared].into_iter().for_each(|context| ok(context.synchronize()));
+    for context in [&idle, &spared] {
+        ok(context.synchronize());
+    }
 
     let mut job = client.new_job(Device::First(Backend::Opencl));
-    let (mut y, graph) = (job.input(&[1.0f32]), job.steps().new_graph());
+    let mut y = job.input(&[1.0f32]);
+    let graph = job.steps().new_graph();
     ok(graph.steps().scal(1.0, &mut y));
     let graph = ok(graph.build());
     ok(job.steps().start_graph(&graph, Run::times(u64::MAX)));
     let id = ok(job.submit()).id;
     eventually("the job runs", || ok(client.job(&id)).state() == JobState::Running);
 
-    fs::write(&broken, "").unwrap();
+    fs::write(server.path("broken"), "").unwrap();
     assert_eq!(rejection(busy.nrm2(&x)), ErrorReason::DeviceFailure);
     eventually("it is not alive", || server.get("/livez").0 == 503);
     assert!(

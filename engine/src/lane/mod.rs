@@ -1,3 +1,5 @@
+//! A lane: one stream, and the memory that its unfinished work keeps alive.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
@@ -10,7 +12,8 @@ use crate::check::{Action, Fusion};
 use crate::error::error;
 use crate::memory::{Allocation, Heap, Use};
 use crate::task::{GivensOperands, Pixels, Place, Task, to_usize};
-use crate::{DataType, Error, Implementation, Kernel, Op, Region, Result, STAGING_BYTES, cpu};
+use crate::{DataType, Error, Implementation, Kernel, Op, Reason, Region, Result};
+use crate::{STAGING_BYTES, cpu};
 
 /// Small work finishes sooner than a thread can fall asleep and wake.
 const POLL_BEFORE_SLEEP: Duration = Duration::from_micros(100);
@@ -223,16 +226,23 @@ impl Lane {
     }
 
     fn submit(&mut self, op: &Op, task: &Task, blas: Implementation) -> Result<()> {
-        let (memory, route) = (self.handles(op)?, self.route(op, task));
+        let memory = self.handles(op)?;
+        let route = self.route(op, task);
         let task = match &route {
             Route::Stream => task,
             Route::Crossing(copy) => copy,
             Route::Host => return self.run_on_host(task, &memory, blas),
             &Route::Relay { from, to, bytes } => return self.relay(op, [from, to], bytes),
         };
+        self.heap.under_pressure(|| self.stream.open().map(Some))?;
         self.in_use.extend(op.uses.iter().cloned());
         self.is_busy = true;
-        self.stream.submit(task, &memory, blas)
+        let outcome = self.stream.submit(task, &memory, blas);
+        // Part of the task may have run, so only its client can try again. That then finds room.
+        if let Err(Error { reason: Reason::OutOfMemory, .. }) = outcome {
+            self.heap.release_caches();
+        }
+        outcome
     }
 
     fn route(&self, op: &Op, task: &Task) -> Route {
@@ -303,7 +313,9 @@ impl Lane {
 
     /// After a failure their zeroing may not have happened, so they must never become readable.
     fn condemn_fresh(&mut self) {
-        self.fresh.drain(..).for_each(|allocation| allocation.condemn());
+        for allocation in self.fresh.drain(..) {
+            allocation.condemn();
+        }
     }
 
     /// Gives an allocation its memory, and returns whether that is zeroed.
@@ -325,7 +337,8 @@ impl Lane {
         self.catch_up(Duration::ZERO)?;
         let allocation = &op.uses[0].allocation;
         self.reserve(allocation)?;
-        let (memory, heap) = (self.handles(op)?[0], allocation.heap.memory());
+        let memory = self.handles(op)?[0];
+        let heap = allocation.heap.memory();
         source
             .copy_to(|offset, data| heap.write(memory, offset, data))
             .inspect_err(|_| allocation.condemn())
@@ -334,7 +347,8 @@ impl Lane {
     fn allocate(&mut self, op: &Op, data: &[u8], blas: Implementation) -> Result<()> {
         let allocation = &op.uses[0].allocation;
         let is_zeroed = self.reserve(allocation)?;
-        let (to, bytes) = (Place { allocation: 0, offset: 0 }, allocation.size());
+        let to = Place { allocation: 0, offset: 0 };
+        let bytes = allocation.size();
         let mut outcome = Ok(());
         if !is_zeroed {
             let zeroing = match allocation.extent.image {
@@ -350,7 +364,9 @@ impl Lane {
     }
 
     fn retire(&mut self) {
-        self.fresh.drain(..).for_each(|allocation| allocation.mark_zeroed(self.id));
+        for allocation in self.fresh.drain(..) {
+            allocation.mark_zeroed(self.id);
+        }
         self.in_use.clear();
         self.launched.clear();
         self.is_busy = false;

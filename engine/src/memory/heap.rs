@@ -1,3 +1,6 @@
+//! One kind of memory of one device, and the blocks that come from its driver. When it runs short,
+//! every cache on the same hardware gives way before a request is refused.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
@@ -7,7 +10,7 @@ use super::{Counters, Owner, Pool};
 use crate::backend::Memory;
 use crate::error::error;
 use crate::shared_memory::SharedMemory;
-use crate::{ImageShape, Result};
+use crate::{Error, ImageShape, Reason, Result};
 
 /// Where a buffer lives.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -74,8 +77,8 @@ impl Heap {
 
     /// The same memory, reached through a worker.
     pub fn through(self: &Arc<Self>, source: Arc<dyn Memory>) -> Arc<Self> {
-        let (location, domain) = (self.location, self.domain.clone());
-        Arc::new(Self { location, source, domain, parent: Some(self.clone()) })
+        let domain = self.domain.clone();
+        Arc::new(Self { location: self.location, source, domain, parent: Some(self.clone()) })
     }
 
     fn root(&self) -> *const Self {
@@ -129,15 +132,28 @@ impl Heap {
         Ok(asked <= room && rivals.sum::<u64>() <= room)
     }
 
-    /// Tries again once every cache in the domain has given way.
-    fn under_pressure<T>(&self, attempt: impl Fn() -> Result<Option<T>>) -> Result<Option<T>> {
-        attempt()?.map_or_else(
-            || {
-                self.domain.pools.all().iter().for_each(|pool| pool.collect());
+    /// Empties every cache in the domain, and returns whether any held something. May block.
+    pub fn release_caches(&self) -> bool {
+        let mut has_released = false;
+        for pool in self.domain.pools.all() {
+            has_released |= pool.holdings().cached.bytes > 0;
+            pool.collect();
+        }
+        has_released
+    }
+
+    /// If an attempt finds no room, makes another once every cache in the domain has given way.
+    pub fn under_pressure<T>(
+        &self,
+        mut attempt: impl FnMut() -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        match attempt() {
+            Ok(None) | Err(Error { reason: Reason::OutOfMemory, .. }) => {
+                self.release_caches();
                 attempt()
-            },
-            |done| Ok(Some(done)),
-        )
+            }
+            outcome => outcome,
+        }
     }
 
     /// Whether a reservation that a pool has just wished for can stand.
@@ -166,9 +182,16 @@ impl Heap {
             (None, None) => self.source.allocate(extent.bytes),
             (None, Some(mapping)) => self.source.attach(mapping, extent.bytes),
             (Some(shape), _) => self.source.allocate_image(shape, extent.bytes),
+        });
+        let requested_bytes = extent.bytes;
+        let reserved = reserved.map_err(|cause| match cause.reason {
+            Reason::OutOfMemory => error!(
+                OutOfMemory,
+                "cannot allocate {requested_bytes} bytes: {cause}", requested_bytes
+            ),
+            _ => cause,
         })?;
         let Some(reserved) = reserved else {
-            let requested_bytes = extent.bytes;
             return Err(match self.source.free_bytes()? {
                 Some(free_bytes)
                     if free_bytes >= requested_bytes && !self.keeps_promises(asked())? =>

@@ -1,11 +1,10 @@
+//! An OpenCL device's buffers and images, and the host memory that its driver pins.
+
 use std::collections::HashMap;
 use std::ptr;
 use std::sync::Arc;
 
 use opencl3::command_queue::finish;
-use opencl3::error_codes::{
-    CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES,
-};
 use opencl3::memory::{CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE};
 use opencl3::types::CL_BLOCKING;
 use parking_lot::Mutex;
@@ -31,27 +30,17 @@ pub(super) struct OpenClMemory {
     buffers: Mutex<HashMap<u64, Owned>>,
 }
 
-fn unless_out_of_memory<T>(status: Status<T>, call: &str) -> Result<Option<T>> {
-    match status {
-        Err(CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_RESOURCES | CL_OUT_OF_HOST_MEMORY) => {
-            Ok(None)
-        }
-        other => other.checked(call).map(Some),
-    }
-}
-
 impl OpenClMemory {
     pub fn new(session: Arc<LazySession>, budget: Arc<Budget>, description: &Description) -> Self {
         let largest =
             description.number("max_mem_alloc_size").unwrap_or(u64::MAX).min(budget.total());
-        let (idle_queues, buffers) = Default::default();
         Self {
             session,
             budget,
             largest,
             knows_free_bytes: description.kind == DeviceKind::Cpu,
-            idle_queues,
-            buffers,
+            idle_queues: Mutex::default(),
+            buffers: Mutex::default(),
         }
     }
 
@@ -66,18 +55,13 @@ impl OpenClMemory {
     /// Keeps a new buffer or image under the key that `prepare` returns.
     fn keep(
         &self,
-        created: Status<Owned>,
+        buffer: Owned,
         prepare: impl FnOnce(Handle, Handle) -> Status<u64>,
     ) -> Result<Option<u64>> {
-        let Some(buffer) = unless_out_of_memory(created, "creating a memory object")? else {
-            return Ok(None);
-        };
-        let key = unless_out_of_memory(
-            self.with_queue(|queue| prepare(queue, buffer.raw))?,
-            "preparing a buffer",
-        )?;
-        self.buffers.lock().extend(key.map(|key| (key, buffer)));
-        Ok(key)
+        let prepared = self.with_queue(|queue| prepare(queue, buffer.raw))?;
+        let key = self.session.acquired(prepared, "preparing a buffer")?;
+        self.buffers.lock().insert(key, buffer);
+        Ok(Some(key))
     }
 }
 
@@ -97,7 +81,8 @@ impl Memory for OpenClMemory {
     fn allocate(&self, bytes: u64) -> Result<Option<Reserved>> {
         // Zeroing now makes a lazy driver commit the memory, so it cannot run out at a launch.
         let zero = |queue, buffer| {
-            let (zeros, width) = ([0u8; 16], if bytes.is_multiple_of(16) { 16 } else { 1 });
+            let zeros = [0u8; 16];
+            let width = if bytes.is_multiple_of(16) { 16 } else { 1 };
             // SAFETY: the range is the whole new buffer, and the driver copies the pattern.
             unsafe {
                 enqueue!(enqueue_fill_buffer(
@@ -124,7 +109,8 @@ impl Memory for OpenClMemory {
     }
 
     fn write(&self, memory: u64, offset: u64, data: &[u8]) -> Result<()> {
-        let (buffer, offset) = (pointer(memory), to_usize(offset));
+        let buffer = pointer(memory);
+        let offset = to_usize(offset);
         let write = |queue| {
             // SAFETY: the range is inside a live buffer, and the call blocks while it reads `data`.
             unsafe {
@@ -144,7 +130,9 @@ impl Memory for OpenClMemory {
     }
 
     fn read(&self, memory: u64, offset: u64, bytes: usize) -> Result<Vec<u8>> {
-        let (buffer, offset, mut data) = (pointer(memory), to_usize(offset), vec![0u8; bytes]);
+        let buffer = pointer(memory);
+        let offset = to_usize(offset);
+        let mut data = vec![0u8; bytes];
         // SAFETY: the range is inside a live buffer, and the call blocks while it fills `data`.
         let read = |queue| unsafe {
             enqueue!(enqueue_read_buffer(
@@ -160,6 +148,10 @@ impl Memory for OpenClMemory {
         Ok(data)
     }
 
+    fn probe(&self) -> Result<()> {
+        self.session.probe()
+    }
+
     fn image_formats(&self) -> Result<Vec<ImageFormat>> {
         Ok(image::formats(&*self.session.context()?))
     }
@@ -170,9 +162,10 @@ impl Memory for OpenClMemory {
             unsafe { image::clear(queue, created, Pixels::all(shape))? };
             finish(queue).map(|()| address(created))
         };
-        let memory = self
-            .budget
-            .spend(bytes, || self.keep(image::create(&*self.session.context()?, shape), zero))?;
+        let memory = self.budget.spend(bytes, || {
+            let created = image::create(&*self.session.context()?, shape);
+            self.keep(self.session.acquired(created, "clCreateImage")?, zero)
+        })?;
         Ok(memory.map(|memory| Reserved { memory, is_zeroed: true }))
     }
 
@@ -192,7 +185,8 @@ impl Pinner for OpenClMemory {
         self.keep(
             self.session.buffer(CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes)?,
             |queue, buffer| {
-                let (mut mapped, access) = (ptr::null_mut(), CL_MAP_READ | CL_MAP_WRITE);
+                let mut mapped = ptr::null_mut();
+                let access = CL_MAP_READ | CL_MAP_WRITE;
                 // SAFETY: the range is the whole new buffer.
                 unsafe {
                     enqueue!(enqueue_map_buffer(

@@ -7,6 +7,7 @@
 mod clblast;
 mod image;
 mod memory;
+mod probe;
 mod programs;
 mod properties;
 mod queue;

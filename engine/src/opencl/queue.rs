@@ -67,9 +67,8 @@ impl Fence for Owned {
 
 impl Open {
     pub fn new(session: &LazySession) -> Result<Self> {
-        let buffer = |bytes| session.buffer(CL_MEM_READ_WRITE, bytes)?.checked("clCreateBuffer");
-        let (partials, answer) =
-            (buffer(session.geometry.partials_bytes())?, buffer(size_of::<Answer>() as u64)?);
+        let partials = session.buffer(CL_MEM_READ_WRITE, session.geometry.partials_bytes())?;
+        let answer = session.buffer(CL_MEM_READ_WRITE, size_of::<Answer>() as u64)?;
         Ok(Self {
             queue: session.queue(CL_QUEUE_PROFILING_ENABLE)?,
             scratch: Scratch::new(address(partials.raw), address(answer.raw)),
@@ -102,7 +101,8 @@ impl Open {
         fused: &Fused,
         memory: &[u64],
     ) -> Result<()> {
-        let (program, last) = (Program::for_fused(fused), fused.last().clone());
+        let program = Program::for_fused(fused);
+        let last = fused.last().clone();
         if session.is_ready(program, move |session| Self::new(session)?.rehearse(session, last)) {
             return self.run_generated(session, task, memory);
         }
@@ -115,11 +115,10 @@ impl Open {
     /// Runs a fusion that ends like `last` on scratch memory, since PoCL compiles at a first launch.
     fn rehearse(&mut self, session: &LazySession, last: Level1) -> Result<()> {
         const N: u64 = 1 << 16;
-        let space = session
-            .buffer(CL_MEM_READ_WRITE, N * last.data_type.size())?
-            .checked("clCreateBuffer")?;
+        let space = session.buffer(CL_MEM_READ_WRITE, N * last.data_type.size())?;
         let vector = Strided { lowest: Place { allocation: 0, offset: 0 }, stride: 1 };
-        let (vectors, coefficients) = (smallvec![vector; 2], SmallVec::new());
+        let vectors = smallvec![vector; 2];
+        let coefficients = SmallVec::new();
         let copy =
             Level1 { routine: Routine::Copy, n: N, vectors, coefficients, result: None, ..last };
         let routine = if last.reduces() { last.routine } else { copy.routine };
@@ -174,8 +173,9 @@ impl Open {
             Coefficient::Literal(value) => return Ok(value),
             Coefficient::Device(at) => at,
         };
-        let (mut value, buffer, bytes) =
-            (Packed::new(&[]), pointer(memory[at.allocation]), to_usize(data_type.size()));
+        let mut value = Packed::new(&[]);
+        let buffer = pointer(memory[at.allocation]);
+        let bytes = to_usize(data_type.size());
         // SAFETY: the element is inside a live buffer, and the call blocks while it fills `value`.
         unsafe {
             enqueue!(enqueue_read_buffer(
@@ -210,7 +210,8 @@ impl Open {
             turn.take(queue, || {
                 for launch in launches {
                     let kernel = kernels[launch.entry as usize].raw;
-                    self.events.push(enqueue_launch(queue, kernel, launch)?);
+                    let launched = enqueue_launch(queue, kernel, launch);
+                    self.events.push(session.acquired(launched, "launching a kernel")?);
                 }
                 Ok(())
             })
@@ -220,16 +221,14 @@ impl Open {
 
 /// # Safety
 /// The launch is `kernels::plan`'s for this kernel, over buffers that are alive.
-unsafe fn enqueue_launch(queue: Handle, kernel: Handle, launch: &Launch) -> Result<Owned> {
+unsafe fn enqueue_launch(queue: Handle, kernel: Handle, launch: &Launch) -> Status<Owned> {
     let local = to_usize(launch.threads.into());
     let global = local * to_usize(launch.blocks.into());
     // SAFETY: the caller's promise. The driver copies the arguments.
     unsafe {
         for (index, bytes) in (0..).zip(launch.arguments.iter().map(Argument::bytes)) {
-            set_kernel_arg(kernel, index, bytes.len(), bytes.as_ptr().cast())
-                .checked("clSetKernelArg")?;
+            set_kernel_arg(kernel, index, bytes.len(), bytes.as_ptr().cast())?;
         }
         enqueue!(enqueue_nd_range_kernel(queue, kernel, 1, ptr::null(), &global, &local))
-            .checked("clEnqueueNDRangeKernel")
     }
 }

@@ -2,11 +2,13 @@
 
 use std::ffi::c_void;
 
-use opencl3::error_codes::error_text;
+use opencl3::error_codes::{
+    CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES, error_text,
+};
 use opencl3::types::cl_int;
 
-use crate::Result;
 use crate::error::error;
+use crate::{Error, Result};
 
 pub(super) type Handle = *mut c_void;
 pub(super) type Status<T> = std::result::Result<T, cl_int>;
@@ -19,9 +21,24 @@ impl<T> Checked<T> for Status<T> {
     fn checked(self, call: &str) -> Result<T> {
         self.map_err(|code| {
             let status = error_text(code);
-            error!(DeviceFailure, "{call} failed with {status} ({code})", status)
+            match code {
+                CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_HOST_MEMORY => shortage(call, code),
+                _ => error!(DeviceFailure, "{call} failed with {status} ({code})", status),
+            }
         })
     }
+}
+
+/// The error for a call that lacked memory or some other resource.
+pub(super) fn shortage(call: &str, code: cl_int) -> Error {
+    let status = error_text(code);
+    error!(OutOfMemory, "the driver has no room: {call} failed with {status} ({code})", status)
+}
+
+/// Whether a full device and a broken one may both give this code. Drivers' own codes, such as
+/// NVIDIA's -9999 and 999, lie outside the range of OpenCL's.
+pub(super) fn is_ambiguous(code: cl_int) -> bool {
+    code == CL_OUT_OF_RESOURCES || !(-999..0).contains(&code)
 }
 
 /// A handle that is released on drop.

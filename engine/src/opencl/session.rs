@@ -4,23 +4,39 @@ use std::collections::HashMap;
 use std::ffi::CStr;
 use std::ptr;
 use std::sync::{Arc, OnceLock};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use opencl3::command_queue::{create_command_queue, release_command_queue};
 use opencl3::context::context::{create_context, release_context};
-use opencl3::device::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
+use opencl3::device::{CL_DEVICE_AVAILABLE, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, get_device_data};
 use opencl3::kernel::{create_kernel, release_kernel};
 use opencl3::memory::{create_buffer, release_mem_object};
 use opencl3::program::{CL_PROGRAM_BUILD_LOG, build_program, create_program_with_source};
 use opencl3::program::{get_program_build_data, release_program};
 use parking_lot::Mutex;
 
-use super::raw::{Checked, Handle, Owned, Status};
+use super::probe::Probe;
+use super::raw::{Checked, Handle, Owned, Status, is_ambiguous, shortage};
 use super::turns::Turns;
 use crate::cpu::{address, pointer};
 use crate::error::error;
 use crate::kernels::{Dialect, Geometry, Program, Tile};
 use crate::task::to_usize;
-use crate::{Description, DeviceKind, Result};
+use crate::{Description, DeviceKind, Error, Result};
+
+/// How long after a failure an optional program is built again.
+const REBUILD_DELAY: Duration = Duration::from_secs(10);
+
+/// A program that is built at its first use. A failure leaves it empty, as the cause may pass.
+type ProgramSlot = Mutex<Option<Owned>>;
+
+/// How far an optional program has come.
+enum Progress {
+    Building,
+    Ready,
+    FailedAt(Instant),
+}
 
 pub(super) struct LazySession {
     /// A root device's id, which needs no release.
@@ -30,10 +46,12 @@ pub(super) struct LazySession {
     options: &'static CStr,
     /// Empty after a failure, which may have been a passing lack of memory.
     context: Mutex<Option<Arc<Owned>>>,
+    /// Made with the context.
+    probe: OnceLock<Mutex<Probe>>,
     /// Each is built at its first use: all of them take PoCL many seconds. Drivers cache them on disk.
-    programs: Mutex<HashMap<Program, Arc<OnceLock<Result<Owned>>>>>,
-    /// Programs that no request waits for, and whether each is ready.
-    optional: Mutex<HashMap<Program, bool>>,
+    programs: Mutex<HashMap<Program, Arc<ProgramSlot>>>,
+    /// Programs that no request waits for.
+    optional: Mutex<HashMap<Program, Progress>>,
     /// Lets those be built one at a time.
     building_aside: Mutex<()>,
 }
@@ -71,6 +89,7 @@ impl LazySession {
             turns: Turns::new(description),
             options,
             context: Mutex::default(),
+            probe: OnceLock::new(),
             programs: Mutex::default(),
             optional: Mutex::default(),
             building_aside: Mutex::default(),
@@ -81,63 +100,111 @@ impl LazySession {
         pointer(self.device)
     }
 
+    /// Opens the device at the first call. That takes hundreds of MiB of a card, and drivers differ
+    /// in the code for their lack, so any failure on a device that is still there is a shortage.
     pub fn context(&self) -> Result<Arc<Owned>> {
-        let mut context = self.context.lock();
-        if let Some(context) = &*context {
+        let mut kept = self.context.lock();
+        if let Some(context) = &*kept {
             return Ok(context.clone());
         }
-        let raw = create_context(&[pointer(self.device)], ptr::null(), None, ptr::null_mut())
-            .checked("clCreateContext")?;
+        let refusal = |call, code| self.check_available().err().unwrap_or(shortage(call, code));
+        let raw = create_context(&[self.device()], ptr::null(), None, ptr::null_mut())
+            .map_err(|code| refusal("clCreateContext", code))?;
         // SAFETY: it is a new context.
-        Ok(context.insert(Arc::new(unsafe { Owned::new(raw, release_context) })).clone())
+        let context = unsafe { Owned::new(raw, release_context) };
+        // SAFETY: the context was made for this device.
+        let probe = unsafe { Probe::new(&context, self.device()) }
+            .map_err(|code| refusal("a new context's first command", code))?;
+        self.probe.get_or_init(|| Mutex::new(probe));
+        Ok(kept.insert(Arc::new(context)).clone())
+    }
+
+    /// Fails if the device has stopped working. Takes no memory, and opens nothing.
+    pub fn probe(&self) -> Result<()> {
+        let Some(probe) = self.probe.get() else { return self.check_available() };
+        match probe.lock().run().checked("storing a few bytes")? {
+            true => Ok(()),
+            false => Err(Error::forgetful_memory()),
+        }
+    }
+
+    fn check_available(&self) -> Result<()> {
+        match get_device_data(self.device(), CL_DEVICE_AVAILABLE) {
+            Ok(flag) if flag.iter().all(|&byte| byte == 0) => {
+                Err(error!(DeviceFailure, "the driver says that the device is not available"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// As [`Checked::checked`], for a call that takes resources. If its code could mean a full
+    /// device or a broken one, the probe decides.
+    pub fn acquired<T>(&self, status: Status<T>, call: &str) -> Result<T> {
+        match status {
+            Err(code) if is_ambiguous(code) && self.probe().is_ok() => Err(shortage(call, code)),
+            other => other.checked(call),
+        }
     }
 
     pub fn queue(&self, properties: u64) -> Result<Owned> {
         // SAFETY: the device is the context's, and the result is a new queue.
         unsafe {
             let raw = create_command_queue(self.context()?.raw, self.device(), properties);
-            Ok(Owned::new(raw.checked("clCreateCommandQueue")?, release_command_queue))
+            Ok(Owned::new(self.acquired(raw, "clCreateCommandQueue")?, release_command_queue))
         }
     }
 
-    /// The inner error is the driver's answer, which may mean out of memory.
-    pub fn buffer(&self, flags: u64, bytes: u64) -> Result<Status<Owned>> {
+    pub fn buffer(&self, flags: u64, bytes: u64) -> Result<Owned> {
         // SAFETY: no host pointer is given, and the result is a new buffer.
         unsafe {
             let raw = create_buffer(self.context()?.raw, flags, to_usize(bytes), ptr::null_mut());
-            Ok(raw.map(|raw| Owned::new(raw, release_mem_object)))
+            Ok(Owned::new(self.acquired(raw, "clCreateBuffer")?, release_mem_object))
         }
     }
 
     /// New kernels for each of the program's entries.
     pub fn kernels(&self, program: &Program) -> Result<Vec<Owned>> {
-        // A context that cannot be made now must not be remembered as a failed build.
-        self.context()?;
         let slot = self.programs.lock().entry(*program).or_default().clone();
-        let built = slot.get_or_init(|| self.build(program)).as_ref().map_err(Clone::clone)?;
-        program.entries().iter().map(|entry| kernel(built, entry.name())).collect()
+        let mut slot = slot.lock();
+        let built = match &mut *slot {
+            Some(built) => built,
+            unbuilt => unbuilt.insert(self.build(program)?),
+        };
+        let kernels = program.entries().iter().map(|entry| new_kernel(built, entry.name()));
+        self.acquired(kernels.collect(), "clCreateKernel")
     }
 
     /// Whether a program that work can do without is ready. The first call has a thread of its own
-    /// call `prepare`. If that fails, the program is never ready.
+    /// call `prepare`, and so does one that comes a while after a failure.
     pub fn is_ready(
         self: &Arc<Self>,
         program: Program,
         prepare: impl FnOnce(&Self) -> Result<()> + Send + 'static,
     ) -> bool {
-        *self.optional.lock().entry(program).or_insert_with(|| {
-            let session = self.clone();
-            let prepare = move || {
-                let _turn = session.building_aside.lock();
-                let outcome = prepare(&session).inspect_err(
-                    |error| tracing::warn!(?program, %error, "a fused kernel was not built"),
-                );
-                session.optional.lock().insert(program, outcome.is_ok());
-                outcome.inspect(|()| tracing::debug!(?program, "a fused kernel is ready"))
-            };
-            drop(std::thread::Builder::new().name("remgpu-build".into()).spawn(prepare));
-            false
-        })
+        let mut optional = self.optional.lock();
+        match optional.get(&program) {
+            Some(Progress::Ready) => return true,
+            Some(Progress::Building) => return false,
+            Some(Progress::FailedAt(time)) if time.elapsed() < REBUILD_DELAY => return false,
+            Some(Progress::FailedAt(_)) | None => {}
+        }
+        let session = self.clone();
+        let build = move || {
+            let _turn = session.building_aside.lock();
+            if let Err(error) = prepare(&session) {
+                session.optional.lock().insert(program, Progress::FailedAt(Instant::now()));
+                tracing::warn!(?program, %error, "a fused kernel was not built");
+            } else {
+                session.optional.lock().insert(program, Progress::Ready);
+                tracing::debug!(?program, "a fused kernel is ready");
+            }
+        };
+        let progress = match thread::Builder::new().name("remgpu-build".into()).spawn(build) {
+            Ok(_) => Progress::Building,
+            Err(_) => Progress::FailedAt(Instant::now()),
+        };
+        optional.insert(program, progress);
+        false
     }
 
     pub fn source(&self, program: &Program) -> String {
@@ -147,15 +214,16 @@ impl LazySession {
     fn build(&self, program: &Program) -> Result<Owned> {
         let unbuilt = self.program(&self.source(program))?;
         let (status, log) = self.compile(&unbuilt, self.options);
-        status
-            .checked("clBuildProgram")
-            .map_err(|error| error!(DeviceFailure, "{error}: {log:.1000}"))?;
+        self.acquired(status, "clBuildProgram").map_err(|error| Error {
+            message: format!("{error}; its log: {log:.1000}"),
+            ..error
+        })?;
         Ok(unbuilt)
     }
 
     pub fn program(&self, source: &str) -> Result<Owned> {
-        let raw = create_program_with_source(self.context()?.raw, &[source])
-            .checked("clCreateProgramWithSource")?;
+        let raw = create_program_with_source(self.context()?.raw, &[source]);
+        let raw = self.acquired(raw, "clCreateProgramWithSource")?;
         // SAFETY: it is a new program.
         Ok(unsafe { Owned::new(raw, release_program) })
     }
@@ -169,7 +237,11 @@ impl LazySession {
 }
 
 pub(super) fn kernel(program: &Owned, name: &CStr) -> Result<Owned> {
-    let raw = create_kernel(program.raw, name).checked("clCreateKernel")?;
+    new_kernel(program, name).checked("clCreateKernel")
+}
+
+fn new_kernel(program: &Owned, name: &CStr) -> Status<Owned> {
+    let raw = create_kernel(program.raw, name)?;
     // SAFETY: it is a new kernel.
     Ok(unsafe { Owned::new(raw, release_kernel) })
 }

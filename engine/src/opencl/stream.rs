@@ -1,3 +1,5 @@
+//! An OpenCL command queue as a stream. It is made at its first use.
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -31,14 +33,19 @@ impl OpenClStream {
 }
 
 impl Stream for OpenClStream {
+    fn open(&mut self) -> Result<()> {
+        if self.open.is_none() {
+            self.open = Some(Open::new(&self.session)?);
+        }
+        Ok(())
+    }
+
     fn submit(&mut self, task: &Task, memory: &[u64], _: Implementation) -> Result<()> {
-        let open = match &mut self.open {
-            Some(open) => open,
-            unopened => unopened.insert(Open::new(&self.session)?),
-        };
+        self.open()?;
+        let open = self.open.as_mut().expect("it has just been opened");
         let queue = open.queue.raw;
-        let (buffer, offset) =
-            (|at: &Place| pointer(memory[at.allocation]), |at: &Place| to_usize(at.offset));
+        let buffer = |at: &Place| pointer(memory[at.allocation]);
+        let offset = |at: &Place| to_usize(at.offset);
         let on_host = |at: &Place| pointer::<std::ffi::c_void>(at.address(memory));
         // SAFETY: the task's ranges are checked, and its memory outlives the work. `data` does
         // not, so that write blocks.
@@ -111,14 +118,20 @@ impl Stream for OpenClStream {
 
     fn wait(&mut self) -> Result<()> {
         let Some(open) = &self.open else { return Ok(()) };
-        finish(open.queue.raw).checked("clFinish")?;
-        self.is_idle().map(drop)
+        let finished = finish(open.queue.raw).checked("clFinish");
+        let outcome = finished.and_then(|()| self.is_idle().map(drop));
+        // A queue may stay unusable after a failure, and its next user may be another tenant.
+        if outcome.is_err() {
+            self.open = None;
+        }
+        outcome
     }
 
     fn answer(&mut self) -> Result<Answer> {
         let mut answer = Answer::new(&[]);
         if let Some(Open { queue, answer: buffer, .. }) = &self.open {
-            let (bytes, to) = (size_of::<Answer>(), answer.0.as_mut_ptr().cast());
+            let bytes = size_of::<Answer>();
+            let to = answer.0.as_mut_ptr().cast();
             // SAFETY: both sides have the size of an `Answer`, and the call blocks.
             unsafe {
                 enqueue!(enqueue_read_buffer(queue.raw, buffer.raw, CL_BLOCKING, 0, bytes, to))
@@ -150,8 +163,8 @@ impl Stream for OpenClStream {
                 .map(|time| time.to_ulong())
                 .checked("clGetEventProfilingInfo")
         };
-        let (start, end) =
-            (time(first, CL_PROFILING_COMMAND_START)?, time(last, CL_PROFILING_COMMAND_END)?);
+        let start = time(first, CL_PROFILING_COMMAND_START)?;
+        let end = time(last, CL_PROFILING_COMMAND_END)?;
         Ok(Some(Duration::from_nanos(end.saturating_sub(start))))
     }
 }

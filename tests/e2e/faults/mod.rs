@@ -1,5 +1,7 @@
-//! Broken networks, and clients that vanish, stall, flood or give up.
+//! Broken networks, devices that are full or failing, and clients that vanish, stall, flood or give up.
 
+mod failing_driver;
+mod full_card;
 mod greedy;
 mod limits;
 mod resuming;

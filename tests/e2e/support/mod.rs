@@ -1,5 +1,6 @@
 //! Servers to test against, and the device under test.
 
+mod failing_opencl;
 mod proxy;
 mod raw;
 mod server;
@@ -17,6 +18,7 @@ use remgpu_client::{
     Backend, BlasImplementation, Blocking, Client, Context, ContextOptions, Device, ErrorReason,
 };
 
+pub use failing_opencl::remgpu_with_failing_opencl;
 pub use proxy::Proxy;
 pub use raw::{Raw, reason_of};
 pub use server::{Server, is_running};
@@ -42,7 +44,8 @@ pub fn remgpu() -> Command {
 
 /// Its stdout if it succeeds, and its stderr if not.
 pub fn output_of(command: &mut Command) -> Result<String, String> {
-    let (output, text) = (command.output().unwrap(), |bytes| String::from_utf8(bytes).unwrap());
+    let output = command.output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
     if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
 }
 
