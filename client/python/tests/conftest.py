@@ -4,9 +4,8 @@ import socket
 import pytest
 from hypothesis import HealthCheck, settings
 
-import remgpu
-from remgpu._net import driver, stream
 from support import DEVICE, KERNEL_DEVICE
+from support.hosts import Resolver
 from support.proxy import Proxy
 from support.server import Server
 
@@ -19,6 +18,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+# It must come before any import of the package.
+RESOLVER = Resolver()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -40,6 +42,8 @@ def server(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def client(server):
+    import remgpu
+
     return remgpu.connect(server.url)
 
 
@@ -79,19 +83,7 @@ def dead_url():
 
 
 @pytest.fixture
-def hosts(monkeypatch):
+def hosts():
     """Stands in for DNS: host names, each with a list of addresses."""
-    known = {}
-
-    def resolve(host, port, **_):
-        if host not in known:
-            raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
-        return [(socket.AF_INET, socket.SOCK_STREAM, 0, "", (ip, port)) for ip in known[host]]
-
-    monkeypatch.setattr(socket, "getaddrinfo", resolve)
-    return known
-
-
-@pytest.fixture(params=[stream.open_stream, stream.ThreadedStream], ids=["usual", "fallback"])
-def _either_stream(request, monkeypatch):
-    monkeypatch.setattr(driver, "open_stream", request.param)
+    with RESOLVER.answering() as known:
+        yield known

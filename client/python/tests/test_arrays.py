@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
-from remgpu import errors
+from remgpu import blas, errors
 from support import DEVICE, raises
 from support.operands import BLAS_DTYPES
 
@@ -67,6 +67,63 @@ def test_assignment_broadcasts_and_changes_only_the_view(gpu, shape, dtype, from
     host[index] = value
     device[index] = gpu.asarray(value) if from_device else value
     assert_same(device, host)
+
+
+@given(full_shapes, st.booleans(), st.data())
+def test_a_reshape_is_a_view_exactly_where_numpys_is(gpu, shape, is_transposed, data):
+    host = counting(shape)
+    device = gpu.asarray(host)
+    index = tuple(data.draw(st.slices(extent)) for extent in shape)
+    # Any way to share out the elements among up to five axes.
+    left = host[index].size
+    new_shape = []
+    for _ in range(data.draw(st.integers(0, 4))):
+        divisors = [number for number in range(1, max(left, 1) + 1) if left % number == 0]
+        new_shape.append(data.draw(st.sampled_from(divisors)))
+        left //= new_shape[-1]
+    views = [(array[index].T if is_transposed else array[index]) for array in (host, device)]
+    on_host, on_device = (view.reshape(*new_shape, left) for view in views)
+    assert_same(on_device, on_host)
+    on_host[...] = on_device[...] = -1
+    assert_same(device, host)
+
+
+def test_a_reshaped_column_is_written_through_and_is_still_a_vector(gpu):
+    a = gpu.zeros((4, 3))
+    column = a[:, 1].reshape(-1, 1)
+    column[...] = 5
+    assert a.numpy().tolist() == [[0, 5, 0]] * 4
+    assert blas.nrm2(column) == 10
+    assert blas.nrm2(a[::-1, 1].reshape(2, 2)) == 10
+
+
+def test_a_product_in_place_is_written_through_a_view(gpu):
+    a = gpu.asarray(np.ones((3, 2)))
+    rows = same = a[1:]
+    rows @= gpu.asarray([[1.0, 2.0], [3.0, 4.0]])
+    assert rows is same
+    a[0] @= a[1:]
+    assert a.numpy().tolist() == [[8, 12], [4, 6], [4, 6]]
+    with pytest.warns(UserWarning, match=r"shape \(2,\) in shape \(2, 2\)"):
+        rows @= a[0]
+    assert (rows.numpy().tolist(), same.shape) == ([104, 104], (2, 2))
+
+
+@pytest.mark.parametrize("rows", [3, 1000])
+def test_a_download_into_an_array_of_the_callers(gpu, rows):
+    host = counting((rows, 300))
+    device = gpu.asarray(host)
+    for out in [np.zeros(host.shape), np.zeros(host.shape, order="F")]:
+        assert device.numpy(out=out) is out
+        assert np.array_equal(out, host)
+    assert np.array_equal(device[::-1].numpy(out=np.zeros(host.shape)), host[::-1])
+    with raises(errors.DTypeError, "TYPE_MISMATCH", "out is float32"):
+        device.numpy(out=np.zeros(host.shape, "float32"))
+    with raises(ValueError, "LENGTH_MISMATCH", "out must have shape"):
+        device.numpy(out=np.zeros(host.size))
+    host.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        device.numpy(out=host)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int8"])

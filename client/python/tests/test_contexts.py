@@ -7,11 +7,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import pytest
 
 import remgpu
 from remgpu import blas, errors
-from remgpu._net import stream
 from support import DEVICE, eventually, raises
 
 
@@ -19,12 +17,6 @@ def overlapping_axpy(x):
     blas.axpy(x[1:], x[:-1])
 
 
-def test_this_grpcio_takes_the_quick_stream(gpu):
-    gpu.synchronize()
-    assert isinstance(gpu._session.pipeline.driver._stream, stream.DirectStream)
-
-
-@pytest.mark.usefixtures("_either_stream")
 def test_a_pipelined_failure_is_raised_once_and_skips_what_followed(client):
     with client.context(DEVICE) as gpu:
         x = gpu.asarray([1.0, 2.0, 3.0])
@@ -62,7 +54,6 @@ def test_calls_without_results_do_not_wait_for_the_server(proxy):
         assert copied.item() == 100
 
 
-@pytest.mark.usefixtures("_either_stream")
 def test_threads_share_a_context_past_the_window(client):
     def count_to(limit):
         one, total = gpu.asarray([1.0]), gpu.zeros(1)

@@ -1,3 +1,4 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple
 
@@ -56,21 +57,31 @@ def test_another_thread_cancels_a_run(gpu):
 
 
 def test_closing_ends_a_run_and_the_calls_held_up_behind_it(client):
-    gpu = client.context(DEVICE)
+    gpu = client.context(DEVICE, labels={"test": "closing"})
     x, large = gpu.zeros(1), gpu.zeros(1 << 17)
     with gpu.record() as graph:
         blas.scal(2, x)
-    driver = gpu._session.pipeline.driver
+    writes = []
 
     def write_for_ever():
         while True:
             large[:] = np.ones(large.size)
+            writes.append(None)
+
+    def is_running():
+        (listed,) = (each for each in client.contexts() if each.labels == {"test": "closing"})
+        return listed.device_seconds > 0.05
+
+    def are_writes_held_up():
+        before = len(writes)
+        time.sleep(0.5)
+        return len(writes) == before > 0
 
     with ThreadPoolExecutor(2) as threads:
         calls = [threads.submit(graph.run, 10**15)]
-        eventually(lambda: not driver.log.is_empty())
+        eventually(is_running)
         calls.append(threads.submit(write_for_ever))
-        eventually(lambda: not driver.log.has_room())
+        eventually(are_writes_held_up)
         gpu.close()
     assert [call.exception().reason for call in calls] == ["CONTEXT_CLOSED"] * 2
 

@@ -39,7 +39,7 @@ def _press_again_if_ignored(monkeypatch):
 
 
 @pytest.fixture
-def gpu(proxy, _either_stream):
+def gpu(proxy):
     with remgpu.connect(proxy.url).context(DEVICE) as context:
         yield context
 

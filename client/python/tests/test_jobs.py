@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 
@@ -35,6 +37,24 @@ def test_a_job_is_recorded_like_live_work_and_found_by_another_client(client, se
     found.delete()
     with raises(errors.NotFoundError, "UNKNOWN_JOB"):
         client.job(found.id)
+
+
+def test_a_job_has_graphs_and_labels(client):
+    job = client.new_job(DEVICE, labels={"project": "halving"})
+    x = job.asarray([3.0, 4.0])
+    factor, norm = job.zeros(2)
+    with job.record(parameters=[factor], watch=norm) as graph:
+        x[:] = blas.scal(factor, x.copy())
+        blas.nrm2(x, out=norm)
+    graph.run(100, at_most=1, parameters=[0.5])
+    graph.run(2, parameters=[4])
+    job.output("x", x)
+    job_id = job.submit().wait().id
+
+    (listed,) = (each for each in client.jobs() if each.id == job_id)
+    assert listed.labels == {"project": "halving"}
+    assert list(map(astuple, listed.reports())) == [(3, 0.625, "converged"), (2, 10, "limit")]
+    assert listed.output("x").tolist() == [6, 8]
 
 
 def test_a_failed_job_raises_its_cause(client):

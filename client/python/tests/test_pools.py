@@ -1,15 +1,14 @@
 import socket
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from datetime import datetime, timedelta
 
 import pytest
 
 import remgpu
 from remgpu import errors
-from remgpu._net.placement import rank_places
-from remgpu._net.pool import Node
-from remgpu.v1.device_pb2 import Device, DeviceSelector, ListDevicesResponse
+from remgpu.v1.device_pb2 import Device
 from support import eventually, raises
+from support.fake_node import FakeNode
 from support.jobs import doubling
 from support.proxy import Proxy
 
@@ -37,11 +36,18 @@ def node(name, backend, kind, available, queued_jobs=0, draining=False):
         available_memory_bytes=available,
         draining=draining,
     )
-    return Node(None, ListDevicesResponse(devices=[device], queued_jobs=queued_jobs))
+    return device, queued_jobs
 
 
-def ranked(nodes, is_for_job=False, **wanted):
-    return [place.device.name for place in rank_places(nodes, DeviceSelector(**wanted), is_for_job)]
+def ranked(nodes, is_for_job=False, backend=None):
+    """The order in which the client turns to nodes that all refuse."""
+    asked = []
+    with ExitStack() as stack:
+        fakes = [stack.enter_context(closing(FakeNode(*each, asked))) for each in nodes]
+        pool = remgpu.connect(",".join(fake.url for fake in fakes))
+        with suppress(errors.UnsupportedError):
+            doubling(pool, [1]).submit() if is_for_job else pool.context(backend)
+    return asked
 
 
 def test_devices_are_ranked_and_ties_are_random():
@@ -56,7 +62,7 @@ def test_devices_are_ranked_and_ties_are_random():
     assert ranked(cpus) == ["cpu", "pocl"]
     assert ranked(cpus + gpus) == ["busy", "full", "opencl"]
     assert ranked(cpus + gpus, is_for_job=True) == ["full", "busy", "opencl"]
-    assert ranked(cpus + gpus, backend="BACKEND_CPU") == ["cpu"]
+    assert ranked(cpus + gpus, backend="cpu") == ["cpu"]
     with raises(errors.UnavailableError, "DEVICE_DRAINING"):
         ranked([*cpus, drained])
     twins = [node(name, "CUDA", "GPU", 1) for name in "ab"]
@@ -92,6 +98,15 @@ def test_dead_and_silent_nodes_are_passed_over(small, dead_url):
         pool.job("0123456789abcdef")
     with pytest.raises(errors.UnreachableError, match=dead_url):
         pool.usage()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_new_keyed_job_may_be_a_duplicate_while_a_node_is_away(small, dead_url):
+    pool = remgpu.connect(f"{dead_url},{small.url}")
+    with pytest.warns(UserWarning, match=f"duplicate.*cannot reach {dead_url}"):
+        first = doubling(pool, [1], idempotency_key="key").submit()
+    assert doubling(pool, [1], idempotency_key="key").submit().id == first.id
+    assert doubling(pool, [1]).submit().output("doubled").item() == 2
 
 
 def test_an_address_of_the_other_family_is_no_absent_node(small, hosts):

@@ -7,7 +7,7 @@ from support import DEVICE, eventually, raises
 
 
 @pytest.fixture
-def gpu(proxy, _either_stream):
+def gpu(proxy):
     with remgpu.connect(proxy.url).context(DEVICE) as context:
         yield context
 
@@ -41,7 +41,6 @@ def test_transfers_survive_dropped_connections(gpu, proxy):
     assert (len(upload_cuts), len(download_cuts)) == (2, 2)
 
 
-@pytest.mark.usefixtures("_either_stream")
 def test_a_node_that_stays_away_is_lost(start_server):
     server = start_server()
     with remgpu.connect(server.url).context(lease=1) as gpu:
@@ -60,7 +59,6 @@ def test_a_stopping_server_ends_the_context(start_server):
         eventually(x.item)
 
 
-@pytest.mark.usefixtures("_either_stream")
 def test_a_restart_loses_the_context_but_not_the_client(start_server):
     server = start_server()
     client = remgpu.connect(server.url)

@@ -6,14 +6,18 @@ with remgpu.connect("http://gpu-node:50051").context() as gpu:
 """
 
 from remgpu import blas, errors
+from remgpu._admin import ContextInfo, Quota, Tenant
 from remgpu._array import Array
 from remgpu._client import Client, connect
 from remgpu._context import Context, MemoryInfo
 from remgpu._device import Device
-from remgpu._graph import Graph, RunReport
+from remgpu._graph import Graph, JobGraph, RunReport
+from remgpu._image import Image
 from remgpu._job import Job
 from remgpu._job_builder import JobBuilder
 from remgpu._kernel import Kernel, LocalMemory
+from remgpu._queue import Event, Profile, Queue
+from remgpu._shared_memory import SharedMemory
 from remgpu._usage import Usage
 from remgpu.errors import Error
 
@@ -21,15 +25,24 @@ __all__ = [
     "Array",
     "Client",
     "Context",
+    "ContextInfo",
     "Device",
     "Error",
+    "Event",
     "Graph",
+    "Image",
     "Job",
     "JobBuilder",
+    "JobGraph",
     "Kernel",
     "LocalMemory",
     "MemoryInfo",
+    "Profile",
+    "Queue",
+    "Quota",
     "RunReport",
+    "SharedMemory",
+    "Tenant",
     "Usage",
     "blas",
     "connect",

@@ -1,6 +1,7 @@
 """Arrays in a device's memory."""
 
 import math
+import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any, SupportsIndex
 
@@ -8,19 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from remgpu import _copying
+from remgpu._core import Operand, view_of
 from remgpu._dtypes import packed
 from remgpu._failures import mismatched
-from remgpu._view import Index, View, as_shape
+from remgpu._view import Index, as_shape, reshaped, select, transposed
+from remgpu.blas._matmul import matmul
 
 
-class Array:
+class Array(Operand):
     """An array on a device, from `asarray` or `zeros`. It is freed with its last view."""
 
     # Otherwise NumPy's operators and ufuncs would download it without a word.
     __array_ufunc__ = None
-
-    def __init__(self, view: View) -> None:
-        self._view = view
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -45,11 +45,14 @@ class Array:
     @property
     def T(self) -> "Array":  # noqa: N802
         """A view with the axes reversed."""
-        return Array(self._view.transposed())
+        return Array(transposed(self._view))
 
-    def numpy(self) -> NDArray[Any]:
-        """Waits for earlier work, and downloads the elements."""
-        return _copying.download(self._view)
+    def numpy(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
+        """Waits for earlier work, and downloads the elements into a new array or `out`."""
+        if out is None:
+            return _copying.download(self._view)
+        _copying.download_into(self._view, out)
+        return out
 
     def item(self) -> Any:
         """Downloads the only element, as a Python number."""
@@ -62,7 +65,7 @@ class Array:
         return Array(_copying.duplicate(self._view))
 
     def reshape(self, first: int | Iterable[SupportsIndex], /, *rest: int) -> "Array":
-        """A view if the array is row-major, and otherwise a copy. One extent may be -1."""
+        """A view where NumPy gives one, and otherwise a copy. One extent may be -1."""
         given = as_shape(first) + as_shape(rest)
         known = math.prod(extent for extent in given if extent != -1)
         shape = given
@@ -70,24 +73,32 @@ class Array:
             shape = tuple(self.size // known if extent == -1 else extent for extent in given)
         if math.prod(shape) != self.size or any(extent < 0 for extent in shape):
             raise mismatched(f"an array of shape {self.shape} cannot have the shape {given}")
-        source = self if self._view.is_row_major() else self.copy()
-        return Array(source._view.reshaped(shape))
+        view = reshaped(self._view, shape)
+        if view is None:
+            view = _copying.duplicate(self._view).with_layout(shape, 0)
+        return Array(view)
 
     def __getitem__(self, index: Index | tuple[Index, ...]) -> "Array":
         """A view. One element is an array of no dimensions, which stays on the device."""
-        return Array(self._view.select(*(index if isinstance(index, tuple) else (index,))))
+        return Array(select(self._view, *(index if isinstance(index, tuple) else (index,))))
 
     def __setitem__(self, index: Index | tuple[Index, ...], value: "Array | ArrayLike") -> None:
         if isinstance(value, Array):
-            _copying.assign(value._view, self[index]._view)
+            _copying.assign(view_of("the value", value, self._view.session), self[index]._view)
         else:
             _copying.store(packed(value, self.dtype), self[index]._view)
 
     def __matmul__(self, other: "Array") -> "Array":
-        # The routines import this module.
-        from remgpu.blas._matmul import matmul
-
         return matmul(self, other)
+
+    def __imatmul__(self, other: "Array") -> "Array":
+        product = matmul(self, other)
+        if product.shape != self.shape:
+            problem = f"@= cannot store a product of shape {product.shape} in shape {self.shape}"
+            warnings.warn(f"{problem}, so only the name changes; write a = a @ b", stacklevel=2)
+            return product
+        _copying.assign(product._view, self._view)
+        return self
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
@@ -125,4 +136,6 @@ class Array:
         return self.copy()
 
     def __repr__(self) -> str:
-        return f"<remgpu.Array {self.dtype} {self.shape} on {self._view.session.place}>"
+        session = self._view.session
+        place = "a job" if session.is_job else session.device.name
+        return f"<remgpu.Array {self.dtype} {self.shape} on {place}>"

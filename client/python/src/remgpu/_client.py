@@ -1,36 +1,34 @@
 """The way in: a server, or a pool of them."""
 
+import atexit
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
-from typing import TypeVar
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from remgpu import _device, _usage
+from remgpu import _core, _credentials, _device, _usage
+from remgpu._admin import AdminCalls
 from remgpu._choices import choose
 from remgpu._context import Context
+from remgpu._credentials import File
 from remgpu._device import Blas, Device
 from remgpu._job import STATES, Job
 from remgpu._job_builder import JobBuilder
-from remgpu._live_session import LiveSession
-from remgpu._net.credentials import Credentials, File
-from remgpu._net.link import Link
-from remgpu._net.placement import Place, place_work
-from remgpu._net.pool import Node, Pool, ask_all
-from remgpu.errors import Error, NotFoundError, UnreachableError
-from remgpu.v1 import admin_pb2, context_pb2, job_pb2
-
-Row = TypeVar("Row")
+from remgpu.errors import UnreachableError
+from remgpu.v1 import admin_pb2, context_pb2, device_pb2, job_pb2
 
 _DEFAULT_URL = "http://127.0.0.1:50051"
+
+atexit.register(_core.close_all)
 
 
 def connect(
     url: str | None = None,
     *,
     token: str | None = None,
+    token_file: File | None = None,
     ca_file: File | None = None,
     cert_file: File | None = None,
     key_file: File | None = None,
@@ -38,14 +36,16 @@ def connect(
     """Connects to `http://HOST:PORT`, `https://HOST:PORT`, `unix:///PATH`, or several with commas.
 
     What is not given comes from REMGPU_SERVER, REMGPU_TOKEN or REMGPU_TOKEN_FILE, REMGPU_CA_FILE,
-    REMGPU_CERT_FILE and REMGPU_KEY_FILE.
+    REMGPU_CERT_FILE and REMGPU_KEY_FILE. A token file is read again when it changes.
     """
     if url is None:
         url = os.environ.get("REMGPU_SERVER") or _DEFAULT_URL
-    pool = Pool(url, Credentials(token, ca_file, cert_file, key_file))
+    authority = _credentials.authority(ca_file)
+    identity = _credentials.identity(cert_file, key_file)
+    core = _core.Client.connect(url.strip(", "), token, token_file, authority, identity)
     # A wrong address or token should fail here, not at some later call.
-    pool.survey()
-    return Client(pool)
+    core.survey()
+    return Client(core)
 
 
 def _words(given: Iterable[str]) -> list[str]:
@@ -56,19 +56,20 @@ def _timestamp(time: datetime | None) -> Timestamp | None:
     return None if time is None else Timestamp(seconds=int(time.timestamp()))
 
 
-class Client:
+class Client(AdminCalls):
     """One or more servers, from `connect`."""
 
-    def __init__(self, pool: Pool) -> None:
-        self._pool = pool
+    def nodes(self) -> list["Client"]:
+        """Each server that answers now, as a client of its own."""
+        return [Client(node) for node, _ in self._survey()]
 
     def devices(self) -> list[Device]:
         """The devices that the tenant may use, node by node."""
-        return self._gather(
-            lambda node: [
-                _device.describe(node.link.address.name, each) for each in node.listing.devices
-            ]
-        )
+        return [
+            _device.describe(node.name, device)
+            for node, listing in self._survey()
+            for device in listing.devices
+        ]
 
     def context(
         self,
@@ -82,15 +83,17 @@ class Client:
         reserve: int = 0,
         priority: int = 0,
         wait: float | None = None,
-        lease: float = 20.0,
+        lease: float | None = None,
     ) -> Context:
         """Opens a context on the best device, or the best with this index or backend.
 
         An `isolated` one may run kernels. `reserve` bytes are waited for, at a `priority` from -10
-        to 10, for up to `wait` seconds. The context outlives a lost connection by `lease` seconds.
+        to 10, for up to `wait` seconds. The context outlives a lost connection by `lease` seconds:
+        by default ten minutes of silence, or 20 s once its socket has closed.
         """
         reservation = context_pb2.Reservation(bytes=reserve, priority=priority, wait_seconds=wait)
         request = context_pb2.OpenContextRequest(
+            device=_device.selector(device),
             isolated=isolated,
             blas=_device.implementation(blas),
             disable_fusion=not fusion,
@@ -99,17 +102,7 @@ class Client:
             reservation=reservation if reserve else None,
             lease_seconds=lease,
         )
-
-        def open_at(place: Place) -> Context:
-            link, request.device.index = place.link, place.device.index
-            opened = link.call(
-                "ContextService/OpenContext", request, context_pb2.OpenContextResponse
-            )
-            described = _device.describe(link.address.name, place.device)
-            return Context(LiveSession(link, opened), described)
-
-        wanted = _device.selector(device)
-        return place_work(self._nodes_for(device), wanted, open_at, is_for_job=False)
+        return Context(*self._servers_for(device).open(request))
 
     def new_job(
         self,
@@ -142,26 +135,16 @@ class Client:
             deadline_seconds=deadline,
             idempotency_key=idempotency_key,
         )
-        return JobBuilder(spec, lambda: self._nodes_for(device))
+        return JobBuilder(self._core.new_job(), spec, lambda: self._servers_for(device))
 
     def job(self, job_id: str) -> Job:
         """Finds a job on whichever node has it."""
-        nodes, absence = self._pool.survey()
-        answers = ask_all(nodes, lambda node: Job(node.link, job_pb2.Job(id=job_id)).refresh())
-        failures: list[Error] = []
-        for answer in answers:
-            if isinstance(answer, Job):
-                return answer
-            failures.append(answer)
-        if absence is not None:
-            message = f"no node that answers has job {job_id}, and one does not: {absence}"
-            failures.append(UnreachableError(message))
-        raise min(failures, key=lambda error: isinstance(error, NotFoundError))
+        return Job(self._core, job_pb2.Job(id=job_id)).refresh()
 
     def jobs(self, state: str | None = None) -> list[Job]:
         """The jobs that the tenant may see, or those in one state, newest first."""
         wanted = None if state is None else choose("state", state, STATES)
-        found = self._gather(lambda node: _list_jobs(node.link, wanted))
+        found = [job for node, _ in self._survey() for job in _list_jobs(node, wanted)]
         return sorted(found, key=lambda job: job._job.submitted.ToNanoseconds(), reverse=True)
 
     def usage(
@@ -178,43 +161,36 @@ class Client:
         request = admin_pb2.GetUsageRequest(
             since=_timestamp(since), until=_timestamp(until), by_labels=_words(by)
         )
+        rows = map(_usage.describe, self._core.usage(request).rows)
+        return sorted(rows, key=lambda row: (row.tenant, sorted(row.labels.items())))
 
-        def rows(node: Node) -> Iterable[admin_pb2.Usage]:
-            return node.link.call("AdminService/GetUsage", request, admin_pb2.GetUsageResponse).rows
-
-        return _usage.add_up(self._gather(rows, needs_all=True))
-
-    def _nodes_for(self, device: Device | int | str | None) -> list[Node]:
-        nodes = self._pool.survey().nodes
-        if isinstance(device, Device):
-            nodes = [node for node in nodes if node.link.address.name == device.node]
-            if not nodes:
-                raise UnreachableError(f"cannot reach {device.node} through this client")
+    def _survey(self) -> list[tuple[_core.Client, device_pb2.ListDevicesResponse]]:
+        """The nodes that answer, with a warning to the method's caller if one does not."""
+        nodes, absence = self._core.survey()
+        if absence is not None:
+            warnings.warn(f"leaving out a node: {absence}", stacklevel=3)
         return nodes
 
-    def _gather(self, ask: Callable[[Node], Iterable[Row]], needs_all: bool = False) -> list[Row]:
-        nodes, absence = self._pool.survey()
-        if absence is not None:
-            if needs_all:
-                raise absence
-            warnings.warn(f"leaving out a node: {absence}", stacklevel=3)
-        rows: list[Row] = []
-        for answer in ask_all(nodes, ask):
-            if isinstance(answer, Error):
-                raise answer
-            rows.extend(answer)
-        return rows
+    def _servers_for(self, device: Device | int | str | None) -> _core.Client:
+        """A listed device is on one node. Anything else may be on any."""
+        if not isinstance(device, Device):
+            return self._core
+        nodes, _ = self._core.survey()
+        for node, _ in nodes:
+            if node.name == device.node:
+                return node
+        raise UnreachableError(f"cannot reach {device.node} through this client")
 
     def __repr__(self) -> str:
-        return f"<remgpu.Client of {', '.join(url.text for url in self._pool.urls)}>"
+        return f"<remgpu.Client of {self._core.url.replace(',', ', ')}>"
 
 
-def _list_jobs(link: Link, state: "job_pb2.JobState | None") -> list[Job]:
+def _list_jobs(node: _core.Client, state: "job_pb2.JobState | None") -> list[Job]:
     request = job_pb2.ListJobsRequest(state=state)
     jobs: list[Job] = []
     while True:
-        page = link.call("JobService/ListJobs", request, job_pb2.ListJobsResponse)
-        jobs.extend(Job(link, job) for job in page.jobs)
+        page = node.call("JobService/ListJobs", request, job_pb2.ListJobsResponse)
+        jobs.extend(Job(node, job) for job in page.jobs)
         if not page.next_page_token:
             return jobs
         request.page_token = page.next_page_token

@@ -1,17 +1,27 @@
 """A context on one device."""
 
+import time
+import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from typing import SupportsIndex
 
-from remgpu import _graph
+from numpy.typing import DTypeLike
+
+from remgpu import _core, _device, _graph, _image, _queue
 from remgpu._array import Array
+from remgpu._copying import as_whole_buffer
+from remgpu._core import Resource, Session, View, view_of
 from remgpu._device import Device
-from remgpu._live_session import LiveSession
+from remgpu._dtypes import from_wire, supported
+from remgpu._queue import Event, Queue
+from remgpu._shared_memory import SharedMemory
+from remgpu._view import as_shape
 from remgpu._workspace import Workspace
+from remgpu.v1 import manager_pb2
 from remgpu.v1.command_pb2 import Command
-from remgpu.v1.manager_pb2 import CollectMemoryRequest, GetMemoryInfoRequest
-from remgpu.v1.queue_pb2 import SynchronizeRequest
+from remgpu.v1.queue_pb2 import CreateQueueRequest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,21 +36,28 @@ class MemoryInfo:
 
 
 class Context(Workspace):
-    """Arrays and an ordered line of work on one device, from `Client.context`.
+    """Arrays and ordered lines of work on one device, from `Client.context`.
 
     Calls without a result are not waited for, so a later call raises their errors. The context
     closes at the end of a `with` block, or once it and all its arrays are garbage.
     """
 
-    _session: LiveSession
-
-    def __init__(self, session: LiveSession, device: Device) -> None:
+    def __init__(self, session: Session, node: _core.Client) -> None:
         super().__init__(session)
-        self._device = device
+        self._node = node
+        self._device = _device.describe(node.name, session.device)
+        self._default_queue = Queue(session, None)
+        self._queues: list[weakref.ref[Queue]] = []
 
     @property
     def device(self) -> Device:
         return self._device
+
+    @property
+    def draining_deadline(self) -> float | None:
+        """When a stopping server will end the context, on the clock of `time.monotonic`."""
+        left = self._session.draining_seconds
+        return None if left is None else time.monotonic() + left
 
     def record(
         self, *, parameters: Iterable[Array] = (), watch: Array | None = None
@@ -49,25 +66,95 @@ class Context(Workspace):
 
         Each run first sets the `parameters`, and can stop on `watch`. All are single elements.
         """
-        return _graph.record(self._session, parameters, watch)
+        return _graph.record(_graph.Graph(self._session, self._node), parameters, watch)
 
     @contextmanager
     def traced(self, traceparent: str) -> Iterator[None]:
         """Within `with`, a server that exports traces puts commands under this W3C parent."""
-        pipeline = self._session.pipeline
-        outer, pipeline.traceparent = pipeline.traceparent, traceparent
+        outer = self._session.set_traceparent(traceparent)
         try:
             yield
         finally:
-            pipeline.traceparent = outer
+            self._session.set_traceparent(outer)
+
+    def queue(self, *, profiling: bool = False) -> Queue:
+        """A new queue, whose work may run beside the others'. `profiling` times it for events."""
+        request = CreateQueueRequest(profiling=profiling)
+        queue = Queue(self._session, self._session.new_queue(request))
+        self._queues.append(weakref.ref(queue, self._queues.remove))
+        return queue
+
+    def event(self) -> Event:
+        """An event that completes when the work so far in this thread's queue has."""
+        return Event(self._session)
+
+    def barrier(self, *events: Event) -> None:
+        """Holds the later work of this thread's queue until the events have completed."""
+        _queue.barrier(self._session, events)
 
     def synchronize(self) -> None:
-        """Waits for earlier work, and raises the error of any that failed."""
-        self._session.call(Command(synchronize=SynchronizeRequest()))
+        """Waits for earlier work in all queues, and raises the error of any that failed."""
+        for reference in self._queues.copy():
+            if queue := reference():
+                queue.synchronize()
+        self._default_queue.synchronize()
+
+    def publish(self, array: Array, name: str, *, retention: float | None = None) -> bool:
+        """Offers an array, read-only from now on, to the tenant's other contexts on this device.
+
+        Of a view, a copy is published. The name lasts `retention` seconds, by default an hour.
+        Returns False, and changes nothing, if the name is taken.
+        """
+        buffer = as_whole_buffer(view_of("array", array, self._session)).buffer
+        buffer.keep_out_of_cache()
+        request = manager_pb2.PublishBufferRequest(
+            buffer=buffer.handle, name=name, retention_seconds=retention
+        )
+        return self._session.call(Command(publish_buffer=request)).publish_buffer.created
+
+    def attach(self, name: str) -> Array:
+        """A published array, which can be read but not written."""
+        buffer = Resource(self._session, "buffer")
+        request = manager_pb2.AttachBufferRequest(handle=buffer.handle, name=name)
+        found = self._session.call(Command(attach_buffer=request)).attach_buffer.buffer
+        # Refuses a type that NumPy lacks.
+        from_wire(found.type)
+        return Array(View(buffer, found.type, list(found.shape)))
+
+    def delete_published(self, name: str) -> None:
+        """Withdraws a name. The memory lives until the last array attached to it is freed."""
+        request = manager_pb2.DeletePublishedBufferRequest(name=name)
+        self._session.call(Command(delete_published_buffer=request))
+
+    def shared_memory(
+        self, shape: SupportsIndex | Iterable[SupportsIndex], dtype: DTypeLike = "float64"
+    ) -> SharedMemory:
+        """Zeros that this process and the server both map. It needs a `unix://` connection.
+
+        Making it takes far longer than one copy through it, so keep it.
+        """
+        return SharedMemory(self._session, as_shape(shape), supported(dtype))
+
+    def image(
+        self,
+        width: int,
+        height: int,
+        *,
+        order: str = "rgba",
+        channel: str = "float",
+        access: _image.Access = "read_write",
+    ) -> _image.Image:
+        """A new image of zeros, in an isolated OpenCL context. `access` binds only kernels."""
+        return _image.Image(self._session, width, height, order, channel, access)
+
+    def image_formats(self) -> list[tuple[str, str]]:
+        """Each `order` and `channel` in which the device can make images."""
+        return _image.formats(self._session)
 
     def memory_info(self) -> MemoryInfo:
         """The memory in use once earlier work has finished."""
-        info = self._session.call(Command(get_memory_info=GetMemoryInfoRequest())).get_memory_info
+        request = manager_pb2.GetMemoryInfoRequest()
+        info = self._session.call(Command(get_memory_info=request)).get_memory_info
         return MemoryInfo(
             live_bytes=info.context.lock_bytes,
             live_buffers=info.context.lock_buffers,
@@ -78,13 +165,11 @@ class Context(Workspace):
 
     def free_cache(self) -> None:
         """Gives the memory of freed arrays back to the driver."""
-        self._session.forget_cache()
-        self._session.call(Command(collect_memory=CollectMemoryRequest()))
+        self._session.free_cache()
 
     def close(self) -> None:
         """Drops queued work and frees everything. Closing again does nothing."""
-        self._session.pipeline.driver.is_end_known = True
-        self._session.lease.close()
+        self._session.close()
 
     def __enter__(self) -> "Context":
         return self
@@ -92,11 +177,11 @@ class Context(Workspace):
     def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
         try:
             # Otherwise a failure of the block's last commands would pass unseen.
-            if error_type is None and not self._session.pipeline.driver.is_end_known:
+            if error_type is None and not self._session.is_loss_known:
                 self.synchronize()
         finally:
             self.close()
 
     def __repr__(self) -> str:
-        state = "closed, " if self._session.pipeline.driver.ended else ""
+        state = "closed, " if self._session.has_ended else ""
         return f"<remgpu.Context {state}on {self._device.name} of {self._device.node}>"

@@ -5,11 +5,10 @@ from itertools import product
 
 import numpy as np
 
-from remgpu._dtypes import BLAS_DTYPES, HostArray
-from remgpu._failures import invalid
-from remgpu._net.wire import MAX_INLINE_BYTES
-from remgpu._session import Session
-from remgpu._view import View
+from remgpu._core import Session, View
+from remgpu._dtypes import BLAS_DTYPES, MAX_INLINE_BYTES, HostArray, memory_of
+from remgpu._failures import mismatched
+from remgpu._view import allocate, broadcast_to, is_whole_buffer, select
 from remgpu.errors import DTypeError
 from remgpu.v1.blas_pb2 import CopyRequest
 from remgpu.v1.command_pb2 import Command
@@ -19,14 +18,8 @@ from remgpu.v1.memory_pb2 import CopyBufferRequest, FillRequest
 _BYTES_PER_COMMAND = 32 << 10
 
 
-def check_session(view: View, session: Session) -> None:
-    """Handles mean something only in their own context, so the server could not tell."""
-    if view.session is not session:
-        raise invalid("the arrays belong to different contexts or jobs")
-
-
 def upload(session: Session, content: HostArray) -> View:
-    return View.allocate(session, content.shape, content.dtype, content)
+    return allocate(session, content.shape, content.dtype, content)
 
 
 def download(view: View) -> HostArray:
@@ -34,6 +27,19 @@ def download(view: View) -> HostArray:
         view = duplicate(view)
     _, elements = _download_span(view)
     return elements if view.is_row_major() else elements.copy()
+
+
+def download_into(view: View, out: HostArray) -> None:
+    if not isinstance(out, np.ndarray):
+        raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
+    if out.dtype != view.dtype:
+        raise DTypeError(f"out is {out.dtype}, but must be {view.dtype}", "TYPE_MISMATCH")
+    if out.shape != view.shape:
+        raise mismatched(f"out must have shape {view.shape}, not {out.shape}")
+    if view.is_row_major() and out.flags.c_contiguous and out.flags.writeable:
+        view.session.read(view.span(), memory_of(np.asarray(out)))
+    else:
+        out[...] = download(view)
 
 
 def store(content: HostArray, target: View) -> None:
@@ -44,30 +50,36 @@ def store(content: HostArray, target: View) -> None:
         if content.ndim == 0:
             session.send(Command(fill=FillRequest(range=span, data=content.tobytes())))
             return
-        if content.shape == target.shape and session.try_write(span.buffer, span.offset, content):
+        if content.shape == target.shape and not session.is_recording:
+            session.write(span, memory_of(content))
             return
     assign(upload(session, content), target)
 
 
 def assign(source: View, target: View) -> None:
     """As in NumPy, the source is broadcast, and may overlap the target."""
-    check_session(source, target.session)
     if source.dtype != target.dtype:
         raise DTypeError(f"cannot assign {source.dtype} to {target.dtype}", "TYPE_MISMATCH")
     if source.buffer is target.buffer and _spans_overlap(source, target):
         source = duplicate(source)
-    _copy(source.broadcast_to(target.shape), target)
+    _copy(broadcast_to(source, target.shape), target)
 
 
 def duplicate(view: View) -> View:
     """A row-major copy."""
-    copy = View.allocate(view.session, view.shape, view.dtype)
+    copy = allocate(view.session, view.shape, view.dtype)
     _copy(view, copy)
     return copy
 
 
+def as_whole_buffer(view: View) -> View:
+    """The view itself if it is all of its buffer, and otherwise a copy."""
+    return view if is_whole_buffer(view) else duplicate(view)
+
+
 def _spans_overlap(first: View, second: View) -> bool:
-    one, other = first.span(), second.span()
+    one = first.span()
+    other = second.span()
     return one.offset < other.offset + other.count and other.offset < one.offset + one.count
 
 
@@ -79,18 +91,20 @@ def _is_worth_gathering(view: View) -> bool:
 
 def _download_span(view: View) -> tuple[HostArray, HostArray]:
     """All from the view's lowest element to its highest, and the same view of that."""
-    span, itemsize = view.span(), view.dtype.itemsize
+    span = view.span()
     memory = np.empty(span.count, view.dtype)
-    view.session.read(span.buffer, span.offset, memory)
+    view.session.read(span, memory_of(memory))
     if view.is_row_major():
         return memory, memory.reshape(view.shape)
-    start, strides = view.offset - span.offset, [stride * itemsize for stride in view.strides]
-    return memory, np.ndarray(view.shape, view.dtype, memory, start * itemsize, strides)
+    itemsize = view.dtype.itemsize
+    start = (view.offset - span.offset) * itemsize
+    strides = [stride * itemsize for stride in view.strides]
+    return memory, np.ndarray(view.shape, view.dtype, memory, start, strides)
 
 
 def _lines(view: View, axis: int) -> Iterator[View]:
     others = [range(extent) for extent in view.shape[:axis] + view.shape[axis + 1 :]]
-    return (view.select(*index[:axis], slice(None), *index[axis:]) for index in product(*others))
+    return (select(view, *index[:axis], slice(None), *index[axis:]) for index in product(*others))
 
 
 def _copy(source: View, target: View) -> None:
@@ -109,4 +123,4 @@ def _copy(source: View, target: View) -> None:
         content = download(source)
         memory, elements = _download_span(target)
         elements[...] = content
-        session.try_write(target.buffer.handle, target.span().offset, memory)
+        session.write(target.span(), memory_of(memory))

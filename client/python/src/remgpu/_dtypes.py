@@ -11,6 +11,9 @@ from remgpu.v1 import types_pb2 as pb
 DType: TypeAlias = np.dtype[Any]
 HostArray: TypeAlias = NDArray[Any]
 
+# The most data that one command carries.
+MAX_INLINE_BYTES = 1 << 20
+
 WIRE_TYPES: dict[DType, pb.DataType] = {
     np.dtype("<f2"): pb.DATA_TYPE_FLOAT16,
     np.dtype("<f4"): pb.DATA_TYPE_FLOAT32,
@@ -55,6 +58,10 @@ def packed(data: ArrayLike, dtype: DTypeLike | None = None) -> HostArray:
     return np.asarray(array, supported(array.dtype), order="C")
 
 
-def memory_of(array: HostArray) -> memoryview:
+def real_part(dtype: DType) -> DType:
+    return np.empty(0, dtype).real.dtype
+
+
+def memory_of(array: HostArray) -> NDArray[np.uint8]:
     """The bytes of a row-major array."""
-    return array.reshape(-1).view(np.uint8).data
+    return array.reshape(-1).view(np.uint8)

@@ -1,12 +1,8 @@
-"""Turns the protocol's failures into exceptions."""
+"""Turns the protocol's failures into exceptions. The native module calls this too."""
 
-import copy
-from collections.abc import Iterable, Mapping
-
-from grpc import StatusCode
+from collections.abc import Mapping
 
 from remgpu import errors
-from remgpu._net.status_pb2 import ErrorInfo, Status
 from remgpu.v1.errors_pb2 import Failure
 
 _BY_REASON: dict[str, type[errors.Error]] = {
@@ -20,25 +16,23 @@ _BY_REASON: dict[str, type[errors.Error]] = {
     "LEASE_EXPIRED": errors.ContextLostError,
     "SERVER_RESTARTED": errors.ContextLostError,
     "WRONG_NODE": errors.ContextLostError,
+    "FORKED": errors.ForkedError,
     "KERNEL_FAULT": errors.KernelError,
     "KERNEL_TIMEOUT": errors.KernelError,
     "BUILD_TIMEOUT": errors.KernelError,
     "WORKER_CRASHED": errors.KernelError,
 }
-# The code also sorts reasons that are newer than this client.
+# gRPC's status codes also sort reasons that are newer than this client.
 _BY_CODE: dict[int, type[errors.Error]] = {
-    code.value[0]: kind
-    for code, kind in [
-        (StatusCode.INVALID_ARGUMENT, errors.InvalidArgumentError),
-        (StatusCode.OUT_OF_RANGE, errors.InvalidArgumentError),
-        (StatusCode.ALREADY_EXISTS, errors.InvalidArgumentError),
-        (StatusCode.NOT_FOUND, errors.NotFoundError),
-        (StatusCode.UNIMPLEMENTED, errors.UnsupportedError),
-        (StatusCode.UNAUTHENTICATED, errors.AccessError),
-        (StatusCode.PERMISSION_DENIED, errors.AccessError),
-        (StatusCode.RESOURCE_EXHAUSTED, errors.LimitError),
-        (StatusCode.UNAVAILABLE, errors.UnavailableError),
-    ]
+    3: errors.InvalidArgumentError,  # INVALID_ARGUMENT
+    5: errors.NotFoundError,  # NOT_FOUND
+    6: errors.InvalidArgumentError,  # ALREADY_EXISTS
+    7: errors.AccessError,  # PERMISSION_DENIED
+    8: errors.LimitError,  # RESOURCE_EXHAUSTED
+    11: errors.InvalidArgumentError,  # OUT_OF_RANGE
+    12: errors.UnsupportedError,  # UNIMPLEMENTED
+    14: errors.UnavailableError,  # UNAVAILABLE
+    16: errors.AccessError,  # UNAUTHENTICATED
 }
 
 
@@ -54,21 +48,10 @@ def from_failure(failure: Failure) -> errors.Error:
     return kind(message, failure.reason, failure.metadata)
 
 
-def from_status(
-    node: str, code: int, message: str, trailers: Iterable[tuple[str, str | bytes]] | None
-) -> errors.Error:
-    """A status without remgpu's ErrorInfo comes from the transport."""
-    encoded = dict(trailers or ()).get("grpc-status-details-bin")
-    for detail in Status.FromString(encoded).details if isinstance(encoded, bytes) else ():
-        if detail.type_url.endswith("/google.rpc.ErrorInfo"):
-            info = ErrorInfo.FromString(detail.value)
-            if info.domain == "remgpu":
-                return from_failure(
-                    Failure(code=code, reason=info.reason, message=message, metadata=info.metadata)
-                )
-    if code == StatusCode.UNIMPLEMENTED.value[0]:
-        return errors.UnsupportedError(f"{node} does not have this call", "UNSUPPORTED")
-    return errors.UnreachableError(f"cannot reach {node}: {message or 'it ended the call'}")
+def unreachable(message: str) -> errors.UnreachableError:
+    """Every failure to get through starts with the same words, a first connection's too."""
+    advice = "; connect by one of those hostnames" if "only valid for" in message else ""
+    return errors.UnreachableError(message.replace("cannot connect to", "cannot reach", 1) + advice)
 
 
 def invalid(message: str) -> errors.InvalidArgumentError:
@@ -80,9 +63,9 @@ def mismatched(message: str) -> errors.InvalidArgumentError:
 
 
 def context_lost(cause: errors.Error) -> errors.ContextLostError:
-    """A new exception, since the cause's traceback would keep arrays alive."""
+    """The exception for a context that `cause` has ended."""
     if isinstance(cause, errors.ContextLostError):
-        return copy.copy(cause)
+        return cause
     if isinstance(cause, errors.UnreachableError):
-        return errors.NodeLostError(f"the context's node stayed away for a whole lease: {cause}")
+        return errors.NodeLostError(str(cause))
     return errors.ContextLostError(f"the context has ended: {cause}", cause.reason, cause.details)

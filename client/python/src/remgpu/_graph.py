@@ -3,13 +3,12 @@
 import contextlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
+from remgpu import _core
 from remgpu._array import Array
+from remgpu._core import Resource, Session, element, number
 from remgpu._failures import invalid
-from remgpu._live_session import LiveSession
-from remgpu._operands import element, number
-from remgpu._session import Resource
 from remgpu.errors import UnreachableError
 from remgpu.v1 import graph_pb2 as pb
 from remgpu.v1.command_pb2 import Command, CreateGraphRequest
@@ -34,45 +33,29 @@ class RunReport:
     stop_reason: StopReason
 
 
-@contextlib.contextmanager
-def record(
-    session: LiveSession, parameters: Iterable[Array], watch: Array | None
-) -> Iterator["Graph"]:
-    graph = Graph(session)
-    # A list keeps the arrays alive until the graph holds them.
-    parameters = list(parameters)
-    request = CreateGraphRequest(
-        handle=graph._resource.handle,
-        parameters=[element("each parameter", array, session) for array in parameters],
-        watch=None if watch is None else element("watch", watch, session),
+def report_of(run: pb.RunGraphResponse) -> RunReport:
+    return RunReport(
+        iterations=run.iterations,
+        value=run.value if run.HasField("value") else None,
+        stop_reason=_STOP_REASONS.get(run.stop_reason, "unknown"),
     )
-    with session.recording() as commands:
-        yield graph
-        request.commands.extend(commands)
-        session.prepare(Command(create_graph=request))
-    graph._is_recorded = True
 
 
-class Graph:
-    """Recorded work, from `Context.record`. It keeps the memory of the arrays that it uses."""
+class _Recording:
+    """What a context's graphs and a job's have in common."""
 
-    def __init__(self, session: LiveSession) -> None:
+    def __init__(self, session: Session) -> None:
         self._session = session
-        self._resource = Resource(session, lambda handle: Command(release_graph={"graph": handle}))
+        self._resource = Resource(session, "graph")
         self._is_recorded = False
 
-    def run(
+    def _run_command(
         self,
-        max_iterations: int | None = None,
-        *,
-        at_most: float | None = None,
-        at_least: float | None = None,
-        parameters: Iterable[complex] = (),
-    ) -> RunReport:
-        """Runs it once, or `max_iterations` times, or until the watched element passes a test.
-
-        `parameters` are stored in the recording's first. Ctrl-C cancels the run.
-        """
+        max_iterations: int | None,
+        at_most: float | None,
+        at_least: float | None,
+        parameters: Iterable[complex],
+    ) -> Command:
         if not self._is_recorded:
             raise invalid("a graph can run only after its `with` block has ended without an error")
         if at_most is not None and at_least is not None:
@@ -86,25 +69,85 @@ class Graph:
             at_most=at_most,
             at_least=at_least,
         )
+        return Command(run_graph=request)
+
+
+AGraph = TypeVar("AGraph", bound=_Recording)
+
+
+@contextlib.contextmanager
+def record(graph: AGraph, parameters: Iterable[Array], watch: Array | None) -> Iterator[AGraph]:
+    session = graph._session
+    arrays = list(parameters)
+    session.begin_graph()
+    try:
+        request = CreateGraphRequest(
+            handle=graph._resource.handle,
+            parameters=[element("each parameter", array, session) for array in arrays],
+            watch=None if watch is None else element("watch", watch, session),
+        )
+        yield graph
+        request.commands.extend(session.graph_commands())
+        session.prepare(Command(create_graph=request))
+    finally:
+        session.end_graph()
+    graph._is_recorded = True
+
+
+class Graph(_Recording):
+    """Recorded work, from `Context.record`. It keeps the memory of the arrays that it uses."""
+
+    def __init__(self, session: Session, node: _core.Client) -> None:
+        super().__init__(session)
+        self._node = node
+
+    def run(
+        self,
+        max_iterations: int | None = None,
+        *,
+        at_most: float | None = None,
+        at_least: float | None = None,
+        parameters: Iterable[complex] = (),
+    ) -> RunReport:
+        """Runs it once, or `max_iterations` times, or until the watched element passes a test.
+
+        `parameters` are stored in the recording's first. Ctrl-C cancels the run.
+        """
+        command = self._run_command(max_iterations, at_most, at_least, parameters)
         try:
-            run = self._session.call(Command(run_graph=request)).run_graph
+            return report_of(self._session.call(command).run_graph)
         except KeyboardInterrupt:
             self.cancel()
             raise
-        value = run.value if run.HasField("value") else None
-        reason = _STOP_REASONS.get(run.stop_reason, "unknown")
-        return RunReport(iterations=run.iterations, value=value, stop_reason=reason)
 
     def cancel(self) -> None:
         """Stops a run that another thread waits for, after a whole iteration."""
         request = pb.CancelGraphRequest(graph=self._resource.handle)
         # In the stream it cannot overtake the run. As a call, back-pressure cannot hold it up.
-        self._session.pipeline.driver.post(Command(cancel_graph=request))
+        self._session.post(Command(cancel_graph=request))
         request.context = self._session.id
-        with contextlib.suppress(UnreachableError):
-            self._session.link.call(
+        with contextlib.suppress(UnreachableError, TimeoutError):
+            self._node.call(
                 "GraphService/CancelGraph", request, pb.CancelGraphResponse, _CANCEL_SECONDS
             )
 
     def __repr__(self) -> str:
-        return f"<remgpu.Graph on {self._session.place}>"
+        return f"<remgpu.Graph on {self._session.device.name}>"
+
+
+class JobGraph(_Recording):
+    """Recorded work within a job, from `JobBuilder.record`."""
+
+    def run(
+        self,
+        max_iterations: int | None = None,
+        *,
+        at_most: float | None = None,
+        at_least: float | None = None,
+        parameters: Iterable[complex] = (),
+    ) -> None:
+        """Adds a run, as `Graph.run` describes it, to the job. `Job.reports` says how it ended."""
+        self._session.send(self._run_command(max_iterations, at_most, at_least, parameters))
+
+    def __repr__(self) -> str:
+        return "<remgpu.JobGraph>"

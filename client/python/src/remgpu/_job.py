@@ -1,22 +1,18 @@
 """Jobs that a server has accepted."""
 
-import math
-import time
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from remgpu import _core
 from remgpu._dtypes import from_wire, memory_of
 from remgpu._failures import describe
-from remgpu._net.link import Link
-from remgpu._net.retry import Retry
-from remgpu._net.transfer import Filling
-from remgpu.errors import JobFailedError, NotFoundError, UnavailableError, UnreachableError
+from remgpu._graph import RunReport, report_of
+from remgpu.errors import JobFailedError, NotFoundError
 from remgpu.v1 import job_pb2 as pb
 
-# How long a wait outlasts a server that is away, as for a restart.
-_PATIENCE_SECONDS = 60.0
 # Even a timeout of 0 looks at the job once.
 _SHORTEST_WATCH_SECONDS = 0.2
 
@@ -33,8 +29,13 @@ _STATE_NAMES = {state: name for name, state in STATES.items()}
 class Job:
     """A submitted job. Its attributes are as of the last `refresh`, `wait` or `cancel`."""
 
-    def __init__(self, link: Link, job: pb.Job) -> None:
-        self._link, self._job = link, job
+    def __init__(self, servers: _core.Client, job: pb.Job) -> None:
+        self._servers = servers
+        self._job = job
+
+    @cached_property
+    def _node(self) -> _core.Client:
+        return self._servers.node_of_job(self.id)
 
     @property
     def id(self) -> str:
@@ -43,6 +44,10 @@ class Job:
     @property
     def name(self) -> str:
         return self._job.name
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return dict(self._job.labels)
 
     @property
     def state(self) -> str:
@@ -56,28 +61,16 @@ class Job:
 
     def refresh(self) -> "Job":
         request = pb.GetJobRequest(id=self.id)
-        self._job = self._link.call("JobService/GetJob", request, pb.GetJobResponse).job
+        self._job = self._node.call("JobService/GetJob", request, pb.GetJobResponse).job
         return self
 
     def wait(self, timeout: float | None = None) -> "Job":
         """Waits for its end, even across a restart. Raises JobFailedError or TimeoutError."""
-        deadline = math.inf if timeout is None else time.monotonic() + timeout
-        retry = Retry(_PATIENCE_SECONDS)
-
-        def update(message: bytes) -> None:
-            retry.succeeded()
-            self._job = pb.WatchJobResponse.FromString(message).job
-
-        request = pb.WatchJobRequest(id=self.id)
-        while not self._job.HasField("ended"):
-            left = max(deadline - time.monotonic(), _SHORTEST_WATCH_SECONDS)
-            try:
-                limit = left if left < math.inf else None
-                self._link.receive_all("JobService/WatchJob", request, update, limit)
-            except (UnavailableError, UnreachableError) as error:
-                if time.monotonic() >= deadline:
-                    raise TimeoutError(f"{self} has not ended after {timeout} s") from None
-                retry.pause(UnreachableError(str(error)))
+        if not self._job.HasField("ended"):
+            limit = None if timeout is None else max(timeout, _SHORTEST_WATCH_SECONDS)
+            self._job = self._servers.watch_job(self.id, limit) or self._job
+        if not self._job.HasField("ended"):
+            raise TimeoutError(f"{self} has not ended after {timeout} s")
         self._check_not_failed()
         return self
 
@@ -88,29 +81,24 @@ class Job:
         if found is None:
             raise NotFoundError(f"the job has no output {name!r}: {self.outputs}", "UNKNOWN_NAME")
         array = np.empty(tuple(found.shape), from_wire(found.type))
-        filling, retry = Filling(memory_of(array)), Retry(_PATIENCE_SECONDS)
-
-        def take(message: bytes) -> None:
-            retry.succeeded()
-            filling.take(message)
-
-        def fetch_rest() -> None:
-            request = pb.FetchJobOutputRequest(id=self.id, name=name, offset_bytes=filling.filled)
-            self._link.receive_all("JobService/FetchJobOutput", request, take)
-            filling.check_full()
-
-        retry.run(fetch_rest)
+        self._node.read_job_output(self.id, name, memory_of(array))
         return array
+
+    def reports(self) -> list[RunReport]:
+        """Waits for the job, and says how each run of its graphs ended, in order."""
+        # A listing leaves the results out.
+        results = self.wait().refresh()._job.results
+        return [report_of(reply.run_graph) for reply in results if reply.HasField("run_graph")]
 
     def cancel(self) -> None:
         """Ends it. A job that has ended already stays as it is."""
         request = pb.CancelJobRequest(id=self.id)
-        self._job = self._link.call("JobService/CancelJob", request, pb.CancelJobResponse).job
+        self._job = self._node.call("JobService/CancelJob", request, pb.CancelJobResponse).job
 
     def delete(self) -> None:
         """Has the server forget a job that has ended, with its outputs and idempotency key."""
         request = pb.DeleteJobRequest(id=self.id)
-        self._link.call("JobService/DeleteJob", request, pb.DeleteJobResponse)
+        self._node.call("JobService/DeleteJob", request, pb.DeleteJobResponse)
 
     def _check_not_failed(self) -> None:
         if self._job.state == pb.JOB_STATE_CANCELLED:

@@ -1,116 +1,59 @@
 """Recording a job, and submitting it."""
 
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 
+from remgpu import _core, _graph
 from remgpu._array import Array
-from remgpu._copying import duplicate
-from remgpu._dtypes import WIRE_TYPES, DType, HostArray, memory_of
+from remgpu._copying import as_whole_buffer
 from remgpu._job import Job
-from remgpu._net import wire
-from remgpu._net.link import Link
-from remgpu._net.placement import place_work
-from remgpu._net.pool import Node, ask_all
-from remgpu._operands import view_of
-from remgpu._session import Resource, Session, Shape, cannot_record, new_buffer, wire_shape
+from remgpu._kernel import Language
 from remgpu._workspace import Workspace
-from remgpu.errors import Error
+from remgpu.v1 import device_pb2
 from remgpu.v1 import job_pb2 as pb
-from remgpu.v1.command_pb2 import Command, Reply
-from remgpu.v1.memory_pb2 import AllocateRequest
 
-
-class _JobSession(Session):
-    def __init__(self, spec: pb.JobSpec) -> None:
-        super().__init__("a job")
-        self.spec = spec
-        self.contents: list[HostArray] = []
-        self.shapes: dict[int, Shape] = {}
-
-    def send(self, command: Command) -> None:
-        self.spec.commands.append(command)
-
-    def call(self, command: Command) -> Reply:
-        raise cannot_record(command.WhichOneof("kind"))
-
-    def prepare(self, command: Command) -> None:
-        self.send(command)
-
-    def release(self, command: Command) -> None:
-        """Left out, since the same code must give the same job whenever garbage is collected."""
-
-    def allocate(self, shape: Shape, dtype: DType, content: HostArray | None = None) -> Resource:
-        buffer, wire_type, shape = new_buffer(self), WIRE_TYPES[dtype], wire_shape(shape)
-        self.shapes[buffer.handle] = shape
-        if content is None:
-            request = AllocateRequest(handle=buffer.handle, type=wire_type, shape=shape)
-            self.send(Command(allocate=request))
-        else:
-            self.spec.inputs.add(handle=buffer.handle, type=wire_type, shape=shape)
-            self.contents.append(content.copy())
-        return buffer
-
-    def try_write(self, buffer: int, offset: int, content: HostArray) -> bool:
-        return False
-
-    def read(self, buffer: int, offset: int, into: HostArray) -> None:
-        raise cannot_record("reading an array")
+_BACKEND_LANGUAGES: dict[int, Language] = {
+    device_pb2.BACKEND_CUDA: "cuda",
+    device_pb2.BACKEND_OPENCL: "opencl",
+}
 
 
 class JobBuilder(Workspace):
     """A job in the making, from `Client.new_job`. Work on its arrays is recorded, not run."""
 
-    _session: _JobSession
+    def __init__(
+        self, session: _core.Session, spec: pb.JobSpec, find_servers: Callable[[], _core.Client]
+    ) -> None:
+        super().__init__(session)
+        self._spec = spec
+        self._find_servers = find_servers
 
-    def __init__(self, spec: pb.JobSpec, find_nodes: Callable[[], list[Node]]) -> None:
-        super().__init__(_JobSession(spec))
-        self._find_nodes = find_nodes
+    def record(
+        self, *, parameters: Iterable[Array] = (), watch: Array | None = None
+    ) -> AbstractContextManager[_graph.JobGraph]:
+        """Records a graph, as `Context.record` does."""
+        return _graph.record(_graph.JobGraph(self._session), parameters, watch)
 
     def output(self, name: str, array: Array) -> None:
         """Keeps an array's elements when the job has succeeded. A view is copied at this point."""
-        view, session = view_of("an output", array, self._session), self._session
-        if not view.is_row_major() or session.shapes[view.buffer.handle] != wire_shape(view.shape):
-            view = duplicate(view)
-        session.spec.outputs.add(name=name, buffer=view.buffer.handle)
+        view = as_whole_buffer(_core.view_of("an output", array, self._session))
+        self._spec.outputs.add(name=name, buffer=view.buffer.handle)
 
     def submit(self) -> Job:
         """Sends the job. Once this has returned, a server has it on disk."""
-        spec, nodes = self._session.spec, self._find_nodes()
-        first = pb.SubmitJobRequest(spec=spec).SerializeToString()
-        wire.check_size("a job without its inputs", len(first), wire.MAX_MESSAGE_BYTES)
+        servers = self._find_servers()
+        response, absence = servers.submit(self._spec, self._session)
+        if absence and self._spec.idempotency_key and response.created:
+            doubt = "the job is a duplicate if a node that is away has its idempotency key"
+            warnings.warn(f"{doubt}: {absence}", stacklevel=2)
+        return Job(servers, response.job)
 
-        def messages() -> Iterator[bytes]:
-            yield first
-            for content in self._session.contents:
-                field = pb.SubmitJobRequest.DATA_FIELD_NUMBER
-                yield from wire.encode_chunks(field, memory_of(content))
-
-        def submit_to(link: Link) -> Job:
-            response = link.send_all("JobService/SubmitJob", messages(), pb.SubmitJobResponse)
-            return Job(link, response.job)
-
-        key = spec.idempotency_key
-        if key and (holder := _holder_of(key, nodes)):
-            return submit_to(holder)
-        return place_work(
-            nodes, spec.device, lambda place: submit_to(place.link), is_for_job=True, key=key
-        )
+    def _default_language(self, source: str) -> Language:
+        """A job's language decides which devices suit it, so the server must be told."""
+        by_source: Language = "cuda" if "__global__" in source else "opencl"
+        return _BACKEND_LANGUAGES.get(self._spec.device.backend, by_source)
 
     def __repr__(self) -> str:
-        spec = self._session.spec
-        return f"<remgpu.JobBuilder of {len(spec.inputs)} inputs and {len(spec.commands)} commands>"
-
-
-def _holder_of(key: str, nodes: list[Node]) -> Link | None:
-    """The node that has a job with this idempotency key."""
-    request = pb.ListJobsRequest(idempotency_key=key)
-    answers = ask_all(
-        nodes, lambda node: node.link.call("JobService/ListJobs", request, pb.ListJobsResponse)
-    )
-    for node, answer in zip(nodes, answers, strict=True):
-        if not isinstance(answer, Error) and answer.jobs:
-            return node.link
-    # A node that has just answered the survey, but not this, might have the job.
-    for answer in answers:
-        if isinstance(answer, Error):
-            raise answer
-    return None
+        inputs, commands = self._session.job_size
+        return f"<remgpu.JobBuilder of {inputs} inputs and {commands} commands>"

@@ -1,5 +1,7 @@
 """The client's own kernels."""
 
+import numbers
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -8,11 +10,11 @@ import numpy as np
 
 from remgpu._array import Array
 from remgpu._choices import choose
-from remgpu._dtypes import WIRE_TYPES, from_wire, packed
+from remgpu._core import Resource, Session, view_of
+from remgpu._dtypes import WIRE_TYPES, DType, HostArray, from_wire, packed
 from remgpu._failures import invalid
-from remgpu._operands import view_of
-from remgpu._session import Resource, Session
-from remgpu._view import as_shape
+from remgpu._image import Image
+from remgpu._view import as_shape, transposed
 from remgpu.errors import BuildError, InvalidArgumentError
 from remgpu.v1 import program_pb2 as pb
 from remgpu.v1.command_pb2 import Command
@@ -36,97 +38,160 @@ class LocalMemory:
     nbytes: int
 
 
-def build(
-    session: Session,
-    source: str,
-    name: str,
-    language: Language,
-    options: Sequence[str],
-    timeout: float | None,
-) -> "Kernel":
-    program = Resource(session, lambda handle: Command(release_program={"program": handle}))
-    kernel = Resource(session, lambda handle: Command(release_kernel={"kernel": handle}))
+Argument = (
+    Array | Image | LocalMemory | float | Sequence[float] | np.generic | np.ndarray[Any, Any] | None
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """A program, and how to build it."""
+
+    text: str
+    file_name: str
+    language: Language
+    options: list[str]
+    timeout: float | None
+
+
+def build(session: Session, source: Source, name: str, launch_timeout: float | None) -> "Kernel":
+    program = Resource(session, "program")
+    kernel = Resource(session, "kernel")
     create = pb.CreateProgramRequest(
-        handle=program.handle, language=choose("language", language, _LANGUAGES), source=source
+        handle=program.handle,
+        language=choose("language", source.language, _LANGUAGES),
+        source=source.text,
     )
     session.prepare(Command(create_program=create))
     compile_it = pb.BuildProgramRequest(
         program=program.handle,
-        options=options.split() if isinstance(options, str) else options,
-        timeout_seconds=timeout,
+        options=source.options,
+        timeout_seconds=source.timeout,
     )
     try:
-        session.prepare(Command(build_program=compile_it))
+        built = session.prepare(Command(build_program=compile_it))
     except BuildError as error:
         if found := session.prepare(Command(get_program={"program": program.handle})):
             error.details["log"] = found.get_program.program.log
         raise
     find = pb.CreateKernelRequest(handle=kernel.handle, program=program.handle, name=name)
-    reply = session.prepare(Command(create_kernel=find))
-    return Kernel(kernel, reply.create_kernel.kernel if reply else pb.Kernel(name=name))
+    created = session.prepare(Command(create_kernel=find))
+    description = created.create_kernel.kernel if created else pb.Kernel(name=name)
+    log = built.build_program.program.log if built else ""
+    return Kernel(kernel, description, log, launch_timeout)
 
 
 class Kernel:
     """A compiled kernel, from `kernel`. Calling it queues a launch."""
 
-    def __init__(self, resource: Resource, description: pb.Kernel) -> None:
-        self._resource, self._description = resource, description
+    def __init__(
+        self, resource: Resource, description: pb.Kernel, log: str, timeout: float | None
+    ) -> None:
+        self._resource = resource
+        self._description = description
+        self._log = log
+        self._timeout = timeout
+
+    @property
+    def log(self) -> str:
+        """The compiler's warnings. In a job, which builds it later, there are none."""
+        return self._log
 
     def __call__(
         self,
-        *arguments: Array | LocalMemory | float | np.generic | np.ndarray[Any, Any],
+        *arguments: Argument,
         global_size: Size,
         local_size: Size = (),
         timeout: float | None = None,
     ) -> None:
         """Runs `global_size` threads in all, in groups of `local_size`.
 
-        NumPy's scalars, vectors and structures go by value. A Python number takes its parameter's
+        NumPy's scalars, vectors and structures go by value. Python's numbers take their parameter's
         type, where the compiler tells that. A kernel that outlasts `timeout` ends the context.
         """
-        sizes = as_shape(global_size), as_shape(local_size)
-        if any(extent < 0 for size in sizes for extent in size):
-            raise invalid(f"global_size {sizes[0]} and local_size {sizes[1]} cannot be negative")
+        threads = as_shape(global_size)
+        group = as_shape(local_size)
+        if any(extent < 0 for extent in threads + group):
+            raise invalid(f"global_size {threads} and local_size {group} cannot be negative")
         request = pb.LaunchKernelRequest(
             kernel=self._resource.handle,
-            arguments=[self._argument(place, value) for place, value in enumerate(arguments)],
-            local=sizes[1],
-            timeout_seconds=timeout,
+            local=group,
+            timeout_seconds=self._timeout if timeout is None else timeout,
         )
-        getattr(request, "global").extend(sizes[0])
+        getattr(request, "global").extend(threads)
+        for place, value in enumerate(arguments):
+            request.arguments.append(self._argument(place, value))
         self._resource.session.send(Command(launch_kernel=request))
 
     def _argument(self, place: int, value: object) -> pb.Argument:
-        name = f"argument {place}"
         if isinstance(value, LocalMemory):
             return pb.Argument(local_bytes=value.nbytes)
+        if isinstance(value, Image):
+            if value._resource.session is not self._resource.session:
+                raise invalid(f"argument {place} is an image of another context")
+            return pb.Argument(image=value._resource.handle)
         if isinstance(value, np.generic | np.ndarray):
-            if value.dtype.names or value.dtype == np.bool_:
-                return pb.Argument(scalar=pb.ScalarArgument(data=value.tobytes()))
-            parts = packed(value)
-            scalar = pb.ScalarArgument(type=WIRE_TYPES[parts.dtype], data=parts.tobytes())
-            return pb.Argument(scalar=scalar)
-        if isinstance(value, int | float):
-            return self._argument(place, self._typed(place, value))
-        view = view_of(name, value, self._resource.session)
-        if not (view.is_row_major() or view.transposed().is_row_major()):
-            raise invalid(f"{name} has gaps or runs backwards, which a pointer cannot express")
-        return pb.Argument(buffer=Element(buffer=view.buffer.handle, offset=view.span().offset))
+            return _by_value(value)
+        if isinstance(value, int | float | tuple | list):
+            return self._numbers(place, value)
+        return _pointer(f"argument {place}", value, self._resource.session)
 
-    def _typed(self, place: int, value: float) -> np.ndarray[Any, Any]:
+    def _scalar_type(self, place: int) -> DType | None:
+        """That of a scalar parameter, or of a vector's parts, if the compiler has told it."""
         parameters = self._description.parameters
         parameter = parameters[place] if place < len(parameters) else pb.Parameter()
-        problem = "has no parameter of a known scalar type; pass a NumPy scalar or a remgpu.Array"
-        if parameter.kind == pb.PARAMETER_KIND_SCALAR and parameter.type:
-            dtype = from_wire(parameter.type)
-            if dtype.kind not in "iu" or (
-                isinstance(value, int) and np.iinfo(dtype).min <= value <= np.iinfo(dtype).max
-            ):
-                return np.array(value, dtype)
+        is_known = parameter.kind == pb.PARAMETER_KIND_SCALAR and parameter.type
+        return from_wire(parameter.type) if is_known else None
+
+    def _numbers(self, place: int, value: float | Sequence[float]) -> pb.Argument:
+        dtype = self._scalar_type(place)
+        parts = value if isinstance(value, Sequence) else [value]
+        if dtype is not None:
+            if all(_fits(part, dtype) for part in parts):
+                return _by_value(np.array(value, dtype))
             problem = f"does not fit its parameter's {dtype}"
+        elif self._resource.session.is_job:
+            # The server converts them, once it has built the kernel.
+            if all(map(_is_exact_double, parts)):
+                return pb.Argument(scalar=pb.ScalarArgument(values=parts))
+            problem = "is not exactly a float64; in a job, pass it as a NumPy scalar"
+        else:
+            problem = "has no parameter of a known scalar type; pass a NumPy scalar or an array"
         raise InvalidArgumentError(f"argument {place}, {value!r}, {problem}", "ARGUMENT_MISMATCH")
 
     def __repr__(self) -> str:
         parameters = self._description.parameters
         listed = ", ".join(f"{each.type_name} {each.name}".strip() or "?" for each in parameters)
         return f"<remgpu.Kernel {self._description.name}({listed})>"
+
+
+def _fits(number: object, dtype: DType) -> bool:
+    if dtype.kind not in "iu":
+        return isinstance(number, numbers.Real)
+    limits = np.iinfo(dtype)
+    return isinstance(number, numbers.Integral) and limits.min <= int(number) <= limits.max
+
+
+def _is_exact_double(number: object) -> bool:
+    if isinstance(number, numbers.Integral):
+        return abs(int(number)) <= 2**53
+    return isinstance(number, numbers.Real)
+
+
+def _by_value(value: np.generic | HostArray) -> pb.Argument:
+    if value.dtype.names or value.dtype == np.bool_:
+        return pb.Argument(scalar=pb.ScalarArgument(data=value.tobytes()))
+    parts = packed(value)
+    return pb.Argument(scalar=pb.ScalarArgument(type=WIRE_TYPES[parts.dtype], data=parts.tobytes()))
+
+
+def _pointer(name: str, array: object, session: Session) -> pb.Argument:
+    view = view_of(name, array, session)
+    if not view.is_row_major():
+        if not transposed(view).is_row_major():
+            problem = "has gaps or runs backwards, which a pointer cannot express"
+            raise invalid(f"{name} {problem}; pass a copy() of it")
+        seen = "the kernel sees the memory of the array that was transposed"
+        advice = "pass its .T to say so, or a copy() for its own order"
+        warnings.warn(f"{name} is a transposed view, and {seen}; {advice}", stacklevel=4)
+    return pb.Argument(buffer=Element(buffer=view.buffer.handle, offset=view.span().offset))

@@ -1,7 +1,5 @@
-"""Past use, added up over nodes."""
+"""Past use."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from remgpu.v1 import admin_pb2 as pb
@@ -17,16 +15,10 @@ class Usage:
     memory_byte_seconds: float
 
 
-def add_up(rows: Iterable[pb.Usage]) -> list[Usage]:
-    groups: defaultdict[tuple[str, tuple[tuple[str, str], ...]], list[pb.Usage]] = defaultdict(list)
-    for row in rows:
-        groups[row.tenant, tuple(sorted(row.labels.items()))].append(row)
-    return [
-        Usage(
-            tenant=tenant,
-            labels=dict(labels),
-            device_seconds=sum(row.device_seconds for row in groups[tenant, labels]),
-            memory_byte_seconds=sum(row.memory_byte_seconds for row in groups[tenant, labels]),
-        )
-        for tenant, labels in sorted(groups)
-    ]
+def describe(row: pb.Usage) -> Usage:
+    return Usage(
+        tenant=row.tenant,
+        labels=dict(row.labels),
+        device_seconds=row.device_seconds,
+        memory_byte_seconds=row.memory_byte_seconds,
+    )

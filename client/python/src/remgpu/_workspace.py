@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from remgpu import _copying, _kernel
 from remgpu._array import Array
+from remgpu._core import Session
 from remgpu._dtypes import packed, supported
-from remgpu._session import Session
-from remgpu._view import View, as_shape
+from remgpu._view import allocate, as_shape
 
 
 class Workspace:
@@ -30,7 +30,7 @@ class Workspace:
         self, shape: SupportsIndex | Iterable[SupportsIndex], dtype: DTypeLike = "float64"
     ) -> Array:
         """A new array of zeros."""
-        return Array(View.allocate(self._session, as_shape(shape), supported(dtype)))
+        return Array(allocate(self._session, as_shape(shape), supported(dtype)))
 
     def kernel(
         self,
@@ -40,9 +40,23 @@ class Workspace:
         language: _kernel.Language = None,
         options: Sequence[str] = (),
         timeout: float | None = None,
+        build_timeout: float | None = None,
+        file_name: str = "",
     ) -> _kernel.Kernel:
         """Compiles `source`, by default as the device's own language, and finds a kernel in it.
 
-        A context must be isolated, and a job must name the language.
+        A context must be isolated. `timeout` limits each launch that has no limit of its own, and
+        `build_timeout` the compiler. The compiler's messages call the source `file_name`.
         """
-        return _kernel.build(self._session, source, name, language, options, timeout)
+        program = _kernel.Source(
+            text=source,
+            file_name=file_name,
+            language=self._default_language(source) if language is None else language,
+            options=[options] if isinstance(options, str) else list(options),
+            timeout=build_timeout,
+        )
+        return _kernel.build(self._session, program, name, timeout)
+
+    def _default_language(self, source: str) -> _kernel.Language:
+        """None leaves it to the server."""
+        return None

@@ -66,5 +66,9 @@ class NodeLostError(ContextLostError, UnreachableError):
     """The context's node could not be reached again within the lease."""
 
 
+class ForkedError(ContextLostError):
+    """A forked child used a client, context or array of its parent. The parent is unharmed."""
+
+
 class JobFailedError(Error):
     """A job failed or was cancelled. `reason` says why."""

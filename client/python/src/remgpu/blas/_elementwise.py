@@ -1,12 +1,11 @@
 """Routines that work element by element."""
 
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
-from remgpu._array import Array
+from remgpu import _core
 from remgpu._choices import choose
-from remgpu._operands import Coefficient, element, flat, flat_like, scalar, view_of
-from remgpu._session import Session
-from remgpu._view import View
+from remgpu._core import Operand, element, require_blas_type, scalar, view_of
+from remgpu._operands import AnArray, Coefficient, zeros_beside
 from remgpu.v1 import blas_pb2 as pb
 from remgpu.v1.command_pb2 import Command
 
@@ -23,80 +22,74 @@ _OPERATORS: dict[Operator, pb.Operator] = {
     "negate": pb.OPERATOR_NEGATE,
     "sqrt": pb.OPERATOR_SQUARE_ROOT,
 }
+_FOR_REAL_TYPES = ("<", "<=", "sqrt")
 
 
-def pair(x: Array, y: Array) -> tuple[Session, dict[str, Any]]:
-    """The session, and the fields that requests on two vectors share."""
-    view = flat("x", x)
-    return view.session, {"n": view.shape[0], "x": view.vector(), "y": flat_like("y", y, x)}
-
-
-def forwards(x: Array) -> View:
-    """Its elements from the lowest up, for routines that ignore a negative stride."""
-    view = flat("x", x)
-    return view.select(slice(None, None, -1)) if view.strides[0] < 0 else view
-
-
-def axpy(x: Array, y: Array, *, a: Coefficient = 1.0) -> Array:
+def axpy(x: AnArray, y: AnArray, *, a: Coefficient = 1.0) -> AnArray:
     """y = a x + y."""
-    session, vectors = pair(x, y)
-    session.send(Command(axpy=pb.AxpyRequest(alpha=scalar("a", a, session), **vectors)))
+    _core.axpy(x, y, a)
     return y
 
 
-def copy(x: Array, y: Array) -> Array:
+def copy(x: AnArray, y: AnArray) -> AnArray:
     """y = x."""
-    session, vectors = pair(x, y)
-    session.send(Command(copy=pb.CopyRequest(**vectors)))
+    _core.copy(x, y)
     return y
 
 
-def swap(x: Array, y: Array) -> tuple[Array, Array]:
+def swap(x: AnArray, y: AnArray) -> tuple[AnArray, AnArray]:
     """Exchanges the elements of x and y."""
-    session, vectors = pair(x, y)
-    session.send(Command(swap=pb.SwapRequest(**vectors)))
+    _core.swap(x, y)
     return x, y
 
 
-def scal(a: Coefficient, x: Array) -> Array:
+def scal(a: Coefficient, x: AnArray) -> AnArray:
     """x = a x."""
-    view = forwards(x)
-    request = pb.ScalRequest(n=view.size, alpha=scalar("a", a, view.session), x=view.vector())
-    view.session.send(Command(scal=request))
+    _core.scal(a, x)
     return x
 
 
-def multiply(x: Array, y: Array, *, out: Array | None = None) -> Array:
+def multiply(x: AnArray, y: AnArray, *, out: AnArray | None = None) -> AnArray:
     """x y, into a new array or `out`, which may be x or y."""
-    return _combine("multiply", x, y, out)
+    return _combine(x, y, out, divides=False)
 
 
-def divide(x: Array, y: Array, *, out: Array | None = None) -> Array:
+def divide(x: AnArray, y: AnArray, *, out: AnArray | None = None) -> AnArray:
     """x / y, into a new array or `out`, which may be x or y."""
-    return _combine("divide", x, y, out)
+    return _combine(x, y, out, divides=True)
 
 
-def _combine(routine: str, x: Array, y: Array, out: Array | None) -> Array:
-    session, vectors = pair(x, y)
+def _combine(x: AnArray, y: AnArray, out: AnArray | None, divides: bool) -> AnArray:
     if out is None:
-        out = Array(View.allocate(session, x.shape, x.dtype))
-    kind: dict[str, Any] = {routine: {"result": flat_like("out", out, x), **vectors}}
-    session.send(Command(**kind))
+        out = zeros_beside("x", x, view_of("x", x).shape)
+    _core.combine(x, y, out, divides)
     return out
 
 
+@overload
 def calculate(
-    operator: Operator, a: Coefficient, b: Coefficient | None = None, *, out: Array | None = None
-) -> Array:
+    operator: Operator, a: Coefficient, b: Coefficient | None = None, *, out: AnArray
+) -> AnArray: ...
+@overload
+def calculate(
+    operator: Operator, a: AnArray, b: Coefficient | None = None, *, out: None = None
+) -> AnArray: ...
+@overload
+def calculate(operator: Operator, a: Coefficient, b: AnArray, *, out: None = None) -> AnArray: ...
+def calculate(
+    operator: Operator, a: Coefficient, b: Coefficient | None = None, *, out: Operand | None = None
+) -> Operand:
     """Arithmetic on single numbers, which stay on the device. A comparison gives 1 or 0."""
     if out is None:
-        model = view_of("a or b", a if isinstance(a, Array) else b)
-        out = Array(View.allocate(model.session, (), model.dtype))
-    session = view_of("out", out).session
+        model: Any = a if isinstance(a, Operand) else b
+        out = zeros_beside("a or b", model, ())
+    result = view_of("out", out)
+    session = result.session
+    require_blas_type("the result", result, operator in _FOR_REAL_TYPES)
     request = pb.CalculateRequest(
         operator=choose("operator", operator, _OPERATORS),
-        a=scalar("a", a, session),
-        b=None if b is None else scalar("b", b, session),
+        a=scalar("a", a, session, result.data_type),
+        b=None if b is None else scalar("b", b, session, result.data_type),
         result=element("out", out, session),
     )
     session.send(Command(calculate=request))

@@ -1,17 +1,19 @@
 """Views as the matrix routines take them, and SciPy's flags as the protocol's."""
 
-from typing import Any
+from typing import Any, Generic
 
-from remgpu._array import Array
+import numpy as np
+
 from remgpu._choices import choose
-from remgpu._copying import assign, duplicate
+from remgpu._copying import assign, duplicate, store
+from remgpu._core import Operand, View, require_blas_type, require_type, scalar, view_of
+from remgpu._dtypes import WIRE_TYPES, real_part
 from remgpu._failures import mismatched
-from remgpu._operands import Coefficient, scalar, view_of
-from remgpu._session import Shape
-from remgpu._view import View
+from remgpu._operands import AnArray, Coefficient, zeros_beside
+from remgpu._view import Shape, axes
 from remgpu.v1 import matrix_pb2 as pb
 from remgpu.v1.command_pb2 import Command
-from remgpu.v1.types_pb2 import Scalar
+from remgpu.v1.types_pb2 import Scalar, Vector
 
 CONJUGATE_TRANSPOSE = 2
 _OPERATIONS = {0: pb.OPERATION_NONE, 1: pb.OPERATION_TRANSPOSE, 2: pb.OPERATION_CONJUGATE_TRANSPOSE}
@@ -34,7 +36,7 @@ def triangle(lower: bool, trans: int, diag: bool) -> dict[str, Any]:
     return {"fill": fill(lower), "operation": operation(trans), "diagonal": diagonal}
 
 
-def matrix_shape(name: str, array: Array, trans: int = 0, may_be_batch: bool = False) -> Shape:
+def matrix_shape(name: str, array: Operand, trans: int = 0, may_be_batch: bool = False) -> Shape:
     """Its rows and columns, after `trans`."""
     shape = view_of(name, array).shape
     if len(shape) != 2 and not (may_be_batch and len(shape) == 3):
@@ -45,7 +47,8 @@ def matrix_shape(name: str, array: Array, trans: int = 0, may_be_batch: bool = F
 
 def _leading_dimension(lines: tuple[int, int], along: tuple[int, int]) -> int | None:
     """Each argument is an axis's extent and stride."""
-    (count, step), (length, stride) = lines, along
+    count, step = lines
+    length, stride = along
     if length > 1 and stride != 1:
         return None
     if count <= 1:
@@ -55,49 +58,78 @@ def _leading_dimension(lines: tuple[int, int], along: tuple[int, int]) -> int | 
 
 def _describe(view: View, may_be_column_major: bool) -> pb.Matrix | None:
     """None if BLAS has no layout for it."""
-    *batch, rows, columns = view.axes()
+    *batch, rows, columns = axes(view)
     matrix = pb.Matrix(buffer=view.buffer.handle, rows=rows[0], columns=columns[0])
     if view.size == 0:
         return matrix
     batch_stride = batch[0][1] if batch and batch[0][0] > 1 else 0
-    layout, step = pb.LAYOUT_ROW_MAJOR, _leading_dimension(rows, columns)
+    layout = pb.LAYOUT_ROW_MAJOR
+    step = _leading_dimension(rows, columns)
     if step is None and may_be_column_major:
-        layout, step = pb.LAYOUT_COLUMN_MAJOR, _leading_dimension(columns, rows)
+        layout = pb.LAYOUT_COLUMN_MAJOR
+        step = _leading_dimension(columns, rows)
     if step is None or batch_stride < 0:
         return None
-    matrix.offset, matrix.layout = view.offset, layout
-    matrix.leading_dimension, matrix.batch_stride = step, batch_stride
+    matrix.offset = view.offset
+    matrix.layout = layout
+    matrix.leading_dimension = step
+    matrix.batch_stride = batch_stride
     return matrix
 
 
-class MatrixCall:
-    """One routine's operands. Those that BLAS cannot address go through packed copies."""
+class MatrixCall(Generic[AnArray]):
+    """One routine's operands, of the first one's dtype.
 
-    def __init__(self, first: Array, needs_one_layout: bool = False) -> None:
-        self.session = first._view.session
-        self._dtype = first.dtype
+    Those that BLAS cannot address go through packed copies.
+    """
+
+    def __init__(
+        self, name: str, first: AnArray, needs_one_layout: bool = False, is_mixed: bool = False
+    ) -> None:
+        """With `is_mixed`, the caller checks the dtypes of the first operand and the output."""
+        self._first = first
+        self._view = view_of(name, first)
+        self._is_mixed = is_mixed
+        if not is_mixed:
+            require_blas_type(name, self._view)
+        self.session = self._view.session
         self._may_be_column_major = not needs_one_layout
         # They must not be freed before the routine is queued.
         self._copies: list[View] = []
         self._written_back: list[tuple[View, View]] = []
 
-    def or_zeros(self, given: Array | None, shape: Shape, beta: Coefficient) -> Array:
+    def or_zeros(self, given: AnArray | None, shape: Shape, beta: Coefficient) -> AnArray:
         if given is not None:
             return given
-        zeros = Array(View.allocate(self.session, shape, self._dtype))
+        zeros = zeros_beside("the first operand", self._first, shape)
         # A graph allocates once, and would otherwise add to what its last iteration left.
-        if isinstance(beta, Array) or beta != 0:
-            zeros[...] = 0
+        if isinstance(beta, Operand) or beta != 0:
+            store(np.zeros((), self._view.dtype), zeros._view)
         return zeros
 
-    def scalar(self, name: str, value: Coefficient) -> Scalar:
-        return scalar(name, value, self.session)
+    def scalar(self, name: str, value: Coefficient, is_real: bool = False) -> Scalar:
+        expected = WIRE_TYPES[real_part(self._view.dtype)] if is_real else self._view.data_type
+        return scalar(name, value, self.session, None if self._is_mixed else expected)
 
-    def scalars(self, alpha: Coefficient, beta: Coefficient) -> dict[str, Any]:
-        return {"alpha": self.scalar("alpha", alpha), "beta": self.scalar("beta", beta)}
+    def scalars(
+        self, alpha: Coefficient, beta: Coefficient, are_real: bool = False
+    ) -> dict[str, Any]:
+        return {
+            "alpha": self.scalar("alpha", alpha, are_real),
+            "beta": self.scalar("beta", beta, are_real),
+        }
 
-    def matrix(self, name: str, array: Array, is_written: bool = False) -> pb.Matrix:
+    def vector(self, name: str, array: Operand, length: int) -> Vector:
         view = view_of(name, array, self.session)
+        if view.shape != (length,):
+            raise mismatched(f"{name} must have shape {(length,)}, not {view.shape}")
+        require_type(name, view, self._view.data_type)
+        return view.vector()
+
+    def matrix(self, name: str, array: Operand, is_written: bool = False) -> pb.Matrix:
+        view = view_of(name, array, self.session)
+        if not (is_written and self._is_mixed):
+            require_type(name, view, self._view.data_type)
         while (matrix := _describe(view, self._may_be_column_major)) is None:
             view = duplicate(view)
             self._copies.append(view)
@@ -105,9 +137,10 @@ class MatrixCall:
                 self._written_back.append((view, array._view))
         return matrix
 
-    def output(self, name: str, array: Array, shape: Shape) -> pb.Matrix:
-        if view_of(name, array).shape != shape:
-            raise mismatched(f"{name} must have shape {shape}, not {array.shape}")
+    def output(self, name: str, array: Operand, shape: Shape) -> pb.Matrix:
+        found = view_of(name, array).shape
+        if found != shape:
+            raise mismatched(f"{name} must have shape {shape}, not {found}")
         return self.matrix(name, array, is_written=True)
 
     def send(self, **kind: Any) -> None:

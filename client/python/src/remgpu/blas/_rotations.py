@@ -2,57 +2,53 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
-from remgpu._array import Array
-from remgpu._failures import mismatched
-from remgpu._operands import Coefficient, element, scalar, view_of
-from remgpu._view import View
-from remgpu.blas._elementwise import pair
+from remgpu import _core
+from remgpu._core import Operand, element, require_blas_type, view_of
+from remgpu._dtypes import real_part
+from remgpu._operands import AnArray, Coefficient, zeros_beside
 from remgpu.v1 import blas_pb2 as pb
 from remgpu.v1.command_pb2 import Command
 
 _PARAM_SHAPE = (5,)
 
 
-def rot(x: Array, y: Array, c: Coefficient, s: Coefficient) -> tuple[Array, Array]:
+def rot(x: AnArray, y: AnArray, c: Coefficient, s: Coefficient) -> tuple[AnArray, AnArray]:
     """(x, y) = (c x + s y, c y - conj(s) x). c and s are both numbers or both arrays."""
-    session, vectors = pair(x, y)
-    request = pb.RotRequest(c=scalar("c", c, session), s=scalar("s", s, session), **vectors)
-    session.send(Command(rot=request))
+    _core.rot(x, y, c, s)
     return x, y
 
 
-def rotg(a: Array, b: Array) -> tuple[Array, Array]:
+def rotg(a: AnArray, b: AnArray) -> tuple[AnArray, AnArray]:
     """The c and s that take the elements (a, b) to (r, 0). a becomes r, and a real b becomes z."""
-    session = view_of("a", a).session
-    real = np.empty(0, a.dtype).real.dtype
-    c, s = Array(View.allocate(session, (), real)), Array(View.allocate(session, (), a.dtype))
-    named = {"a": a, "b": b, "c": c, "s": s}
-    elements = {name: element(name, array, session) for name, array in named.items()}
+    first = view_of("a", a)
+    require_blas_type("a", first)
+    session = first.session
+    c = zeros_beside("a", a, (), real_part(first.dtype))
+    s = zeros_beside("a", a, ())
+    elements = pb.RotgRequest.Device(
+        a=element("a", a, session),
+        b=element("b", b, session, first.data_type),
+        c=c._view.element(),
+        s=s._view.element(),
+    )
     session.send(Command(rotg=pb.RotgRequest(device=elements)))
     return c, s
 
 
-def rotm(x: Array, y: Array, param: Array | Iterable[float]) -> tuple[Array, Array]:
+def rotm(x: AnArray, y: AnArray, param: AnArray | Iterable[float]) -> tuple[AnArray, AnArray]:
     """Applies the modified rotation `param`: flag, h11, h21, h12, h22."""
-    session, vectors = pair(x, y)
-    if isinstance(param, Array):
-        view = view_of("param", param, session)
-        if view.shape != _PARAM_SHAPE or not view.is_row_major():
-            raise mismatched("param must be five adjacent elements")
-        request = pb.RotmRequest(device_param=view.element(), **vectors)
-    else:
-        request = pb.RotmRequest(param=map(float, param), **vectors)
-    session.send(Command(rotm=request))
+    _core.rotm(x, y, param if isinstance(param, Operand) else list(map(float, param)))
     return x, y
 
 
-def rotmg(d1: Array, d2: Array, x1: Array, y1: Array) -> Array:
+def rotmg(d1: AnArray, d2: AnArray, x1: AnArray, y1: AnArray) -> AnArray:
     """The `param` that zeroes the second of (sqrt(d1) x1, sqrt(d2) y1). Updates d1, d2 and x1."""
-    session = view_of("d1", d1).session
-    param = Array(View.allocate(session, _PARAM_SHAPE, d1.dtype))
-    named = {"d1": d1, "d2": d2, "x1": x1, "y1": y1, "param": param[0]}
-    elements = {name: element(name, array, session) for name, array in named.items()}
+    first = view_of("d1", d1)
+    require_blas_type("d1", first, must_be_real=True)
+    session = first.session
+    named = {"d1": d1, "d2": d2, "x1": x1, "y1": y1}
+    elements = {name: element(name, each, session, first.data_type) for name, each in named.items()}
+    param = zeros_beside("d1", d1, _PARAM_SHAPE)
+    elements["param"] = param._view.element()
     session.send(Command(rotmg=pb.RotmgRequest(device=elements)))
     return param

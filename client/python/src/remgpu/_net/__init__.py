@@ -1,1 +1,0 @@
-"""Connections, and getting commands and data across them."""

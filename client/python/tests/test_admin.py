@@ -1,0 +1,91 @@
+import time
+
+import pytest
+
+import remgpu
+from remgpu import errors
+from support import eventually, raises
+from support.server import command_line
+
+
+@pytest.fixture
+def server(start_server, tmp_path):
+    boss, team = (command_line("token", "--out", tmp_path / name) for name in ["boss", "team"])
+    config = f"""
+        tenants.boss = {{ tokens = ["{boss}"], admin = true }}
+        tenants.team = {{ tokens = ["{team}"], weight = 3, quota.contexts = 2 }}
+    """
+    return start_server(config=config)
+
+
+@pytest.fixture
+def boss(server, tmp_path):
+    return remgpu.connect(server.url, token_file=tmp_path / "boss")
+
+
+@pytest.fixture
+def team(server, tmp_path):
+    return remgpu.connect(server.url, token_file=tmp_path / "team")
+
+
+def test_an_admin_sees_and_ends_another_tenants_context(boss, team):
+    x = team.context(labels={"project": "cats"}).zeros(1024)
+    x.numpy()
+    assert [tenant.name for tenant in team.tenants()] == ["team"]
+    tenants = {tenant.name: tenant for tenant in boss.tenants()}
+    assert (tenants["boss"].admin, tenants["team"].weight) == (True, 3)
+    assert tenants["team"].quotas["contexts"] == remgpu.Quota(limit=2, used=1)
+    (listed,) = boss.contexts()
+    assert (listed.tenant, listed.labels, listed.job) == ("team", {"project": "cats"}, None)
+    assert listed.device_bytes >= 8192
+    boss.end_context(listed.number)
+    with raises(errors.ContextLostError, "CONTEXT_ENDED"):
+        x.numpy()
+
+
+def test_only_an_admin_drains_a_device(boss, team):
+    with raises(errors.AccessError, "PERMISSION_DENIED"):
+        team.drain_device(0)
+    x = team.context().zeros(1)
+    assert boss.drain_device(0) == 1
+    with raises(errors.UnavailableError, "DEVICE_DRAINING"):
+        team.context()
+    assert x.item() == 0
+    boss.drain_device(0, end_contexts=True)
+    with pytest.raises(errors.ContextLostError):
+        x.item()
+    boss.undrain_device(0)
+    assert team.context().zeros(1).item() == 0
+
+
+def test_a_context_goes_on_when_its_token_file_is_replaced(server, boss, team, tmp_path):
+    old_token = (tmp_path / "team").read_text()
+    x = team.context().asarray([5.0])
+    digest = command_line("token", "--out", tmp_path / "new")
+    (tmp_path / "new").replace(tmp_path / "team")
+    config = server.home / "remgpu.toml"
+    kept = config.read_text().partition("tenants.team")[0]
+    config.write_text(f'{kept}tenants.team.tokens = ["{digest}"]')
+    boss.reload_config()
+    with raises(errors.AccessError, "UNAUTHENTICATED"):
+        remgpu.connect(server.url, token=old_token)
+    assert (x.item(), len(team.contexts())) == (5, 1)
+
+
+def test_in_a_pool_the_calls_are_made_on_each_node(start_server):
+    pool = remgpu.connect(f"{start_server().url},{start_server().url}")
+    with raises(ValueError, "INVALID_VALUE", "is a pool"):
+        pool.contexts()
+    with pool.context():
+        assert sorted(len(node.contexts()) for node in pool.nodes()) == [0, 1]
+
+
+def test_a_context_learns_when_a_stopping_server_will_end_it(start_server):
+    server = start_server("--grace", "600")
+    with remgpu.connect(server.url).context() as gpu:
+        x = gpu.asarray([5.0])
+        assert (x.item(), gpu.draining_deadline) == (5, None)
+        server.process.terminate()
+        eventually(lambda: gpu.draining_deadline)
+        assert 300 < gpu.draining_deadline - time.monotonic() <= 600
+        assert x.item() == 5
