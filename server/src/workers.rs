@@ -19,7 +19,9 @@ use crate::schedule::Lanes;
 
 /// A starting worker holds the driver's locks, which would delay the context just opened.
 const REFILL_DELAY: Duration = Duration::from_millis(200);
-const RETRY_DELAY: Duration = Duration::from_secs(5);
+/// The pause after a failed start doubles from the first of these to the second.
+const FIRST_RETRY_DELAY: Duration = Duration::from_secs(5);
+const LONGEST_RETRY_DELAY: Duration = Duration::from_secs(60);
 /// What a worker is taken to hold of a GPU whose driver does not tell.
 const USUAL_OVERHEAD_BYTES: u64 = 1 << 30;
 
@@ -82,6 +84,10 @@ impl State {
         self.started.retain(|isolate| isolate.upgrade().is_some_and(|isolate| isolate.is_alive()));
         self.started.len() + self.starting
     }
+}
+
+fn is_out_of_memory(failure: &Failure) -> bool {
+    failure.known_reason() == ErrorReason::OutOfMemory
 }
 
 impl Workers {
@@ -157,9 +163,7 @@ impl Workers {
         let wanted = device.clone();
         let taken = match warm {
             Some(isolate) => Ok(isolate),
-            None => {
-                off_thread(move || workers.make_room().and_then(|()| workers.start(&wanted))).await
-            }
+            None => off_thread(move || workers.start_for_context(&wanted)).await,
         };
         self.refill_later(device);
         taken
@@ -169,6 +173,17 @@ impl Workers {
         let mut state = self.state.lock();
         state.is_stopped = true;
         state.warm.clear();
+    }
+
+    /// A context's need comes before the memory that idle caches hold.
+    fn start_for_context(&self, device: &ServedDevice) -> Result<Arc<Isolate>> {
+        let attempt = || self.make_room().and_then(|()| self.start(device));
+        match attempt() {
+            Err(failure) if is_out_of_memory(&failure) && device.engine.release_caches() => {
+                attempt()
+            }
+            outcome => outcome,
+        }
     }
 
     /// Counts one more as starting. A context's need comes before another device's warm worker.
@@ -186,8 +201,10 @@ impl Workers {
     fn start(&self, device: &ServedDevice) -> Result<Arc<Isolate>> {
         let started = self.check_offered().and_then(|launcher| {
             let worker = launcher.start(&device.engine).or_failure()?;
-            let lanes = Lanes::start(worker.device(), Worker::LANES)
-                .map_err(|cause| internal(&cause.to_string()))?;
+            let lanes = Lanes::start(worker.device(), Worker::LANES).map_err(|cause| {
+                let message = format!("a worker's lanes did not start: {cause}");
+                Failure::new(ErrorReason::WorkerUnavailable, message)
+            })?;
             let first_overhead = worker.bytes_held().unwrap_or_else(|| self.usual_overhead(device));
             let (report, fate) = watch::channel(None);
             worker.when_gone(move |why| drop(report.send(Some(fault::failure(why)))));
@@ -200,10 +217,20 @@ impl Workers {
                 fate,
             }))
         });
-        if let Err(failure) = &started {
-            tracing::error!(device = device.description.index, "{}", failure.message);
+        let index = device.description.index;
+        match &started {
+            // Any tenant can fill a card, which says nothing of the workers' health.
+            Err(failure) if is_out_of_memory(failure) => {
+                tracing::info!(device = index, "{}", failure.message);
+            }
+            Err(failure) => {
+                tracing::error!(device = index, "{}", failure.message);
+                self.are_healthy.send_replace(false);
+            }
+            Ok(_) => {
+                self.are_healthy.send_replace(true);
+            }
         }
-        self.are_healthy.send_replace(started.is_ok());
         let mut state = self.state.lock();
         state.starting -= 1;
         state.started.extend(started.as_ref().map(Arc::downgrade));
@@ -237,8 +264,10 @@ impl Workers {
         let refilled = device.clone();
         let refill = move || {
             thread::sleep(REFILL_DELAY);
+            let mut delay = FIRST_RETRY_DELAY;
             while workers.fill(&refilled).is_err() {
-                thread::sleep(RETRY_DELAY);
+                thread::sleep(delay);
+                delay = LONGEST_RETRY_DELAY.min(delay * 2);
             }
             workers.state.lock().warm_on(&refilled).is_refilling = false;
         };

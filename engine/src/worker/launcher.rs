@@ -26,7 +26,7 @@ use crate::kernels::PRECOMPILED;
 use crate::sandbox::{self, Files, Policy};
 use crate::shared_memory::SharedMemory;
 use crate::{BackendKind, Description, Device, DeviceKind, ImageFormat, Result, STAGING_BYTES};
-use crate::{cuda, telemetry};
+use crate::{Error, Reason, cuda, telemetry};
 
 const TIME_TO_START: Duration = Duration::from_secs(120);
 /// A worker's host memory besides buffers: mostly its compiler's.
@@ -130,8 +130,17 @@ impl Launcher {
 
     /// Starts a worker on `device`, and waits until it is warm and sandboxed.
     pub fn start(&self, device: &Device) -> Result<Worker> {
-        self.try_start(device)
-            .map_err(|cause| error!(WorkerUnavailable, "a worker did not start: {cause}"))
+        self.try_start(device).map_err(|cause| match cause.downcast::<Error>() {
+            Ok(cause) if cause.reason == Reason::OutOfMemory => {
+                let needed_for = "worker";
+                error!(
+                    OutOfMemory,
+                    "the device has no room for a {needed_for}: {cause}", needed_for
+                )
+            }
+            Ok(cause) => error!(WorkerUnavailable, "a worker did not start: {cause}"),
+            Err(cause) => error!(WorkerUnavailable, "a worker did not start: {cause}"),
+        })
     }
 
     fn try_start(&self, device: &Device) -> io::Result<Worker> {

@@ -28,8 +28,7 @@ pub(super) fn run(
     std::panic::set_hook(Box::new(|_| std::process::abort()));
     *PRECOMPILED.lock() = mem::take(&mut setup.precompiled);
     let launches: Arc<[Mutex<Launches>; STREAMS]> = Arc::default();
-    let started =
-        start(descriptors, &setup, &launches).map_err(|error| error!(DeviceFailure, "{error}"));
+    let started = start(descriptors, &setup, &launches).map_err(start_failure);
     control
         .send(&started.and_then(|backend| backend.memory().image_formats()).map_err(Fault::from))?;
     while let Ok(()) = control.receive() {
@@ -38,6 +37,11 @@ pub(super) fn run(
     }
     // Drivers' exit handlers can hang while a kernel runs.
     std::process::abort()
+}
+
+/// A backend's error keeps its reason, so that a full card is not taken for a broken one.
+fn start_failure(cause: io::Error) -> crate::Error {
+    cause.downcast().unwrap_or_else(|cause| error!(DeviceFailure, "{cause}"))
 }
 
 fn start(

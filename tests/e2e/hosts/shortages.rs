@@ -1,6 +1,6 @@
 //! A full card can fail nearly any call. That is the caller's error, and only while it lasts.
 
-use remgpu_client::{BlasImplementation, Blocking, Context, ErrorReason, Location, Run};
+use remgpu_client::{BlasImplementation, Blocking, Context, ErrorReason, JobState, Location, Run};
 
 use super::lines_with;
 use super::stub_cuda::{OUT_OF_MEMORY, StubHost, client, on_card};
@@ -84,10 +84,26 @@ fn a_worker_that_finds_the_card_full_says_so_and_the_next_one_starts() {
     ] {
         host.set(function, status);
         let refusal = client.context(on_card().isolated()).wait().unwrap_err();
-        assert_eq!(refusal.reason(), Some(ErrorReason::WorkerUnavailable), "{refusal}");
+        assert_eq!(refusal.reason(), Some(ErrorReason::OutOfMemory), "{refusal}");
         assert!(refusal.to_string().contains(cause), "{function}: {refusal}");
         host.set(function, 0);
     }
-    eventually("a worker starts", || client.context(on_card().isolated()).wait().is_ok());
-    assert!(ok(client.is_serving()));
+    ok(client.context(on_card().isolated()));
+    assert_eq!(lines_with(&server, "\"ERROR\""), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs a C compiler"]
+fn a_job_waits_until_the_card_has_room_for_its_worker() {
+    let host = StubHost::new();
+    let server = host.serve(&["--warm-workers", "0"]);
+    let client = client(&server);
+    host.set("cuDevicePrimaryCtxRetain", OUT_OF_MEMORY);
+    let mut job = client.new_job(on_card().isolated());
+    let mut x = job.input(&[1.0f32]);
+    ok(job.steps().scal(2.0, &mut x));
+    let id = ok(job.submit()).id;
+    eventually("the job waits", || ok(client.job(&id)).waiting_for.contains("no room"));
+    host.set("cuDevicePrimaryCtxRetain", 0);
+    eventually("the job has run", || ok(client.job(&id)).state() == JobState::Succeeded);
 }
