@@ -1,7 +1,7 @@
 //! What a kind of device must provide.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +25,9 @@ pub(crate) struct Reserved {
     pub is_zeroed: bool,
 }
 
+/// Tells the time since some moment in the past.
+pub type Clock = Arc<dyn Fn() -> Duration + Send + Sync>;
+
 /// One device.
 pub(crate) trait Backend: Send + Sync {
     fn description(&self) -> &Description;
@@ -34,6 +37,11 @@ pub(crate) trait Backend: Send + Sync {
         None
     }
     fn stream(self: Arc<Self>) -> Result<Box<dyn Stream>>;
+    /// What its time is shared out by.
+    fn clock(&self) -> Clock {
+        let started = Instant::now();
+        Arc::new(move || started.elapsed())
+    }
     /// Only a worker may ask for this: clients' code must never reach the server's process.
     fn compiler(&self) -> Option<&dyn Compiler> {
         None

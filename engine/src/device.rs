@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::backend::{Backend, Memory};
+use crate::backend::{Backend, Clock, Memory};
+use crate::contained::Contained;
 use crate::cpu::HostMemory;
 use crate::memory::{Budget, Domain, Heap};
 use crate::{
@@ -81,6 +82,11 @@ impl Device {
         self.heap(location).counters(owner)
     }
 
+    /// A clock to share its time out by.
+    pub fn clock(&self) -> Clock {
+        self.backend.clock()
+    }
+
     /// Load, temperature and the like, where NVML knows the card. May block.
     pub fn telemetry(&self) -> Option<Telemetry> {
         Telemetry::read(self.description().uuid?)
@@ -94,7 +100,8 @@ impl Device {
     /// A new stream with its library handles. Slow, and may stall the card: make these at start-up.
     pub fn lane(&self) -> Result<Lane> {
         let heap = self.heap(Location::Device).clone();
-        Ok(Lane::new(self.backend.clone().stream()?, heap, self.description().supports_double))
+        let stream = Box::new(Contained(self.backend.clone().stream()?));
+        Ok(Lane::new(stream, heap, self.description().supports_double))
     }
 
     pub(crate) fn domain(&self) -> &Arc<Domain> {

@@ -1,11 +1,14 @@
 //! Finds the devices to serve.
 
+use std::cell::RefCell;
+use std::fmt::{self, Display};
 use std::io;
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::{Arc, LazyLock};
 
 use crate::backend::Backend;
+use crate::fake::FakeDevice;
 use crate::kernels::DiskCache;
 use crate::memory::{Budget, Domain};
 use crate::{BackendKind, Device, DeviceKind, Result, cpu, cuda, opencl};
@@ -19,6 +22,8 @@ pub struct Settings {
     pub only: Vec<DevicePattern>,
     /// The most host memory for buffers. By default it follows the host's or the cgroup's.
     pub host_memory: Option<u64>,
+    /// For tests: it stands in for the CPU device.
+    pub fake_device: Option<FakeDevice>,
 }
 
 /// `BACKEND`, or `BACKEND:N` for that backend's Nth device from 0.
@@ -46,6 +51,17 @@ impl FromStr for DevicePattern {
     }
 }
 
+impl Display for DevicePattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self.backend {
+            BackendKind::Cuda => "cuda",
+            BackendKind::OpenCl => "opencl",
+            BackendKind::Cpu => "cpu",
+        })?;
+        self.ordinal.map_or(Ok(()), |ordinal| write!(f, ":{ordinal}"))
+    }
+}
+
 impl DevicePattern {
     /// Whether it names that backend's Nth device.
     #[doc(hidden)]
@@ -64,11 +80,33 @@ impl Settings {
     }
 }
 
+/// This host's devices of the backends that the patterns name, each as its backend and its number
+/// there. Loads those drivers, but opens no device.
+pub fn list_devices(patterns: &[DevicePattern]) -> Vec<(BackendKind, usize)> {
+    let is_named = |backend| patterns.iter().any(|pattern| pattern.backend == backend);
+    let found = RefCell::new(vec![(BackendKind::Cpu, 0)]);
+    let note_and_decline = |backend, ordinal| {
+        found.borrow_mut().push((backend, ordinal));
+        false
+    };
+    if is_named(BackendKind::Cuda) {
+        let cache = DiskCache::new(None);
+        cuda::discover(&cache, &|ordinal| note_and_decline(BackendKind::Cuda, ordinal));
+    }
+    if is_named(BackendKind::OpenCl) {
+        let budget = Arc::new(Budget::new(0));
+        opencl::discover(&budget, &|ordinal| note_and_decline(BackendKind::OpenCl, ordinal));
+    }
+    found.into_inner()
+}
+
 /// Opens every wanted device that is usable: GPUs first, with CUDA before OpenCL. What is unusable
 /// is logged and left out. A driver that is not wanted is never loaded.
 pub fn discover(settings: &Settings) -> Result<Vec<Device>> {
     LazyLock::force(&crate::worker::ENVIRONMENT);
     let host = cpu::Host::inspect()?;
+    // Every device's host buffers use this pool, and rayon would never get over failing to start it.
+    rayon::current_num_threads();
     // The rest is for the server itself and its neighbours: overcommitting gets it killed.
     let budget = Arc::new(Budget::new(settings.host_memory.unwrap_or(host.memory / 4 * 3)));
 
@@ -85,7 +123,11 @@ pub fn discover(settings: &Settings) -> Result<Vec<Device>> {
         }));
     }
     if settings.wants(BackendKind::Cpu, Some(0)) {
-        backends.push(Arc::new(cpu::Cpu::new(&host, budget.clone())));
+        let cpu = Arc::new(cpu::Cpu::new(&host, budget.clone()));
+        backends.push(match &settings.fake_device {
+            Some(fake) => fake.wrap(cpu),
+            None => cpu,
+        });
     }
     backends.sort_by_key(|backend| (backend.description().kind, backend.description().backend));
 

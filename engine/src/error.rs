@@ -35,6 +35,7 @@ pub enum Reason {
     BuildTimeout,
     WorkerCrashed,
     WorkerUnavailable,
+    Internal,
 }
 
 /// A refusal or a failure, with the numbers that caused it.

@@ -1,5 +1,7 @@
 //! A fixed set of things that threads take turns with.
 
+use std::panic::{self, AssertUnwindSafe};
+
 use parking_lot::{Condvar, Mutex};
 
 pub(crate) struct Lender<T> {
@@ -8,7 +10,7 @@ pub(crate) struct Lender<T> {
 }
 
 impl<T> Lender<T> {
-    /// Waits until one is idle.
+    /// Waits until one is idle. It goes back even if `work` panics.
     pub fn with<R>(&self, work: impl FnOnce(&mut T) -> R) -> R {
         let mut idle = self.idle.lock();
         let mut lent = loop {
@@ -18,10 +20,10 @@ impl<T> Lender<T> {
             }
         };
         drop(idle);
-        let outcome = work(&mut lent);
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| work(&mut lent)));
         self.idle.lock().push(lent);
         self.returned.notify_one();
-        outcome
+        outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))
     }
 }
 

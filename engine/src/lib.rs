@@ -7,6 +7,7 @@
 
 mod backend;
 mod check;
+mod contained;
 #[allow(unsafe_code)]
 mod cpu;
 #[allow(unsafe_code)]
@@ -17,6 +18,8 @@ mod description;
 mod device;
 mod discovery;
 mod error;
+#[doc(hidden)]
+pub mod fake;
 mod foreign;
 mod image;
 mod kernels;
@@ -36,7 +39,7 @@ mod task;
 mod telemetry;
 mod worker;
 
-pub use backend::{FreeMemory, STAGING_BYTES};
+pub use backend::{Clock, FreeMemory, STAGING_BYTES};
 pub use check::{Argument, GemmOptions, Grid, Matrix, MatrixRoutines, Rates, Rectangle};
 pub use check::{Element, MAX_ZERO_STRIDE_LENGTH, Op, Range, Reduce, Region, Scalar, Vector};
 pub use check::{Graph, GraphOptions, Outcome, Replay, Stop, Until};
@@ -45,7 +48,7 @@ pub use data_type::{DataType, Number};
 pub use dense::{Compute, Fill, Math, Modes, Side, Transform, Triangle};
 pub use description::{BackendKind, Description, DeviceKind, Implementation, Platform, Property};
 pub use device::Device;
-pub use discovery::{DevicePattern, Settings, discover};
+pub use discovery::{DevicePattern, Settings, discover, list_devices};
 pub use error::{Error, Reason, Result};
 pub use image::{Image, ImageFormat, ImageShape};
 pub use lane::Lane;

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use crate::backend::{Edge, Stream};
 use crate::check::{Action, Fusion};
+use crate::contained::contained;
 use crate::error::error;
 use crate::memory::{Allocation, Heap, Use};
 use crate::task::{GivensOperands, Pixels, Place, Task, to_usize};
@@ -214,11 +215,14 @@ impl Lane {
         Ok(true)
     }
 
+    /// Submits what is held back. No command need be under way, so a panic must become an error here.
     fn flush(&mut self) -> Result<()> {
-        let Some((op, saved)) = self.held_back.take() else { return Ok(()) };
-        self.launches_saved += saved as u64;
-        let Action::Run(task) = &op.action else { return Ok(()) };
-        self.submit(&op, task, Implementation::Auto)
+        contained(|| {
+            let Some((op, saved)) = self.held_back.take() else { return Ok(()) };
+            self.launches_saved += saved as u64;
+            let Action::Run(task) = &op.action else { return Ok(()) };
+            self.submit(&op, task, Implementation::Auto)
+        })
     }
 
     fn handles(&self, op: &Op) -> Result<SmallVec<[u64; 5]>> {

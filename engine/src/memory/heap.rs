@@ -8,6 +8,7 @@ use super::holdings::Holdings;
 use super::owner::Pools;
 use super::{Counters, Owner, Pool};
 use crate::backend::Memory;
+use crate::contained::Contained;
 use crate::error::error;
 use crate::shared_memory::SharedMemory;
 use crate::{Error, ImageShape, Reason, Result};
@@ -72,11 +73,12 @@ pub(crate) struct Heap {
 
 impl Heap {
     pub fn new(location: Location, source: Arc<dyn Memory>, domain: Arc<Domain>) -> Arc<Self> {
-        Arc::new(Self { location, source, domain, parent: None })
+        Arc::new(Self { location, source: Arc::new(Contained(source)), domain, parent: None })
     }
 
     /// The same memory, reached through a worker.
     pub fn through(self: &Arc<Self>, source: Arc<dyn Memory>) -> Arc<Self> {
+        let source = Arc::new(Contained(source));
         let domain = self.domain.clone();
         Arc::new(Self { location: self.location, source, domain, parent: Some(self.clone()) })
     }

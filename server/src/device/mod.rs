@@ -95,7 +95,10 @@ pub fn serve(
                 Some(twin) => (twin.description.index(), twin.hardware.clone()),
                 None => (
                     index,
-                    Arc::new(Hardware { arbiter: Arbiter::start()?, is_draining: false.into() }),
+                    Arc::new(Hardware {
+                        arbiter: Arbiter::start(engine.clock())?,
+                        is_draining: false.into(),
+                    }),
                 ),
             };
         let isolation = check_isolation(&engine);

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{io, thread};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
+use remgpu_engine::Clock;
 
 use super::policy::{BatchId, Policy, Request};
 use super::{Activity, Queue};
@@ -17,7 +18,7 @@ const TICK: Duration = Duration::from_millis(5);
 const IDLE_TICK: Duration = Duration::from_secs(60);
 
 pub struct Arbiter {
-    started: Instant,
+    clock: Clock,
     state: Mutex<State>,
     has_parked: Condvar,
     contenders: AtomicUsize,
@@ -41,9 +42,9 @@ pub(super) struct Grant {
 }
 
 impl Arbiter {
-    pub fn start() -> io::Result<Arc<Self>> {
+    pub fn start(clock: Clock) -> io::Result<Arc<Self>> {
         let arbiter = Arc::new(Self {
-            started: Instant::now(),
+            clock,
             state: Mutex::default(),
             has_parked: Condvar::default(),
             contenders: AtomicUsize::default(),
@@ -77,7 +78,7 @@ impl Arbiter {
 
     fn now(&self) -> MutexGuard<'_, State> {
         let mut state = self.state.lock();
-        state.policy.advance(self.started.elapsed());
+        state.policy.advance((self.clock)());
         state
     }
 

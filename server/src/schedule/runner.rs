@@ -195,7 +195,7 @@ impl Runner {
             Ok(None) => {}
             Err(failure) => {
                 if let Some(finish) = on_finish {
-                    finish(Err(failure.clone()));
+                    notify(finish, Err(failure.clone()));
                 }
                 let was_halted = queue.halt.lock().is_some();
                 if is_answered || !was_halted || !origin.halts_on_error {
@@ -273,9 +273,9 @@ impl Runner {
 
     /// Waits for everything started.
     fn settle(&mut self) -> Result<()> {
-        let outcome = self.lane.wait(patience()).or_failure();
+        let outcome = contained(|| self.lane.wait(patience()).or_failure());
         for finish in self.on_finish.drain(..) {
-            finish(outcome.clone());
+            notify(finish, outcome.clone());
         }
         self.unsettled = 0;
         if outcome.is_ok() {
@@ -296,6 +296,12 @@ fn patience() -> Duration {
     patient_spin_time().max(SHORTEST_POLL)
 }
 
+/// Tells a listener how its work ended. Whatever that does, the lane goes on.
+fn notify(finish: OnFinish, outcome: Result<()>) {
+    let _ = panic::catch_unwind(AssertUnwindSafe(|| finish(outcome)));
+}
+
+/// The engine contains its backends' panics, and this any other that a command meets.
 fn contained<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     panic::catch_unwind(AssertUnwindSafe(work))
         .unwrap_or_else(|_| Err(internal("a command panicked")))
