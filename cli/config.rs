@@ -28,15 +28,8 @@ pub fn run(action: Action) -> Result<()> {
         return Ok(write!(io::stdout(), "{}", Config::EXAMPLE)?);
     };
     let config = Config::load(Some(&file))?;
-    for (name, tenant) in &config.tenants {
-        if tenant.tokens.is_empty()
-            && tenant.certificates.is_empty()
-            && tenant.unix_users.is_empty()
-        {
-            eprintln!(
-                "warning: nobody can act as {name}, which has no tokens, certificates or unix_users"
-            );
-        }
+    for warning in config.warnings() {
+        eprintln!("warning: {warning}");
     }
     if let Err(refusal) = config.check_listen_address() {
         eprintln!("warning: the server will not start: {refusal}");

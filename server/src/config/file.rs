@@ -7,7 +7,7 @@ use serde_path_to_error::Segment;
 use toml::de::DeTable;
 use toml::{Table, Value};
 
-use super::{Config, Mistake};
+use super::{Config, Mistake, StartupKeys};
 
 const PREFIX: &str = "REMGPU__";
 
@@ -51,10 +51,12 @@ impl Config {
                 .ok_or_else(|| format!("{name}: it goes inside a key that is not a table"))?;
             sources.variables.push((name, key));
         }
+        let startup_keys = StartupKeys::of(&table);
         let mut config: Self = serde_path_to_error::deserialize(table)
             .map_err(|error| sources.explain(&mistake(&error)))?;
         config.resolve_paths(path.and_then(Path::parent).unwrap_or("".as_ref()));
         config.source = path.map(Into::into);
+        config.startup_keys = startup_keys;
         config.check().map_err(|mistake| sources.explain(&mistake)).map(|()| config)
     }
 

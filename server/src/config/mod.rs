@@ -5,6 +5,7 @@ mod file;
 mod identity;
 pub(crate) mod tls;
 mod values;
+mod warnings;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -12,11 +13,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use remgpu_engine::DevicePattern;
+use remgpu_engine::fake::FakeDevice;
 use serde::Deserialize;
 
 pub(crate) use check::Mistake;
 pub(crate) use identity::Identity;
 use values::{patterns, seconds, size};
+use warnings::StartupKeys;
 
 /// How a [`crate::Server`] runs.
 #[derive(Debug, Clone, Deserialize)]
@@ -34,6 +37,9 @@ pub struct Config {
     pub state_dir: Option<PathBuf>,
     /// Holds compiled CUDA kernels, which servers may share. By default `kernels` in the state.
     pub kernel_cache: Option<PathBuf>,
+    /// How long the ledger keeps an hour's usage. By default, for ever.
+    #[serde(rename = "usage_retention_seconds", deserialize_with = "values::some_seconds")]
+    pub usage_retention: Option<Duration>,
     /// Serve only devices that one of these matches. Empty means all.
     #[serde(deserialize_with = "patterns")]
     pub devices: Vec<DevicePattern>,
@@ -66,6 +72,12 @@ pub struct Config {
     /// The file that a reload reads.
     #[serde(skip)]
     pub source: Option<PathBuf>,
+    /// For tests of the server itself. No file, variable or flag can set it.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub fake_device: Option<FakeDevice>,
+    #[serde(skip)]
+    pub(crate) startup_keys: StartupKeys,
 }
 
 /// PEM files.
@@ -183,6 +195,7 @@ pub struct QuotaConfig {
     /// Unlike the others, `None` is 4 GiB.
     #[serde(deserialize_with = "size")]
     pub call_bytes: Option<u64>,
+    pub workers: Option<u64>,
 }
 
 impl Config {
@@ -207,6 +220,7 @@ impl Default for Config {
             unix_socket: None,
             state_dir: None,
             kernel_cache: None,
+            usage_retention: None,
             devices: Vec::new(),
             require_gpu: false,
             host_memory: None,
@@ -220,6 +234,8 @@ impl Default for Config {
             allow_anonymous: false,
             allow_plaintext_tokens: false,
             source: None,
+            fake_device: None,
+            startup_keys: StartupKeys::default(),
         }
     }
 }

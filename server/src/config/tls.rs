@@ -9,6 +9,7 @@ use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::rustls::server::WebPkiClientVerifier;
 use tokio_rustls::rustls::{RootCertStore, ServerConfig, crypto};
+use x509_parser::time::ASN1Time;
 
 use super::{Mistake, TlsConfig};
 
@@ -22,6 +23,30 @@ fn certificates(key: &str, path: &Path) -> Result<Vec<CertificateDer<'static>>, 
     found.ok().filter(|found| !found.is_empty()).ok_or_else(|| {
         Mistake::new(&["tls", key], format!("{} holds no whole certificate in PEM", path.display()))
     })
+}
+
+/// A warning for each certificate that has expired or is not valid yet. A client would refuse it.
+pub(super) fn invalid_today(tls: &TlsConfig) -> Vec<String> {
+    let now = ASN1Time::now();
+    let mut warnings = Vec::new();
+    let authorities = tls.client_ca.as_ref().map(|path| ("client_ca", path));
+    for (key, path) in [("certificate", &tls.certificate)].into_iter().chain(authorities) {
+        for certificate in certificates(key, path).unwrap_or_default() {
+            let Ok((_, parsed)) = x509_parser::parse_x509_certificate(&certificate) else {
+                continue;
+            };
+            let validity = parsed.validity();
+            let problem = if validity.not_after < now {
+                format!("expired on {}", validity.not_after)
+            } else if validity.not_before > now {
+                format!("is not valid until {}", validity.not_before)
+            } else {
+                continue;
+            };
+            warnings.push(format!("tls.{key}: the certificate of {} {problem}", parsed.subject()));
+        }
+    }
+    warnings
 }
 
 pub(crate) fn load(tls: &TlsConfig) -> Result<TlsAcceptor, Mistake> {

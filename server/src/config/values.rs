@@ -34,6 +34,12 @@ pub(super) fn seconds<'de, D: Deserializer<'de>>(from: D) -> Result<Duration, D:
         .ok_or_else(|| D::Error::custom("give a number of seconds, from 0.001 up to ten years"))
 }
 
+pub(super) fn some_seconds<'de, D: Deserializer<'de>>(
+    from: D,
+) -> Result<Option<Duration>, D::Error> {
+    seconds(from).map(Some)
+}
+
 pub(super) fn patterns<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<DevicePattern>, D::Error> {
     let names = Vec::<String>::deserialize(from)?;
     // It would mean all of them, which is the opposite of what it seems to say.

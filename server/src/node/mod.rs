@@ -56,6 +56,7 @@ impl Node {
                 .or_else(|| Some(config.state_dir.as_ref()?.join("kernels"))),
             only: config.devices.clone(),
             host_memory: config.host_memory,
+            fake_device: config.fake_device.clone(),
         };
         let found = remgpu_engine::discover(&settings).map_err(io::Error::other)?;
         let workers = Workers::new(&config.workers, config.private_paths());
