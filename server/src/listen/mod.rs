@@ -30,6 +30,10 @@ const MOST_THREADS: usize = 16;
 const KEEPALIVE: Duration = Duration::from_secs(30);
 /// tonic would wait for ever on a stream that its client leaves open.
 const LAST_REPLIES: Duration = Duration::from_millis(500);
+/// Well within the 10 s after which tokio ends an idle blocking thread.
+const BLOCKING_THREAD_RENEWAL: Duration = Duration::from_secs(3);
+/// How long accepting pauses when the process lacks descriptors or memory.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 pub struct Network {
     reactors: Vec<Reactor>,
@@ -62,6 +66,7 @@ impl Network {
                 connections,
                 control.stopping.subscribe(),
             ));
+            keep_a_blocking_thread(reactor.handle());
             reactors.push(reactor);
             inboxes.push(inbox);
         }
@@ -133,13 +138,34 @@ impl Control {
     }
 }
 
+/// When no thread can be started, tokio queues a blocking call for one that it has. If it has none,
+/// it panics in the calling task, which may be closing a context or watching the devices.
+fn keep_a_blocking_thread(runtime: &Handle) {
+    drop(runtime.spawn_blocking(|| {}));
+    runtime.spawn(async {
+        loop {
+            tokio::time::sleep(BLOCKING_THREAD_RENEWAL).await;
+            // On a task of its own, so that this loop outlives such a panic.
+            tokio::spawn(async { drop(tokio::task::spawn_blocking(|| {})) });
+        }
+    });
+}
+
+/// Whether an error from accepting concerns only that connection, which its client has given up.
+fn is_clients_doing(error: &io::Error) -> bool {
+    use io::ErrorKind::{ConnectionAborted, ConnectionReset, NotConnected};
+    matches!(error.kind(), ConnectionAborted | ConnectionReset | NotConnected)
+}
+
 async fn accept(
     mut incoming: impl Stream<Item = io::Result<Accepted>> + Unpin,
     inboxes: Vec<mpsc::UnboundedSender<Arrival>>,
     connections: Arc<Connections>,
 ) {
     let threads: Vec<_> = inboxes.into_iter().map(|inbox| (inbox, LoadToken::default())).collect();
+    let mut was_failing = false;
     while let Some(accepted) = incoming.next().await {
+        let has_complained = std::mem::take(&mut was_failing);
         // The emptiest thread, so that a client's transfers stay off the one that has its commands.
         let Some((inbox, load)) = threads.iter().min_by_key(|(_, load)| Arc::strong_count(load))
         else {
@@ -152,9 +178,13 @@ async fn accept(
                 load: load.clone(),
                 state: connections.admit(),
             })),
+            Err(error) if is_clients_doing(&error) => {}
             Err(error) => {
-                tracing::warn!(%error, "a connection was not accepted");
-                tokio::time::sleep(Duration::from_millis(100)).await;
+                if !has_complained {
+                    tracing::warn!(%error, "connections cannot be accepted");
+                }
+                was_failing = true;
+                tokio::time::sleep(ACCEPT_PAUSE).await;
             }
         }
     }
