@@ -118,6 +118,17 @@ impl Method {
         self.request.ends_with(".UploadRequest")
     }
 
+    pub fn is_execute(&self) -> bool {
+        self.request.ends_with(".ExecuteRequest")
+    }
+
+    /// Whether it only shows or ends what is on the server, and starts nothing.
+    pub fn is_oversight(&self) -> bool {
+        let (service, method) = self.name[PACKAGE.len()..].split_once('/').unwrap_or_default();
+        matches!(service, "AdminService" | "DeviceService")
+            || matches!(method, "ListJobs" | "GetJob" | "CancelJob")
+    }
+
     /// Whether the server holds its first request, decoded, until it answers.
     pub fn keeps_first_message(&self) -> bool {
         !self.takes_stream || self.request.ends_with(".SubmitJobRequest")

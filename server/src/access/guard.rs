@@ -99,7 +99,7 @@ impl Service<Request<Body>> for Guard {
             .remove::<Peer>()
             .ok_or_else(|| internal("a call came by no connection"));
         let found = peer.and_then(|peer| {
-            self.access.admit(authorization.as_ref().map(|value| value.as_bytes()), &peer)
+            self.access.admit(authorization.as_ref().map(|value| value.as_bytes()), &peer, method)
         });
         let Credential { tenant, revoked } = match found {
             Ok(credential) => credential,

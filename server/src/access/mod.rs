@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 use crate::config::{Config, Identity, Mistake, TenantConfig, tls};
 use crate::device::Devices;
 use crate::fault::Result;
+use crate::schema::Method;
 use crate::tenant::Tenant;
 use crate::token;
 pub use connections::{ConnectionState, Connections};
@@ -116,12 +117,22 @@ impl Access {
         self.acceptor.read().clone()
     }
 
-    /// Who makes a call, if its connection may be used.
-    fn admit(&self, authorization: Option<&[u8]>, peer: &Peer) -> Result<Credential> {
+    /// Who makes a call, if its connection may be used. An admin may oversee the server on one that
+    /// there is no room for, which then stays in the bounded pool of strangers.
+    fn admit(
+        &self,
+        authorization: Option<&[u8]>,
+        peer: &Peer,
+        method: Option<&Method>,
+    ) -> Result<Credential> {
         let credential = self
             .authenticate(authorization, peer)
             .map_err(|refusal| peer.state.login_failed(refusal))?;
-        peer.state.used_by(&credential.tenant).map(|()| credential)
+        match peer.state.used_by(&credential.tenant) {
+            Err(_) if credential.tenant.is_admin() && method.is_some_and(Method::is_oversight) => {}
+            counted => counted?,
+        }
+        Ok(credential)
     }
 
     /// A token, if there is one, decides alone.
