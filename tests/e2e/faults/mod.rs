@@ -1,6 +1,8 @@
 //! Broken networks, devices that are full or failing, and clients that vanish, stall, flood or give up.
 
+mod exhausted_host;
 mod failing_driver;
+mod fake_device;
 mod full_card;
 mod greedy;
 mod limits;

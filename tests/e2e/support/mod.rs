@@ -1,10 +1,11 @@
 //! Servers to test against, and the device under test.
 
-mod failing_opencl;
+mod fake;
 mod proxy;
 mod raw;
 mod server;
 mod shell;
+mod shims;
 mod teams;
 
 use std::env;
@@ -18,11 +19,12 @@ use remgpu_client::{
     Backend, BlasImplementation, Blocking, Client, Context, ContextOptions, Device, ErrorReason,
 };
 
-pub use failing_opencl::remgpu_with_failing_opencl;
+pub use fake::FakeServer;
 pub use proxy::Proxy;
 pub use raw::{Raw, reason_of};
 pub use server::{Server, is_running};
 pub use shell::Shell;
+pub use shims::{compile_library, remgpu_with_failing_opencl};
 pub use teams::{Teams, token_of};
 
 /// A file that the build made. A bundle for another host keeps it beside this executable.

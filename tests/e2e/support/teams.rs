@@ -1,3 +1,5 @@
+//! Servers that have tenants.
+
 use std::fs;
 use std::sync::Arc;
 
@@ -18,7 +20,7 @@ pub fn token_of(tenant: &str) -> String {
 }
 
 /// Gives a token to each `[tenants.NAME]` in the text.
-fn with_tokens(text: &str) -> String {
+pub(super) fn with_tokens(text: &str) -> String {
     let line = |line: &str| match line
         .trim()
         .strip_prefix("[tenants.")
