@@ -1,8 +1,9 @@
-//! What other drivers and older kernels need of a worker's sandbox.
+//! Workers with other drivers, on older kernels, and on a host that is short of descriptors.
 
 use std::fs;
 
 use remgpu_client::{Backend, Blocking, Client, ContextOptions, Device, ErrorReason, args};
+use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
 use super::{compile, line_with};
 use crate::support::{Server, ok, remgpu};
@@ -27,6 +28,28 @@ fn a_worker_inherits_the_drivers_variables_and_the_operators() {
         assert!(variables.contains(&wanted), "{variables:?}");
     }
     assert!(!environment.contains("swordfish") && !environment.contains("NOT_SET"));
+}
+
+#[test]
+fn a_worker_that_finds_no_descriptors_is_refused_and_the_next_one_starts() {
+    let server = Server::start_with(&["--devices", "cpu", "--warm-workers", "0"]);
+    let client = ok(Client::connect(&server.url));
+    let bystander = ok(client.context(Device::First(Backend::Cpu)));
+    let x = ok(bystander.upload(&[3.0f32, -4.0]));
+    assert_eq!(ok(bystander.asum(&x)), 7.0);
+
+    // A worker's channels take more than these.
+    let few = Some(server.descriptors() as u64 + 8);
+    let limit = Rlimit { current: few, ..getrlimit(Resource::Nofile) };
+    let pid = Pid::from_raw(server.pid().cast_signed());
+    let usual = prlimit(pid, Resource::Nofile, limit).unwrap();
+    let refusal = client.context(isolated(Backend::Cpu)).wait().unwrap_err();
+    assert_eq!(refusal.reason(), Some(ErrorReason::WorkerUnavailable));
+    assert!(refusal.to_string().contains("open files"), "{refusal}");
+    assert_eq!(ok(bystander.asum(&x)), 7.0);
+
+    prlimit(pid, Resource::Nofile, usual).unwrap();
+    ok(client.context(isolated(Backend::Cpu)));
 }
 
 /// On PoCL a kernel is native code, so it can make the call that a driver's thread would.
