@@ -1,0 +1,7 @@
+// NVRTC declares memcpy and memset by itself.
+#pragma once
+#include <stddef.h>
+
+namespace std {
+using ::memcpy; using ::memset;
+}
