@@ -138,6 +138,10 @@ pub(crate) trait Memory: Send + Sync {
 pub(crate) trait Fence: Send + Sync {
     /// Failed work counts as passed.
     fn has_passed(&self) -> bool;
+    /// Whether the device has started the work just before it, where the driver tells.
+    fn has_begun(&self) -> bool {
+        true
+    }
 }
 
 /// An end of the work that a stream times.
@@ -180,6 +184,10 @@ pub(crate) trait Stream: Send {
     }
     /// Comes before each [`Task::Launch`].
     fn limit_next(&mut self, _deadline: &Deadline) {}
+    /// Has the driver write out what kernels have printed. Only for a stream that is idle or has failed.
+    fn flush_output(&mut self) {
+        let _ = self.wait();
+    }
     /// The point after everything submitted so far.
     fn fence(&mut self) -> Result<Arc<dyn Fence>> {
         Err(lacks("kernels"))

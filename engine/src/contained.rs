@@ -128,6 +128,10 @@ impl Stream for Contained<Box<dyn Stream>> {
         self.0.limit_next(deadline);
     }
 
+    fn flush_output(&mut self) {
+        self.0.flush_output();
+    }
+
     fn fence(&mut self) -> Result<Arc<dyn Fence>> {
         contained(|| self.0.fence())
     }

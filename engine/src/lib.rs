@@ -59,4 +59,4 @@ pub use program::{
 };
 pub use routine::Operator;
 pub use telemetry::Telemetry;
-pub use worker::{Launcher, LauncherSettings, Worker, run_worker};
+pub use worker::{Launcher, LauncherSettings, Printed, Worker, run_worker};

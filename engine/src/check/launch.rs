@@ -28,6 +28,12 @@ pub enum Argument<'a> {
         data_type: Option<DataType>,
         data: Vec<u8>,
     },
+    /// The parts of a scalar or a vector, which take the parameter's type.
+    Numbers(Vec<f64>),
+    /// For a `bool` or an integer.
+    Boolean(bool),
+    /// A null pointer.
+    Null,
     /// Local memory. On CUDA it is the dynamic shared memory, and takes no parameter.
     Local {
         bytes: u64,
@@ -136,18 +142,6 @@ fn spelled(Parameter { type_name, name, .. }: &Parameter) -> String {
     format!("{type_name:.100} {name:.100}").trim().into()
 }
 
-/// Signs are often mixed on purpose, and PTX does not record them.
-fn are_alike(declared: DataType, given: DataType) -> bool {
-    let is_float = |data_type| {
-        matches!(
-            data_type,
-            DataType::Float16 | DataType::Bfloat16 | DataType::Float32 | DataType::Float64
-        )
-    };
-    let given = given.real();
-    declared == given || !is_float(declared) && !is_float(given) && declared.size() == given.size()
-}
-
 struct Binding<'a> {
     index: usize,
     parameter: &'a Parameter,
@@ -160,8 +154,20 @@ impl Binding<'_> {
         match (argument, self.parameter.kind) {
             (Argument::Buffer(from), Buffer | BufferOrInteger) => self.buffer(from, operands),
             (Argument::Scalar { data_type, data }, Scalar | BufferOrInteger) => {
-                self.scalar(data_type, &data)
+                self.value(self.parameter.value_of(data_type, &data), || {
+                    let name = data_type.map_or("untyped".into(), |given| given.to_string());
+                    format!("{} bytes of {name}", data.len())
+                })
             }
+            (Argument::Numbers(numbers), Scalar | BufferOrInteger) => self
+                .value(self.parameter.value_of_numbers(&numbers), || {
+                    format!("{:?}, with no type", &numbers[..numbers.len().min(16)])
+                }),
+            (Argument::Boolean(given), _) => {
+                self.value(self.parameter.value_of_boolean(given), || given.to_string())
+            }
+            (Argument::Null, Buffer | BufferOrInteger) => Ok(LaunchArgument::Null),
+            (Argument::Null, _) => Err(self.mismatch("a null pointer")),
             (Argument::Image(image), Image) => {
                 if ![KernelAccess::ReadWrite, self.parameter.access].contains(&image.kernel_access)
                 {
@@ -174,20 +180,17 @@ impl Binding<'_> {
             (Argument::Local { bytes: 0 }, Local) => Err(self.mismatch("0 bytes of local memory")),
             (Argument::Local { bytes }, Local) => Ok(LaunchArgument::Local { bytes }),
             (Argument::Buffer(_), _) => Err(self.mismatch("a buffer")),
-            (Argument::Scalar { .. }, _) => Err(self.mismatch("a scalar")),
+            (Argument::Scalar { .. } | Argument::Numbers(_), _) => Err(self.mismatch("a scalar")),
             (Argument::Image(_), _) => Err(self.mismatch("an image")),
             (Argument::Local { .. }, _) => Err(self.mismatch("local memory")),
         }
     }
 
     fn buffer(&self, from: Element<'_>, operands: &mut Operands) -> Result<LaunchArgument> {
-        let (buffer, Parameter { kind, data_type: declared, access, .. }) =
-            (from.buffer, self.parameter);
+        let buffer = from.buffer;
+        let access = &self.parameter.access;
         let data_type = buffer.data_type();
-        // A pointer to bytes may see anything.
-        let pointee =
-            declared.filter(|declared| *kind == ParameterKind::Buffer && declared.size() > 1);
-        if pointee.is_some_and(|declared| !are_alike(declared, data_type)) {
+        if !self.parameter.takes_buffer_of(data_type) {
             return Err(self.mismatch(&format!("a {data_type} buffer")));
         }
         if (buffer.kernel_access, *access) == (KernelAccess::WriteOnly, KernelAccess::ReadOnly) {
@@ -218,25 +221,40 @@ impl Binding<'_> {
         Ok(LaunchArgument::Buffer { at, bytes })
     }
 
-    fn scalar(&self, data_type: Option<DataType>, data: &[u8]) -> Result<LaunchArgument> {
-        let found = data.len() as u64;
-        let type_differs = self
-            .parameter
-            .data_type
-            .zip(data_type)
-            .is_some_and(|(declared, given)| !are_alike(declared, given));
-        if type_differs || found == 0 || self.parameter.bytes.is_some_and(|bytes| bytes != found) {
-            let name = data_type.map_or("untyped".into(), |data_type| data_type.to_string());
-            return Err(self.mismatch(&format!("{found} bytes of {name}")));
-        }
-        Ok(LaunchArgument::Value(data.into()))
+    /// `found` describes what was given, in case it did not fit.
+    fn value(
+        &self,
+        fitted: Option<Vec<u8>>,
+        found: impl FnOnce() -> String,
+    ) -> Result<LaunchArgument> {
+        let fitted = fitted.ok_or_else(|| self.mismatch(&found()))?;
+        Ok(LaunchArgument::Value(fitted.into()))
     }
 
     fn mismatch(&self, found: &str) -> Error {
-        let (argument, expected) = (self.index, spelled(self.parameter));
+        let argument = self.index;
+        let expected = spelled(self.parameter);
+        // The spelling alone does not say what a typedef or a structure needs.
+        let meaning = match self.parameter {
+            Parameter { is_alias: true, data_type: Some(part), parts: Some(2..), .. } => {
+                format!(" (a vector of {part})")
+            }
+            Parameter { is_alias: true, data_type: Some(actual), .. } => format!(" ({actual})"),
+            Parameter {
+                kind: ParameterKind::Scalar,
+                data_type: None,
+                bytes: Some(bytes),
+                name,
+                ..
+            } if !name.is_empty() => format!(" ({bytes} bytes, with any padding)"),
+            _ => String::new(),
+        };
         error!(
             ArgumentMismatch,
-            "argument {argument} is for `{expected}`, but is {found}", argument, expected, found
+            "argument {argument} is for `{expected}`{meaning}, but is {found}",
+            argument,
+            expected,
+            found
         )
     }
 }

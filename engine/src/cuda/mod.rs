@@ -6,6 +6,7 @@
 mod allocator;
 mod cublas;
 mod driver;
+mod headers;
 mod library;
 mod loops;
 mod memory;
@@ -15,6 +16,7 @@ mod nvrtc_library;
 mod programs;
 mod properties;
 mod ptx;
+mod source;
 mod staging;
 mod status;
 mod stream;
@@ -36,7 +38,7 @@ use memory::CudaMemory;
 use modules::Modules;
 use nvrtc_library::Nvrtc;
 use programs::Programs;
-pub(crate) use programs::header_directories;
+pub(crate) use source::header_directories;
 use stream::CudaStream;
 
 const VENDOR: &str = "NVIDIA Corporation";

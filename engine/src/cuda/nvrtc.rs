@@ -1,6 +1,6 @@
 //! Compiles CUDA C++ with NVRTC.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, CString, c_char};
 use std::ptr;
 
 use cudarc::nvrtc::sys::nvrtcProgram;
@@ -9,6 +9,17 @@ use super::library::Library;
 use super::nvrtc_library::{Nvrtc, nvrtc_call};
 use crate::program::c_string;
 use crate::{Reason, Result};
+
+/// What NVRTC is to compile.
+pub(super) struct Unit<'a> {
+    /// What messages call it.
+    pub name: &'a str,
+    pub text: &'a str,
+    /// Each with its name and its text.
+    pub headers: &'a [(&'a str, &'a str)],
+    /// Kernels to instantiate, as C++ names them.
+    pub expressions: &'a [String],
+}
 
 pub(super) struct Compilation {
     pub log: String,
@@ -21,6 +32,37 @@ pub(super) struct Output {
     /// named a virtual architecture.
     pub cubin: Vec<u8>,
     pub ptx: String,
+    /// The symbol of each of the unit's expressions.
+    pub lowered: Vec<String>,
+}
+
+impl Output {
+    /// Whether it calls the driver's functions behind `printf` or `assert`.
+    pub fn may_print(&self) -> bool {
+        ["vprintf", "__assertfail"].iter().any(|function| self.ptx.contains(function))
+    }
+}
+
+/// An array of C strings.
+struct Strings {
+    _owned: Vec<CString>,
+    pointers: Vec<*const c_char>,
+}
+
+impl Strings {
+    fn new(texts: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        let owned = texts.into_iter().map(|text| c_string(text.as_ref()));
+        let owned = owned.collect::<Result<Vec<_>>>()?;
+        Ok(Self { pointers: owned.iter().map(|text| text.as_ptr()).collect(), _owned: owned })
+    }
+
+    fn count(&self) -> i32 {
+        i32::try_from(self.pointers.len()).unwrap_or(0)
+    }
+
+    fn as_ptr(&self) -> *const *const c_char {
+        if self.pointers.is_empty() { ptr::null() } else { self.pointers.as_ptr() }
+    }
 }
 
 struct Program {
@@ -51,22 +93,38 @@ macro_rules! output {
 
 impl Nvrtc {
     pub fn compile(&self, source: &str, options: &[String]) -> Result<Compilation> {
-        let source = c_string(source)?;
-        let options = options.iter().map(|option| c_string(option)).collect::<Result<Vec<_>>>()?;
-        let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
-        let count = i32::try_from(options.len()).unwrap_or(0);
+        let unit = Unit { name: "program.cu", text: source, headers: &[], expressions: &[] };
+        self.compile_unit(&unit, options)
+    }
+
+    pub fn compile_unit(&self, unit: &Unit<'_>, options: &[String]) -> Result<Compilation> {
+        let source = c_string(unit.text)?;
+        let name = c_string(unit.name)?;
+        let header_names = Strings::new(unit.headers.iter().map(|header| header.0))?;
+        let headers = Strings::new(unit.headers.iter().map(|header| header.1))?;
+        let expressions = Strings::new(unit.expressions)?;
+        let options = Strings::new(options)?;
         let library = self.library;
-        let name = c"program.cu".as_ptr();
-        let no_headers = ptr::null();
         let mut raw = ptr::null_mut();
         // SAFETY: the strings outlive the calls, and each pair of functions is for one output.
         unsafe {
             nvrtc_call!(
                 library,
-                nvrtcCreateProgram(&mut raw, source.as_ptr(), name, 0, no_headers, no_headers)
+                nvrtcCreateProgram(
+                    &mut raw,
+                    source.as_ptr(),
+                    name.as_ptr(),
+                    headers.count(),
+                    headers.as_ptr(),
+                    header_names.as_ptr()
+                )
             )?;
             let program = Program { library, raw };
-            let status = nvrtc_call!(library, nvrtcCompileProgram(raw, count, options.as_ptr()));
+            for &expression in &expressions.pointers {
+                nvrtc_call!(library, nvrtcAddNameExpression(raw, expression))?;
+            }
+            let status =
+                nvrtc_call!(library, nvrtcCompileProgram(raw, options.count(), options.as_ptr()));
             let log = text(&output!(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog));
             match status {
                 Ok(()) => {}
@@ -79,7 +137,13 @@ impl Nvrtc {
             }
             let cubin = output!(program, nvrtcGetCUBINSize, nvrtcGetCUBIN);
             let ptx = text(&output!(program, nvrtcGetPTXSize, nvrtcGetPTX));
-            Ok(Compilation { log, output: Some(Output { cubin, ptx }) })
+            let mut lowered = Vec::new();
+            for &expression in &expressions.pointers {
+                let mut symbol = ptr::null();
+                nvrtc_call!(library, nvrtcGetLoweredName(raw, expression, &mut symbol))?;
+                lowered.push(CStr::from_ptr(symbol).to_string_lossy().into());
+            }
+            Ok(Compilation { log, output: Some(Output { cubin, ptx, lowered }) })
         }
     }
 }

@@ -1,9 +1,7 @@
 //! Clients' programs: building, loading and launching them. This runs only in workers.
 
 use std::collections::HashMap;
-use std::env;
 use std::ffi::c_void;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::{ptr, slice};
 
@@ -49,16 +47,6 @@ impl Drop for Module {
     }
 }
 
-/// Where the toolkit's headers may be, such as `cuda_fp16.h`.
-pub(crate) fn header_directories() -> Vec<PathBuf> {
-    let toolkit = env::var_os("CUDA_HOME").map_or("/usr/local/cuda".into(), PathBuf::from);
-    ["include", "include/cccl"]
-        .iter()
-        .map(|path| toolkit.join(path))
-        .filter(|path| path.is_dir())
-        .collect()
-}
-
 /// A refusal that leaves the card usable is the client's mistake, not the device's failure.
 fn unless_refused(call: &str, status: Status) -> Result<()> {
     use CUresult::*;
@@ -99,19 +87,13 @@ impl Programs {
             Language::Ptx => Err(error!(InvalidValue, "PTX takes no build options")),
             Language::CudaCpp => {
                 let nvrtc = self.nvrtc.as_ref().ok_or_else(|| lacks("NVRTC"))?;
-                let mut options = source.options.clone();
-                let names_target = |option: &String| {
-                    option.starts_with("-arch") || option.starts_with("--gpu-architecture")
-                };
-                if !options.iter().any(names_target) {
-                    options.push(format!("--gpu-architecture={}", nvrtc.architecture));
-                }
-                options.extend(
-                    header_directories().iter().map(|path| format!("-I{}", path.display())),
-                );
-                match nvrtc.compile(&source.text, &options)? {
-                    Compilation { output: Some(Output { cubin, ptx }), .. } if cubin.is_empty() => {
-                        assemble(&ptx)
+                match super::source::compile(nvrtc, source)? {
+                    Compilation { log, output: Some(Output { cubin, ptx, lowered }) }
+                        if cubin.is_empty() =>
+                    {
+                        let assembled = assemble(&ptx)?;
+                        let output = assembled.output.map(|output| Output { lowered, ..output });
+                        Ok(Compilation { log: log + &assembled.log, output })
                     }
                     compilation => Ok(compilation),
                 }
@@ -227,7 +209,10 @@ pub(super) fn assemble(ptx: &str) -> Result<Compilation> {
     };
     let log = nvrtc::text(&log);
     Ok(match cubin {
-        Ok(cubin) => Compilation { log, output: Some(Output { cubin, ptx: ptx.into() }) },
+        Ok(cubin) => Compilation {
+            log,
+            output: Some(Output { cubin, ptx: ptx.into(), lowered: Vec::new() }),
+        },
         Err(error) if error.reason == Reason::OutOfMemory => return Err(error),
         Err(error) => {
             Compilation { log: if log.is_empty() { error.message } else { log }, output: None }
@@ -239,12 +224,19 @@ impl Compiler for Programs {
     fn build(&self, number: u64, source: &Source) -> Result<Build> {
         self.context.enter()?;
         let Compilation { log, output } = self.compile(source)?;
-        let Some(Output { cubin: code, ptx }) = output else {
+        let Some(output) = output else {
             return Ok(Build { log, binary: None });
         };
+        let may_print = output.may_print();
+        let Output { cubin: code, ptx, lowered } = output;
         let mut kernels = ptx::signatures(&ptx);
+        for (name, symbol) in source.instantiations.iter().zip(lowered) {
+            if let Some(kernel) = kernels.iter_mut().find(|kernel| kernel.symbol == symbol) {
+                kernel.aliases.push(name.clone());
+            }
+        }
         self.keep(number, &code, &mut kernels)?;
-        Ok(Build { log, binary: Some(Binary { code, kernels }) })
+        Ok(Build { log, binary: Some(Binary { code, may_print, kernels }) })
     }
 
     fn load(&self, number: u64, binary: &Binary) -> Result<()> {

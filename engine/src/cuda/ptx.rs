@@ -43,10 +43,9 @@ fn signature(entry: &str) -> Option<Signature> {
     let whole = spell(DemangleOptions::new()).unwrap_or_default();
     let types = whole.strip_prefix(&name).map(listed_types).unwrap_or_default();
     if types.len() == parameters.len() {
-        parameters
-            .iter_mut()
-            .zip(types)
-            .for_each(|(parameter, spelling)| refine(parameter, spelling));
+        for (parameter, spelling) in parameters.iter_mut().zip(types) {
+            refine(parameter, spelling);
+        }
     }
 
     let required_work_group_size = header.split_once(".reqntid").map(|(_, sizes)| {
@@ -61,6 +60,7 @@ fn signature(entry: &str) -> Option<Signature> {
     Some(Signature {
         name,
         symbol: symbol.into(),
+        aliases: Vec::new(),
         parameters,
         max_work_group_size: 0,
         required_work_group_size,
@@ -77,8 +77,8 @@ fn parameter(declaration: &str) -> Option<Parameter> {
     let count = declaration
         .split_once('[')
         .and_then(|(_, rest)| rest.split(']').next()?.trim().parse::<u64>().ok());
-    let (bytes, is_pointer) =
-        ((bits / 8).saturating_mul(count.unwrap_or(1)), declaration.contains(".ptr"));
+    let bytes = (bits / 8).saturating_mul(count.unwrap_or(1));
+    let is_pointer = declaration.contains(".ptr");
     let (kind, data_type, type_name) = match (class, bits, count) {
         _ if is_pointer => (ParameterKind::Buffer, None, "a pointer"),
         ("f", 32, None) => (ParameterKind::Scalar, Some(DataType::Float32), "float"),
@@ -88,6 +88,7 @@ fn parameter(declaration: &str) -> Option<Parameter> {
         }
         ("b", 64, None) => (ParameterKind::BufferOrInteger, None, "a pointer or 8 bytes"),
         ("u" | "s", 32, None) => (ParameterKind::Scalar, Some(DataType::Int32), "int"),
+        ("u" | "s", 8, None) => (ParameterKind::Scalar, Some(DataType::Uint8), "bool or char"),
         _ => (ParameterKind::Scalar, None, &*format!("{bytes} bytes")),
     };
     Some(Parameter {
@@ -95,6 +96,8 @@ fn parameter(declaration: &str) -> Option<Parameter> {
         type_name: type_name.into(),
         kind,
         data_type,
+        parts: None,
+        is_alias: false,
         bytes: Some(bytes),
         access: KernelAccess::ReadWrite,
     })

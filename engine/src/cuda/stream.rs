@@ -343,6 +343,11 @@ impl Stream for CudaStream {
         Ok(())
     }
 
+    /// A query does not flush the driver's buffer, but a synchronisation does, even one that fails.
+    fn flush_output(&mut self) {
+        let _ = self.context.enter().and_then(|()| self.stream.finish());
+    }
+
     fn fence(&mut self) -> Result<Arc<dyn Fence>> {
         self.prepare_fence()?;
         let event = self.fences[0].clone();

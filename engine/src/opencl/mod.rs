@@ -14,8 +14,10 @@ mod queue;
 mod raw;
 mod session;
 mod signature;
+pub(crate) mod stacks;
 mod stream;
 mod turns;
+mod typedefs;
 
 use std::sync::Arc;
 

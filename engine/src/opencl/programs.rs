@@ -17,12 +17,13 @@ use parking_lot::Mutex;
 use super::properties::text;
 use super::raw::{Checked, Handle, Owned, Status, enqueue};
 use super::session::{LazySession, kernel};
-use super::signature;
 use super::turns::Turn;
+use super::{signature, typedefs};
 use crate::backend::{Compiler, lacks};
 use crate::cpu::pointer;
 use crate::error::error;
 use crate::program::c_string;
+use crate::program::options::{self, BuildOption};
 use crate::task::{Launch, LaunchArgument, to_usize};
 use crate::{Binary, Build, Language, Result, Source};
 
@@ -58,6 +59,18 @@ impl Programs {
 
     fn kernel(&self, program: &Owned, name: &str) -> Result<(Owned, Turn)> {
         Ok((kernel(program, &c_string(name)?)?, self.session.turns.of(|| name.into())))
+    }
+
+    /// The required size of each named kernel's work-group, if the text builds.
+    fn probe(&self, text: &str, options: &str, names: &[String]) -> Option<Vec<u64>> {
+        let program = self.session.program(text).ok()?;
+        self.session.compile(&program, &c_string(&format!("{options} -w")).ok()?).0.ok()?;
+        let size = |name: &String| {
+            let kernel = kernel(&program, &c_string(name).ok()?).ok()?;
+            let read = signature::read(name, &kernel, self.session.device()).ok()?;
+            read.required_work_group_size.map(|sizes| sizes[0])
+        };
+        names.iter().map(size).collect()
     }
 
     /// # Safety
@@ -132,14 +145,44 @@ unsafe fn set_argument(
     }
 }
 
+/// The text and the options that the driver is given.
+///
+/// Drivers take options as one string, and differ on quotes in it. So a definition with a space in
+/// it becomes a line of source, and so does any `-U` after that.
+fn prepare(source: &Source) -> (String, String) {
+    let starts_option = |word: &str| {
+        let name = word.strip_prefix('-').unwrap_or("").trim_start_matches('-');
+        name.starts_with(char::is_alphabetic)
+    };
+    let needs_a_line = |option: &BuildOption| {
+        let Some((_, value)) = option.definition().and_then(|text| text.split_once('=')) else {
+            return false;
+        };
+        let is_quoted = value.starts_with('"') && value.ends_with('"');
+        !is_quoted && option.definition().is_some_and(|text| text.contains(char::is_whitespace))
+    };
+    let mut directives = String::new();
+    let mut arguments = String::from("-cl-kernel-arg-info");
+    for option in options::split(&source.options, starts_option) {
+        let is_line = needs_a_line(&option) || !directives.is_empty() && option.0.starts_with("-U");
+        match option.as_directive() {
+            Some(directive) if is_line => directives += &directive,
+            _ => arguments += &format!(" {}", option.0),
+        }
+    }
+    // Without this, messages name the driver's temporary file.
+    let name = source.name.replace('\\', "\\\\").replace('"', "\\\"");
+    (format!("{directives}#line 1 \"{name}\"\n{}", source.text), arguments)
+}
+
 impl Compiler for Programs {
     fn build(&self, number: u64, source: &Source) -> Result<Build> {
         if source.language != Language::OpenClC {
             return Err(lacks("CUDA"));
         }
-        let options = c_string(&format!("-cl-kernel-arg-info {}", source.options.join(" ")))?;
-        let program = self.session.program(&source.text)?;
-        let (status, log) = self.session.compile(&program, &options);
+        let (prepared, options) = prepare(source);
+        let program = self.session.program(&prepared)?;
+        let (status, log) = self.session.compile(&program, &c_string(&options)?);
         if let Err(code) = status {
             return Ok(Build {
                 log: if log.trim().is_empty() { error_text(code).into() } else { log },
@@ -149,17 +192,24 @@ impl Compiler for Programs {
         let names = text(
             get_program_data(program.raw, CL_PROGRAM_KERNEL_NAMES).checked("clGetProgramInfo")?,
         );
-        let (mut kernels, mut signatures) = (Vec::new(), Vec::new());
+        let mut kernels = Vec::new();
+        let mut signatures = Vec::new();
         for name in names.split(';').filter(|name| !name.is_empty()) {
             let (kernel, turn) = self.kernel(&program, name)?;
             signatures.push(signature::read(name, &kernel, self.session.device())?);
             kernels.push((kernel, turn));
         }
+        typedefs::resolve(&mut signatures, &|questions, names| {
+            self.probe(&format!("{prepared}{questions}"), &options, names)
+        });
         let binaries =
             get_program_info(program.raw, CL_PROGRAM_BINARIES).checked("clGetProgramInfo")?;
         let code = binaries.to_vec_vec_uchar().pop().unwrap_or_default();
         self.loaded.lock().insert(number, kernels);
-        Ok(Build { log, binary: Some(Binary { code, kernels: signatures }) })
+        let may_print = ["printf", "include"]
+            .iter()
+            .any(|word| prepared.contains(word) || options.contains(word));
+        Ok(Build { log, binary: Some(Binary { code, may_print, kernels: signatures }) })
     }
 
     fn load(&self, number: u64, binary: &Binary) -> Result<()> {

@@ -63,6 +63,11 @@ impl Fence for Owned {
     fn has_passed(&self) -> bool {
         is_complete(self).unwrap_or(true)
     }
+
+    fn has_begun(&self) -> bool {
+        let status = get_event_info(self.raw, CL_EVENT_COMMAND_EXECUTION_STATUS);
+        status.map_or(true, |status| status.to_int() <= opencl3::event::CL_RUNNING)
+    }
 }
 
 impl Open {

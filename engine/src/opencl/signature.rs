@@ -22,6 +22,7 @@ pub(super) fn read(name: &str, kernel: &Owned, device: Handle) -> Result<Signatu
     Ok(Signature {
         name: name.into(),
         symbol: name.into(),
+        aliases: Vec::new(),
         parameters: (0..count)
             .map(|index| parameter(kernel, index).checked("clGetKernelArgInfo"))
             .collect::<Result<_>>()?,
@@ -34,10 +35,16 @@ pub(super) fn read(name: &str, kernel: &Owned, device: Handle) -> Result<Signatu
 fn parameter(kernel: &Owned, index: u32) -> Status<Parameter> {
     let ask = |query| get_kernel_arg_info(kernel.raw, index, query);
     let ask_text = |query| get_kernel_arg_data(kernel.raw, index, query).map(text);
-    let (type_name, space) =
-        (ask_text(CL_KERNEL_ARG_TYPE_NAME)?, ask(CL_KERNEL_ARG_ADDRESS_QUALIFIER)?.to_uint());
+    let type_name = ask_text(CL_KERNEL_ARG_TYPE_NAME)?;
+    let space = ask(CL_KERNEL_ARG_ADDRESS_QUALIFIER)?.to_uint();
+    // Only an image has an access qualifier, so that tells one behind a typedef.
+    let qualifier = ask(CL_KERNEL_ARG_ACCESS_QUALIFIER)?.to_uint();
+    let is_image_alias = qualifier != CL_KERNEL_ARG_ACCESS_NONE
+        && !type_name.starts_with("image")
+        && !type_name.ends_with('*')
+        && space == CL_KERNEL_ARG_ADDRESS_GLOBAL;
     let kind = match (type_name.ends_with('*'), space) {
-        _ if type_name.ends_with("image2d_t") => ParameterKind::Image,
+        _ if type_name.ends_with("image2d_t") || is_image_alias => ParameterKind::Image,
         (_, CL_KERNEL_ARG_ADDRESS_LOCAL) => ParameterKind::Local,
         (true, _) => ParameterKind::Buffer,
         _ if type_name.starts_with("image") && type_name.ends_with("_t")
@@ -51,7 +58,7 @@ fn parameter(kernel: &Owned, index: u32) -> Status<Parameter> {
     };
     let is_const =
         ask(CL_KERNEL_ARG_TYPE_QUALIFIER)?.to_ulong() & u64::from(CL_KERNEL_ARG_TYPE_CONST) != 0;
-    let access = match (kind, ask(CL_KERNEL_ARG_ACCESS_QUALIFIER)?.to_uint()) {
+    let access = match (kind, qualifier) {
         (ParameterKind::Image, CL_KERNEL_ARG_ACCESS_READ_ONLY) => KernelAccess::ReadOnly,
         (ParameterKind::Image, CL_KERNEL_ARG_ACCESS_WRITE_ONLY) => KernelAccess::WriteOnly,
         (ParameterKind::Buffer, _) if is_const || space == CL_KERNEL_ARG_ADDRESS_CONSTANT => {
@@ -64,6 +71,8 @@ fn parameter(kernel: &Owned, index: u32) -> Status<Parameter> {
         name: ask_text(CL_KERNEL_ARG_NAME)?,
         kind,
         data_type: known.map(|(data_type, _)| data_type),
+        parts: known.map(|(_, parts)| parts),
+        is_alias: false,
         // A vector of three has the size of four.
         bytes: known
             .filter(|_| kind == ParameterKind::Scalar)

@@ -52,6 +52,15 @@ pub(crate) fn close_inherited() -> io::Result<()> {
     Ok(())
 }
 
+/// Writes out what drivers have left in the C library's buffer of standard output.
+pub(crate) fn flush_c_output() {
+    unsafe extern "C" {
+        static stdout: *mut libc::FILE;
+    }
+    // SAFETY: the stream is never closed, and the library locks it.
+    unsafe { libc::fflush(stdout) };
+}
+
 impl Policy {
     /// Must be called while the process has one thread.
     pub fn before_drivers(&self) -> io::Result<()> {

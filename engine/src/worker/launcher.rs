@@ -19,10 +19,12 @@ use super::channel::Channel;
 use super::environment;
 use super::link::Link;
 use super::messages::{Groups, Outcome, PORTS, Role, STREAMS, Setup};
+use super::printed::Output;
 use super::process::Process;
 use super::remote::{Remote, RemoteMemory};
 use crate::error::error;
 use crate::kernels::PRECOMPILED;
+use crate::opencl::stacks::STACK_BYTES;
 use crate::sandbox::{self, Files, Policy};
 use crate::shared_memory::SharedMemory;
 use crate::{BackendKind, Description, Device, DeviceKind, ImageFormat, Result, STAGING_BYTES};
@@ -75,7 +77,8 @@ impl Launcher {
             })?,
         }
         let scratch = private_directory(&env::temp_dir())?;
-        let (mut process, mut keeper) = spawn(&settings, scratch.path(), &[])?;
+        let (mut process, mut keeper) =
+            spawn(&settings, scratch.path(), &[], [Stdio::null(), Stdio::null()])?;
         keeper.send(&Role::Keeper { scratch: scratch.path().into() })?;
         thread::Builder::new().name("remgpu-reaper".into()).spawn(move || process.wait())?;
         let mut readable = settings.readable.clone();
@@ -155,7 +158,12 @@ impl Launcher {
 
         let setup = self.setup(device, scratch.path());
         let descriptors: Vec<_> = [shared].into_iter().chain(far_ends).collect();
-        let (child, mut control) = spawn(&self.settings, scratch.path(), &descriptors)?;
+        let (output, stdout) = Output::open()?;
+        // CUDA reports a failed assert there. OpenCL's compilers would repeat parts of their logs.
+        let is_cuda = setup.device.backend == BackendKind::Cuda;
+        let stderr = if is_cuda { stdout.try_clone()?.into() } else { Stdio::null() };
+        let (child, mut control) =
+            spawn(&self.settings, scratch.path(), &descriptors, [stdout.into(), stderr])?;
         drop(descriptors);
         let group = child.id();
         let keeper = self.keeper.clone();
@@ -177,7 +185,7 @@ impl Launcher {
         let channels = Mutex::new(streams.into_iter().enumerate().collect());
         let device =
             device.through(Arc::new(Remote { description: description.clone(), memory, channels }));
-        Ok(Worker { link, device, description, image_formats, programs_so_far: 0.into() })
+        Ok(Worker { link, output, device, description, image_formats, programs_so_far: 0.into() })
     }
 
     fn setup(&self, device: &Device, scratch: &Path) -> Setup {
@@ -189,15 +197,16 @@ impl Launcher {
             Files::readable(self.readable.iter().cloned(), &hidden).for_worker(scratch, !is_cpu);
         let skips_landlock =
             self.settings.allow_unsandboxed && self.landlock_would_break(description);
+        let runs_kernels_itself = is_cpu && description.backend == BackendKind::OpenCl;
+        // An OpenCL driver may keep a copy of each buffer on the host.
+        let copies = if is_cuda { 0 } else { description.total_memory };
+        // The limit counts stacks whole, though they are seldom used. A driver has a few threads of its own.
+        let threads = description.number("max_compute_units").filter(|_| runs_kernels_itself);
+        let stacks = threads.map_or(0, |threads| (threads + 2) * STACK_BYTES as u64);
         let policy = Policy {
             files: (!skips_landlock).then_some(files),
-            // An OpenCL driver may keep a copy of each buffer on the host.
-            memory_bytes: WORKING_MEMORY.saturating_add(if is_cuda {
-                0
-            } else {
-                description.total_memory
-            }),
-            may_start_programs: is_cpu && description.backend == BackendKind::OpenCl,
+            memory_bytes: (WORKING_MEMORY + stacks).saturating_add(copies),
+            may_start_programs: runs_kernels_itself,
             is_optional: self.settings.allow_unsandboxed,
         };
         let [spin, patient_spin] = self.settings.spin;
@@ -207,6 +216,7 @@ impl Launcher {
             policy,
             precompiled,
             host_memory: device.host_budget.total(),
+            runs_kernels_itself,
             spin,
             patient_spin,
         }
@@ -225,6 +235,7 @@ fn spawn(
     settings: &LauncherSettings,
     home: &Path,
     descriptors: &[OwnedFd],
+    [stdout, stderr]: [Stdio; 2],
 ) -> io::Result<(Child, Channel)> {
     let (program, arguments) = settings.command.split_first().ok_or(io::ErrorKind::InvalidInput)?;
     let (control, far_end) = Channel::pair()?;
@@ -239,8 +250,8 @@ fn spawn(
         .current_dir(home)
         .process_group(0)
         .stdin(far_end)
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
+        .stdout(stdout)
+        .stderr(stderr)
         .spawn()?;
     Ok((child, control))
 }

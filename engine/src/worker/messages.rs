@@ -43,6 +43,8 @@ pub(super) struct Setup {
     pub policy: Policy,
     pub precompiled: Precompiled,
     pub host_memory: u64,
+    /// Whether kernels run on threads of the worker's own, as they do under OpenCL on a CPU.
+    pub runs_kernels_itself: bool,
     pub spin: Duration,
     pub patient_spin: Duration,
 }
@@ -71,8 +73,15 @@ impl From<&Description> for Identity {
     }
 }
 
-/// How many launches each stream has finished or refused.
-pub(super) type Progress = [u64; STREAMS];
+pub(super) type Progress = [StreamProgress; STREAMS];
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct StreamProgress {
+    /// How many launches it has finished or refused.
+    pub finished: u64,
+    /// Whether the driver has yet to start the next. PoCL first compiles it for its work-group's size.
+    pub is_preparing: bool,
+}
 
 /// For a port. Each is answered with an [`Outcome`] of what the backend's method returns.
 #[derive(Serialize, Deserialize)]
@@ -97,6 +106,7 @@ pub(super) enum Order<'a> {
         memory: SmallVec<[u64; 5]>,
         blas: Implementation,
         wants_receipt: bool,
+        may_print: bool,
     },
     Mark(Edge),
     /// Asks for a report once the stream is idle. Any later order withdraws the request.

@@ -8,9 +8,11 @@
 mod channel;
 mod environment;
 mod helper;
+mod in_flight;
 mod launcher;
 mod link;
 mod messages;
+mod printed;
 mod process;
 mod remote;
 mod remote_stream;
@@ -27,6 +29,8 @@ pub use helper::run_worker;
 pub use launcher::{Launcher, LauncherSettings};
 use link::Link;
 use messages::Call;
+use printed::Output;
+pub use printed::Printed;
 use watchdog::Limit;
 
 use crate::error::error;
@@ -43,6 +47,7 @@ const SIGNATURE_BYTES: usize = 1 << 20;
 /// A running worker. Dropping it ends the process.
 pub struct Worker {
     link: Arc<Link>,
+    output: Arc<Output>,
     device: Device,
     description: Arc<Description>,
     image_formats: Vec<ImageFormat>,
@@ -79,8 +84,8 @@ impl Worker {
             self.link.call(&Call::Build(number, source.clone()), Limit::Build(timeout))?;
         build.log = build.log[..build.log.floor_char_boundary(LOG_BYTES)].into();
         let signatures = build.binary.iter().flat_map(|binary| &binary.kernels);
-        let (requested, limit) =
-            (signatures.map(Signature::size_bytes).sum::<usize>(), SIGNATURE_BYTES);
+        let requested: usize = signatures.map(Signature::size_bytes).sum();
+        let limit = SIGNATURE_BYTES;
         if requested > limit {
             self.link.call_later(Call::Unload(number));
             return Err(error!(
@@ -109,6 +114,17 @@ impl Worker {
         }
     }
 
+    /// What its kernels have printed after the first `offset` bytes. That includes the text of every
+    /// launch that is known to have finished. Never blocks.
+    pub fn printed_since(&self, offset: u64) -> Option<Printed> {
+        self.output.since(offset)
+    }
+
+    /// As [`Worker::printed_since`], from where the last such call ended.
+    pub fn take_printed(&self) -> Option<Printed> {
+        self.output.take()
+    }
+
     /// Ends its whole process group. Its calls fail from now on.
     pub fn kill(&self) {
         self.link.process.end(error!(WorkerCrashed, "the worker has been ended"));
@@ -130,6 +146,7 @@ impl Worker {
         Arc::new(Program {
             number,
             kernels: binary.kernels.clone(),
+            may_print: binary.may_print,
             device: self.description.clone(),
             unload,
         })

@@ -2,7 +2,6 @@
 
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, ExitStatus};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use std::{fs, io, mem, thread};
@@ -11,6 +10,7 @@ use parking_lot::{Condvar, Mutex};
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
+use super::in_flight::InFlight;
 use crate::Error;
 use crate::error::error;
 
@@ -22,8 +22,7 @@ type Listener = Box<dyn FnOnce(Error) + Send>;
 /// The leader of a process group of its own.
 pub(super) struct Process {
     pid: u32,
-    /// Whether a client's kernel has run in it, and so is to blame for a fault.
-    pub has_launched: AtomicBool,
+    pub in_flight: InFlight,
     state: Mutex<State>,
     has_fate: Condvar,
 }
@@ -48,7 +47,7 @@ impl Process {
     pub fn adopt(child: Child, clean_up: impl FnOnce() + Send + 'static) -> io::Result<Arc<Self>> {
         let process = Arc::new(Self {
             pid: child.id(),
-            has_launched: AtomicBool::new(false),
+            in_flight: InFlight::default(),
             state: Mutex::default(),
             has_fate: Condvar::new(),
         });
@@ -106,9 +105,7 @@ impl Process {
     pub fn judge(&self, error: impl Into<Error>) -> Error {
         match error.into() {
             refusal if refusal.reason != crate::Reason::DeviceFailure => refusal,
-            cause if self.has_launched.load(Ordering::Relaxed) => self
-                .end(error!(KernelFault, "a kernel faulted, which has ended its context: {cause}")),
-            failure => self.end(failure),
+            failure => self.end(self.in_flight.blame(&failure.message).unwrap_or(failure)),
         }
     }
 
@@ -159,8 +156,8 @@ impl Process {
             Some(SIGSEGV | SIGBUS | SIGILL | SIGFPE | SIGTRAP)
         );
         let status = status.map_or("an unknown status".into(), |status| status.to_string());
-        if is_fault && self.has_launched.load(Ordering::Relaxed) {
-            error!(KernelFault, "a kernel faulted, which has ended its context: {status}", status)
+        if is_fault && let Some(fault) = self.in_flight.blame(&status) {
+            fault.with("status", status)
         } else {
             error!(WorkerCrashed, "the context's worker has died, with {status}", status)
         }

@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::channel::Channel;
@@ -74,7 +73,8 @@ impl RemoteStream {
     }
 
     fn rest(&mut self) {
-        (self.state, self.may_be_building) = (State::Idle, false);
+        self.state = State::Idle;
+        self.may_be_building = false;
         self.link.watchdog.rest(self.number);
     }
 
@@ -95,6 +95,7 @@ impl RemoteStream {
                     }
                 }
                 if self.state == State::Settling && request == self.requests {
+                    self.link.process.in_flight.clear(self.number);
                     self.rest();
                 }
             }
@@ -138,20 +139,19 @@ impl RemoteStream {
 impl Stream for RemoteStream {
     fn submit(&mut self, task: &Task, memory: &[u64], blas: Implementation) -> Result<()> {
         // A launch of a new shape waits for the driver's word, so that a refusal is its own error.
-        let (limit, new_shape) = match (task, self.deadline.take()) {
-            (Task::Launch(launch), Some(deadline)) => {
-                if self.may_be_building {
-                    self.settle()?;
-                    self.failure.clone().map_or(Ok(()), Err)?;
-                }
-                self.link.process.has_launched.store(true, Ordering::Relaxed);
-                (
-                    Limit::Launch(deadline),
-                    Some(self.shape(launch)).filter(|shape| !self.accepted_shapes.contains(shape)),
-                )
+        let mut new_shape = None;
+        let mut limit = Limit::Stall;
+        let mut may_print = false;
+        if let (Task::Launch(launch), Some(deadline)) = (task, self.deadline.take()) {
+            if self.may_be_building {
+                self.settle()?;
+                self.failure.clone().map_or(Ok(()), Err)?;
             }
-            _ => (Limit::Stall, None),
-        };
+            self.link.process.in_flight.add(self.number, &deadline.kernel);
+            new_shape = Some(self.shape(launch)).filter(|new| !self.accepted_shapes.contains(new));
+            may_print = deadline.kernel.program.may_print;
+            limit = Limit::Launch(deadline);
+        }
         let computes = task.generated_type().is_some() || matches!(task, Task::Dense(_));
         self.may_be_building |= self.builds_late && computes;
         let order = Order::Submit {
@@ -159,6 +159,7 @@ impl Stream for RemoteStream {
             memory: memory.into(),
             blas,
             wants_receipt: new_shape.is_some(),
+            may_print,
         };
         self.send(&order, limit)?;
         let Some(shape) = new_shape else { return Ok(()) };

@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::channel::Channel;
-use super::messages::{Fault, Order, Outcome, Report, Results};
-use crate::Result;
+use super::messages::{Fault, Order, Outcome, Report, Results, StreamProgress};
 use crate::backend::{Edge, Fence, Stream};
 use crate::task::Task;
+use crate::{Result, sandbox};
 
 /// A stream's launches, for the server to hold each to its own deadline.
 #[derive(Default)]
@@ -23,7 +23,8 @@ pub(super) struct Launches {
 }
 
 impl Launches {
-    pub fn finished(&mut self) -> u64 {
+    /// A GPU's driver may not tell when a launch begins, so only a CPU's is asked.
+    pub fn progress(&mut self, is_cpu: bool) -> StreamProgress {
         while self
             .running
             .pop_front_if(|fence| fence.as_ref().is_none_or(|fence| fence.has_passed()))
@@ -31,7 +32,9 @@ impl Launches {
         {
             self.finished += 1;
         }
-        self.finished
+        let next = self.running.front().and_then(Option::as_ref);
+        let is_preparing = is_cpu && next.is_some_and(|fence| !fence.has_begun());
+        StreamProgress { finished: self.finished, is_preparing }
     }
 
     fn finish_all(&mut self) {
@@ -48,6 +51,8 @@ pub(super) struct Runner<'a> {
     failure: Option<Fault>,
     has_answer: bool,
     is_timed: bool,
+    /// Whether a kernel that can print has run since the last report.
+    needs_flush: bool,
 }
 
 impl<'a> Runner<'a> {
@@ -65,6 +70,7 @@ impl<'a> Runner<'a> {
             failure: None,
             has_answer: false,
             is_timed: false,
+            needs_flush: false,
         }
     }
 
@@ -72,7 +78,8 @@ impl<'a> Runner<'a> {
         let mut next = None;
         loop {
             match next.take().map_or_else(|| self.channel.receive(), Ok)? {
-                Order::Submit { task, memory, blas, wants_receipt } => {
+                Order::Submit { task, memory, blas, wants_receipt, may_print } => {
+                    self.needs_flush |= may_print;
                     let outcome = self
                         .failure
                         .clone()
@@ -111,6 +118,10 @@ impl<'a> Runner<'a> {
                 return Ok(Some(order));
             }
         };
+        if mem::take(&mut self.needs_flush) {
+            self.stream.flush_output();
+            sandbox::flush_c_output();
+        }
         let outcome = self.results(idle);
         self.channel.send(&Report::Idle(number, outcome))?;
         self.launches.lock().finish_all();

@@ -32,7 +32,8 @@ pub(super) fn run(
     control
         .send(&started.and_then(|backend| backend.memory().image_formats()).map_err(Fault::from))?;
     while let Ok(()) = control.receive() {
-        let progress: Progress = launches.each_ref().map(|stream| stream.lock().finished());
+        let progress: Progress =
+            launches.each_ref().map(|stream| stream.lock().progress(setup.runs_kernels_itself));
         control.send(&progress)?;
     }
     // Drivers' exit handlers can hang while a kernel runs.
@@ -55,7 +56,14 @@ fn start(
         PORTS * STAGING_BYTES,
     )?);
     setup.policy.before_drivers()?;
-    let backend = open(&setup.device, setup.host_memory).map_err(io::Error::other)?;
+    let open_device = || open(&setup.device, setup.host_memory).map_err(io::Error::other);
+    let backend = match setup.runs_kernels_itself {
+        // Some drivers start their threads with the first context, which this makes.
+        true => opencl::stacks::with_large_stacks(|| {
+            open_device().inspect(|backend| drop(backend.memory().image_formats()))
+        })?,
+        false => open_device()?,
+    };
 
     for (index, socket) in descriptors.enumerate() {
         let mut channel = Channel::new(socket);

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 use super::channel::Channel;
-use super::messages::{PORTS, Progress, STREAMS};
+use super::messages::{PORTS, Progress, STREAMS, StreamProgress};
 use super::process::Process;
 use crate::Error;
 use crate::backend::Deadline;
@@ -71,6 +71,8 @@ struct Line {
     since: Option<Instant>,
     /// How many limits have been taken off.
     finished: u64,
+    /// How long the first has waited for the driver to start it, which its own time leaves out.
+    prepared_for: Duration,
 }
 
 #[derive(Default)]
@@ -125,11 +127,13 @@ impl Watchdog {
         let line = &mut self.state.lock().lines[line];
         line.finished += line.limits.drain(..).count() as u64;
         line.since = None;
+        line.prepared_for = Duration::ZERO;
     }
 
     /// Returns an overrun, or nothing once the worker is gone.
     fn watch(&self, mut control: Channel) -> io::Result<Option<Error>> {
-        let (mut asked, mut known_until) = (None, Instant::now());
+        let mut asked = None;
+        let mut known_until = Instant::now();
         loop {
             let mut state = self.state.lock();
             if state.is_stopped {
@@ -139,11 +143,9 @@ impl Watchdog {
             self.woken.wait_for(&mut state, pause);
             if let Some(progress) = control.try_receive::<Progress>()? {
                 known_until = asked.take().unwrap_or(known_until);
-                state
-                    .lines
-                    .iter_mut()
-                    .zip(progress)
-                    .for_each(|(line, finished)| line.advance(finished));
+                for (line, progress) in state.lines.iter_mut().zip(progress) {
+                    line.advance(progress);
+                }
             }
             let now = Instant::now();
             if asked.is_some_and(|asked| now > asked + TIME_TO_ANSWER) {
@@ -168,10 +170,19 @@ impl Watchdog {
 }
 
 impl Line {
-    fn advance(&mut self, finished: u64) {
+    fn advance(&mut self, StreamProgress { finished, is_preparing }: StreamProgress) {
+        let now = Instant::now();
         while self.finished < finished && self.limits.pop_front().is_some() {
             self.finished += 1;
-            self.since = Some(Instant::now());
+            self.since = Some(now);
+            self.prepared_for = Duration::ZERO;
+        }
+        if let Some(since) = &mut self.since
+            && is_preparing
+            && self.finished == finished
+            && self.prepared_for < STALL
+        {
+            self.prepared_for += now - std::mem::replace(since, now);
         }
     }
 }

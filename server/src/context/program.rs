@@ -10,6 +10,8 @@ use crate::tenant::Built;
 /// A client's source, and its last build.
 pub struct Program {
     pub language: Language,
+    /// What the compiler's messages call it.
+    pub name: String,
     pub text: String,
     pub built: Mutex<Option<Built>>,
 }
@@ -23,7 +25,7 @@ impl Program {
             status: BuildStatus::NotBuilt.into(),
             ..Default::default()
         };
-        let Some(Built { options, log, program, is_cached }) = &*self.built.lock() else {
+        let Some(Built { options, log, program, is_cached, .. }) = &*self.built.lock() else {
             return unbuilt;
         };
         v1::Program {

@@ -13,6 +13,7 @@ use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 use super::{Context, ContextResources, Receipts};
+use crate::device::Devices;
 use crate::fault::{Result, missing, off_thread};
 use crate::ledger::Ledger;
 use crate::limits;
@@ -34,6 +35,7 @@ pub struct Registry {
     ended_in_order: Mutex<VecDeque<String>>,
     opened_so_far: AtomicU64,
     deadline: OnceLock<Instant>,
+    pub devices: Devices,
     pub ledger: Ledger,
     pub receipts: Receipts,
     pub(super) longest_shared_operation: Duration,
@@ -41,7 +43,12 @@ pub struct Registry {
 
 impl Registry {
     /// `node` must be the same at each start of this server, and differ between servers.
-    pub fn new(node: &str, ledger: Ledger, longest_shared_operation: Duration) -> Self {
+    pub fn new(
+        node: &str,
+        devices: Devices,
+        ledger: Ledger,
+        longest_shared_operation: Duration,
+    ) -> Self {
         Self {
             node: format!("{:x}", Sha256::digest(node))[..TAG_LENGTH].into(),
             instance: Uuid::new_v4().simple().to_string()[..TAG_LENGTH].into(),
@@ -50,6 +57,7 @@ impl Registry {
             ended_in_order: Mutex::default(),
             opened_so_far: AtomicU64::new(0),
             deadline: OnceLock::new(),
+            devices,
             ledger,
             receipts: Receipts::default(),
             longest_shared_operation,

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use remgpu_engine::{Argument, Grid, Language, Op, Source};
+use remgpu_engine::{Argument, Grid, Kernel, Language, Op, Source};
 use remgpu_proto::v1::{self, ErrorReason, Failure, argument::Kind};
 
 use super::{Admission, operands};
 use crate::context::Program;
 use crate::fault::{OrFailure, Result, duration, invalid, missing, required};
 use crate::schedule::{Role, Work};
+use crate::tenant::Built;
 use crate::{describe, limits};
 
 /// An error travels in a header, whose size is limited.
@@ -18,6 +19,18 @@ const LOG_BYTES_IN_ERROR: usize = 1500;
 fn timeout(seconds: Option<f64>, default: Duration, longest: Duration) -> Result<Duration> {
     let given = |seconds| duration("timeout_seconds", seconds, Duration::from_millis(1)..=longest);
     seconds.map_or(Ok(default.min(longest)), given)
+}
+
+fn start_of(log: &str) -> &str {
+    log[..log.floor_char_boundary(LOG_BYTES_IN_ERROR)].trim()
+}
+
+fn default_name(language: Language) -> &'static str {
+    match language {
+        Language::OpenClC => "program.cl",
+        Language::CudaCpp => "program.cu",
+        Language::Ptx => "program.ptx",
+    }
 }
 
 impl Admission<'_> {
@@ -33,7 +46,14 @@ impl Admission<'_> {
         if text.contains('\0') {
             return Err(invalid("source", "holds a NUL byte"));
         }
-        let program = Arc::new(Program { language, text: text.into(), built: Default::default() });
+        limits::check_name("name", &request.name)?;
+        let name = if request.name.is_empty() { default_name(language) } else { &request.name };
+        let program = Arc::new(Program {
+            language,
+            name: name.into(),
+            text: text.into(),
+            built: Default::default(),
+        });
         let handle = self.handles.programs.insert(request.handle, program)?;
         let work = Work::plain(None, v1::CreateProgramResponse { handle });
         Ok(work.always_answered_if(request.handle == 0).in_role(Role::Unskippable))
@@ -42,30 +62,60 @@ impl Admission<'_> {
     fn language(&self, wire: i32) -> Result<Language> {
         let device = self.isolate()?.worker.device().description();
         let is_wanted =
-            |&&offered: &&Language| wire == 0 || wire == describe::language(offered).0 as i32;
-        device.languages.iter().find(is_wanted).copied().ok_or_else(|| {
-            let offered: Vec<_> =
-                device.languages.iter().map(|&offered| describe::language(offered).1).collect();
-            let offered =
-                if offered.is_empty() { "no kernels at all".into() } else { offered.join(" and ") };
-            let message = format!("{} does not build that language; it has {offered}", device.name);
-            Failure::new(ErrorReason::Unsupported, message).with("feature", "kernels")
-        })
+            |offered: Language| wire == 0 || wire == describe::language(offered).0 as i32;
+        let wanted = |offered: &[Language]| offered.iter().copied().find(|&each| is_wanted(each));
+        if let Some(language) = wanted(&device.languages) {
+            return Ok(language);
+        }
+        let offered: Vec<_> =
+            device.languages.iter().map(|&offered| describe::language(offered).1).collect();
+        let offered =
+            if offered.is_empty() { "no kernels at all".into() } else { offered.join(" and ") };
+        let registry = self.context.registry()?;
+        let suitable = registry.devices.iter().find(|other| {
+            self.context.tenant.may_use(&other.engine)
+                && wanted(&other.engine.description().languages).is_some()
+        });
+        let advice = suitable.map_or("No other device here does either".into(), |other| {
+            let other = &other.description;
+            let backend =
+                other.backend().as_str_name().trim_start_matches("BACKEND_").to_lowercase();
+            format!("Open the context on device {} ({backend}: {})", other.index(), other.name)
+        });
+        let message =
+            format!("{} does not build that language; it has {offered}. {advice}", device.name);
+        Err(Failure::new(ErrorReason::Unsupported, message).with("feature", "kernels"))
     }
 
     pub(super) fn build_program(&self, request: v1::BuildProgramRequest) -> Result<Work> {
-        let v1::BuildProgramRequest { program: handle, options, timeout_seconds, .. } = request;
+        let v1::BuildProgramRequest {
+            program: handle,
+            options,
+            timeout_seconds,
+            mut instantiations,
+            ..
+        } = request;
         let isolate = self.isolate()?.clone();
         let program = self.handles.programs.get(handle)?.clone();
         let timeout = timeout(timeout_seconds, Duration::MAX, isolate.config.max_build_time)?;
+        instantiations.retain(|name| program.language == Language::CudaCpp && name.contains('<'));
+        if instantiations.iter().any(|name| name.contains(char::is_control)) {
+            return Err(invalid("instantiations", "cannot hold control characters"));
+        }
         limits::check(
             "bytes of build options",
-            options.iter().map(|option| option.len() + 1).sum(),
+            options.iter().chain(&instantiations).map(|option| option.len() + 1).sum(),
             limits::OPTION_BYTES,
         )?;
         let context = self.context.clone();
         Ok(Work::with_result(None, move |_| {
-            let source = Source { language: program.language, text: program.text.clone(), options };
+            let source = Source {
+                language: program.language,
+                name: program.name.clone(),
+                text: program.text.clone(),
+                options,
+                instantiations,
+            };
             let built = context.tenant.builds.build(
                 &isolate.worker,
                 context.device.description.index(),
@@ -80,8 +130,7 @@ impl Admission<'_> {
             *program.built.lock() = Some(built);
             let described = program.describe(handle);
             if described.status() == v1::BuildStatus::Failed {
-                let log =
-                    described.log[..described.log.floor_char_boundary(LOG_BYTES_IN_ERROR)].trim();
+                let log = start_of(&described.log);
                 return Err(Failure::new(
                     ErrorReason::BuildFailed,
                     format!("the program did not build:\n{log}"),
@@ -102,22 +151,7 @@ impl Admission<'_> {
     }
 
     pub(super) fn create_kernel(&mut self, request: v1::CreateKernelRequest) -> Result<Work> {
-        let built = self
-            .handles
-            .programs
-            .get(request.program)?
-            .built
-            .lock()
-            .as_ref()
-            .and_then(|built| built.program.clone());
-        let built = built.ok_or_else(|| {
-            let message = format!(
-                "program {} has no kernels until a build of it has succeeded",
-                request.program
-            );
-            Failure::new(ErrorReason::NotBuilt, message).with("program", request.program)
-        })?;
-        let kernel = built.kernel(&request.name).or_failure()?;
+        let kernel = self.find_kernel(request.program, &request.name)?;
         let description = describe::kernel::kernel(kernel.signature());
         let kernel = Some(v1::Kernel {
             handle: self.handles.kernels.insert(request.handle, kernel)?,
@@ -125,6 +159,23 @@ impl Admission<'_> {
         });
         Ok(Work::with_result(None, |_| Ok(v1::CreateKernelResponse { kernel }))
             .in_role(Role::Unskippable))
+    }
+
+    fn find_kernel(&self, handle: u64, name: &str) -> Result<Kernel> {
+        let built = self.handles.programs.get(handle)?.built.lock();
+        let Some(Built { program: Some(program), instantiations, log, .. }) = &*built else {
+            let message =
+                format!("program {handle} has no kernels until a build of it has succeeded");
+            return Err(Failure::new(ErrorReason::NotBuilt, message).with("program", handle));
+        };
+        program.kernel(name).or_failure().map_err(|mut failure| {
+            if instantiations.iter().any(|asked| asked == name) {
+                failure.message += &format!("; instantiating it gave:\n{}", start_of(log));
+            } else if name.contains('<') {
+                failure.message += "; a template's kernel must be among the build's instantiations";
+            }
+            failure
+        })
     }
 
     pub(super) fn launch(&self, request: v1::LaunchKernelRequest) -> Result<Work> {
@@ -143,16 +194,21 @@ impl Admission<'_> {
         let grid = Grid { global: &request.global, local: &request.local, offset: &request.offset };
         let op = Op::launch(kernel, grid, arguments, timeout).or_failure()?;
         self.wait_for(&request.wait_for)?;
-        Ok(Work::plain(Some(op), v1::LaunchKernelResponse {}))
+        Ok(Work::plain(Some(op), v1::LaunchKernelResponse::default()))
     }
 
     fn argument(&self, given: v1::Argument) -> Result<Argument<'_>> {
         Ok(match required("an argument's kind", given.kind)? {
             Kind::Buffer(from) => Argument::Buffer(self.element("argument", Some(from))?),
             Kind::Image(handle) => Argument::Image(self.image(handle)?),
+            Kind::NullPointer(_) => Argument::Null,
+            Kind::Boolean(value) => Argument::Boolean(value),
             Kind::LocalBytes(bytes) => Argument::Local { bytes },
             Kind::Scalar(v1::ScalarArgument { r#type: 0, values, data }) if values.is_empty() => {
                 Argument::Scalar { data_type: None, data }
+            }
+            Kind::Scalar(v1::ScalarArgument { r#type: 0, values, data }) if data.is_empty() => {
+                Argument::Numbers(values)
             }
             Kind::Scalar(v1::ScalarArgument { r#type, values, data }) => {
                 let data_type = operands::data_type(r#type)?;

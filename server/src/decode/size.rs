@@ -44,7 +44,9 @@ pub fn list_bytes(command: &v1::Command) -> u64 {
         }
         Some(Kind::RunGraph(run)) => size_of_val(&run.parameters[..]) as u64,
         Some(Kind::LaunchKernel(launch)) => size_of_val(&launch.arguments[..]) as u64,
-        Some(Kind::BuildProgram(build)) => size_of_val(&build.options[..]) as u64,
+        Some(Kind::BuildProgram(build)) => {
+            (size_of_val(&build.options[..]) + size_of_val(&build.instantiations[..])) as u64
+        }
         _ => 0,
     }
 }

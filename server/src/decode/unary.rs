@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use remgpu_proto::Operation;
-use remgpu_proto::v1::command;
+use remgpu_proto::v1::{self, command, reply};
 use tokio::sync::oneshot;
 
 use super::{admit, backlog_bytes};
 use crate::context::Context;
+use crate::describe;
 use crate::fault::{Result, internal};
 use crate::schedule::{Origin, Recipient};
 
@@ -30,6 +31,15 @@ pub async fn call<R: Operation>(
     };
     admit(context, Ok(command), origin);
     remgpu_reactor::stay_awake(false);
-    let reply = outcome.await.map_err(|_| internal("a command was dropped"))??;
+    let mut reply = outcome.await.map_err(|_| internal("a command was dropped"))??;
+    if let reply::Kind::LaunchKernel(v1::LaunchKernelResponse { printed })
+    | reply::Kind::Synchronize(v1::SynchronizeResponse { printed }) = &mut reply
+    {
+        *printed = context
+            .isolate
+            .as_ref()
+            .and_then(|isolate| isolate.worker.take_printed())
+            .map(describe::kernel::printed);
+    }
     R::response(reply).ok_or_else(|| internal("a command got another's response"))
 }

@@ -1,6 +1,6 @@
 //! Kernels and images.
 
-use remgpu_engine::{Image, ImageFormat, Parameter, ParameterKind, Signature};
+use remgpu_engine::{Image, ImageFormat, Parameter, ParameterKind, Printed, Signature};
 use remgpu_proto::v1;
 
 /// Without a handle.
@@ -36,6 +36,10 @@ fn parameter(parameter: &Parameter) -> v1::Parameter {
         size_bytes: parameter.bytes,
         access: super::access(parameter.access),
     }
+}
+
+pub fn printed(Printed { offset, text, dropped_bytes }: Printed) -> v1::Printed {
+    v1::Printed { offset, text, dropped_bytes }
 }
 
 pub fn image_format(format: &ImageFormat) -> v1::ImageFormat {

@@ -75,6 +75,7 @@ impl Node {
         };
         let contexts = Arc::new(Registry::new(
             &format!("{name}:{port}"),
+            devices.clone(),
             Ledger::new(store.clone()),
             config.max_shared_time,
         ));

@@ -9,7 +9,7 @@ use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use prost::Message;
 use remgpu_engine::Charge;
-use remgpu_proto::v1::{Command, ExecuteRequest, ExecuteResponse};
+use remgpu_proto::v1::{Command, ExecuteRequest, ExecuteResponse, Printed};
 use remgpu_proto::wire::{WINDOW_BYTES, WINDOW_COMMANDS};
 use tonic::{Status, Streaming};
 
@@ -21,7 +21,7 @@ use crate::schedule::{Origin, Recipient};
 use crate::session::Attachment;
 use crate::telemetry::Span;
 use crate::tenant::Tenant;
-use crate::{decode, limits};
+use crate::{decode, describe, limits};
 
 pub(super) async fn serve(
     node: Arc<Node>,
@@ -46,6 +46,8 @@ pub(super) async fn serve(
         unreported: (WINDOW_COMMANDS, 0),
         has_announced_deadline: false,
         is_reply_due: false,
+        printed_bytes: 0,
+        failure: None,
     };
     stream.receive(first)?;
     Ok(stream::try_unfold(stream, |mut stream| async {
@@ -72,10 +74,36 @@ struct Stream {
     unreported: (usize, usize),
     has_announced_deadline: bool,
     is_reply_due: bool,
+    /// The end of what the client has been sent of its kernels' output.
+    printed_bytes: u64,
+    /// Held back for one last response.
+    failure: Option<Status>,
 }
 
 impl Stream {
+    /// What kernels printed before a fault goes out ahead of the error.
     async fn next(&mut self) -> std::result::Result<Option<ExecuteResponse>, Status> {
+        if let Some(failure) = self.failure.take() {
+            return Err(failure);
+        }
+        let outcome = self.serve_until_due().await;
+        if let Err(failure) = &outcome
+            && let Ok(accepted_sequence) = self.attachment.accepted()
+            && let printed @ Some(_) = self.unsent_output()
+        {
+            self.failure = Some(failure.clone());
+            return Ok(Some(ExecuteResponse { accepted_sequence, printed, ..Default::default() }));
+        }
+        outcome
+    }
+
+    fn unsent_output(&mut self) -> Option<Printed> {
+        let printed = self.context.isolate.as_ref()?.worker.printed_since(self.printed_bytes)?;
+        self.printed_bytes = printed.end();
+        Some(describe::kernel::printed(printed))
+    }
+
+    async fn serve_until_due(&mut self) -> std::result::Result<Option<ExecuteResponse>, Status> {
         loop {
             while let Some(slot) =
                 self.next_bytes().and_then(|bytes| self.context.try_make_room(bytes))
@@ -195,6 +223,8 @@ impl Stream {
             accepted_sequence,
             replies,
             draining_seconds: left.map(|left| left.as_secs_f64()),
+            // After the replies, so that it has the text of every launch that they wait for.
+            printed: self.unsent_output(),
         }))
     }
 }

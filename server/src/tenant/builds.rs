@@ -14,6 +14,7 @@ use crate::limits::BUILD_CACHE_BYTES_PER_TENANT;
 /// The outcome of a build.
 pub struct Built {
     pub options: Vec<String>,
+    pub instantiations: Vec<String>,
     pub log: String,
     /// `None` if the compiler refused it.
     pub program: Option<Arc<remgpu_engine::Program>>,
@@ -40,11 +41,12 @@ impl Default for BuildCache {
 }
 
 fn size((_, source): &Key, entry: &Entry) -> usize {
-    let options: usize =
-        source.options.iter().map(|option| size_of::<String>() + option.len()).sum();
+    let lists = source.options.iter().chain(&source.instantiations);
+    let listed: usize = lists.map(|text| size_of::<String>() + text.len()).sum();
     size_of::<(Key, Entry)>()
         + source.text.len()
-        + options
+        + source.name.len()
+        + listed
         + entry.log.len()
         + entry.binary.size_bytes()
 }
@@ -60,12 +62,14 @@ impl BuildCache {
     ) -> Result<Built> {
         let options = source.options.clone();
         let key = (device, source);
+        let instantiations = key.1.instantiations.clone();
         let known = self.entries.lock().0.get(&key).cloned();
         if let Some(entry) = known {
             match worker.load(&entry.binary, timeout) {
                 Ok(program) => {
                     return Ok(Built {
                         options,
+                        instantiations,
                         log: entry.log.clone(),
                         program: Some(program),
                         is_cached: true,
@@ -78,7 +82,7 @@ impl BuildCache {
         if let Some(binary) = build.binary {
             self.keep(key, Entry { log: build.log.clone(), binary });
         }
-        Ok(Built { options, log: build.log, program, is_cached: false })
+        Ok(Built { options, instantiations, log: build.log, program, is_cached: false })
     }
 
     fn forget(&self, key: &Key) {

@@ -1,5 +1,8 @@
 //! Clients' programs: their source, what a compiler makes of it, and the kernels in that.
 
+mod fit;
+pub(crate) mod options;
+
 use std::ffi::CString;
 use std::sync::Arc;
 
@@ -22,8 +25,12 @@ pub enum Language {
 #[allow(missing_docs)]
 pub struct Source {
     pub language: Language,
+    /// What the compiler's messages call it.
+    pub name: String,
     pub text: String,
     pub options: Vec<String>,
+    /// Kernels to make from C++ templates, such as `scale<float, 3>`.
+    pub instantiations: Vec<String>,
 }
 
 /// What came of compiling. It is a worker's word, so nothing in it is to be trusted.
@@ -40,12 +47,14 @@ pub struct Build {
 pub struct Binary {
     #[serde(with = "serde_bytes")]
     pub(crate) code: Vec<u8>,
+    /// Whether its launches need the driver's output flushed after them.
+    pub(crate) may_print: bool,
     /// Its kernels.
     #[serde(with = "measured")]
     pub kernels: Vec<Signature>,
 }
 
-/// Signatures grow twelvefold as they are decoded, so a worker's are measured first.
+/// Signatures grow fifteenfold as they are decoded, so a worker's are measured first.
 mod measured {
     use serde::{Deserializer, Serializer, de, ser};
 
@@ -81,6 +90,8 @@ pub struct Signature {
     pub name: String,
     /// As in the binary, where C++ has mangled it.
     pub symbol: String,
+    /// As the build was asked to instantiate it, which may be through typedefs or default arguments.
+    pub aliases: Vec<String>,
     pub parameters: Vec<Parameter>,
     pub max_work_group_size: u64,
     pub required_work_group_size: Option<[u64; 3]>,
@@ -94,6 +105,7 @@ impl Signature {
         size_of::<Self>()
             + self.name.len()
             + self.symbol.len()
+            + self.aliases.iter().map(|alias| size_of::<String>() + alias.len()).sum::<usize>()
             + self.parameters.iter().map(parameter).sum::<usize>()
     }
 }
@@ -121,6 +133,10 @@ pub struct Parameter {
     pub kind: ParameterKind,
     /// The type of a scalar, or of what a pointer points to. A vector has that of its parts.
     pub data_type: Option<DataType>,
+    /// How many parts that type has.
+    pub parts: Option<u64>,
+    /// Whether `type_name` is the program's own name for that type.
+    pub is_alias: bool,
     /// A scalar's size.
     pub bytes: Option<u64>,
     pub access: KernelAccess,
@@ -140,7 +156,7 @@ pub(crate) fn c_type(spelling: &str) -> Option<(DataType, u64)> {
         "short" => DataType::Int16,
         "int" => DataType::Int32,
         "long" | "long long" | "longlong" => DataType::Int64,
-        "uchar" => DataType::Uint8,
+        "uchar" | "bool" => DataType::Uint8,
         "ushort" => DataType::Uint16,
         "uint" => DataType::Uint32,
         "ulong" | "ulong long" | "ulonglong" => DataType::Uint64,
@@ -158,6 +174,7 @@ pub(crate) fn c_string(text: &str) -> Result<CString> {
 pub struct Program {
     pub(crate) number: u64,
     pub(crate) kernels: Vec<Signature>,
+    pub(crate) may_print: bool,
     /// The server's own description, which launches are checked against.
     pub(crate) device: Arc<Description>,
     pub(crate) unload: Box<dyn Fn(u64) + Send + Sync>,
@@ -172,9 +189,12 @@ impl Program {
     /// Finds a kernel by its name in the source or in the binary.
     pub fn kernel(self: &Arc<Self>, name: &str) -> Result<Kernel> {
         let compact = |text: &str| text.replace(' ', "");
-        let (all, wanted) = (self.signatures(), compact(name));
-        let is_named =
-            |&index: &usize| all[index].symbol == name || compact(&all[index].name) == wanted;
+        let all = self.signatures();
+        let wanted = compact(name);
+        let is_named = |&index: &usize| {
+            let Signature { name: spelling, symbol, aliases, .. } = &all[index];
+            symbol == name || aliases.iter().chain([spelling]).any(|name| compact(name) == wanted)
+        };
         let name = format!("{name:.100}");
         match (0..all.len()).filter(is_named).collect::<Vec<_>>()[..] {
             [index] => Ok(Kernel { program: self.clone(), index }),
