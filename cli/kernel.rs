@@ -13,15 +13,15 @@ use crate::files::text_of;
 use crate::progress;
 use crate::target::{self, DeviceArgs, Target};
 
-const FORMS: &str = "in:X.npy, inout:X.npy:OUT.npy, out:TYPE:SHAPE:OUT.npy, local:BYTES or a scalar such as float32:2.5";
+const FORMS: &str = "in:X.npy, inout:X.npy:OUT.npy, out:TYPE:SHAPE:OUT.npy, local:BYTES, null, true, false or a scalar such as float32:2.5";
 
 #[derive(clap::Args)]
 pub struct Args {
     /// OpenCL C (.cl), CUDA C++ (.cu) or PTX (.ptx)
     file: PathBuf,
-    /// The kernel's name
+    /// The kernel's name, which for a CUDA template is like 'scale<float, 3>'
     name: String,
-    /// in:X.npy, inout:X.npy:OUT.npy, out:TYPE:SHAPE:OUT.npy, local:BYTES, or a typed scalar such as float32:2.5 or int32:3,4
+    /// in:X.npy, inout:X.npy:OUT.npy, out:TYPE:SHAPE:OUT.npy, local:BYTES, null, true, false, or a typed scalar such as float32:2.5 or int32:3,4
     #[arg(value_name = "ARG")]
     arguments: Vec<String>,
     /// Work-items, or threads, in all: N, or up to three as in 640,480
@@ -36,6 +36,9 @@ pub struct Args {
     /// End the kernel after this many seconds [default: 60]
     #[arg(long, value_name = "S", value_parser = target::seconds)]
     timeout: Option<Duration>,
+    /// End the build after this many seconds [default: the server's limit]
+    #[arg(long, value_name = "S", value_parser = target::seconds)]
+    build_timeout: Option<Duration>,
     /// An option for the compiler, such as -DN=4; may be repeated
     #[arg(long, value_name = "OPTION", allow_hyphen_values = true)]
     option: Vec<String>,
@@ -63,6 +66,12 @@ fn parse(text: &str) -> Result<Given> {
         ensure!(folder.is_dir(), "there is no folder {} to write it in", folder.display());
         Ok(Some(PathBuf::from(path)))
     };
+    if text == "null" {
+        return Ok(Given::Value(Argument::null()));
+    }
+    if let Ok(value) = text.parse::<bool>() {
+        return Ok(Given::Value(value.into()));
+    }
     let Some((form, rest)) = text.split_once(':') else { bail!("give {FORMS}") };
     Ok(match (form, &rest.split(':').collect::<Vec<_>>()[..]) {
         ("in", _) => Given::Array { content: raw::read(rest.as_ref())?, output: None },
@@ -105,13 +114,24 @@ pub fn read_source(path: &Path) -> Result<(Language, String)> {
     Ok((language, text.with_context(|| path.display().to_string())?))
 }
 
+/// What the compiler's messages are to call a file. A long path loses its start.
+pub fn source_name(path: &Path) -> String {
+    const MOST_BYTES: usize = 256;
+    let name = path.display().to_string().replace(char::is_control, " ");
+    name[name.ceil_char_boundary(name.len().saturating_sub(MOST_BYTES))..].into()
+}
+
 pub fn run(server: &Target, args: Args) -> Result<()> {
     let (source, backend) = match read_source(&args.file)? {
         (Language::OpenclC, text) => (Source::opencl(text), Backend::Opencl),
         (Language::Ptx, text) => (Source::ptx(text), Backend::Cuda),
         (_, text) => (Source::cuda(text), Backend::Cuda),
     };
-    let source = args.option.iter().fold(source, Source::option);
+    let source = source.name(source_name(&args.file)).instantiate(&args.name);
+    let mut source = args.option.iter().fold(source, Source::option);
+    if let Some(timeout) = args.build_timeout {
+        source = source.timeout(timeout);
+    }
     let given =
         args.arguments.iter().map(|text| parse(text).with_context(|| format!("argument {text:?}")));
     let given = given.collect::<Result<Vec<_>>>()?;
@@ -133,7 +153,8 @@ fn launch(gpu: &Context, args: &Args, source: Source, given: Vec<Given>) -> Resu
     let kernel = program.kernel(&args.name).wait()?;
 
     // Each array is bytes, to move it, and has a view of its own type, for the signature's sake.
-    let (mut arrays, mut typed) = (Vec::new(), Vec::<Box<dyn AsArgument>>::new());
+    let mut arrays = Vec::new();
+    let mut typed = Vec::<Box<dyn AsArgument>>::new();
     for argument in given {
         match argument {
             Given::Value(value) => typed.push(Box::new(value)),

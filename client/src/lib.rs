@@ -63,6 +63,7 @@ pub use memory::shared_memory::SharedMemory;
 pub use memory::view::{View, ViewMut};
 pub use net::credentials::Credentials;
 pub use num_complex::{Complex32, Complex64};
+pub use raw::PrintfCapture;
 /// The generated messages and stubs. Messages gain fields and `oneof`s gain variants, so build them
 /// with `..Default::default()` and match them with a `_` arm.
 pub use remgpu_proto as proto;

@@ -40,16 +40,25 @@ impl Steps<'_> {
             timeout_seconds,
         } = step;
         let next = self.programs.len() as u64 + 1;
-        let program = *self.programs.entry((file.clone(), options.clone())).or_insert(next);
+        // Each kernel that is made from a template has a build of its own.
+        let instantiations = Vec::from_iter(name.contains('<').then(|| name.clone()));
+        let build = (file.clone(), [&options[..], &instantiations].concat());
+        let program = *self.programs.entry(build).or_insert(next);
         if program == next {
-            let (language, source) = kernel::read_source(&self.folder.join(file))?;
+            let (language, source) = kernel::read_source(&self.folder.join(&file))?;
             self.push(v1::CreateProgramRequest {
                 handle: program,
                 language: language.into(),
                 source,
+                name: kernel::source_name(&file),
                 ..Default::default()
             });
-            self.push(v1::BuildProgramRequest { program, options, ..Default::default() });
+            self.push(v1::BuildProgramRequest {
+                program,
+                options,
+                instantiations,
+                ..Default::default()
+            });
         }
         let next = self.kernels.len() as u64 + 1;
         let kernel = *self.kernels.entry((program, name.clone())).or_insert(next);
@@ -80,7 +89,12 @@ impl Steps<'_> {
 
     fn argument(&self, text: &str) -> Result<argument::Kind> {
         Ok(match text.split_once(':') {
-            None => argument::Kind::Buffer(v1::Element { buffer: self.handle(text)?, offset: 0 }),
+            None => match (self.handle(text), text) {
+                (Ok(buffer), _) => argument::Kind::Buffer(v1::Element { buffer, offset: 0 }),
+                (Err(_), "null") => argument::Kind::NullPointer(v1::NullPointer {}),
+                (Err(_), "true" | "false") => argument::Kind::Boolean(text == "true"),
+                (Err(unknown), _) => return Err(unknown),
+            },
             Some(("local", bytes)) => {
                 argument::Kind::LocalBytes(bytes.parse().context("give a number of bytes")?)
             }

@@ -8,6 +8,7 @@ use remgpu_proto::v1::{self, argument::Kind};
 
 use crate::context::event;
 use crate::memory::extents;
+use crate::raw::PrintfCapture;
 use crate::{Buffer, Context, Element, Event, Image, Kernel, Result, Slot};
 
 /// How many work-items run, in one to three dimensions, and on what terms.
@@ -60,7 +61,8 @@ impl From<usize> for Launch {
 }
 
 /// What a launch gives one parameter. [`args!`](crate::args) makes these from buffers, their
-/// elements (the buffer from there on), images, numbers, and arrays for vectors such as `float4`.
+/// elements (the buffer from there on), images, numbers, `bool`s, and arrays for vectors such as
+/// `float4`. An `Option` of a buffer is a null pointer when it is `None`.
 #[derive(Debug, Clone)]
 pub struct Argument<'a>(Kind, PhantomData<&'a ()>);
 
@@ -69,6 +71,11 @@ impl Argument<'_> {
     /// parameter.
     pub fn local<T>(len: usize) -> Self {
         Self(Kind::LocalBytes(len.saturating_mul(size_of::<T>()) as u64), PhantomData)
+    }
+
+    /// A null pointer.
+    pub fn null() -> Self {
+        Self(Kind::NullPointer(v1::NullPointer {}), PhantomData)
     }
 
     /// A structure by value. Only its size can be checked.
@@ -97,6 +104,18 @@ impl<T: Element> From<T> for Argument<'_> {
 impl<T: Element, const N: usize> From<[T; N]> for Argument<'_> {
     fn from(parts: [T; N]) -> Self {
         Self::vector(&parts)
+    }
+}
+
+impl From<bool> for Argument<'_> {
+    fn from(value: bool) -> Self {
+        Self(Kind::Boolean(value), PhantomData)
+    }
+}
+
+impl<'a, T: Element> From<Option<&'a Buffer<T>>> for Argument<'a> {
+    fn from(buffer: Option<&'a Buffer<T>>) -> Self {
+        buffer.map_or_else(Self::null, Self::from)
     }
 }
 
@@ -137,6 +156,12 @@ macro_rules! args {
 }
 
 impl Context {
+    /// Diverts what this context's kernels write with `printf`, on any queue. Otherwise it goes to
+    /// standard output, before the call that waits for their launch returns.
+    pub fn capture_printf(&self) -> PrintfCapture {
+        self.raw.capture_printf()
+    }
+
     /// Runs a kernel. Pipelined.
     ///
     /// ```no_run

@@ -12,8 +12,10 @@ use crate::{Context, Error, ErrorReason, Result};
 #[must_use]
 pub struct Source {
     language: Language,
+    name: String,
     text: String,
     options: Vec<String>,
+    instantiations: Vec<String>,
     timeout: Option<Duration>,
 }
 
@@ -33,7 +35,19 @@ impl Source {
         Self::new(Language::Ptx, text.into())
     }
 
-    /// Adds one of the compiler's options, such as `-DN=4`.
+    /// What the compiler's messages call it, such as its file's name.
+    pub fn name(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    /// Has the build make this kernel from a CUDA C++ template, as in `scale<float, 3>`. A name
+    /// without template arguments changes nothing.
+    pub fn instantiate(mut self, name: impl Into<String>) -> Self {
+        self.instantiations.extend(Some(name.into()).filter(|name| name.contains('<')));
+        self
+    }
+
+    /// Adds one of the compiler's options, such as `-DN=4` or `-DT=unsigned int`.
     pub fn option(mut self, option: impl Into<String>) -> Self {
         self.options.push(option.into());
         self
@@ -48,7 +62,7 @@ impl Source {
     pub(crate) fn record(self, recording: &Context, name: &str) -> Kernel {
         let program = recording.raw.new_handle();
         let kernel = Kernel::planned(recording);
-        let (create, build) = self.requests(program);
+        let (create, build) = self.instantiate(name).requests(program);
         recording.raw.send_now(create);
         recording.raw.send_now(build);
         recording.raw.send_now(kernel.request(program, name));
@@ -56,22 +70,34 @@ impl Source {
     }
 
     fn requests(self, program: u64) -> (v1::CreateProgramRequest, v1::BuildProgramRequest) {
-        let Self { language, text, options, timeout } = self;
+        let Self { language, name, text, options, instantiations, timeout } = self;
         let timeout_seconds = timeout.map(|timeout| timeout.as_secs_f64());
         let create = v1::CreateProgramRequest {
             handle: program,
             language: language.into(),
             source: text,
+            name,
             ..Default::default()
         };
-        (
-            create,
-            v1::BuildProgramRequest { program, options, timeout_seconds, ..Default::default() },
-        )
+        let build = v1::BuildProgramRequest {
+            program,
+            options,
+            instantiations,
+            timeout_seconds,
+            ..Default::default()
+        };
+        (create, build)
     }
 
     fn new(language: Language, text: String) -> Self {
-        Self { language, text, options: Vec::new(), timeout: None }
+        Self {
+            language,
+            name: String::new(),
+            text,
+            options: Vec::new(),
+            instantiations: Vec::new(),
+            timeout: None,
+        }
     }
 }
 
@@ -88,6 +114,8 @@ pub struct Program {
     /// The queue that built it. Any other could be handed an error that is not its own.
     context: Context,
     info: v1::Program,
+    /// Kept for CUDA C++, which is built again for a template's kernel that it lacks.
+    source: Option<Source>,
 }
 
 impl Program {
@@ -98,7 +126,23 @@ impl Program {
 
     /// One of its kernels, by its name in the source. It may outlive the program. The call goes
     /// through the queue that built the program.
+    ///
+    /// A template's kernel that the program lacks, such as `scale<float, 3>`, gets a build of its
+    /// own, with its own copies of any `__device__` variables. [`Source::instantiate`] avoids both.
     pub async fn kernel(&self, name: &str) -> Result<Kernel> {
+        let found = self.find(name).await;
+        let is_unknown =
+            matches!(&found, Err(error) if error.reason() == Some(ErrorReason::UnknownName));
+        match &self.source {
+            Some(source) if is_unknown && name.contains('<') => {
+                let source = Source { instantiations: vec![name.into()], ..source.clone() };
+                self.context.build(source).await?.find(name).await
+            }
+            _ => found,
+        }
+    }
+
+    async fn find(&self, name: &str) -> Result<Kernel> {
         let kernel = Kernel::planned(&self.context);
         let found = self.context.call(kernel.request(self.owned.number(), name)).await?.kernel;
         Ok(Kernel { info: found.ok_or_else(Error::malformed_reply)?, ..kernel })
@@ -143,14 +187,15 @@ impl Context {
             v1::ReleaseProgramRequest { program, ..Default::default() }.into()
         });
         let program = owned.number();
-        let (create, build) = source.into().requests(program);
+        let source: Source = source.into();
+        let (create, build) = source.clone().requests(program);
         self.call(create).await?;
         match self.call(build).await {
-            Ok(built) => Ok(Program {
-                owned,
-                context: self.clone(),
-                info: built.program.ok_or_else(Error::malformed_reply)?,
-            }),
+            Ok(built) => {
+                let info = built.program.ok_or_else(Error::malformed_reply)?;
+                let source = (info.language() == Language::Cuda).then_some(source);
+                Ok(Program { owned, context: self.clone(), info, source })
+            }
             Err(Error::Rejected(refusal)) if refusal.reason() == ErrorReason::BuildFailed => {
                 let found =
                     self.call(v1::GetProgramRequest { program, ..Default::default() }).await?;

@@ -8,6 +8,7 @@ use remgpu_proto::Operation;
 use remgpu_proto::v1::{self, command, reply};
 
 use super::pipeline::{Pending, Pipeline};
+use super::printf::PrintfCapture;
 use super::session::Session;
 use crate::{BlasImplementation, Client, Error, ErrorReason, Result};
 
@@ -98,6 +99,11 @@ impl Context {
     /// When the server will end the context, once it has said that it is stopping.
     pub fn draining_deadline(&self) -> Option<Instant> {
         self.session.pipeline.draining_deadline()
+    }
+
+    /// Diverts what its kernels print from standard output.
+    pub fn capture_printf(&self) -> PrintfCapture {
+        self.session.pipeline.printf.capture()
     }
 
     /// The error that every call gives, once the context is known to be over for good.

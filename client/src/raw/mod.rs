@@ -31,6 +31,7 @@ mod context;
 mod handle;
 mod memory;
 mod pipeline;
+mod printf;
 mod session;
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
@@ -43,6 +44,7 @@ pub use buffer::Buffer;
 pub use calls::{node_of_job, read_job_output, retrying, survey, unary, unary_encoded};
 pub use context::Context;
 pub use handle::Handle;
+pub use printf::PrintfCapture;
 pub use session::close_all;
 #[cfg(target_os = "linux")]
 pub use shared_memory::SharedMemory;

@@ -13,6 +13,7 @@ mod log;
 mod pending;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
@@ -22,6 +23,7 @@ use remgpu_proto::v1::{self, Command, ExecuteResponse, Failure, Reply, command, 
 use remgpu_proto::wire::{MAX_INLINE_BYTES, MAX_MESSAGE_BYTES};
 use tokio::sync::{Notify, oneshot};
 
+use super::printf::Printf;
 use crate::net::fork::ProcessBound;
 use crate::{Error, ErrorReason, Result};
 pub(super) use driver::start;
@@ -38,6 +40,7 @@ pub(super) struct Pipeline {
     has_room: Notify,
     is_cut_off: Notify,
     has_ended: Notify,
+    pub printf: Arc<Printf>,
 }
 
 #[derive(Default)]
@@ -174,6 +177,8 @@ impl Pipeline {
         command: Command,
         waiter: Option<oneshot::Sender<reply::Kind>>,
     ) -> Result<u64> {
+        // An error that is returned below may be that of a kernel which printed first.
+        self.printf.show();
         loop {
             let has_room = self.has_room.notified();
             if let Some(mut state) = self.lock_with_room(&command)? {
@@ -207,6 +212,9 @@ impl Pipeline {
     }
 
     fn receive(&self, response: ExecuteResponse) -> Result<()> {
+        if let Some(printed) = &response.printed {
+            self.printf.store(printed);
+        }
         let mut state = self.lock()?;
         state.cut_off = None;
         state.log.acknowledge(response.accepted_sequence, &response.replies);

@@ -59,10 +59,11 @@ impl Pending<'_> {
         self.spin(time).await;
         let reply = tokio::select! {
             biased;
-            Ok(reply) = &mut self.reply => reply,
-            why = self.pipeline.disconnection() => return Err(why),
+            Ok(reply) = &mut self.reply => Ok(reply),
+            why = self.pipeline.disconnection() => Err(why),
         };
-        match reply {
+        self.pipeline.printf.show();
+        match reply? {
             reply::Kind::Failure(failure) => Err(self.cause(failure)),
             reply => Ok(reply),
         }
