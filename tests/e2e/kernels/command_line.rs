@@ -1,3 +1,5 @@
+//! `remgpu kernel`, and the examples that use kernels.
+
 use std::fs::File;
 use std::io::BufReader;
 use std::process::Command;
@@ -46,6 +48,19 @@ fn kernel_runs_on_files() {
     shell
         .file(file, source("KERNEL broken() { undeclared_thing; }"))
         .fails(&run("broken --global 1"), "undeclared_thing");
+    shell.fails(&run("broken --global 1 --build-timeout 0.001"), "BUILD_TIMEOUT");
+}
+
+#[test]
+#[ignore = "needs OpenCL or CUDA"]
+fn kernel_shows_printf_and_names_the_file_in_errors() {
+    let shell = Shell::new();
+    let file = if is_cuda() { "say.cu" } else { "say.cl" };
+    let say = r#"KERNEL say(GLOBAL int* none, int flag) { printf("%d %d\n", none == 0, flag); }"#;
+    shell.file(file, source(say));
+    assert_eq!(shell.ok(&format!("kernel {file} say --global 2 null true")), "1 1 1 1");
+    let place = if is_cuda() { "say.cu(2)" } else { "say.cl:2:" };
+    shell.file(file, "\nnonsense;").fails(&format!("kernel {file} say --global 1"), place);
 }
 
 fn example(name: &str) -> Command {

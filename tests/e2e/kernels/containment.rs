@@ -1,3 +1,5 @@
+//! A kernel that goes wrong harms only its own context.
+
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -110,6 +112,33 @@ fn a_faulty_kernel_costs_its_author_one_context() {
         let counters = ok(gpu.memory_info()).device.unwrap();
         (counters.alloc_bytes(), counters.worker_bytes) == (0, 0)
     });
+}
+
+#[test]
+#[ignore = "needs OpenCL or CUDA"]
+fn a_fault_names_the_kernels_in_flight_and_not_those_that_finished() {
+    let gpu = isolated();
+    let spin = kernel(&gpu, SPIN);
+    let stray = kernel(&gpu, "KERNEL stray(GLOBAL float* x, long i) { x[i] = 1; }");
+    let x = ok(gpu.zeros::<f32>(1));
+    ok(gpu.launch(&spin, 1, args![&x, 1i64]));
+    ok(gpu.synchronize());
+    ok(gpu.launch(&stray, 1, args![&x, 1i64 << 44]));
+    let error = gpu.synchronize().wait().unwrap_err();
+    assert_eq!(error.reason(), Some(ErrorReason::KernelFault));
+    assert!(error.to_string().contains("the kernel stray faulted"), "{error}");
+}
+
+#[test]
+#[ignore = "needs OpenCL or CUDA"]
+fn a_deadline_does_not_count_what_the_driver_compiles_at_a_first_launch() {
+    let gpu = isolated();
+    // PoCL compiles this again for each size of work-group, which takes it seconds.
+    let steps = "x[i] = sin(x[i]) + x[i + 1] * 0.5f; i = (int)x[i] & 1;".repeat(200);
+    let long = kernel(&gpu, &format!("KERNEL slow(GLOBAL float* x) {{ int i = 0; {steps} }}"));
+    let x = ok(gpu.zeros::<f32>(3));
+    ok(gpu.launch(&long, Launch::blocks([1], [2]).timeout(Duration::from_secs(1)), args![&x]));
+    assert_eq!(ok(gpu.download(&x)), [0.0; 3]);
 }
 
 #[test]

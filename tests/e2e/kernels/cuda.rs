@@ -1,8 +1,8 @@
 //! What only CUDA has. These use the first CUDA device, whichever backend is under test.
 
 use remgpu_client::{
-    Argument, Backend, Client, Context, ContextOptions, Device, ErrorReason, Launch, Source, args,
-    f16,
+    Argument, Backend, Blocking, Client, Context, ContextOptions, Device, ErrorReason, Launch,
+    Source, args, f16,
 };
 
 use crate::support::{ok, rejection, shared_url};
@@ -59,6 +59,52 @@ fn nvidia_has_templates_headers_addresses_and_large_shared_memory() {
         args![&pointer, Argument::local::<i32>(20001)],
     ));
     assert_eq!((ok(gpu.download(&half))[0].to_f32(), ok(gpu.download(&target))[0]), (2.0, 7));
+}
+
+#[test]
+#[ignore = "needs an NVIDIA card"]
+fn nvidia_instantiates_a_template_that_is_named() {
+    let text = r#"
+        #include <stdint.h>
+        #include <cmath>
+        typedef float real;
+        __device__ int32_t calls;
+        template <class T, int N> __global__ void put(T* x, bool is_on) {
+            static_assert(N < 5, "too many");
+            if (is_on) *x = std::sqrt(T(N * N)) + 10 * ++calls;
+        }"#;
+    let gpu = cuda();
+    let x = ok(gpu.zeros::<f32>(1));
+    let program =
+        ok(gpu.build(Source::cuda(text).instantiate("put<real, 1>").instantiate("put<float, 2>")));
+    // The last gets a build, and so a `calls`, of its own.
+    for (name, expected) in
+        [("put<real,1>", 11.0), ("put<float, 2>", 22.0), ("put<float, 3>", 13.0)]
+    {
+        let put = ok(program.kernel(name));
+        ok(gpu.launch(&put, 1, args![&x, true]));
+        ok(gpu.launch(&put, 1, args![&x, false]));
+        assert_eq!(ok(gpu.download(&x)), [expected], "{name}");
+    }
+    let error = program.kernel("put<float, 7>").wait().unwrap_err();
+    assert_eq!(error.reason(), Some(ErrorReason::UnknownName));
+    assert!(error.to_string().contains("too many"), "{error}");
+}
+
+#[test]
+#[ignore = "needs an NVIDIA card"]
+fn nvidia_prints_a_failed_assertion() {
+    let gpu = cuda();
+    let text =
+        "#include <assert.h>\nextern \"C\" __global__ void check(bool holds) { assert(holds); }";
+    let check = ok(ok(gpu.build(Source::cuda(text).name("check.cu"))).kernel("check"));
+    let capture = gpu.capture_printf();
+    ok(gpu.launch(&check, 1, args![true]));
+    ok(gpu.synchronize());
+    ok(gpu.launch(&check, 1, args![false]));
+    assert_eq!(rejection(gpu.synchronize()), ErrorReason::KernelFault);
+    let printed = capture.take();
+    assert!(printed.contains("check.cu:2"), "{printed:?}");
 }
 
 #[test]

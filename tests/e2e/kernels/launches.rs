@@ -1,15 +1,17 @@
+//! Launches: their sizes, their order among other work, and those that are refused.
+
 use std::time::Duration;
 
 use remgpu_client::proto::v1::{
     self, BuildStatus, ParameterKind, kernel_service_client::KernelServiceClient,
 };
 use remgpu_client::{
-    Argument, Backend, Blocking, Client, ContextOptions, Device, Error, ErrorReason, KernelAccess,
-    Launch, Location, QueueOptions, Source, args,
+    Argument, Blocking, Error, ErrorReason, KernelAccess, Launch, Location, QueueOptions, Source,
+    args,
 };
 use serde_json::json;
 
-use super::{SAXPY, SPIN, is_cuda, isolated, kernel, source};
+use super::{SAXPY, SPIN, is_cuda, isolated, isolated_opencl, kernel, source};
 use crate::side_by_side::add_at_growing_sizes;
 use crate::support::{Raw, ok, reason_of, rejection, shared_url};
 
@@ -137,8 +139,7 @@ fn wrong_launches_are_refused_and_change_nothing() {
 #[test]
 #[ignore = "needs OpenCL"]
 fn signatures_past_their_limit_are_refused() {
-    let options = ContextOptions::new(Device::First(Backend::Opencl)).isolated();
-    let gpu = ok(ok(Client::connect(shared_url())).context(options));
+    let gpu = isolated_opencl();
     let with_name_of = |bytes| format!("kernel void k(global int* {}) {{}}", "x".repeat(bytes));
     let refusal = gpu.build(Source::opencl(with_name_of(1 << 20))).wait().unwrap_err();
     assert_eq!(refusal.reason(), Some(ErrorReason::LimitExceeded));
@@ -198,6 +199,25 @@ fn a_launch_waits_for_events_and_is_timed() {
     assert!(times.ended_ns - times.started_ns > 5_000_000, "{times:?}");
 }
 
+#[test]
+#[ignore = "needs OpenCL or CUDA"]
+fn the_largest_work_group_keeps_private_arrays_across_a_barrier() {
+    let gpu = isolated();
+    let pick = kernel(
+        &gpu,
+        "KERNEL pick(GLOBAL int* x) {
+            int own[2000];
+            for (int i = 0; i < 2000; i++) own[i] = x[ID(0)] * i;
+            SYNC;
+            x[ID(0)] = own[x[ID(0)] + 1000];
+        }",
+    );
+    let size = usize::try_from(pick.info().max_work_group_size).unwrap();
+    let mut x = ok(gpu.upload(&vec![2; size]));
+    ok(gpu.launch(&pick, Launch::blocks([1], [size]), args![&mut x]));
+    assert_eq!(ok(gpu.download(&x)), vec![2004; size]);
+}
+
 #[tokio::test]
 #[ignore = "needs OpenCL or CUDA"]
 async fn unary_calls_do_it_all() {
@@ -225,15 +245,16 @@ async fn unary_calls_do_it_all() {
         .unwrap();
 
     let x = raw.allocate(json!({"type": "DATA_TYPE_FLOAT32", "values": [1, 2]})).await;
-    let (alpha, buffer) = (
-        json!({"scalar": {"type": "DATA_TYPE_FLOAT32", "values": [2]}}),
-        json!({"buffer": {"buffer": x}}),
-    );
+    let (alpha, buffer) = (json!({"scalar": {"values": [2]}}), json!({"buffer": {"buffer": x}}));
     let launch: v1::LaunchKernelRequest = raw.request(
         json!({"kernel": 1u64 << 40, "global": [2], "arguments": [alpha, buffer, buffer]}),
     );
     kernels.launch_kernel(launch.clone()).await.unwrap();
     assert_eq!(raw.read(x).await.unwrap(), [3.0, 6.0]);
+    let typed = json!({"scalar": {"type": "DATA_TYPE_FLOAT32", "values": [1]}});
+    let again = json!({"kernel": 1u64 << 40, "global": [2], "arguments": [typed, buffer, buffer]});
+    kernels.launch_kernel(raw.request::<v1::LaunchKernelRequest>(again)).await.unwrap();
+    assert_eq!(raw.read(x).await.unwrap(), [6.0, 12.0]);
     kernels
         .release_kernel(raw.request::<v1::ReleaseKernelRequest>(json!({"kernel": 1u64 << 40})))
         .await

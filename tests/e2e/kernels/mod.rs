@@ -1,11 +1,14 @@
 //! Clients' own kernels, on CUDA if that is under test and otherwise on OpenCL. One source serves
 //! both, through the macros of a prelude.
 
+mod arguments;
+mod builds;
 mod command_line;
 mod containment;
 mod cuda;
 mod images;
 mod launches;
+mod printf;
 mod sandbox;
 
 use remgpu_client::{Backend, Client, Context, ContextOptions, Device, Kernel};
@@ -60,6 +63,12 @@ pub fn options() -> ContextOptions {
 
 fn isolated_at(url: &str) -> Context {
     ok(ok(Client::connect(url)).context(options().isolated()))
+}
+
+/// On OpenCL, whichever backend is under test.
+fn isolated_opencl() -> Context {
+    let options = ContextOptions::new(Device::First(Backend::Opencl)).isolated();
+    ok(ok(Client::connect(shared_url())).context(options))
 }
 
 fn isolated() -> Context {
