@@ -18,7 +18,8 @@ pub enum Error {
     /// The server could not be reached, or the connection broke during a call.
     Connection(Outage),
     /// The node of a context or a job could not be reached again in time. Queued work may or may not
-    /// have run. A new context will be on another node, if the client has one.
+    /// have run. A new context will be on another node, if the client has one. With the default
+    /// lease, the old one works again if its node is reached within ten minutes.
     NodeLost(Outage),
 }
 

@@ -96,6 +96,14 @@ impl Attachment {
         }
     }
 
+    /// Calls `act` unless a later stream has taken over, which none can do meanwhile.
+    pub fn if_newest(&self, act: impl FnOnce()) {
+        let inbox = self.session.inbox.lock();
+        if inbox.epoch == self.epoch {
+            act();
+        }
+    }
+
     /// Calls `admit` if `sequence` is the next command, and not if it is a repeat.
     pub fn accept(&self, sequence: u64, admit: impl FnOnce(ReplySender)) -> Result<()> {
         let mut inbox = self.session.inbox.lock();

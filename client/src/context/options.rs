@@ -97,7 +97,10 @@ impl ContextOptions {
     }
 
     /// How long the server keeps the context without hearing from this client, and so how long
-    /// the client tries to resume a dropped connection. 20 seconds by default.
+    /// the client tries to resume a dropped connection.
+    ///
+    /// By default a client that is suspended or offline keeps its context for ten minutes, and one
+    /// whose connection has closed for 20 seconds. Calls then wait 20 seconds for a node.
     pub fn lease(mut self, lease: Duration) -> Self {
         self.request.lease_seconds = Some(lease.as_secs_f64());
         self

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::SeqCst};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use remgpu_engine::Charge;
@@ -20,6 +20,9 @@ use crate::tenant::Tenant;
 const OTHER_DESCRIPTORS: usize = 512;
 /// Lets the last refusal out before its connection is closed.
 const LAST_WORD: Duration = Duration::from_millis(100);
+/// Less than the time in which an unanswered ping closes a connection, and more than the time
+/// between a live client's own pings.
+const SILENT_AFTER: Duration = Duration::from_secs(15);
 
 pub struct Connections {
     most_known: usize,
@@ -37,6 +40,7 @@ pub struct ConnectionState {
     /// Against the first tenant that used it.
     counted: Mutex<Option<Charge>>,
     failed_logins: AtomicU32,
+    last_heard: Mutex<Instant>,
     pub must_close: CancellationToken,
 }
 
@@ -81,12 +85,23 @@ impl Connections {
             number,
             counted: Mutex::default(),
             failed_logins: 0.into(),
+            last_heard: Mutex::new(Instant::now()),
             must_close,
         })
     }
 }
 
 impl ConnectionState {
+    /// The peer has sent something, or has hung up.
+    pub fn heard(&self) {
+        *self.last_heard.lock() = Instant::now();
+    }
+
+    /// Whether the peer seems suspended or offline.
+    pub fn is_silent(&self) -> bool {
+        self.last_heard.lock().elapsed() > SILENT_AFTER
+    }
+
     /// Counts the connection, if that has not been done.
     pub(super) fn used_by(&self, tenant: &Tenant) -> Result<()> {
         let all = &self.all;

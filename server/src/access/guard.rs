@@ -26,7 +26,8 @@ use crate::limits;
 use crate::schema::Method;
 use crate::telemetry::{Call, Traces};
 
-/// Gives each request its `Arc<Tenant>`, and ends the call if its credential is revoked.
+/// Gives each request its `Arc<Tenant>` and `Arc<ConnectionState>`,
+/// and ends the call if its credential is revoked.
 #[derive(Clone)]
 pub struct Guard {
     access: Arc<Access>,
@@ -99,6 +100,7 @@ impl Service<Request<Body>> for Guard {
             .remove::<Peer>()
             .ok_or_else(|| internal("a call came by no connection"));
         let found = peer.and_then(|peer| {
+            request.extensions_mut().insert(peer.state.clone());
             self.access.admit(authorization.as_ref().map(|value| value.as_bytes()), &peer, method)
         });
         let Credential { tenant, revoked } = match found {

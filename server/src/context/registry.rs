@@ -104,8 +104,9 @@ impl Registry {
         let registry = self.clone();
         let watched = id.clone();
         tokio::spawn(async move {
-            while let Some(left) = lease.checked_sub(activity.idle_for()) {
-                if tokio::time::timeout(left, activity.ended()).await.is_ok() {
+            while let Some(left) = activity.lease().checked_sub(activity.idle_for()) {
+                // A lease that silence has lengthened becomes short again when the client hangs up.
+                if tokio::time::timeout(left.min(lease), activity.ended()).await.is_ok() {
                     return;
                 }
             }

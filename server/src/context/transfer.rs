@@ -106,12 +106,14 @@ impl Transfer {
     }
 
     /// Returns true once the transfer has had its turn for a while and moved nothing, or false
-    /// once it has ended.
-    pub async fn stalls(&self) -> bool {
+    /// once it has ended. Time for which its client `is_excused` does not count.
+    pub async fn stalls(&self, is_excused: impl Fn() -> bool) -> bool {
         while tokio::time::timeout(limits::TRANSFER_STALL, self.has_ended.notified()).await.is_err()
         {
             let mut state = self.state.lock();
-            if state.region.is_some() && mem::replace(&mut state.is_stalled, true) {
+            if is_excused() {
+                state.is_stalled = false;
+            } else if state.region.is_some() && mem::replace(&mut state.is_stalled, true) {
                 return true;
             }
         }

@@ -189,7 +189,7 @@ impl Admission<'_> {
         let context = self.context.clone();
         let watched = transfer.clone();
         tokio::spawn(async move {
-            if watched.stalls().await {
+            if watched.stalls(|| context.activity.is_kept_in_silence()).await {
                 drop(context.end_transfer(ticket));
             }
         });

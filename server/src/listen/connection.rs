@@ -5,7 +5,7 @@ use std::net;
 use std::os::unix;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
@@ -97,7 +97,17 @@ impl AsyncRead for Connection {
         task: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
-        self.socket(task)?.poll_read(task, buffer)
+        use io::ErrorKind::{HostUnreachable, NetworkUnreachable, TimedOut};
+
+        let read = ready!(self.socket(task)?.poll_read(task, buffer));
+        // These come from this host's own network stack. Any other outcome is the peer's doing.
+        let is_local = |error: &io::Error| {
+            matches!(error.kind(), TimedOut | HostUnreachable | NetworkUnreachable)
+        };
+        if !read.as_ref().is_err_and(is_local) {
+            self.peer.state.heard();
+        }
+        Poll::Ready(read)
     }
 }
 

@@ -1,7 +1,7 @@
 //! A context's lease, its device time and its end, which its queues must see without the context.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use remgpu_proto::v1::Failure;
@@ -13,6 +13,10 @@ use crate::fault::Result;
 pub struct Activity {
     opened: Instant,
     lease: Duration,
+    /// The lease of a client that may only be suspended or offline, if it asked for one.
+    silence: OnceLock<Duration>,
+    /// From when a stream attaches until its client is known to have left.
+    may_be_silent: AtomicBool,
     pub launches_saved: AtomicU64,
     last_use_micros: AtomicU64,
     running_queues: AtomicUsize,
@@ -25,6 +29,8 @@ impl Activity {
     pub fn new(lease: Duration) -> Self {
         Self {
             lease,
+            silence: OnceLock::new(),
+            may_be_silent: AtomicBool::new(false),
             launches_saved: AtomicU64::new(0),
             opened: Instant::now(),
             last_use_micros: AtomicU64::new(0),
@@ -33,6 +39,33 @@ impl Activity {
             ended: OnceLock::new(),
             changed: Notify::new(),
         }
+    }
+
+    /// How long it may be idle, as things stand.
+    pub fn lease(&self) -> Duration {
+        let silence = self.silence.get().filter(|_| self.may_be_silent.load(Ordering::Acquire));
+        silence.map_or(self.lease, |&silence| silence.max(self.lease))
+    }
+
+    pub fn allow_silence(&self, silence: Duration) {
+        let _ = self.silence.set(silence);
+    }
+
+    pub fn client_attached(&self) {
+        self.may_be_silent.store(true, Ordering::Release);
+    }
+
+    /// Its stream's client has hung up or ended the stream. The plain lease runs from now.
+    pub fn client_left(&self) {
+        if self.silence.get().is_some() {
+            self.touch();
+        }
+        self.may_be_silent.store(false, Ordering::Release);
+    }
+
+    /// Whether it is kept only because its client may be suspended or offline.
+    pub fn is_kept_in_silence(&self) -> bool {
+        self.since_last_use() > self.lease && !self.is_overdue()
     }
 
     /// Renews the lease.
@@ -66,7 +99,7 @@ impl Activity {
 
     /// Whether only running work keeps its lease from lapsing.
     pub(super) fn is_overdue(&self) -> bool {
-        self.since_last_use() > self.lease
+        self.since_last_use() > self.lease()
     }
 
     fn since_last_use(&self) -> Duration {

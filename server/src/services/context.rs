@@ -14,7 +14,7 @@ use super::{Answer, caller, execute};
 use crate::context::ContextOptions;
 use crate::describe;
 use crate::device::ServedDevice;
-use crate::fault::{OrFailure, Result, duration, stopping};
+use crate::fault::{OrFailure, Result, duration, internal, stopping};
 use crate::labels::check_labels;
 use crate::limits::{DEFAULT_LEASE, DEFAULT_RESERVATION_WAIT, LONGEST_LEASE, SHORTEST_LEASE};
 use crate::node::Node;
@@ -55,8 +55,10 @@ super::service!(ContextService {
     type ExecuteStream = BoxStream<'static, std::result::Result<v1::ExecuteResponse, Status>>;
 
     async fn execute(&self, request: Request<Streaming<v1::ExecuteRequest>>) -> Answer<Self::ExecuteStream> {
+        let connection = request.extensions().get().cloned();
+        let connection = connection.ok_or_else(|| internal("a stream came by no connection"))?;
         let (tenant, requests) = caller(request)?;
-        Ok(Response::new(execute::serve(self.node.clone(), &tenant, requests).await?))
+        Ok(Response::new(execute::serve(self.node.clone(), &tenant, connection, requests).await?))
     }
 );
 
@@ -74,6 +76,7 @@ async fn open(
         labels,
         reservation,
         disable_fusion,
+        silence_seconds,
     } = request;
     let device = node.devices.select(tenant, device)?;
     check_labels(&labels)?;
@@ -88,14 +91,19 @@ async fn open(
     let blas = describe::implementation(options.choose_blas(&device)?).0.into();
     let lease = |seconds| duration("lease_seconds", seconds, SHORTEST_LEASE..=LONGEST_LEASE);
     let lease = lease_seconds.map_or(Ok(DEFAULT_LEASE), lease)?;
+    let silence = |seconds| duration("silence_seconds", seconds, SHORTEST_LEASE..=LONGEST_LEASE);
+    let silence = silence_seconds.map(silence).transpose()?;
 
     let wanted = reservation.filter(|reservation| reservation.bytes > 0);
     let reserved = OptionFuture::from(wanted.map(|wanted| reserve(node, tenant, &device, wanted)))
         .await
         .transpose()?;
-    let (context, _) = node
+    let (context, opened) = node
         .contexts
         .open(options.acquire(&node.workers, tenant, &device, reserved).await?, lease)?;
+    if let Some(silence) = silence {
+        opened.activity.allow_silence(silence);
+    }
     let device = Some(device.description.clone());
     let node = Some(node.identity.clone());
     Ok(v1::OpenContextResponse {
@@ -105,6 +113,7 @@ async fn open(
         blas,
         node,
         isolated,
+        silence_seconds,
     })
 }
 

@@ -13,6 +13,7 @@ use remgpu_proto::v1::{Command, ExecuteRequest, ExecuteResponse, Printed};
 use remgpu_proto::wire::{WINDOW_BYTES, WINDOW_COMMANDS};
 use tonic::{Status, Streaming};
 
+use crate::access::ConnectionState;
 use crate::backlog::BacklogSlot;
 use crate::context::Context;
 use crate::fault::{OrFailure, Result, invalid, missing, required};
@@ -26,6 +27,7 @@ use crate::{decode, describe, limits};
 pub(super) async fn serve(
     node: Arc<Node>,
     tenant: &Tenant,
+    connection: Arc<ConnectionState>,
     mut requests: Streaming<ExecuteRequest>,
 ) -> std::result::Result<BoxStream<'static, std::result::Result<ExecuteResponse, Status>>, Status> {
     let mut first = requests.message().await?.ok_or_else(|| missing("attach"))?;
@@ -36,6 +38,7 @@ pub(super) async fn serve(
         node,
         context,
         context_id: attach.context,
+        connection,
         requests,
         is_half_closed: false,
         waiting: VecDeque::new(),
@@ -49,6 +52,7 @@ pub(super) async fn serve(
         printed_bytes: 0,
         failure: None,
     };
+    stream.attachment.if_newest(|| stream.context.activity.client_attached());
     stream.receive(first)?;
     Ok(stream::try_unfold(stream, |mut stream| async {
         Ok(stream.next().await?.map(|response| (response, stream)))
@@ -61,6 +65,7 @@ struct Stream {
     context: Arc<Context>,
     context_id: String,
     attachment: Attachment,
+    connection: Arc<ConnectionState>,
     requests: Streaming<ExecuteRequest>,
     is_half_closed: bool,
     /// Commands, with their sizes, that the backlog has no room for yet. Reading goes on past
@@ -78,6 +83,15 @@ struct Stream {
     printed_bytes: u64,
     /// Held back for one last response.
     failure: Option<Status>,
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        // A connection that was closed for answering no ping does not show that its client has gone.
+        if !self.connection.is_silent() {
+            self.attachment.if_newest(|| self.context.activity.client_left());
+        }
+    }
 }
 
 impl Stream {

@@ -66,8 +66,7 @@ impl Driver {
             self.pipeline.cut_off(Error::node_lost(of_calls, &error))?;
         }
         match retry.after(error).await {
-            // The token was revoked before its file was replaced, which may yet happen in time.
-            Err(refusal) if self.awaits_new_token(&refusal) && failing_for < of_context => {
+            Err(refusal) if self.may_pass(&refusal) && failing_for < of_context => {
                 self.pipeline.cut_off(refusal)?;
                 retry.pause().await
             }
@@ -75,8 +74,16 @@ impl Driver {
         }
     }
 
-    fn awaits_new_token(&self, error: &Error) -> bool {
-        error.reason() == Some(ErrorReason::Unauthenticated) && self.link.headers.has_token_file()
+    /// Whether a refusal may be over before the context's lease is.
+    fn may_pass(&self, error: &Error) -> bool {
+        let Error::Rejected(refusal) = error else { return false };
+        match refusal.reason() {
+            // The token was revoked before its file was replaced.
+            ErrorReason::Unauthenticated => self.link.headers.has_token_file(),
+            // After a change of network, the server counts the old connection until a ping fails.
+            ErrorReason::QuotaExceeded => refusal.detail("quota") == Some("connections"),
+            _ => false,
+        }
     }
 
     async fn stream(
@@ -120,10 +127,10 @@ impl Driver {
         loop {
             tokio::time::sleep(period).await;
             let renewal = stub.renew_context(RenewContextRequest { context: self.context.clone() });
-            // A broken connection or a stale token is for the stream to notice and mend.
+            // A broken connection or a passing refusal is for the stream to notice and mend.
             if let Ok(Err(status)) = tokio::time::timeout(period, renewal).await
                 && let rejected @ Error::Rejected(_) = self.link.error(status)
-                && !self.awaits_new_token(&rejected)
+                && !self.may_pass(&rejected)
             {
                 return Err(rejected);
             }
