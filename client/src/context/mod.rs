@@ -40,7 +40,11 @@ impl Context {
     }
 
     /// The id that the generated stubs take. Whoever holds it can use the context.
+    ///
+    /// A stub's call could overtake an allocation that is pipelined, so from here on the context
+    /// waits for new memory. [`raw::Context::id`] leaves that to its caller.
     pub fn id(&self) -> &str {
+        self.raw.decline_credit();
         self.raw.id()
     }
 

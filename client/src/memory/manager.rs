@@ -19,7 +19,7 @@ impl Context {
     /// The context's buffer table, once the queue's work has finished.
     pub async fn memory_report(&self) -> Result<v1::GetMemoryReportResponse> {
         self.synchronize().await?;
-        self.raw.client().report_on(self.id()).await
+        self.raw.client().report_on(self.raw.id()).await
     }
 
     /// Rounds later allocations up to a multiple of `bytes`. [`Context::memory_info`] reads it.

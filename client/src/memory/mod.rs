@@ -22,8 +22,8 @@ use crate::{
 impl Context {
     /// A new buffer of zeros.
     ///
-    /// An allocation waits for the server, unless the context has freed a buffer of the same
-    /// rounded size. Then it is pipelined.
+    /// An allocation waits for the server only if it might not fit. It is pipelined if the context
+    /// has freed a buffer of the same rounded size, or the server has just said that there is room.
     pub async fn zeros<T: Element>(&self, len: usize) -> Result<Buffer<T>> {
         self.zeros_shaped(&[len]).await
     }
@@ -148,7 +148,7 @@ impl Context {
         from: impl Into<View<'a, T>>,
         to: impl Into<ViewMut<'a, T>>,
     ) -> Result<()> {
-        let request = copy(from.into(), to.into(), source.id())?;
+        let request = copy(from.into(), to.into(), source.raw.id())?;
         source.synchronize().await?;
         self.call(request).await.map(drop)
     }

@@ -77,6 +77,10 @@ pub(super) struct Block {
 }
 
 impl Block {
+    pub fn rounded_bytes(&self) -> Option<u64> {
+        self.class.map(|class| class.rounded_bytes)
+    }
+
     /// True once it is allocated, and false again once it has been locked or published.
     pub fn set_returns_to_cache(&self, returns: bool) {
         self.returns_to_cache.store(returns, Ordering::Relaxed);

@@ -6,13 +6,13 @@ use remgpu_proto::wire::MAX_INLINE_BYTES;
 use super::buffer::Buffer;
 use super::context::Context;
 use super::transfer::{self, IfAbandoned};
-use crate::{Error, ErrorReason, Result};
+use crate::{Error, ErrorReason, Location, Result};
 
 impl Context {
     /// A new buffer with the request's `type`, `shape`, `location` and `access`. It holds `content`,
     /// of any size, or zeros if that is empty.
     ///
-    /// It waits for the server only if the memory might be refused.
+    /// It waits for the server unless the context's cache or its credit covers the memory.
     pub async fn allocate(&self, request: v1::AllocateRequest, content: &[u8]) -> Result<Buffer> {
         let bytes = size_bytes(request.r#type(), &request.shape);
         if let Some(bytes) = bytes.filter(|_| !content.is_empty()) {
@@ -26,10 +26,12 @@ impl Context {
             data: if is_inline { content.into() } else { Vec::new() },
             ..request
         };
-        if self.is_recording() || is_cached {
+        if self.is_recording() {
             self.send(request).await?;
+        } else if is_cached {
+            self.allocate_unanswered(request).await?;
         } else {
-            self.call(request).await?;
+            self.allocate_new(request, block.rounded_bytes()).await?;
         }
         block.set_returns_to_cache(true);
         if !is_inline {
@@ -38,6 +40,34 @@ impl Context {
             transfer::upload(self, all, content, IfAbandoned::CarryOn).await?;
         }
         Ok(buffer)
+    }
+
+    async fn allocate_new(&self, request: v1::AllocateRequest, bytes: Option<u64>) -> Result<()> {
+        let credit = &self.session.credit;
+        // On a CPU device the other locations draw on the same memory, so they count too.
+        let totals = credit.count(bytes);
+        if !matches!(request.location(), Location::Unspecified | Location::Device) {
+            return self.call(request).await.map(drop);
+        }
+        if credit.covers(totals) {
+            return self.allocate_unanswered(request).await;
+        }
+        let wants_credit = credit.is_wanted();
+        let answer = self.call(v1::AllocateRequest { wants_credit, ..request }).await?;
+        credit.renew(answer.credit, totals);
+        Ok(())
+    }
+
+    /// The caller gets the buffer at once, so an earlier failure that is yet to be heard of must not
+    /// make the server skip its allocation.
+    async fn allocate_unanswered(&self, request: v1::AllocateRequest) -> Result<()> {
+        self.send(v1::AllocateRequest { even_if_halted: true, ..request }).await
+    }
+
+    /// From now on, waits for each allocation that the cache does not cover. This is for a caller
+    /// that also names its buffers in calls outside this client's stream, which could overtake it.
+    pub fn decline_credit(&self) {
+        self.session.credit.decline();
     }
 
     /// Stores `data`, which must be as large as the range. Up to 1 MiB it is pipelined. More is

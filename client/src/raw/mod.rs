@@ -28,6 +28,7 @@ mod cache;
 mod calls;
 mod chunks;
 mod context;
+mod credit;
 mod handle;
 mod memory;
 mod pipeline;

@@ -11,6 +11,7 @@ use remgpu_proto::v1::{self, context_service_client::ContextServiceClient};
 use tokio::sync::watch;
 
 use super::cache::Cache;
+use super::credit::{Credit, Demand};
 use super::pipeline::{self, Pipeline};
 use crate::net::fork::PerProcess;
 use crate::net::link::unary;
@@ -18,6 +19,7 @@ use crate::net::retry::Patience;
 use crate::{Client, Error, ErrorReason, Result};
 
 const DEFAULT_LEASE: Duration = Duration::from_secs(20);
+const DEFAULT_SILENCE: Duration = Duration::from_secs(600);
 const PATIENCE_WITH_LOST_NODE: Duration = Duration::from_secs(2);
 /// Those below are left for jobs.
 const FIRST_SHARED_HANDLE: u64 = 1 << 20;
@@ -28,6 +30,9 @@ static SESSIONS: PerProcess<Mutex<HashMap<String, Listed>>> = PerProcess::new();
 #[derive(Clone)]
 struct Listed {
     session: Weak<Session>,
+    /// Its node's instance, and what this process has asked of that.
+    node: String,
+    demand: Arc<Demand>,
     /// Loses its sender once the server has answered `CloseContext`, or has failed to.
     closing: watch::Receiver<()>,
 }
@@ -42,6 +47,7 @@ pub(super) struct Session {
     pub patience: Patience,
     pub pipeline: Arc<Pipeline>,
     pub cache: Arc<Cache>,
+    pub credit: Credit,
     /// A job counts its own, so that building it again gives the same job for its idempotency key.
     job_handles: Option<AtomicU64>,
     /// Taken by the first attempt to close.
@@ -50,24 +56,41 @@ pub(super) struct Session {
 
 impl Session {
     pub async fn open(client: &Client, mut request: v1::OpenContextRequest) -> Result<Arc<Self>> {
-        request.lease_seconds.get_or_insert(DEFAULT_LEASE.as_secs_f64());
+        if request.lease_seconds.is_none() {
+            request.lease_seconds = Some(DEFAULT_LEASE.as_secs_f64());
+            request.silence_seconds.get_or_insert(DEFAULT_SILENCE.as_secs_f64());
+        }
         let (client, mut opened) = client.open_context(request).await?;
         let lease = Duration::try_from_secs_f64(opened.lease_seconds).unwrap_or(DEFAULT_LEASE);
-        let patience = Patience { of_calls: lease, of_context: lease };
+        let silence = Duration::try_from_secs_f64(opened.silence_seconds()).unwrap_or_default();
+        let patience = Patience { of_calls: lease, of_context: lease.max(silence) };
+        let node = opened.node.take().unwrap_or_default();
+
+        let mut sessions = SESSIONS.get().lock();
+        let neighbour = sessions.values().find(|listed| listed.node == node.instance);
+        let credit = Credit::new(neighbour.map(|listed| listed.demand.clone()).unwrap_or_default());
+        // A reservation or a worker takes memory too.
+        credit.count(None);
         let (closing, is_closing) = watch::channel(());
         let session = Arc::new(Self {
             pipeline: pipeline::start(&client.link, &opened.context, patience),
             client,
             device: opened.device.take().unwrap_or_default(),
-            node: opened.node.take().unwrap_or_default(),
+            node,
             opened,
             patience,
             cache: Arc::default(),
+            credit,
             job_handles: None,
             closing: Mutex::new(Some(closing)),
         });
-        let listed = Listed { session: Arc::downgrade(&session), closing: is_closing };
-        SESSIONS.get().lock().insert(session.id().into(), listed);
+        let listed = Listed {
+            session: Arc::downgrade(&session),
+            node: session.node.instance.clone(),
+            demand: session.credit.demand(),
+            closing: is_closing,
+        };
+        sessions.insert(session.id().into(), listed);
         Ok(session)
     }
 
@@ -83,6 +106,7 @@ impl Session {
             patience: Patience::default(),
             pipeline,
             cache: Arc::default(),
+            credit: Credit::default(),
             job_handles: Some(AtomicU64::new(1)),
             closing: Mutex::new(None),
         })

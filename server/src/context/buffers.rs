@@ -48,6 +48,10 @@ impl Buffers {
         self.describe(handle)
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.table.iter().len()
+    }
+
     pub fn get(&self, handle: u64) -> Result<&BufferEntry> {
         let entry = self.table.get(handle)?;
         if entry.is_freed {

@@ -1,6 +1,7 @@
 //! Contexts: what a client opens on one device, and everything that it owns there.
 
 mod buffers;
+mod credit;
 mod event;
 mod handles;
 mod memory;

@@ -68,6 +68,11 @@ impl Registry {
         &self.instance
     }
 
+    /// How many contexts are open.
+    pub(super) fn len(&self) -> usize {
+        self.open.len()
+    }
+
     /// When a stopping server will end its contexts.
     pub fn deadline(&self) -> Option<Instant> {
         self.deadline.get().copied()

@@ -21,9 +21,14 @@ impl Admission<'_> {
         let (mut buffer, op) =
             Op::allocate(account, location, data_type, &request.shape, data).or_failure()?;
         buffer.kernel_access = operands::access(request.access)?;
-        let work =
-            self.new_buffer(request.handle, buffer, op, |buffer| v1::AllocateResponse { buffer })?;
-        Ok(work.always_answered_if(request.handle == 0))
+        let creditor = request.wants_credit.then(|| self.context.clone());
+        let respond = |buffer| {
+            let credit = creditor.and_then(|context| context.credit());
+            v1::AllocateResponse { buffer, credit }
+        };
+        let role = if request.even_if_halted { Role::Unskippable } else { Role::Skippable };
+        let work = self.new_buffer(request.handle, buffer, op, respond)?;
+        Ok(work.always_answered_if(request.handle == 0).in_role(role))
     }
 
     pub(super) fn import_memory(&mut self, request: v1::ImportMemoryRequest) -> Result<Work> {
@@ -47,7 +52,7 @@ impl Admission<'_> {
         handle: u64,
         buffer: Buffer,
         op: Op,
-        respond: fn(Option<v1::Buffer>) -> R,
+        respond: impl FnOnce(Option<v1::Buffer>) -> R + Send + 'static,
     ) -> Result<Work> {
         let allocated = Arc::new(Gate::default());
         let description = self
@@ -56,7 +61,8 @@ impl Admission<'_> {
             .insert(handle, BufferEntry::new(buffer, self.queue_id, allocated.clone()))?;
         let handle = description.handle;
         let context = self.context.clone();
-        Ok(Work::plain(Some(op), respond(Some(description))).then(move |outcome| {
+        let work = Work::with_result(Some(op), |_| Ok(respond(Some(description))));
+        Ok(work.always_answered_if(false).then(move |outcome| {
             if outcome.is_err() {
                 context.handles.lock().buffers.withdraw(handle, &allocated);
             }
