@@ -2,6 +2,7 @@
 //! a GPU.
 
 mod bad_input;
+mod clients;
 mod command_line;
 mod conformance;
 mod devices;
