@@ -1,3 +1,5 @@
+//! A tenant as memory sees it, and the lists of pools that owners and domains keep.
+
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
@@ -26,18 +28,26 @@ pub struct Owner {
     /// By [`Location`].
     meters: [Arc<Meter>; 3],
     pub(super) pools: Pools,
+    pub(super) announce_freed: fn(),
 }
 
 impl Default for Owner {
     fn default() -> Self {
-        Self {
-            meters: ["device_memory", "pinned_memory", "host_memory"].map(Meter::new),
-            pools: Pools::default(),
-        }
+        Self::new(|| {})
     }
 }
 
 impl Owner {
+    /// `announce_freed` is called, on any thread, after it has freed a buffer or given up a
+    /// reservation. It must not block.
+    pub fn new(announce_freed: fn()) -> Self {
+        Self {
+            meters: ["device_memory", "pinned_memory", "host_memory"].map(Meter::new),
+            pools: Pools::default(),
+            announce_freed,
+        }
+    }
+
     /// Its quota of one kind of memory.
     pub fn meter(&self, location: Location) -> &Arc<Meter> {
         &self.meters[location as usize]

@@ -1,3 +1,5 @@
+//! One account's blocks in one location, its cache of freed ones, and what they are charged as.
+
 use std::collections::HashMap;
 use std::mem;
 use std::sync::Arc;
@@ -148,6 +150,7 @@ impl Pool {
         self.state.lock().is_closed = true;
         self.collect();
         self.change(|holdings| (holdings.reserved, holdings.worker) = (0, 0));
+        (self.owner.announce_freed)();
     }
 
     pub fn take_cached(&self, extent: Extent) -> Option<Block> {
@@ -177,16 +180,19 @@ impl Pool {
         if block.is_imported {
             let bytes = block.extent.bytes;
             drop(block);
-            return self.change(|holdings| holdings.live.remove(bytes));
+            self.change(|holdings| holdings.live.remove(bytes));
+            return (self.owner.announce_freed)();
         }
         let mut state = self.state.lock();
         state.holdings.live.remove(block.extent.bytes);
         state.holdings.cached.add(block.extent.bytes);
         state.cache.entry(block.extent).or_default().push(block);
-        if state.is_closed {
-            drop(state);
+        let is_closed = state.is_closed;
+        drop(state);
+        if is_closed {
             self.collect();
         }
+        (self.owner.announce_freed)();
     }
 
     fn meter(&self) -> &Meter {
@@ -202,6 +208,11 @@ impl Pool {
 
 impl Drop for Pool {
     fn drop(&mut self) {
+        let had_memory = self.holdings().charge() > 0;
         self.change(|holdings| *holdings = Holdings::default());
+        // A reservation that was refused must not wake the one who asked for it.
+        if had_memory {
+            (self.owner.announce_freed)();
+        }
     }
 }
