@@ -15,6 +15,7 @@ mod output;
 mod own_server;
 mod progress;
 mod serve;
+mod store;
 mod target;
 mod top;
 mod usage;
@@ -63,6 +64,9 @@ enum Command {
     /// Check a server's configuration file, or print an example
     #[command(subcommand)]
     Config(config::Action),
+    /// Check or back up the jobs and usage on a server's disk
+    #[command(subcommand)]
+    Store(store::Action),
     /// Make a token for a tenant
     Token(config::TokenArgs),
     /// Measure a server beside local baselines
@@ -91,6 +95,7 @@ fn main() -> ExitCode {
         Command::Usage(args) => usage::run(server, args),
         Command::Admin(action) => admin::run(server, action),
         Command::Config(action) => config::run(action),
+        Command::Store(action) => store::run(action),
         Command::Token(args) => config::token(args),
         Command::Bench(args) => bench::run(server, args),
         Command::Completions { shell } => {

@@ -129,7 +129,7 @@ fn print_tenants(before: &Sample, now: &Sample) -> Result<()> {
         let earlier =
             before.tenants.iter().find(|earlier| earlier.name == tenant.name).unwrap_or(tenant);
         [
-            tenant.name.clone(),
+            if tenant.removed { format!("{} (removed)", tenant.name) } else { tenant.name.clone() },
             tenant.weight.to_string(),
             load(tenant.device_seconds - earlier.device_seconds, before, now),
             format!("{:.1} s", tenant.device_seconds),

@@ -39,4 +39,5 @@ pub use config::{
 };
 pub use remgpu_engine::{DevicePattern, run_worker};
 pub use server::Server;
+pub use store::{StoreReport, back_up_store, check_store};
 pub use token::{hash_token, new_token};

@@ -40,14 +40,13 @@ impl Client {
 
     /// Past use, from the hourly ledger. A pool's is the sum of its nodes', and fails if one is away.
     pub async fn usage(&self, UsageQuery(request): UsageQuery) -> Result<v1::GetUsageResponse> {
-        let ask = |node: &Self| unary!(node.link, AdminServiceClient::get_usage(request.clone()));
         if let Some(node) = self.lone_node().await? {
-            return ask(&node).await;
+            return node.usage_here(request).await;
         }
         let Survey { nodes, absence } = self.survey(Default::default()).await?;
         absence.map_or(Ok(()), Err)?;
         let mut sums = BTreeMap::new();
-        for row in try_join_all(nodes.iter().map(|(node, _)| ask(node)))
+        for row in try_join_all(nodes.iter().map(|(node, _)| node.usage_here(request.clone())))
             .await?
             .into_iter()
             .flat_map(|report| report.rows)
@@ -65,7 +64,22 @@ impl Client {
             };
             sums.entry(key).and_modify(add).or_insert(row);
         }
-        Ok(v1::GetUsageResponse { rows: sums.into_values().collect() })
+        Ok(v1::GetUsageResponse { rows: sums.into_values().collect(), ..Default::default() })
+    }
+
+    /// All the pages of one node's report.
+    async fn usage_here(&self, mut request: v1::GetUsageRequest) -> Result<v1::GetUsageResponse> {
+        // The server ends a page when its message is full.
+        request.page_size = u32::MAX;
+        let mut report = v1::GetUsageResponse::default();
+        loop {
+            let page = unary!(self.link, AdminServiceClient::get_usage(request.clone())).await?;
+            report.rows.extend(page.rows);
+            if page.next_page_token.is_empty() {
+                return Ok(report);
+            }
+            request.page_token = page.next_page_token;
+        }
     }
 
     /// Keeps new contexts and jobs off a device. Returns how many contexts are still open on it.

@@ -12,7 +12,7 @@ use super::plan::{Plan, allocation};
 use crate::context::Context;
 use crate::fault::{Result, internal, off_thread};
 use crate::schedule::{Origin, Recipient};
-use crate::store::{Part, Store, Writer};
+use crate::store::{Part, Reader, Store, Writer};
 use crate::{decode, limits};
 
 /// Commands that may be sent ahead of the oldest whose outcome is not yet known.
@@ -41,22 +41,11 @@ pub(super) async fn run(
     for input in &spec.inputs {
         commands.send(0, allocation(input.clone()).into()).await?;
     }
-    let mut start = 0;
-    for &(buffer, element, bytes) in &plan.streamed {
-        for (done, part) in parts(bytes) {
-            let store = store.clone();
-            let id = id.clone();
-            let data =
-                off_thread(move || Ok(store.read(&id, Part::Inputs, start + done, part)?)).await?;
-            commands
-                .send(
-                    0,
-                    v1::WriteRequest { buffer, offset: done / element, data, ..Default::default() }
-                        .into(),
-                )
-                .await?;
-        }
-        start += bytes;
+    if plan.input_bytes() > 0 {
+        let store = store.clone();
+        let id = id.clone();
+        let file = off_thread(move || Ok(store.reader(&id, Part::Inputs)?)).await?;
+        commands.write_inputs(Arc::new(file), plan).await?;
     }
     for (sequence, kind) in
         (1..).zip(spec.commands.iter().filter_map(|command| command.kind.clone()))
@@ -73,7 +62,7 @@ pub(super) async fn run(
         return Ok((commands.results, None));
     }
     let store = store.clone();
-    let mut file = off_thread(move || Ok(store.create(&id, Part::Outputs)?)).await?;
+    let mut file = off_thread(move || Ok(store.writer(&id, Part::Outputs)?)).await?;
     for output in &plan.outputs {
         let element = decode::data_type(output.r#type)?.size();
         for (done, part) in parts(output.size_bytes) {
@@ -103,6 +92,22 @@ fn parts(bytes: u64) -> impl Iterator<Item = (u64, usize)> {
 }
 
 impl Commands<'_> {
+    /// All of the file has been verified before the job's first command is sent.
+    async fn write_inputs(&mut self, file: Arc<Reader>, plan: &Plan) -> Result<()> {
+        let mut start = 0;
+        for &(buffer, element, bytes) in &plan.streamed {
+            for (done, part) in parts(bytes) {
+                let file = file.clone();
+                let data = off_thread(move || Ok(file.read(start + done, part)?)).await?;
+                let offset = done / element;
+                let write = v1::WriteRequest { buffer, offset, data, ..Default::default() };
+                self.send(0, write.into()).await?;
+            }
+            start += bytes;
+        }
+        Ok(())
+    }
+
     async fn send(&mut self, sequence: u64, kind: Kind) -> Result<()> {
         let outcome = self.start(sequence, kind).await?;
         self.sent.push_back((sequence, outcome));

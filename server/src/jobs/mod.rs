@@ -1,20 +1,23 @@
-//! Batch jobs. `plan` checks one, `submit` stores it, `task` sees it to its end, and `attempt` runs
-//! it once in a context of its own. This file knows which jobs there are, and whose turn it is.
+//! Batch jobs. `plan` checks one, `submit` stores it, `line` gives it its turn, `task` sees it to its
+//! end, and `attempt` runs it once in a context of its own. This file knows which jobs there are.
 
 mod attempt;
+mod ending;
+mod line;
 mod plan;
 mod records;
 mod submit;
 mod task;
+mod watching;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
 use prost_types::Timestamp;
 use remgpu_engine::Charge;
-use remgpu_proto::v1::{self, JobState};
+use remgpu_proto::v1::{self, Failure, JobState};
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -27,26 +30,35 @@ use crate::reservations::{Rank, Reservations};
 use crate::store::Store;
 use crate::tenant::Tenant;
 use crate::workers::Workers;
+use line::{Line, Stage};
 pub use submit::submit;
 
-/// A job that has not ended.
+/// A job whose end has not been stored.
 struct ActiveJob {
     tenant: Arc<Tenant>,
     rank: Rank,
-    /// As it was last stored, with what it waits for.
-    job: Mutex<v1::Job>,
-    /// Held while its record is written.
-    writing: Arc<tokio::sync::Mutex<()>>,
+    /// As it was last stored, with what it waits for. Only this job's watchers hear of a change.
+    job: watch::Sender<v1::Job>,
     has_turn: Notify,
+    /// Rung when the configuration has been read again, and may lack its tenant.
+    reconfigured: Notify,
     cancelled: CancellationToken,
+    /// Why its cancellation could not be put on disk in any form.
+    unrecorded_cancellation: Mutex<Option<Failure>>,
 }
 
-/// One tenant's jobs that have not ended.
-#[derive(Default)]
-struct Line {
-    waiting: BTreeMap<Rank, Arc<ActiveJob>>,
-    /// These run, or wait for memory or a context.
-    admitted: BTreeMap<Rank, Arc<ActiveJob>>,
+impl ActiveJob {
+    fn job(&self) -> v1::Job {
+        self.job.borrow().clone()
+    }
+
+    fn wake_watchers(&self) {
+        self.job.send_modify(|_| {});
+    }
+
+    fn set_waiting_for(&self, why: &str) {
+        self.job.send_if_modified(|job| std::mem::replace(&mut job.waiting_for, why.into()) != why);
+    }
 }
 
 #[derive(Default)]
@@ -56,6 +68,17 @@ struct State {
     lines: HashMap<u64, Line>,
     /// For every stored job, by id.
     charges: HashMap<String, Charge>,
+}
+
+impl State {
+    fn line(&mut self, tenant: &Tenant) -> &mut Line {
+        self.lines.entry(tenant.number).or_default()
+    }
+
+    /// Gives turns to as many of a tenant's jobs as it may run. A removed tenant may run none.
+    fn admit(&mut self, tenant: &Tenant) {
+        self.line(tenant).admit(tenant.setting(|settings| settings.max_running_jobs));
+    }
 }
 
 /// The parts of the server that jobs share with clients' contexts.
@@ -71,8 +94,12 @@ pub struct Jobs {
     config: JobConfig,
     host: Host,
     pub store: Arc<Store>,
+    /// Locked before any job's own record.
     state: Arc<Mutex<State>>,
-    changed: watch::Sender<()>,
+    /// Rung when a job leaves `State::active`.
+    retired: Notify,
+    /// Held by the job that is first for a worker while there is none. The others queue for it.
+    first_for_worker: Arc<tokio::sync::Mutex<()>>,
     /// No job starts after this, and watches end.
     pub stopping: CancellationToken,
 }
@@ -88,7 +115,8 @@ impl Jobs {
             host,
             store,
             state: Arc::default(),
-            changed: watch::Sender::new(()),
+            retired: Notify::new(),
+            first_for_worker: Arc::default(),
             stopping: CancellationToken::new(),
         }
     }
@@ -96,112 +124,118 @@ impl Jobs {
     /// Takes up the stored jobs. Blocks, and needs a runtime to be current.
     pub fn recover(self: &Arc<Self>) -> Result<()> {
         let mut unended = Vec::new();
-        self.store.recover(|job| {
+        self.store.recover(|job, is_cancelled| {
             let tenant = self.host.access.tenant(&job.tenant);
-            self.state
-                .lock()
-                .charges
-                .insert(job.id.clone(), tenant.job_data.impose(job.stored_bytes));
-            unended.extend(job.ended.is_none().then_some((tenant, job)));
+            let charge = tenant.job_data.impose(job.stored_bytes);
+            self.state.lock().charges.insert(job.id.clone(), charge);
+            if job.ended.is_none() {
+                unended.push(self.enqueue(tenant, job, is_cancelled));
+            }
         })?;
         // All are in line before any has its turn, so that priorities hold.
-        unended.into_iter().try_for_each(|(tenant, job)| self.enqueue(tenant, job))?;
-        for tenant in self.host.access.tenants() {
-            self.admit(&tenant);
+        self.reconfigure();
+        for active in unended {
+            tokio::spawn(task::run(self.clone(), active));
         }
         Ok(())
     }
 
-    fn enqueue(self: &Arc<Self>, tenant: Arc<Tenant>, job: v1::Job) -> Result<()> {
+    /// Puts a stored job in its tenant's line. Its caller starts its task.
+    fn enqueue(&self, tenant: Arc<Tenant>, job: v1::Job, is_cancelled: bool) -> Arc<ActiveJob> {
         let submitted =
             job.submitted.and_then(|time| time.try_into().ok()).unwrap_or(SystemTime::UNIX_EPOCH);
         let id = job.id.clone();
-        let rank = Rank::new(submitted, job.priority)?;
-        let job = Mutex::new(v1::Job { state: JobState::Queued.into(), ..job });
         let active = Arc::new(ActiveJob {
             tenant,
-            rank,
-            job,
-            writing: Arc::default(),
+            rank: Rank::clamped(submitted, job.priority),
+            job: watch::Sender::new(v1::Job { state: JobState::Queued.into(), ..job }),
             has_turn: Notify::new(),
+            reconfigured: Notify::new(),
             cancelled: CancellationToken::new(),
+            unrecorded_cancellation: Mutex::default(),
         });
+        if is_cancelled {
+            active.cancelled.cancel();
+        }
         let mut state = self.state.lock();
         state.active.insert(id, active.clone());
-        state.lines.entry(active.tenant.number).or_default().waiting.insert(rank, active.clone());
-        tokio::spawn(task::run(self.clone(), active));
-        Ok(())
+        state.line(&active.tenant).put(&active, Stage::Waiting);
+        active
     }
 
-    /// Gives turns to as many of a tenant's jobs as it may run.
-    pub fn admit(&self, tenant: &Tenant) {
-        let most = tenant.setting(|settings| settings.max_running_jobs);
-        let mut state = self.state.lock();
-        let line = state.lines.entry(tenant.number).or_default();
-        while line.admitted.len() < most
-            && let Some((rank, active)) = line.waiting.pop_first()
-        {
-            active.has_turn.notify_one();
-            line.admitted.insert(rank, active);
+    /// Follows a change to the tenants: a removed one's jobs stop, and others may start.
+    pub fn reconfigure(&self) {
+        for tenant in self.host.access.tenants() {
+            let mut state = self.state.lock();
+            state.admit(&tenant);
+            for active in state.line(&tenant).with_turns() {
+                active.reconfigured.notify_one();
+            }
         }
-        self.changed.send_replace(());
+        self.host.reservations.wake_all();
     }
 
-    /// For a job whose end has been stored, or that is left for the next server.
-    fn retire(&self, active: &ActiveJob, job: &v1::Job) {
+    fn move_to(&self, active: &Arc<ActiveJob>, stage: Stage) {
         let mut state = self.state.lock();
-        state.active.remove(&job.id);
+        state.line(&active.tenant).put(active, stage);
+        state.admit(&active.tenant);
+    }
+
+    /// For a job that will not run on this server again. Its watchers see it as `job`.
+    fn leave_line(&self, active: &ActiveJob, job: v1::Job) {
+        let mut state = self.state.lock();
         if let Some(charge) = state.charges.get_mut(&job.id) {
             charge.reduce_to(job.stored_bytes);
         }
-        let line = state.lines.entry(active.tenant.number).or_default();
-        line.waiting.remove(&active.rank);
-        line.admitted.remove(&active.rank);
-        drop(state);
-        self.admit(&active.tenant);
+        state.line(&active.tenant).remove(active);
+        state.admit(&active.tenant);
+        active.job.send_replace(job);
+    }
+
+    /// For a job whose end has been stored, or that is left for the next server.
+    fn retire(&self, active: &ActiveJob, job: v1::Job) {
+        let id = job.id.clone();
+        self.leave_line(active, job);
+        self.state.lock().active.remove(&id);
+        active.wake_watchers();
+        self.retired.notify_waiters();
     }
 
     /// How many of a tenant's jobs are queued, and how many running.
     pub fn counts(&self, tenant: &Tenant) -> (u64, u64) {
-        let state = self.state.lock();
-        let Some(line) = state.lines.get(&tenant.number) else { return (0, 0) };
-        let running = line
-            .admitted
-            .values()
-            .filter(|active| active.job.lock().state() == JobState::Running)
-            .count();
-        ((line.waiting.len() + line.admitted.len() - running) as u64, running as u64)
+        self.state.lock().line(tenant).counts()
     }
 
-    /// A job that has not ended, with its place in line.
+    /// A job whose end has not been stored, with its place in line.
     fn current(&self, id: &str) -> Option<v1::Job> {
-        let state = self.state.lock();
-        let active = state.active.get(id)?;
-        let mut job = active.job.lock().clone();
-        let line = state.lines.get(&active.tenant.number)?;
-        if job.state() == JobState::Queued {
-            let is_queued = |other: &&Arc<ActiveJob>| other.job.lock().state() == JobState::Queued;
-            let admitted = line.admitted.iter().filter(|&(rank, _)| {
-                *rank < active.rank || !line.admitted.contains_key(&active.rank)
-            });
-            job.queue_position =
-                1 + admitted.map(|(_, other)| other).filter(is_queued).count() as u64;
-            if line.waiting.contains_key(&active.rank) {
-                job.queue_position += line.waiting.range(..active.rank).count() as u64;
-                let most = active.tenant.setting(|settings| settings.max_running_jobs);
-                job.waiting_for = format!("its turn: the tenant runs {most} jobs at a time");
+        let mut state = self.state.lock();
+        let active = state.active.get(id)?.clone();
+        let mut job = active.job();
+        let place = state.line(&active.tenant).place(&active);
+        if let Some((stage, position)) = place.filter(|_| job.state() == JobState::Queued) {
+            job.queue_position = position;
+            if matches!(stage, Stage::Waiting) {
+                job.waiting_for = why_no_turn(&active.tenant);
             }
         }
         Some(job)
     }
 
-    pub fn changes(&self) -> watch::Receiver<()> {
-        self.changed.subscribe()
-    }
-
     /// Once the server is stopping: waits until every job has stored where it got to.
     pub async fn settled(&self) {
-        let mut changes = self.changes();
-        while !self.state.lock().active.is_empty() && changes.changed().await.is_ok() {}
+        loop {
+            let retired = self.retired.notified();
+            if self.state.lock().active.is_empty() {
+                return;
+            }
+            retired.await;
+        }
+    }
+}
+
+fn why_no_turn(tenant: &Tenant) -> String {
+    match tenant.setting(|settings| Some(settings.max_running_jobs)) {
+        Some(most) => format!("its turn: the tenant runs {most} jobs at a time"),
+        None => "its tenant, which has been removed from the configuration".into(),
     }
 }

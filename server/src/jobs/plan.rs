@@ -167,6 +167,7 @@ impl Plan {
         Ok(Self { reserve_bytes: spec.reserve_bytes.max(buffers.peak), ..plan })
     }
 
+    /// Every command is named here, so that a new one does not compile until a job knows its needs.
     fn note(&mut self, command: &v1::Command, buffers: &mut Buffers) -> Result<()> {
         let kind = decode::streamed(command.kind.clone(), "", 0)?;
         let mut need = |feature: &str| {
@@ -205,7 +206,68 @@ impl Plan {
                 });
                 self.has_programs = true;
             }
-            _ => {}
+            // These take no memory of their own, and need nothing that the commands above do not.
+            Kind::Synchronize(_)
+            | Kind::GetBuffer(_)
+            | Kind::GetMemoryInfo(_)
+            | Kind::Write(_)
+            | Kind::Fill(_)
+            | Kind::CopyBuffer(_)
+            | Kind::SetStepSize(_)
+            | Kind::CollectMemory(_)
+            | Kind::CreateView(_)
+            | Kind::LockBuffer(_)
+            | Kind::UnlockBuffer(_)
+            | Kind::PublishBuffer(_)
+            | Kind::AttachBuffer(_)
+            | Kind::DeletePublishedBuffer(_)
+            | Kind::Axpy(_)
+            | Kind::Copy(_)
+            | Kind::Swap(_)
+            | Kind::Scal(_)
+            | Kind::Dot(_)
+            | Kind::Nrm2(_)
+            | Kind::Asum(_)
+            | Kind::Iamax(_)
+            | Kind::Iamin(_)
+            | Kind::Rot(_)
+            | Kind::Rotg(_)
+            | Kind::Rotm(_)
+            | Kind::Rotmg(_)
+            | Kind::Flush(_)
+            | Kind::RecordEvent(_)
+            | Kind::Barrier(_)
+            | Kind::WaitForEvents(_)
+            | Kind::GetEvent(_)
+            | Kind::ReleaseEvent(_)
+            | Kind::BuildProgram(_)
+            | Kind::GetProgram(_)
+            | Kind::ReleaseProgram(_)
+            | Kind::CreateKernel(_)
+            | Kind::ReleaseKernel(_)
+            | Kind::LaunchKernel(_)
+            | Kind::ListImageFormats(_)
+            | Kind::GetImage(_)
+            | Kind::WriteImage(_)
+            | Kind::ReleaseImage(_)
+            | Kind::Multiply(_)
+            | Kind::Divide(_)
+            | Kind::Gemv(_)
+            | Kind::Ger(_)
+            | Kind::Symv(_)
+            | Kind::Trmv(_)
+            | Kind::Trsv(_)
+            | Kind::Gemm(_)
+            | Kind::Symm(_)
+            | Kind::Syrk(_)
+            | Kind::Trmm(_)
+            | Kind::Trsm(_)
+            | Kind::SetBlasModes(_)
+            | Kind::GetBlasModes(_)
+            | Kind::Calculate(_)
+            | Kind::RunGraph(_)
+            | Kind::CancelGraph(_)
+            | Kind::ReleaseGraph(_) => {}
         }
         Ok(())
     }

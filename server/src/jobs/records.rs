@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use prost_types::Timestamp;
 use remgpu_proto::v1::{self, ErrorReason, Failure};
 
-use super::Jobs;
+use super::{Jobs, watching};
 use crate::fault::{Result, invalid, missing, off_thread, stopping};
 use crate::tenant::Tenant;
 
@@ -65,18 +65,21 @@ impl Jobs {
     }
 
     pub async fn cancel(&self, caller: &Tenant, id: &str) -> Result<v1::Job> {
-        let mut changes = self.changes();
         loop {
+            let subscription = self.subscribe(id);
             let job = self.get(caller, id).await?;
             match self.state.lock().active.get(id) {
                 _ if job.ended.is_some() => return Ok(job),
-                Some(active) => active.cancelled.cancel(),
-                None if self.stopping.is_cancelled() => {
-                    return Err(stopping());
+                Some(active) => {
+                    active.cancelled.cancel();
+                    active.unrecorded_cancellation.lock().clone().map_or(Ok(()), Err)?;
                 }
-                None => changes.mark_changed(),
+                // It was active a moment ago, and may have ended since.
+                None if subscription.is_some() => continue,
+                None if self.stopping.is_cancelled() => return Err(stopping()),
+                None => {}
             }
-            let _ = changes.changed().await;
+            watching::changed(subscription).await;
         }
     }
 
@@ -94,10 +97,12 @@ impl Jobs {
     pub async fn expire(&self) -> Result<()> {
         let store = self.store.clone();
         let oldest = Timestamp::from(SystemTime::now() - self.config.retention);
+        let mut outcome = Ok(());
         for id in off_thread(move || Ok(store.ended_before(oldest.seconds)?)).await? {
-            self.forget(&id).await?;
+            // On a full disk, a later job's outputs may be what makes room.
+            outcome = outcome.and(self.forget(&id).await);
         }
-        Ok(())
+        outcome
     }
 
     async fn forget(&self, id: &str) -> Result<()> {
@@ -107,7 +112,10 @@ impl Jobs {
         // Both or neither, even if the caller goes meanwhile.
         off_thread(move || {
             store.delete(&id)?;
-            state.lock().charges.remove(&id);
+            let mut state = state.lock();
+            state.charges.remove(&id);
+            // A job that was cancelled on a full disk is active until its end is stored.
+            state.active.remove(&id);
             Ok(())
         })
         .await

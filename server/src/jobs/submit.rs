@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use tonic::{Status, Streaming};
 
 use super::plan::Plan;
-use super::{Jobs, now};
+use super::{Jobs, now, task};
 use crate::context::Transfer;
 use crate::fault::{
     OrFailure, Result, duration, internal, invalid, missing, off_thread, required, stopping,
@@ -51,18 +51,17 @@ pub async fn submit(
     let create = move || {
         files
             .check_room(stored_bytes)
-            .and_then(|()| has_inputs.then(|| files.create(&id, Part::Inputs)).transpose())
+            .and_then(|()| has_inputs.then(|| files.writer(&id, Part::Inputs)).transpose())
     };
     let file = off_thread(move || Ok(create()?)).await?;
     let (digest, file) = receive(&spec, &plan, first.data, &mut messages, file).await?;
 
     // On a task of its own: a job that is stored must run, even if its client has gone.
     let stored = tokio::spawn(async move {
-        let submission = Submission { job: v1::Job { submitted: now(), ..job }, spec, digest };
+        let job = v1::Job { submitted: now(), ..job };
+        let submission = Submission { job, spec, digest, inputs: file };
         let (job, earlier) = off_thread(move || {
-            file.iter().try_for_each(Writer::sync)?;
             let earlier = store.insert(&submission)?;
-            file.filter(|_| earlier.is_none()).into_iter().for_each(Writer::keep);
             Ok((submission.job, earlier))
         })
         .await?;
@@ -71,8 +70,9 @@ pub async fn submit(
         }
         tracing::info!(job = job.id, tenant = job.tenant, "job submitted");
         jobs.state.lock().charges.insert(job.id.clone(), charge);
-        jobs.enqueue(tenant.clone(), job.clone())?;
-        jobs.admit(&tenant);
+        let active = jobs.enqueue(tenant.clone(), job.clone(), false);
+        jobs.state.lock().admit(&tenant);
+        tokio::spawn(task::run(jobs.clone(), active));
         Ok(v1::SubmitJobResponse { job: jobs.current(&job.id).or(Some(job)), created: Some(true) })
     });
     Ok(stored.await.unwrap_or_else(|_| Err(internal("a job was not stored")))?)

@@ -40,9 +40,7 @@ impl Node {
         if let Ok(launcher) = self.workers.check_offered() {
             launcher.hide(&next.private_paths());
         }
-        for tenant in self.access.tenants() {
-            self.jobs.admit(&tenant);
-        }
+        self.jobs.reconfigure();
         *current = next;
         Ok(())
     }

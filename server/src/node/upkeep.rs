@@ -22,6 +22,7 @@ impl Node {
             let now = off_thread(move || {
                 node.gather_usage();
                 node.contexts.ledger.flush();
+                node.jobs.store.remove_postponed();
                 remgpu_engine::return_freed_memory(node.contexts.all().is_empty());
                 Ok(fingerprint(&node.config.lock()))
             });

@@ -33,6 +33,7 @@ pub fn tenant(node: &Node, tenant: &Tenant) -> v1::Tenant {
         device_seconds: *tenant.device_seconds.lock(),
         queued_jobs,
         running_jobs,
+        removed: !tenant.is_configured(),
     }
 }
 

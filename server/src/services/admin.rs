@@ -26,7 +26,7 @@ impl AdminService for Api {
             .access
             .tenants()
             .into_iter()
-            .filter(|tenant| caller.oversees(&tenant.name) && tenant.setting(|_| true));
+            .filter(|tenant| caller.oversees(&tenant.name) && tenant.is_listed());
         let tenants = seen.map(|tenant| report::tenant::tenant(&self.node, &tenant)).collect();
         Ok(Response::new(v1::ListTenantsResponse { tenants, caller: caller.name.clone() }))
     }
@@ -78,10 +78,13 @@ impl AdminService for Api {
         let node = self.node.clone();
         let tenant = caller.scope(&request.tenant)?;
         limits::check("labels", request.by_labels.len(), limits::LABELS)?;
+        let turn = node.contexts.ledger.turn_to_report(&caller).await;
         node.gather_usage();
-        let rows =
-            off_thread(move || node.contexts.ledger.report(&request, tenant.as_deref())).await?;
-        Ok(Response::new(v1::GetUsageResponse { rows }))
+        let report = off_thread(move || {
+            let _turn = turn;
+            node.contexts.ledger.report(&request, tenant.as_deref())
+        });
+        Ok(Response::new(report.await?))
     }
 
     async fn drain_device(
@@ -97,6 +100,7 @@ impl AdminService for Api {
             .matching(Some(v1::DeviceSelector { by: Some(By::Index(index)) }))?
             .remove(0);
         device.hardware.is_draining.store(!undo, Ordering::SeqCst);
+        self.node.reservations.wake_all();
         tracing::info!(
             device = index,
             draining = !undo,
@@ -126,6 +130,6 @@ impl AdminService for Api {
                 .map_err(|error| Failure::new(ErrorReason::InvalidConfig, error.to_string()))
         })
         .await?;
-        Ok(Response::new(v1::ReloadConfigResponse {}))
+        Ok(Response::new(v1::ReloadConfigResponse::default()))
     }
 }

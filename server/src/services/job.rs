@@ -1,5 +1,7 @@
 //! `JobService`: submitting and following jobs, and fetching their outputs.
 
+use std::sync::Arc;
+
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use remgpu_proto::v1::{self, ErrorReason, Failure, JobState, job_service_server::JobService};
@@ -44,40 +46,9 @@ impl JobService for Api {
         request: Request<v1::WatchJobRequest>,
     ) -> Answer<Self::WatchJobStream> {
         let (tenant, request) = caller(request)?;
-        let node = self.node.clone();
-        let changes = node.jobs.changes();
-        node.jobs.get(&tenant, &request.id).await?;
-        let updates = stream::try_unfold(
-            (changes, None),
-            move |(mut changes, last): (_, Option<v1::Job>)| {
-                let node = node.clone();
-                let tenant = tenant.clone();
-                let id = request.id.clone();
-                async move {
-                    while last.as_ref().is_none_or(|job| job.ended.is_none()) {
-                        let job = Some(node.jobs.get(&tenant, &id).await?);
-                        if job != last {
-                            return Ok(Some((
-                                v1::WatchJobResponse { job: job.clone() },
-                                (changes, job),
-                            )));
-                        }
-                        let changed =
-                            node.jobs.stopping.run_until_cancelled(changes.changed()).await;
-                        changed
-                            .ok_or_else(|| {
-                                Failure::new(
-                                    ErrorReason::ShuttingDown,
-                                    "the server is stopping, and keeps the job",
-                                )
-                            })?
-                            .ok();
-                    }
-                    Ok(None)
-                }
-            },
-        );
-        Ok(Response::new(updates.boxed()))
+        self.node.jobs.get(&tenant, &request.id).await?;
+        let updates = self.node.jobs.clone().watch(tenant, request.id);
+        Ok(Response::new(updates.map(|job| Ok(v1::WatchJobResponse { job: Some(job?) })).boxed()))
     }
 
     async fn cancel_job(
@@ -107,14 +78,16 @@ impl JobService for Api {
             .call_bytes
             .charge((bytes.end - bytes.start).min(limits::DOWNLOAD_BYTES))
             .or_failure()?;
+        // A job whose outputs are all empty has no file.
+        if bytes.is_empty() {
+            return Ok(Response::new(stream::empty().boxed()));
+        }
+        let file = Arc::new(off_thread(move || Ok(store.reader(&job.id, Part::Outputs)?)).await?);
         let chunks = stream::iter(bytes.clone().step_by(MAX_INLINE_BYTES)).then(move |offset| {
             let _held = &held;
-            let store = store.clone();
-            let id = job.id.clone();
+            let file = file.clone();
             let left = usize::try_from(bytes.end - offset).unwrap_or(usize::MAX);
-            off_thread(move || {
-                Ok(store.read(&id, Part::Outputs, offset, left.min(MAX_INLINE_BYTES))?)
-            })
+            off_thread(move || Ok(file.read(offset, left.min(MAX_INLINE_BYTES))?))
         });
         Ok(Response::new(
             chunks.map(|data| Ok(v1::FetchJobOutputResponse { data: data?.into() })).boxed(),

@@ -1,12 +1,17 @@
-//! The table of jobs.
+//! Adding, changing, finding and deleting jobs.
 
-use std::collections::HashMap;
+use std::fs::{self, File};
+use std::path::PathBuf;
 
 use prost::Message;
 use remgpu_proto::v1::{Job, JobSpec, JobState};
-use rusqlite::{OptionalExtension, Params, params};
+use rusqlite::{Connection, params};
 
-use super::{Part, Result, Store};
+use super::checksums::Checksums;
+use super::files::{CANCELLED, sync};
+use super::format::PRESENT_FORMAT;
+use super::records::{Record, Records};
+use super::{Error, Part, Result, Store, Writer};
 
 /// Keeps a page within one message.
 const PAGE_BYTES: usize = 2 << 20;
@@ -17,27 +22,46 @@ pub struct Submission {
     pub spec: JobSpec,
     /// Of the spec and the inputs, to tell a repeat from another job with the same key.
     pub digest: Vec<u8>,
+    pub inputs: Option<Writer>,
+}
+
+pub(super) fn records(database: &Connection) -> Records<'_> {
+    Records { database, format: PRESENT_FORMAT }
 }
 
 impl Store {
     /// Stores a job. If its key is taken, returns that job instead, and whether it is the same.
-    pub fn insert(
-        &self,
-        Submission { job, spec, digest }: &Submission,
-    ) -> Result<Option<(Job, bool)>> {
-        let mut database = self.database.lock();
-        if let Some((earlier, known)) = by_key(&database, &job.tenant, &spec.idempotency_key)? {
-            return Ok(Some((earlier, known == *digest)));
+    pub fn insert(&self, submission: &Submission) -> Result<Option<(Job, bool)>> {
+        let Submission { job, spec, digest, inputs } = submission;
+        if let Some(inputs) = inputs {
+            inputs.sync()?;
         }
-        let transaction = database.transaction()?;
         let key = Some(&spec.idempotency_key).filter(|key| !key.is_empty());
-        transaction.execute(
-            "INSERT INTO jobs (id, tenant, idempotency_key, digest, state, job) VALUES (?, ?, ?, ?, ?, ?)",
-            params![job.id, job.tenant, key, digest, job.state, job.encode_to_vec()],
-        )?;
-        transaction
-            .execute("INSERT INTO specs VALUES (?, ?)", params![job.id, spec.encode_to_vec()])?;
-        Ok(transaction.commit().map(|()| None)?)
+        let (record, record_checksum) = encode(job);
+        let (encoded_spec, spec_checksum) = encode(spec);
+        let earlier = self.write(|transaction| {
+            if let Some((earlier, known)) = by_key(transaction, &job.tenant, &spec.idempotency_key)?
+            {
+                return Ok(Some((earlier, known == *digest)));
+            }
+            transaction.execute(
+                "INSERT INTO jobs (id, tenant, idempotency_key, digest, state, job, checksum)
+                 VALUES (?, ?, ?, ?, ?, ?, ?)",
+                params![job.id, job.tenant, key, digest, job.state, record, record_checksum],
+            )?;
+            transaction.execute(
+                "INSERT INTO specs VALUES (?, ?, ?)",
+                params![job.id, encoded_spec, spec_checksum],
+            )?;
+            if let Some(inputs) = inputs {
+                inputs.claim(transaction)?;
+            }
+            Ok(None)
+        })?;
+        if let (Some(inputs), None) = (inputs, &earlier) {
+            inputs.keep();
+        }
+        Ok(earlier)
     }
 
     /// With its digest.
@@ -45,39 +69,53 @@ impl Store {
         by_key(&self.database.lock(), tenant, key)
     }
 
-    /// A job that has ended loses its spec and inputs.
+    /// For a job that has not ended.
     pub fn update(&self, job: &Job) -> Result<()> {
-        let mut database = self.database.lock();
-        let ended = job.ended.map(|time| time.seconds);
-        let transaction = database.transaction()?;
-        transaction.execute(
-            "UPDATE jobs SET state = ?, ended = ?, job = ? WHERE id = ?",
-            params![job.state, ended, job.encode_to_vec(), job.id],
-        )?;
-        transaction
-            .execute("DELETE FROM specs WHERE id = ? AND ? IS NOT NULL", params![job.id, ended])?;
-        transaction.commit()?;
-        drop(database);
-        if ended.is_some() {
-            self.remove(&job.id, Part::Inputs);
+        self.write(|transaction| update_row(transaction, job))
+    }
+
+    /// A job that has ended loses its spec and inputs. Its outputs must have been synced.
+    pub fn end(&self, job: &Job, outputs: Option<&Writer>) -> Result<()> {
+        let inputs = Part::Inputs.file_name(&job.id);
+        self.files.mark(&inputs);
+        self.write(|transaction| {
+            update_row(transaction, job)?;
+            transaction.execute("DELETE FROM specs WHERE id = ?", [&job.id])?;
+            Checksums::delete(transaction, &inputs)?;
+            outputs.map_or(Ok(()), |outputs| outputs.claim(transaction))
+        })?;
+        if let Some(outputs) = outputs {
+            outputs.keep();
         }
+        self.files.remove(&inputs);
+        self.forget_cancellation(&job.id);
         Ok(())
     }
 
+    /// Keeps a job from ever running, without the database. An empty file fits on a full disk, and
+    /// the inputs may then make room for [`Store::end`].
+    pub fn note_cancellation(&self, id: &str) -> Result<()> {
+        File::create(self.cancellation(id))?;
+        sync(&self.files.folder)?;
+        self.files.remove(&Part::Inputs.file_name(id));
+        Ok(())
+    }
+
+    pub(super) fn forget_cancellation(&self, id: &str) {
+        let _ = fs::remove_file(self.cancellation(id));
+    }
+
+    fn cancellation(&self, id: &str) -> PathBuf {
+        self.files.folder.join(format!("{id}{CANCELLED}"))
+    }
+
     pub fn job(&self, id: &str) -> Result<Option<Job>> {
-        let mut found = None;
-        self.each_job("SELECT number, job FROM jobs WHERE id = ?", [id], |_, job| {
-            found.replace(job).is_none()
-        })?;
-        Ok(found)
+        let found = records(&self.database.lock()).first("WHERE id = ?", [id])?;
+        Ok(found.map(|record| record.job))
     }
 
     pub fn spec(&self, id: &str) -> Result<JobSpec> {
-        let bytes: Vec<u8> =
-            self.database
-                .lock()
-                .query_row("SELECT spec FROM specs WHERE id = ?", [id], |row| row.get(0))?;
-        Ok(JobSpec::decode(&bytes[..])?)
+        records(&self.database.lock()).spec(id)
     }
 
     /// Jobs numbered below `before`, newest first and without their results, and where the next
@@ -89,36 +127,23 @@ impl Store {
         before: i64,
         size: usize,
     ) -> Result<(Vec<Job>, Option<i64>)> {
-        let query = "SELECT number, job FROM jobs WHERE number < ?1 AND (?2 IS NULL OR tenant = ?2) AND ?3 IN (0, state) ORDER BY number DESC";
+        // With a plain comparison SQLite uses the index, and passes over no other tenant's jobs.
+        let whose = if tenant.is_some() { "tenant = ?2" } else { "?2 IS NULL" };
+        let clause =
+            format!("WHERE number < ?1 AND {whose} AND ?3 IN (0, state) ORDER BY number DESC");
         let mut jobs = Vec::new();
         let mut bytes = 0;
         let mut next = None;
-        self.each_job(query, params![before, tenant, state], |number, job| {
+        let add = |Record { number, job, .. }| {
             if jobs.len() == size || bytes > PAGE_BYTES {
                 next = Some(number + 1);
             } else {
                 bytes += jobs.push_mut(Job { results: Vec::new(), ..job }).encoded_len();
             }
             next.is_none()
-        })?;
+        };
+        records(&self.database.lock()).each(&clause, params![before, tenant, state], add)?;
         Ok((jobs, next))
-    }
-
-    /// Shows `visit` every job, oldest first, and then removes the files that none of them needs.
-    pub fn recover(&self, mut visit: impl FnMut(Job)) -> Result<()> {
-        let mut states = HashMap::new();
-        self.each_job("SELECT number, job FROM jobs ORDER BY number", [], |_, job| {
-            states.insert(job.id.clone(), job.state());
-            visit(job);
-            true
-        })?;
-        self.keep_only(|id, part| {
-            matches!(
-                (states.get(id), part),
-                (Some(JobState::Queued | JobState::Running), Part::Inputs)
-                    | (Some(JobState::Succeeded), Part::Outputs)
-            )
-        })
     }
 
     /// The ids of the jobs that ended before this second.
@@ -128,42 +153,65 @@ impl Store {
         Ok(statement.query_map([second], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
     }
 
-    /// Only for a job that has ended.
+    /// Only for a job that has ended. It takes with it the files that the database claims for it.
     pub fn delete(&self, id: &str) -> Result<()> {
-        let attempt =
-            || Ok(self.database.lock().execute("DELETE FROM jobs WHERE id = ?", [id]).map(drop)?);
-        let deleted = attempt();
-        if !matches!(deleted, Err(super::Error::Other(_))) {
-            self.remove(id, Part::Outputs);
+        let mut files = Vec::new();
+        for name in Part::ALL.map(|part| part.file_name(id)) {
+            if Checksums::exist(&self.database.lock(), &name)? {
+                files.push(name);
+            }
         }
-        // Deleting is how a full disk is emptied, and the outputs have now made room for it.
-        deleted.or_else(|_| attempt())
-    }
-
-    /// Stops when `visit` returns false.
-    fn each_job(
-        &self,
-        query: &str,
-        parameters: impl Params,
-        mut visit: impl FnMut(i64, Job) -> bool,
-    ) -> Result<()> {
-        let database = self.database.lock();
-        let mut statement = database.prepare(query)?;
-        let mut rows = statement.query(parameters)?;
-        while let Some(row) = rows.next()?
-            && visit(row.get(0)?, Job::decode(&row.get::<_, Vec<u8>>(1)?[..])?)
-        {}
+        for name in &files {
+            self.files.mark(name);
+        }
+        let delete_rows = || {
+            self.write(|transaction| {
+                transaction.execute("DELETE FROM jobs WHERE id = ?", [id])?;
+                transaction.execute("DELETE FROM specs WHERE id = ?", [id])?;
+                files.iter().try_for_each(|name| Checksums::delete(transaction, name))
+            })
+        };
+        let deleted = delete_rows();
+        if !matches!(deleted, Ok(()) | Err(Error::Full)) {
+            return deleted;
+        }
+        for name in &files {
+            self.files.remove(name);
+        }
+        // Deleting is how a full disk is emptied, and the files have now made room for it.
+        deleted.or_else(|_| delete_rows())?;
+        self.forget_cancellation(id);
         Ok(())
     }
 }
 
-fn by_key(
-    database: &rusqlite::Connection,
-    tenant: &str,
-    key: &str,
-) -> Result<Option<(Job, Vec<u8>)>> {
-    let query = "SELECT job, digest FROM jobs WHERE tenant = ? AND idempotency_key = ?";
-    let found: Option<(Vec<u8>, Vec<u8>)> =
-        database.query_row(query, [tenant, key], |row| row.try_into()).optional()?;
-    found.map(|(job, digest)| Ok((Job::decode(&job[..])?, digest))).transpose()
+fn encode(message: &impl Message) -> (Vec<u8>, u32) {
+    let bytes = message.encode_to_vec();
+    let checksum = crc32fast::hash(&bytes);
+    (bytes, checksum)
+}
+
+fn update_row(transaction: &Connection, job: &Job) -> Result<()> {
+    let (record, checksum) = encode(job);
+    transaction.execute(
+        "UPDATE jobs SET state = ?, ended = ?, job = ?, checksum = ? WHERE id = ?",
+        params![job.state, job.ended.map(|time| time.seconds), record, checksum, job.id],
+    )?;
+    Ok(())
+}
+
+/// Lists a damaged job among the failed, and keeps it from expiring. Its record stays as it is.
+pub(super) fn set_aside(transaction: &Connection, number: i64) -> Result<()> {
+    let row = params![i32::from(JobState::Failed), number];
+    transaction.execute("UPDATE jobs SET state = ?, ended = NULL WHERE number = ?", row)?;
+    Ok(())
+}
+
+fn by_key(database: &Connection, tenant: &str, key: &str) -> Result<Option<(Job, Vec<u8>)>> {
+    let clause = "WHERE tenant = ? AND idempotency_key = ?";
+    let Some(Record { number, job, .. }) = records(database).first(clause, [tenant, key])? else {
+        return Ok(None);
+    };
+    let query = "SELECT digest FROM jobs WHERE number = ?";
+    Ok(Some((job, database.query_row(query, [number], |row| row.get(0))?)))
 }

@@ -1,147 +1,97 @@
 //! The state directory: a SQLite database of jobs and usage, and a file for each job's inputs and
-//! outputs. docs/jobs.md describes the format. Every call here may block.
+//! outputs. docs/store.md describes the format. Every call here may block.
+//!
+//! Two rules hold throughout. Nothing is deleted unless the store can tell that it is its own and
+//! unwanted, and nothing is returned before its checksum has been verified.
 
+mod backup;
+mod check;
+mod checksums;
+mod error;
 mod files;
+mod format;
 mod jobs;
+mod records;
+mod recovery;
 mod usage;
 
 use std::fs::{DirBuilder, File, TryLockError};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use parking_lot::Mutex;
-use remgpu_proto::v1::{ErrorReason, Failure};
-use rusqlite::{Connection, ErrorCode};
+use rusqlite::{Connection, Transaction};
 use tempfile::TempDir;
 
-pub use files::{Part, Writer};
+pub use backup::back_up_store;
+pub use check::{StoreReport, check_store};
+pub use error::is_damage;
+use error::{Error, Result};
+use files::Files;
+pub use files::{Part, Reader, Writer};
 pub use jobs::Submission;
 pub use usage::{Amount, Key};
 
-/// Entry N takes the database from format N to N + 1. A released entry never changes.
-const MIGRATIONS: [&str; 1] = ["
-    CREATE TABLE jobs (
-        number INTEGER PRIMARY KEY AUTOINCREMENT,
-        id TEXT NOT NULL UNIQUE,
-        tenant TEXT NOT NULL,
-        idempotency_key TEXT,
-        digest BLOB NOT NULL,
-        state INTEGER NOT NULL,
-        ended INTEGER,
-        job BLOB NOT NULL,
-        UNIQUE (tenant, idempotency_key)
-    ) STRICT;
-    CREATE INDEX jobs_by_tenant ON jobs (tenant, number);
-    CREATE INDEX jobs_by_end ON jobs (ended);
-    CREATE TABLE specs (id TEXT PRIMARY KEY, spec BLOB NOT NULL) STRICT;
-    CREATE TABLE usage (
-        hour INTEGER NOT NULL,
-        tenant TEXT NOT NULL,
-        device INTEGER NOT NULL,
-        labels TEXT NOT NULL,
-        device_seconds REAL NOT NULL,
-        memory_byte_seconds REAL NOT NULL,
-        PRIMARY KEY (hour, tenant, device, labels)
-    ) STRICT, WITHOUT ROWID;
-"];
+/// The store's own folder in the state directory, which may have been made for all to read.
+const FOLDER: &str = "store";
 
 pub struct Store {
+    /// For everything but usage reports, which are long and have connections of their own.
     database: Mutex<Connection>,
-    job_files: PathBuf,
+    files: Files,
     _lock: File,
     _temporary: Option<TempDir>,
 }
 
-/// What goes wrong with a store.
-#[derive(Debug)]
-pub enum Error {
-    Full,
-    Other(String),
-}
-
-pub type Result<T> = std::result::Result<T, Error>;
-
-impl From<io::Error> for Error {
-    fn from(error: io::Error) -> Self {
-        match error.kind() {
-            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::Full,
-            _ => Self::Other(error.to_string()),
-        }
-    }
-}
-
-impl From<rusqlite::Error> for Error {
-    fn from(error: rusqlite::Error) -> Self {
-        match error.sqlite_error_code() {
-            Some(ErrorCode::DiskFull) => Self::Full,
-            _ => Self::Other(error.to_string()),
-        }
-    }
-}
-
-impl From<prost::DecodeError> for Error {
-    fn from(error: prost::DecodeError) -> Self {
-        Self::Other(format!("a stored job is damaged: {error}"))
-    }
-}
-
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        match error {
-            Error::Full => Self::new(ErrorReason::StorageFull, "the server's disk is full"),
-            Error::Other(cause) => Self::new(
-                ErrorReason::StorageFailure,
-                format!("the server's store failed: {cause}"),
-            ),
-        }
-    }
-}
-
 impl Store {
     /// Without a directory, it uses a temporary one.
-    pub fn open(directory: Option<&Path>) -> io::Result<Self> {
-        let temporary = directory.is_none().then(tempfile::tempdir).transpose()?;
-        let directory =
-            directory.or(temporary.as_ref().map(TempDir::path)).unwrap_or("".as_ref()).to_owned();
-        Self::open_in(&directory, temporary).map_err(|error| {
-            let cause =
-                if let Error::Other(cause) = error { cause } else { "the disk is full".into() };
-            io::Error::other(format!(
-                "cannot use the state directory {}: {cause}",
-                directory.display()
-            ))
+    pub fn open(state_dir: Option<&Path>) -> io::Result<Self> {
+        let Some(state_dir) = state_dir else {
+            let temporary = tempfile::tempdir()?;
+            let store = Self::open(Some(temporary.path()))?;
+            return Ok(Self { _temporary: Some(temporary), ..store });
+        };
+        Self::open_folder(&state_dir.join(FOLDER)).map_err(|error| {
+            let state_dir = state_dir.display();
+            io::Error::other(format!("cannot use the state directory {state_dir}: {error}"))
         })
     }
 
-    fn open_in(directory: &Path, temporary: Option<TempDir>) -> Result<Self> {
-        // The database is in here too, since the state directory may have been made for all to read.
-        let job_files = directory.join("store");
-        DirBuilder::new().recursive(true).mode(0o700).create(&job_files)?;
-        let lock = File::create(job_files.join("lock"))?;
+    fn open_folder(folder: &Path) -> Result<Self> {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        let lock = File::create(folder.join("lock"))?;
         lock.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => Error::Other(
                 "another server is using it; give this one its own with --state-dir".into(),
             ),
             TryLockError::Error(error) => error.into(),
         })?;
+        let database = format::open(folder).map_err(Error::with_advice)?;
+        Ok(Self {
+            database: Mutex::new(database),
+            files: Files::open(folder)?,
+            _lock: lock,
+            _temporary: None,
+        })
+    }
 
-        let mut database = Connection::open(job_files.join("remgpu.sqlite"))?;
-        let found =
-            database.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
-        let known = MIGRATIONS.len();
-        if found > known {
-            return Err(Error::Other(format!(
-                "a later remgpu wrote it in format {found}, and this one reads up to {known}"
-            )));
-        }
-        database.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")?;
-        for (from, migration) in MIGRATIONS.iter().enumerate().skip(found) {
+    /// Makes a change in one transaction. It is on disk when this returns.
+    fn write<T>(&self, change: impl Fn(&Transaction) -> Result<T>) -> Result<T> {
+        let mut database = self.database.lock();
+        let attempt = |database: &mut Connection| -> Result<T> {
             let transaction = database.transaction()?;
-            transaction
-                .execute_batch(&format!("{migration}; PRAGMA user_version = {}", from + 1))?;
+            let outcome = change(&transaction)?;
             transaction.commit()?;
+            Ok(outcome)
+        };
+        match attempt(&mut database) {
+            // After a checkpoint the write-ahead log starts over, in the space that it has already.
+            Err(Error::Full) => {
+                database.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?;
+                attempt(&mut database)
+            }
+            outcome => outcome,
         }
-        Ok(Self { database: Mutex::new(database), job_files, _lock: lock, _temporary: temporary })
     }
 }

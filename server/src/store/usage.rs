@@ -1,10 +1,11 @@
-//! The table of usage.
+//! The ledger's rows: what each tenant used in each hour, by device and labels.
 
 use std::collections::BTreeMap;
 use std::ops::{AddAssign, Range};
 
-use rusqlite::params;
+use rusqlite::{Connection, params};
 
+use super::format::{DATABASE, freeze_view, open_to_read};
 use super::{Error, Result, Store};
 use crate::labels::Labels;
 
@@ -33,53 +34,72 @@ impl AddAssign for Amount {
 
 impl From<serde_json::Error> for Error {
     fn from(error: serde_json::Error) -> Self {
-        Self::Other(format!("stored labels are damaged: {error}"))
+        Self::Damaged(format!("the labels of a row of usage are damaged: {error}"))
     }
 }
+
+/// The ledger as it was at one moment. Reading it holds up no writer.
+pub struct UsageSnapshot(Connection);
 
 impl Store {
     /// Adds all of it, or none.
     pub fn add_usage(&self, rows: &BTreeMap<Key, Amount>) -> Result<()> {
-        let mut database = self.database.lock();
-        let transaction = database.transaction()?;
-        for (Key { hour, tenant, device, labels }, amount) in rows {
+        self.write(|transaction| {
             let mut statement = transaction.prepare(
                 "INSERT INTO usage VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE
                  SET device_seconds = device_seconds + ?5, memory_byte_seconds = memory_byte_seconds + ?6",
             )?;
-            statement.execute(params![
-                hour,
-                tenant,
-                device,
-                serde_json::to_string(labels)?,
-                amount.device_seconds,
-                amount.memory_byte_seconds
-            ])?;
-        }
-        Ok(transaction.commit()?)
+            for (Key { hour, tenant, device, labels }, amount) in rows {
+                statement.execute(params![
+                    hour,
+                    tenant,
+                    device,
+                    serde_json::to_string(labels)?,
+                    amount.device_seconds,
+                    amount.memory_byte_seconds
+                ])?;
+            }
+            Ok(())
+        })
     }
 
-    /// Stops when `visit` returns false.
-    pub fn each_usage(
+    /// Deletes up to `most` of the oldest rows before `hour`, and returns how many that was.
+    pub fn delete_usage_before(&self, hour: i64, most: u32) -> Result<usize> {
+        let query = "DELETE FROM usage WHERE (hour, tenant, device, labels) IN
+            (SELECT hour, tenant, device, labels FROM usage WHERE hour < ? ORDER BY hour LIMIT ?)";
+        self.write(|transaction| Ok(transaction.execute(query, params![hour, most])?))
+    }
+
+    pub fn usage_snapshot(&self) -> Result<UsageSnapshot> {
+        let (database, _) = open_to_read(&self.files.folder.join(DATABASE))?;
+        freeze_view(&database)?;
+        Ok(UsageSnapshot(database))
+    }
+}
+
+impl UsageSnapshot {
+    /// Shows `visit` rows in the order of their hours, until it returns false. Decoding labels is
+    /// most of the work, so they are left empty unless they are wanted.
+    pub fn each(
         &self,
         hours: &Range<i64>,
         tenant: Option<&str>,
+        wants_labels: bool,
         mut visit: impl FnMut(Key, Amount) -> bool,
     ) -> Result<()> {
-        let database = self.database.lock();
-        let mut statement = database.prepare(
-            "SELECT * FROM usage WHERE hour >= ?1 AND hour < ?2 AND (?3 IS NULL OR tenant = ?3)",
+        let mut statement = self.0.prepare(
+            "SELECT * FROM usage WHERE hour >= ?1 AND hour < ?2 AND (?3 IS NULL OR tenant = ?3)
+             ORDER BY hour",
         )?;
         let mut rows = statement.query(params![hours.start, hours.end, tenant])?;
         while let Some(row) = rows.next()? {
-            let key = Key {
-                hour: row.get(0)?,
-                tenant: row.get(1)?,
-                device: row.get(2)?,
-                labels: serde_json::from_str(&row.get::<_, String>(3)?)?,
+            let labels = match wants_labels {
+                true => serde_json::from_str(&row.get::<_, String>(3)?)?,
+                false => Labels::new(),
             };
-            if !visit(key, Amount { device_seconds: row.get(4)?, memory_byte_seconds: row.get(5)? })
-            {
+            let key = Key { hour: row.get(0)?, tenant: row.get(1)?, device: row.get(2)?, labels };
+            let amount = Amount { device_seconds: row.get(4)?, memory_byte_seconds: row.get(5)? };
+            if !visit(key, amount) {
                 break;
             }
         }

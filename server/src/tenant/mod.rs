@@ -18,6 +18,9 @@ use builds::BuildCache;
 pub use builds::Built;
 pub use published::Name;
 
+/// Rung when any tenant has freed a buffer or given up a reservation.
+pub static MEMORY_FREED: Notify = Notify::const_new();
+
 pub struct Tenant {
     pub name: String,
     /// Names it to the scheduler.
@@ -52,7 +55,7 @@ pub fn denied(message: impl Into<String>) -> Failure {
 
 impl Tenant {
     pub fn new<'a>(name: &str, number: u64, devices: impl Iterator<Item = &'a Device>) -> Self {
-        let memory = Arc::new(Owner::default());
+        let memory = Arc::new(Owner::new(|| MEMORY_FREED.notify_waiters()));
         let accounts: Vec<_> = devices.map(|device| device.account(&memory)).collect();
         accounts.iter().for_each(Account::close);
         let [contexts, handles, queued_commands, queued_bytes, job_data] =
@@ -127,6 +130,15 @@ impl Tenant {
     /// One of its settings, or the zero value if it is not configured.
     pub fn setting<T: Default>(&self, read: impl FnOnce(&TenantConfig) -> T) -> T {
         self.settings.read().as_ref().map(read).unwrap_or_default()
+    }
+
+    pub fn is_configured(&self) -> bool {
+        self.settings.read().is_some()
+    }
+
+    /// Whether it is configured, or has been removed and left jobs or contexts behind.
+    pub fn is_listed(&self) -> bool {
+        self.is_configured() || self.job_data.used() > 0 || self.contexts.used() > 0
     }
 
     pub fn weight(&self) -> u32 {

@@ -1,4 +1,5 @@
-use std::process::Command;
+//! What survives a crash, and what is forgotten on purpose.
+
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
@@ -7,9 +8,9 @@ use futures_util::FutureExt;
 use remgpu_client::proto::v1::{self, job_service_client::JobServiceClient};
 use remgpu_client::{Blocking, Device, ErrorReason, JobState};
 
-use super::{SMALL, doubling, hog};
+use super::{SMALL, database, doubling, endless, refusal, store_command};
 use crate::support::{
-    Server, Teams, eventually, is_running, ok, rejection, remgpu, shared_options, token_of,
+    Server, Teams, eventually, is_running, ok, rejection, shared_options, token_of,
 };
 
 pub(super) fn job_files(teams: &Teams) -> usize {
@@ -100,18 +101,14 @@ fn two_hundred_jobs_survive_kills_at_random_moments() {
     let listed: usize =
         clients.iter().map(|client| ok(client.jobs(Default::default())).jobs.len()).sum();
     assert_eq!((ids.len(), listed, job_files(&teams)), (JOBS, JOBS, JOBS));
+    store_command(&teams.server.path(""), "check").unwrap();
     assert!(repeated > 0, "no kill met a running job");
 }
 
 #[test]
 fn crashes_use_up_attempts_and_a_clean_stop_does_not() {
     let mut teams = Teams::start("devices = ['cpu']\njobs.max_attempts = 2\n[tenants.ann]");
-    let job = teams.client("ann").new_job(Device::Best);
-    let sum = ok(job.steps().zeros::<f32>(2));
-    (0..50_000).for_each(|_| {
-        ok(job.steps().axpy(1.0, sum.strided(0, 1 << 20, 0), sum.strided(1, 1 << 20, 0).writable()))
-    });
-    let id = ok(job.submit()).id;
+    let id = endless(&teams.client("ann"), Device::Best.into());
     for (attempts, is_clean) in [(1, true), (1, false), (2, false)] {
         let now = || ok(teams.client("ann").job(&id));
         eventually("it runs", || now().state() == JobState::Running);
@@ -175,64 +172,10 @@ async fn a_deletion_that_its_caller_abandons_is_whole_or_not_at_all() {
 #[test]
 fn a_second_server_and_a_later_format_are_refused() {
     let home = Server::new_home();
-    let refusal = || {
-        let output = remgpu()
-            .args(["serve", "--listen", "127.0.0.1:0", "--state-dir", "state"])
-            .current_dir(home.path())
-            .output()
-            .unwrap();
-        assert!(!output.status.success());
-        String::from_utf8(output.stderr).unwrap()
-    };
     let mut first = Server::start_in(home.clone(), &["--devices", "cpu"]);
-    assert!(refusal().contains("another server is using it"));
+    assert!(refusal(home.path()).contains("another server is using it"));
     first.terminate();
     first.exit_status();
-    rusqlite::Connection::open(first.path("state/store/remgpu.sqlite"))
-        .unwrap()
-        .pragma_update(None, "user_version", 99)
-        .unwrap();
-    assert!(refusal().contains("format 99"));
-}
-
-struct Mounted(std::path::PathBuf);
-
-impl Drop for Mounted {
-    fn drop(&mut self) {
-        Command::new("umount").arg("--lazy").arg(&self.0).status().unwrap();
-    }
-}
-
-#[test]
-#[ignore = "needs root, to mount a small disk"]
-fn a_full_disk_refuses_new_jobs_and_damages_none() {
-    let home = Server::new_home();
-    let state = home.path().join("state");
-    assert!(
-        Command::new("mount")
-            .args(["-t", "tmpfs", "-o", "size=32m", "tmpfs"])
-            .arg(&state)
-            .status()
-            .unwrap()
-            .success()
-    );
-    let _mounted = Mounted(state.clone());
-    let teams = Teams::start_in(home.clone(), SMALL);
-    let (ann, x) = (teams.client("ann"), vec![1.0; 1 << 17]);
-    let submit = || doubling(&ann, Device::Best.into(), &x, 1, "");
-    let done = ok(ann.wait_for_job(&ok(submit()).id)).id;
-    let (hog, waiting) = (hog(&teams), ok(submit()).id);
-
-    assert!(fs::write(state.join("filler"), vec![0; 32 << 20]).is_err());
-    assert_eq!(rejection(submit()), ErrorReason::StorageFull);
-    ok(hog.close());
-    eventually("the job waits for the disk", || {
-        ok(ann.job(&waiting)).waiting_for.contains("disk is full")
-    });
-    assert!(ok(ann.job_output::<f64>(&done, "x")) == vec![2.0; x.len()]);
-
-    fs::remove_file(state.join("filler")).unwrap();
-    assert_eq!(ok(ann.wait_for_job(&waiting)).attempts, 1);
-    assert!(ok(ann.job_output::<f64>(&waiting, "x")) == vec![2.0; x.len()]);
-    ok(submit());
+    database(home.path()).pragma_update(None, "user_version", 99).unwrap();
+    assert!(refusal(home.path()).contains("format 99"));
 }

@@ -1,60 +1,176 @@
-//! Stores that releases have written. Each folder of `stores/` stays as it is for good.
+//! Stores that releases have written, and their upgrades. Each folder of `stores/` stays as it is
+//! for good.
 
-use std::fs;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+use std::{fs, thread};
 
 use remgpu_client::proto::v1::reply;
 use remgpu_client::{Client, ErrorReason, JobState, UsageQuery};
+use tempfile::TempDir;
 
-use crate::support::{Server, ok};
-
-const SUCCEEDED: &str = "605dc95b8da44e829b0f1650dcf168e7";
-const FAILED: &str = "2acc55f2074c475d84cc9e5e04b0ac98";
-const QUEUED: &str = "3360e7d3c0744307afa0fa650cde52a9";
+use super::{database, store_command};
+use crate::support::{Server, ok, rejection, remgpu};
 
 /// Its jobs scale (3, 4) by 0.5, in a graph, until the norm is at most 1, and then take x.x.
-#[test]
-fn format_1_opens_whole() {
-    let home = Server::new_home();
-    let store = home.path().join("state/store");
-    fs::create_dir(&store).unwrap();
-    for (name, content) in [
-        ("remgpu.sqlite".into(), &include_bytes!("stores/1/remgpu.sqlite")[..]),
-        (
-            format!("{SUCCEEDED}.out"),
-            include_bytes!("stores/1/605dc95b8da44e829b0f1650dcf168e7.out"),
-        ),
-        (format!("{QUEUED}.in"), include_bytes!("stores/1/3360e7d3c0744307afa0fa650cde52a9.in")),
-    ] {
-        fs::write(store.join(name), content).unwrap();
+struct Sample {
+    database: &'static [u8],
+    /// Each job's id, and its file.
+    succeeded: (&'static str, &'static [u8]),
+    queued: (&'static str, &'static [u8]),
+    failed: &'static str,
+}
+
+macro_rules! sample {
+    ($format:literal, $succeeded:literal, $queued:literal, $failed:literal) => {
+        Sample {
+            database: include_bytes!(concat!("stores/", $format, "/remgpu.sqlite")),
+            succeeded: (
+                $succeeded,
+                include_bytes!(concat!("stores/", $format, "/", $succeeded, ".out")),
+            ),
+            queued: ($queued, include_bytes!(concat!("stores/", $format, "/", $queued, ".in"))),
+            failed: $failed,
+        }
+    };
+}
+
+const FORMAT_1: Sample = sample!(
+    1,
+    "605dc95b8da44e829b0f1650dcf168e7",
+    "3360e7d3c0744307afa0fa650cde52a9",
+    "2acc55f2074c475d84cc9e5e04b0ac98"
+);
+
+impl Sample {
+    fn unpack(&self) -> Arc<TempDir> {
+        let home = Server::new_home();
+        let store = home.path().join("state/store");
+        fs::create_dir(&store).unwrap();
+        fs::write(store.join("remgpu.sqlite"), self.database).unwrap();
+        fs::write(store.join(format!("{}.out", self.succeeded.0)), self.succeeded.1).unwrap();
+        fs::write(store.join(format!("{}.in", self.queued.0)), self.queued.1).unwrap();
+        // The longest retention there is. The stores were written in December 2026.
+        let config = "devices = ['cpu']\njobs.retention_seconds = 3.15e8";
+        fs::write(home.path().join("remgpu.toml"), config).unwrap();
+        home
     }
-    // The longest retention there is. The store was written in December 2026.
-    fs::write(
-        home.path().join("remgpu.toml"),
-        "devices = ['cpu']\njobs.retention_seconds = 3.15e8",
-    )
-    .unwrap();
+
+    fn assert_opens_whole(&self, home: Arc<TempDir>) {
+        store_command(home.path(), "check").unwrap();
+        let (server, client) = serve(home);
+        for id in [self.succeeded.0, self.queued.0] {
+            let job = ok(client.wait_for_job(id));
+            assert_eq!(
+                (job.state(), &*job.name, &*job.labels["project"]),
+                (JobState::Succeeded, "halve", "cats")
+            );
+            assert_eq!(ok(client.job_output::<f32>(id, "x")), [0.375, 0.5]);
+            let results: Vec<_> =
+                job.results.into_iter().filter_map(|result| result.kind).collect();
+            let [reply::Kind::RunGraph(run), reply::Kind::Dot(dot)] = &results[..] else {
+                panic!("{results:?}")
+            };
+            assert_eq!((run.iterations(), dot.value.unwrap().real()), (3, 0.390_625));
+        }
+        let failed = ok(client.job(self.failed));
+        assert_eq!(failed.failure.unwrap().known_reason(), ErrorReason::OutOfBounds);
+        let written = SystemTime::try_from(failed.ended.unwrap()).unwrap();
+        let usage = ok(client.usage(UsageQuery::default().until(written).by_label("project"))).rows;
+        assert!(
+            usage.iter().any(|row| row.labels.get("project").is_some_and(|name| name == "dogs")
+                && row.memory_byte_seconds() > 0.0),
+            "{usage:?}"
+        );
+        assert!(store_command(&server.path(""), "check").unwrap().starts_with("format 2"));
+    }
+}
+
+fn serve(home: Arc<TempDir>) -> (Server, Client) {
     let server = Server::start_in(home, &["--config", "remgpu.toml"]);
     let client = ok(Client::connect(&server.url));
+    (server, client)
+}
 
-    for id in [SUCCEEDED, QUEUED] {
-        let job = ok(client.wait_for_job(id));
-        assert_eq!(
-            (job.state(), &*job.name, &*job.labels["project"]),
-            (JobState::Succeeded, "halve", "cats")
-        );
-        assert_eq!(ok(client.job_output::<f32>(id, "x")), [0.375, 0.5]);
-        let results: Vec<_> = job.results.into_iter().filter_map(|result| result.kind).collect();
-        let [reply::Kind::RunGraph(run), reply::Kind::Dot(dot)] = &results[..] else {
-            panic!("{results:?}")
-        };
-        assert_eq!((run.iterations(), dot.value.unwrap().real()), (3, 0.390_625));
+#[test]
+fn format_1_opens_whole() {
+    FORMAT_1.assert_opens_whole(FORMAT_1.unpack());
+}
+
+#[test]
+fn format_1_is_backed_up_as_it_is() {
+    let home = FORMAT_1.unpack();
+    assert!(store_command(home.path(), "backup copy").unwrap().starts_with("format 1"));
+    let store = home.path().join("state/store");
+    assert!(fs::read(store.join("remgpu.sqlite")).unwrap() == FORMAT_1.database);
+    fs::remove_dir_all(&store).unwrap();
+    fs::rename(home.path().join("copy/store"), store).unwrap();
+    FORMAT_1.assert_opens_whole(home);
+}
+
+#[test]
+fn an_upgrade_goes_past_what_was_damaged_before_it() {
+    let home = FORMAT_1.unpack();
+    let damage = "UPDATE jobs SET job = x'ffff' WHERE id = ?";
+    database(home.path()).execute(damage, [FORMAT_1.failed]).unwrap();
+    let (id, outputs) = FORMAT_1.succeeded;
+    fs::write(home.path().join(format!("state/store/{id}.out")), &outputs[..4]).unwrap();
+    let report = store_command(home.path(), "check").unwrap_err();
+    assert!(report.contains(FORMAT_1.failed) && report.contains(id), "{report}");
+
+    let (_server, client) = serve(home);
+    assert_eq!(ok(client.wait_for_job(FORMAT_1.queued.0)).state(), JobState::Succeeded);
+    assert!(ok(client.job(FORMAT_1.failed)).failure.unwrap().message.contains("damaged"));
+    assert_eq!(rejection(client.job_output::<f32>(id, "x")), ErrorReason::StorageFailure);
+}
+
+/// Adds copies of the job that succeeded, with files long enough for the upgrade to commit midway.
+fn enlarge(home: &Path) {
+    let database = database(home);
+    database.execute_batch("BEGIN").unwrap();
+    for number in 0..300 {
+        let id = format!("{number:032}");
+        let copy = "INSERT INTO jobs (id, tenant, digest, state, ended, job)
+            SELECT ?1, tenant, digest, state, ended, unhex(replace(hex(job), hex(id), hex(?1)))
+            FROM jobs WHERE id = ?2";
+        database.execute(copy, [&*id, FORMAT_1.succeeded.0]).unwrap();
+        let file = fs::File::create(home.join(format!("state/store/{id}.out"))).unwrap();
+        file.set_len(64 << 10).unwrap();
     }
-    assert_eq!(ok(client.job(FAILED)).failure.unwrap().known_reason(), ErrorReason::OutOfBounds);
-    let written = std::time::SystemTime::try_from(ok(client.job(FAILED)).ended.unwrap()).unwrap();
-    let usage = ok(client.usage(UsageQuery::default().until(written).by_label("project"))).rows;
-    assert!(
-        usage.iter().any(|row| row.labels.get("project").is_some_and(|name| name == "dogs")
-            && row.memory_byte_seconds() > 0.0),
-        "{usage:?}"
-    );
+    database.execute_batch("COMMIT").unwrap();
+}
+
+#[test]
+fn an_upgrade_survives_being_killed_at_any_point() {
+    let home = FORMAT_1.unpack();
+    enlarge(home.path());
+    let is_upgraded = || {
+        let format =
+            database(home.path()).pragma_query_value(None, "user_version", |row| row.get(0));
+        format == Ok(2)
+    };
+    // Each server gets a little further than the last.
+    let mut kills = 0;
+    let mut pause = Duration::from_micros(100);
+    while !is_upgraded() {
+        let line = "serve --config remgpu.toml --state-dir state --listen 127.0.0.1:0";
+        let mut command = remgpu();
+        command.args(line.split(' ')).current_dir(home.path());
+        let mut server = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut logs = BufReader::new(server.stderr.take().unwrap()).lines().map_while(Result::ok);
+        let has_begun =
+            logs.any(|line| line.contains("upgrading the store") || line.contains("ready"));
+        thread::sleep(pause);
+        server.kill().unwrap();
+        server.wait().unwrap();
+        assert!(has_begun && kills < 100);
+        kills += 1;
+        pause = pause.mul_f64(1.4);
+    }
+    assert!(kills > 1, "no kill met the upgrade");
+    assert!(store_command(home.path(), "check").unwrap().contains("303 jobs"));
+    FORMAT_1.assert_opens_whole(home);
 }

@@ -1,9 +1,15 @@
 //! Batch jobs.
 
+mod backlog;
+mod backup;
 mod command_line;
+mod damage;
 mod durability;
+mod failing_disk;
 mod formats;
+mod usage;
 
+use std::path::Path;
 use std::time::Duration;
 
 use remgpu_client::proto::v1::{self, reply};
@@ -11,7 +17,9 @@ use remgpu_client::{
     Client, Context, ContextOptions, Device, ErrorReason, JobFilter, JobState, Source, args,
 };
 
-use crate::support::{Teams, eventually, ok, options, rejection, shared_options, shared_url};
+use crate::support::{
+    Teams, eventually, ok, options, output_of, rejection, remgpu, shared_options, shared_url,
+};
 
 const SMALL: &str = "devices = ['cpu']\nhost_memory = '100 MiB'\n[tenants.ann]\nmax_running_jobs = 1\nquota.job_data = '8 MiB'\n[tenants.ops]\nadmin = true";
 
@@ -34,6 +42,41 @@ async fn doubling(
 /// Holds all the memory, so that jobs wait.
 fn hog(teams: &Teams) -> Context {
     ok(teams.client("ops").context(ContextOptions::new(Device::Best).reserve(100 << 20)))
+}
+
+/// Submits a job that runs for longer than any test.
+fn endless(client: &Client, options: ContextOptions) -> String {
+    let job = client.new_job(options);
+    let sum = ok(job.steps().zeros::<f32>(2));
+    // Each is a million steps that no device can take at once.
+    for _ in 0..50_000 {
+        ok(job.steps().axpy(
+            1.0,
+            sum.strided(0, 1 << 20, 0),
+            sum.strided(1, 1 << 20, 0).writable(),
+        ));
+    }
+    ok(job.submit()).id
+}
+
+/// The database of the server whose home this is.
+fn database(home: &Path) -> rusqlite::Connection {
+    rusqlite::Connection::open(home.join("state/store/remgpu.sqlite")).unwrap()
+}
+
+/// Runs `remgpu store` on the state in this home.
+fn store_command(home: &Path, line: &str) -> Result<String, String> {
+    let mut command = remgpu();
+    command.arg("store").args(line.split(' ')).args(["--state-dir", "state"]);
+    output_of(command.current_dir(home))
+}
+
+/// Why a server does not start in this home.
+fn refusal(home: &Path) -> String {
+    // The address is one that it can bind, and the device one that no host has: so a server that
+    // wrongly accepts the store exits too, and says something else.
+    let line = "serve --listen 127.0.0.1:0 --state-dir state --devices cuda:999";
+    output_of(remgpu().args(line.split(' ')).current_dir(home)).unwrap_err()
 }
 
 #[test]
@@ -172,13 +215,7 @@ fn jobs_wait_in_order_say_why_and_can_be_stopped() {
 #[test]
 fn a_running_job_can_be_cancelled() {
     let client = ok(Client::connect(shared_url()));
-    let job = client.new_job(shared_options());
-    let (one, sum) = (ok(job.steps().zeros::<f32>(1)), ok(job.steps().zeros::<f32>(1)));
-    // Each is a million steps that no device can take at once.
-    (0..50_000).for_each(|_| {
-        ok(job.steps().axpy(1.0, one.strided(0, 1 << 20, 0), sum.strided(0, 1 << 20, 0).writable()))
-    });
-    let id = ok(job.submit()).id;
+    let id = endless(&client, shared_options());
     eventually("it runs", || ok(client.job(&id)).state() == JobState::Running);
     assert_eq!(ok(client.cancel_job(&id)).state(), JobState::Cancelled);
     assert!(ok(client.contexts()).contexts.iter().all(|context| context.job != id));

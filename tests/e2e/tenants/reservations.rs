@@ -4,7 +4,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use remgpu_client::{ContextOptions, Device, ErrorReason};
+use remgpu_client::{Blocking, ContextOptions, Device, ErrorReason};
 
 use crate::support::{Teams, eventually, ok, rejection};
 
@@ -84,5 +84,25 @@ fn a_reservation_that_waits_costs_others_no_allocation_and_no_cache() {
             assert_eq!(ok(gpu.memory_info()).context.unwrap().alloc_buffers(), 1 + count as u64);
         }
         assert_eq!(waiting.join().unwrap(), ErrorReason::ReservationTimeout);
+    });
+}
+
+#[test]
+fn every_waiter_hears_of_a_freed_buffer_and_of_a_drain() {
+    let teams = Teams::start(&format!("{SMALL}\n[tenants.ops]\nadmin = true"));
+    let gpu = ok(teams.client("bob").context(Device::Best));
+    let most = ok(gpu.zeros::<u8>(90 << 20));
+    let open = || teams.client("ann").context(reserving(40)).wait();
+    thread::scope(|scope| {
+        let waiters = [(); 5].map(|()| scope.spawn(open));
+        eventually("all wait", || teams.used("ann", "contexts") == 5);
+        drop(most);
+        ok(gpu.synchronize());
+        eventually("two fit", || waiters.iter().filter(|waiter| waiter.is_finished()).count() == 2);
+        ok(teams.client("ops").drain_device(0));
+        let outcomes = waiters.map(|waiter| waiter.join().unwrap());
+        let refusals: Vec<_> =
+            outcomes.iter().filter_map(|outcome| outcome.as_ref().err()?.reason()).collect();
+        assert_eq!(refusals, [ErrorReason::DeviceDraining; 3]);
     });
 }
