@@ -69,6 +69,13 @@ impl Config {
             "give only variables' whole names; their values come from the server's environment",
         )?;
         ensure(self.max_connections > 0, &["max_connections"], "must be 1 or more")?;
+        // A number of days, given by mistake, would delete the whole ledger.
+        ensure(
+            self.usage_retention
+                .is_none_or(|time| time.as_secs() >= 86_400 && time <= LONGEST_SETTING),
+            &["usage_retention_seconds"],
+            "must be from a day (86400) to ten years",
+        )?;
         ensure(self.jobs.max_attempts > 0, &["jobs", "max_attempts"], "must be 1 or more")?;
         for (key, time) in [
             (&["max_shared_seconds"][..], self.max_shared_time),

@@ -1,4 +1,4 @@
-//! What a server does unasked: storing usage, expiring jobs, and following its configuration.
+//! What a server does unasked: storing usage, expiring it and jobs, and following its configuration.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,6 +22,10 @@ impl Node {
             let now = off_thread(move || {
                 node.gather_usage();
                 node.contexts.ledger.flush();
+                let retention = node.config.lock().usage_retention;
+                if let Some(retention) = retention {
+                    node.contexts.ledger.expire(retention);
+                }
                 node.jobs.store.remove_postponed();
                 remgpu_engine::return_freed_memory(node.contexts.all().is_empty());
                 Ok(fingerprint(&node.config.lock()))

@@ -8,7 +8,7 @@ use remgpu_client::proto::v1;
 use remgpu_client::{Client, ContextOptions, Device, JobFilter, JobState, Source, args};
 
 use super::{SMALL, doubling, endless, hog};
-use crate::support::{Teams, eventually, ok, output_of, remgpu, shared_options, token_of};
+use crate::support::{Teams, eventually, ok, output_of, remgpu, token_of};
 
 const TWO: &str = "devices = ['cpu']\nhost_memory = '100 MiB'\n[tenants.ann]\n[tenants.bob]\n[tenants.ops]\nadmin = true";
 
@@ -61,7 +61,7 @@ fn a_backlog_does_not_keep_the_only_worker() {
     );
     let text = crate::kernels::source("KERNEL put(GLOBAL int* x) { x[0] = 7; }");
     let submit = |tenant: &str| {
-        let mut job = teams.client(tenant).new_job(shared_options());
+        let mut job = teams.client(tenant).new_job(Device::Best);
         let x = job.input(&[0]);
         let source =
             if crate::kernels::is_cuda() { Source::cuda(&text) } else { Source::opencl(&text) };
@@ -69,7 +69,7 @@ fn a_backlog_does_not_keep_the_only_worker() {
         ok(job.steps().launch(&put, 1, args![&x]));
         ok(job.submit()).id
     };
-    let hog = ok(teams.client("ops").context(shared_options().isolated()));
+    let hog = ok(teams.client("ops").context(ContextOptions::new(Device::Best).isolated()));
     let anns = [(); 4].map(|()| submit("ann"));
     let bobs = submit("bob");
     eventually("bob's waits", || ok(teams.client("bob").job(&bobs)).waiting_for.contains("worker"));
