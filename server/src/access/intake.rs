@@ -1,32 +1,36 @@
 //! Looks at each message of a request before it is decoded, which is when it takes its memory.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
 use futures_util::{TryStreamExt, stream};
 use http_body::Frame;
 use http_body_util::{BodyDataStream, StreamBody};
 use parking_lot::Mutex;
-use remgpu_engine::{Charge, Meter};
 use tonic::Status;
 use tonic::body::Body;
 
 use crate::fault::OrFailure;
 use crate::limits::{self, COMMAND_BYTES};
 use crate::schema::Method;
+use crate::tenant::{CallBytes, CallCharge};
 
 /// gRPC's flag and length.
 const PREFIX_BYTES: usize = 5;
 /// A smaller message is charged to no quota, so that renewals and cancellations always get through.
 const FREE_BYTES: usize = 16 << 10;
+/// How long a stream's message waits for room. It must not be for ever: the call that has the room
+/// may be waiting for this one, and unread messages can use up their connection's window.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 /// What a call's messages are charged, until it has been answered or its next one is awaited.
-pub(super) type Charges = Arc<Mutex<Vec<Charge>>>;
+pub(super) type Charges = Arc<Mutex<Vec<CallCharge>>>;
 
 struct Intake {
     body: BodyDataStream<Body>,
     largest: usize,
-    payer: Option<(&'static Method, Arc<Meter>, Charges)>,
+    payer: Option<(&'static Method, Arc<CallBytes>, Charges)>,
     unread: Bytes,
     /// Of the current message, with its prefix.
     left: usize,
@@ -37,7 +41,7 @@ struct Intake {
 pub(super) fn checked(
     body: Body,
     largest: usize,
-    payer: Option<(&'static Method, Arc<Meter>, Charges)>,
+    payer: Option<(&'static Method, Arc<CallBytes>, Charges)>,
 ) -> Body {
     let intake = Intake {
         body: BodyDataStream::new(body),
@@ -51,6 +55,29 @@ pub(super) fn checked(
         Ok::<_, Status>(intake.next().await?.map(|data| (Frame::data(data), intake)))
     });
     Body::new(StreamBody::new(frames))
+}
+
+/// A unary call is refused if the tenant has no room for its message, and a stream waits.
+async fn charge_message(
+    method: &Method,
+    quota: &Arc<CallBytes>,
+    bytes: u64,
+    is_first: bool,
+) -> Result<CallCharge, Status> {
+    if !method.takes_stream {
+        return Ok(quota.charge(bytes).or_failure()?);
+    }
+    quota.check_possible(bytes).or_failure()?;
+    match quota.charge_within(bytes, PATIENCE).await.or_failure() {
+        Ok(charge) => Ok(charge),
+        // Refusing an `Execute` would cost the client its context. One that has not attached yet can
+        // come again. Those that have are few enough to have a message each beyond the quota.
+        Err(refusal) if method.is_execute() && is_first => {
+            Err(Status::unavailable(refusal.message))
+        }
+        Err(_) if method.is_execute() => Ok(quota.impose(bytes)),
+        Err(refusal) => Err(refusal.into()),
+    }
 }
 
 impl Intake {
@@ -76,15 +103,12 @@ impl Intake {
         limits::check("bytes in one message", bytes, self.largest)?;
         self.left = PREFIX_BYTES + bytes;
         let Some((method, quota, held)) = self.payer.clone() else { return Ok(()) };
-        let charge = |bytes: usize| -> Result<(), Status> {
-            if bytes > FREE_BYTES {
-                held.lock().push(quota.charge(bytes as u64).or_failure()?);
-            }
-            Ok(())
-        };
-        charge(bytes)?;
-        // An entry takes at least two bytes. A stream of commands charges for its own, if they wait.
         let is_first = self.lasting.is_none();
+        if bytes > FREE_BYTES {
+            let charge = charge_message(method, &quota, bytes as u64, is_first).await?;
+            held.lock().push(charge);
+        }
+        // An entry takes at least two bytes. A stream of commands charges for its own, if they wait.
         let may_be_vast = bytes / 2 > limits::LIST_ENTRIES;
         let is_kept = method.keeps_first_message() && is_first;
         if is_kept || may_be_vast && !method.is_bulk() {
@@ -92,7 +116,9 @@ impl Intake {
             let message = self.unread.get(PREFIX_BYTES..self.left.min(self.unread.len()));
             let entries = method.list_entries(message.unwrap_or_default());
             limits::check("entries in the lists of one message", entries, limits::LIST_ENTRIES)?;
-            charge(if is_kept { entries * COMMAND_BYTES } else { 0 })?;
+            if is_kept && entries * COMMAND_BYTES > FREE_BYTES {
+                held.lock().push(quota.charge((entries * COMMAND_BYTES) as u64).or_failure()?);
+            }
         }
         self.lasting.get_or_insert_with(|| if is_kept { held.lock().len() } else { 0 });
         Ok(())

@@ -57,8 +57,8 @@ pub struct Context {
     /// The longest operation that it takes. A worker can be killed, so it takes any.
     pub longest_operation: Option<Duration>,
     backlog: Backlog,
-    /// Its place under the tenant's quota, until it has ended.
-    counted: Mutex<Option<Charge>>,
+    /// Its places under the tenant's quotas, until it has ended.
+    counted: Mutex<Option<[Charge; 2]>>,
     /// How much of its device time the ledger has been told of.
     reported: Mutex<Duration>,
     commands: AtomicU64,

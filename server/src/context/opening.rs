@@ -33,7 +33,8 @@ pub struct ContextResources {
     pub fuses: bool,
     pub labels: Labels,
     pub job: Option<String>,
-    pub counted: Charge,
+    /// Its place under the quota of contexts, and under that of workers if it has one.
+    pub counted: [Charge; 2],
 }
 
 impl ContextOptions {
@@ -54,7 +55,7 @@ impl ContextOptions {
         require(device, describe::implementation(blas).1).map(|()| blas)
     }
 
-    /// Takes what the context needs: its place under the quota, its worker, and any reservation.
+    /// Takes what the context needs: its places under the quotas, its worker, and any reservation.
     pub async fn acquire(
         self,
         workers: &Arc<Workers>,
@@ -63,7 +64,10 @@ impl ContextOptions {
         reserved: Option<Account>,
     ) -> Result<ContextResources> {
         let blas = self.choose_blas(device)?;
-        let counted = tenant.contexts.charge(1).or_failure()?;
+        let counted = [
+            tenant.contexts.charge(1).or_failure()?,
+            tenant.workers.charge(self.is_isolated.into()).or_failure()?,
+        ];
         device.check_not_draining()?;
         let isolate = if self.is_isolated { Some(workers.take(device).await?) } else { None };
         let mut account = isolate

@@ -8,7 +8,6 @@ use std::time::Instant;
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use prost::Message;
-use remgpu_engine::Charge;
 use remgpu_proto::v1::{Command, ExecuteRequest, ExecuteResponse, Printed};
 use remgpu_proto::wire::{WINDOW_BYTES, WINDOW_COMMANDS};
 use tonic::{Status, Streaming};
@@ -21,7 +20,7 @@ use crate::node::Node;
 use crate::schedule::{Origin, Recipient};
 use crate::session::Attachment;
 use crate::telemetry::Span;
-use crate::tenant::Tenant;
+use crate::tenant::{CallCharge, Tenant};
 use crate::{decode, describe, limits};
 
 pub(super) async fn serve(
@@ -74,7 +73,7 @@ struct Stream {
     waiting_bytes: usize,
     /// What their lists take, which may be far more than their bytes. Past a window, it is charged.
     waiting_lists: u64,
-    charge: Option<Charge>,
+    charge: Option<CallCharge>,
     /// Commands and bytes taken since the client last heard.
     unreported: (usize, usize),
     has_announced_deadline: bool,
@@ -148,9 +147,9 @@ impl Stream {
         }
     }
 
-    fn receive(&mut self, request: ExecuteRequest) -> Result<()> {
+    fn receive(&mut self, request: ExecuteRequest) -> std::result::Result<(), Status> {
         if request.attach.is_some() {
-            return Err(invalid("attach", "belongs in the first message only"));
+            return Err(invalid("attach", "belongs in the first message only").into());
         }
         limits::check("commands in one message", request.commands.len(), WINDOW_COMMANDS)?;
         self.context.activity.touch();
@@ -163,8 +162,11 @@ impl Stream {
         }
         if self.waiting_lists > WINDOW_BYTES as u64 {
             self.charge = None;
-            self.charge =
-                Some(self.context.tenant.call_bytes.charge(self.waiting_lists).or_failure()?);
+            let quota = &self.context.tenant.call_bytes;
+            quota.check_possible(self.waiting_lists).or_failure()?;
+            // They are decoded already, so they cannot wait here. The client resumes, and sends them again.
+            let charge = quota.charge(self.waiting_lists);
+            self.charge = Some(charge.map_err(|refusal| Status::unavailable(refusal.message))?);
         }
         Ok(())
     }

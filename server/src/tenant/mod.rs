@@ -1,6 +1,7 @@
 //! A tenant: what it may do, its quotas, and what it owns beyond its contexts.
 
 mod builds;
+mod call_bytes;
 mod published;
 
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use crate::fault::Result;
 use crate::limits;
 use builds::BuildCache;
 pub use builds::Built;
+pub use call_bytes::{CallBytes, CallCharge};
 pub use published::Name;
 
 /// Rung when any tenant has freed a buffer or given up a reservation.
@@ -35,7 +37,8 @@ pub struct Tenant {
     pub queued_bytes: Arc<Meter>,
     pub job_data: Arc<Meter>,
     pub connections: Arc<Meter>,
-    pub call_bytes: Arc<Meter>,
+    pub call_bytes: Arc<CallBytes>,
+    pub workers: Arc<Meter>,
     /// These two have limits that no configuration changes.
     pub graph_bytes: Arc<Meter>,
     pub shared_buffers: Arc<Meter>,
@@ -60,8 +63,8 @@ impl Tenant {
         accounts.iter().for_each(Account::close);
         let [contexts, handles, queued_commands, queued_bytes, job_data] =
             ["contexts", "handles", "queued_commands", "queued_bytes", "job_data"].map(Meter::new);
-        let [connections, call_bytes, graph_bytes, shared_buffers] =
-            ["connections", "call_bytes", "graph_bytes", "shared_buffers"].map(Meter::new);
+        let [connections, workers, graph_bytes, shared_buffers] =
+            ["connections", "workers", "graph_bytes", "shared_buffers"].map(Meter::new);
         graph_bytes.set_limit(Some(limits::GRAPH_BYTES_PER_TENANT));
         shared_buffers.set_limit(Some(limits::SHARED_BUFFERS_PER_TENANT));
         Self {
@@ -76,7 +79,8 @@ impl Tenant {
             queued_bytes,
             job_data,
             connections,
-            call_bytes,
+            call_bytes: CallBytes::new(),
+            workers,
             graph_bytes,
             shared_buffers,
             has_room: Notify::default(),
@@ -100,6 +104,7 @@ impl Tenant {
                 quota.job_data,
                 quota.connections,
                 quota.call_bytes.or(Some(limits::USUAL_CALL_BYTES)),
+                quota.workers,
             ];
             for (meter, limit) in self.meters().into_iter().zip(limits) {
                 meter.set_limit(limit);
@@ -108,10 +113,11 @@ impl Tenant {
         }
         *self.settings.write() = settings.cloned();
         self.has_room.notify_waiters();
+        self.call_bytes.has_room.notify_waiters();
     }
 
     /// In the order of the configuration's keys.
-    pub fn meters(&self) -> [&Arc<Meter>; 10] {
+    pub fn meters(&self) -> [&Arc<Meter>; 11] {
         let [device, pinned, host] = Location::ALL.map(|location| self.memory.meter(location));
         [
             device,
@@ -123,7 +129,8 @@ impl Tenant {
             &self.queued_bytes,
             &self.job_data,
             &self.connections,
-            &self.call_bytes,
+            &self.call_bytes.meter,
+            &self.workers,
         ]
     }
 
