@@ -1,3 +1,5 @@
+//! `remgpu admin`: ending contexts, draining devices and reloading.
+
 use std::io::{self, Write};
 
 use anyhow::Result;
@@ -35,7 +37,11 @@ pub fn run(server: &Target, action: Action) -> Result<()> {
             writeln!(io::stdout(), "contexts still open: {open}")?
         }
         Action::Undrain { device } => drop(client.undrain_device(device).wait()?),
-        Action::Reload => client.reload_config().wait()?,
+        Action::Reload => {
+            for warning in client.reload_config_with_warnings().wait()? {
+                eprintln!("warning: {warning}");
+            }
+        }
     }
     Ok(())
 }

@@ -107,11 +107,13 @@ impl Client {
 
     /// Has the server read its tenants and certificates again.
     pub async fn reload_config(&self) -> Result<()> {
-        unary!(
-            self.only_node().await?.link,
-            AdminServiceClient::reload_config(v1::ReloadConfigRequest {})
-        )
-        .await
-        .map(drop)
+        self.reload_config_with_warnings().await.map(drop)
+    }
+
+    /// As [`Client::reload_config`]. Each warning names a key that looks wrong or takes a restart.
+    pub async fn reload_config_with_warnings(&self) -> Result<Vec<String>> {
+        let node = self.only_node().await?;
+        let request = v1::ReloadConfigRequest {};
+        Ok(unary!(node.link, AdminServiceClient::reload_config(request)).await?.warnings)
     }
 }

@@ -62,6 +62,7 @@ impl Node {
         let workers = Workers::new(&config.workers, config.private_paths());
         let devices =
             device::serve(found, |device| workers.check_device(device), config.require_gpu)?;
+        reload::log_warnings(&reload::doubts(config, &devices));
         workers.warm_up(&devices);
         let access = Arc::new(Access::new(&devices));
         access.apply(config).map_err(io::Error::other)?;

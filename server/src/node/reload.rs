@@ -6,26 +6,29 @@ use sha2::{Digest, Sha256};
 
 use super::Node;
 use crate::config::Config;
+use crate::device::Devices;
 
 impl Node {
-    /// Reads the tenants and certificates again. A mistake changes nothing. Blocks.
-    pub fn reload(&self) -> io::Result<()> {
+    /// Reads the tenants and certificates again, and returns its warnings. A mistake changes nothing.
+    /// Blocks.
+    pub fn reload(&self) -> io::Result<Vec<String>> {
         let reloaded = self.try_reload();
         match &reloaded {
-            Ok(()) => tracing::info!("reloaded the tenants and certificates"),
+            Ok(warnings) => {
+                log_warnings(warnings);
+                tracing::info!("reloaded the tenants and certificates");
+            }
             Err(error) => tracing::error!("the old settings stay: {error}"),
         }
         reloaded
     }
 
-    fn try_reload(&self) -> io::Result<()> {
+    fn try_reload(&self) -> io::Result<Vec<String>> {
         let mut current = self.config.lock();
-        let Config { tenants, tls, .. } = Config::load(Some(
-            current
-                .source
-                .as_deref()
-                .ok_or_else(|| io::Error::other("the server has no configuration file"))?,
-        ))?;
+        let Some(file) = &current.source else {
+            return Err(io::Error::other("the server has no configuration file"));
+        };
+        let Config { tenants, tls, startup_keys, .. } = Config::load(Some(file))?;
         if tenants.is_empty() && !current.tenants.is_empty() {
             return Err(io::Error::other(
                 "the file has no tenants, which would let anyone in; that takes a restart",
@@ -41,8 +44,24 @@ impl Node {
             launcher.hide(&next.private_paths());
         }
         self.jobs.reconfigure();
+        let mut warnings = startup_keys.changes_since(&current.startup_keys);
+        warnings.extend(doubts(&next, &self.devices));
         *current = next;
-        Ok(())
+        Ok(warnings)
+    }
+}
+
+/// Warnings about a configuration, for a server that has these devices.
+pub(super) fn doubts(config: &Config, devices: &Devices) -> Vec<String> {
+    let descriptions = devices.iter().map(|device| device.engine.description());
+    let served: Vec<_> =
+        descriptions.map(|device| (device.backend, device.backend_ordinal)).collect();
+    config.warnings_with(&served)
+}
+
+pub(super) fn log_warnings(warnings: &[String]) {
+    for warning in warnings {
+        tracing::warn!("{warning}");
     }
 }
 
