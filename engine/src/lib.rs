@@ -6,7 +6,6 @@
 //! This crate is a part of remgpu, and its API may change in any release.
 
 mod backend;
-mod check;
 mod contained;
 #[allow(unsafe_code)]
 mod cpu;
@@ -27,9 +26,11 @@ mod lane;
 mod lender;
 mod memory;
 mod meter;
+mod op;
 #[allow(unsafe_code)]
 mod opencl;
 mod program;
+mod rates;
 mod routine;
 #[allow(unsafe_code)]
 mod sandbox;
@@ -39,10 +40,9 @@ mod task;
 mod telemetry;
 mod worker;
 
+use op as check;
+
 pub use backend::{Clock, FreeMemory, STAGING_BYTES};
-pub use check::{Argument, GemmOptions, Grid, Matrix, MatrixRoutines, Rates, Rectangle};
-pub use check::{Element, MAX_ZERO_STRIDE_LENGTH, Op, Range, Reduce, Region, Scalar, Vector};
-pub use check::{Graph, GraphOptions, Outcome, Replay, Stop, Until};
 pub use cpu::{keep_freed_memory, return_freed_memory};
 pub use data_type::{DataType, Number};
 pub use dense::{Compute, Fill, Math, Modes, Side, Transform, Triangle};
@@ -52,11 +52,15 @@ pub use discovery::{DevicePattern, Settings, discover, list_devices};
 pub use error::{Error, Reason, Result};
 pub use image::{Image, ImageFormat, ImageShape};
 pub use lane::Lane;
-pub use memory::{Account, Buffer, Counters, KernelAccess, Location, Owner};
+pub use memory::{Account, Buffer, Counters, KernelAccess, Location, Owner, Region};
 pub use meter::{Charge, Meter};
+pub use op::{Argument, GemmOptions, Grid, Matrix, MatrixRoutines, Rectangle};
+pub use op::{Element, MAX_ZERO_STRIDE_LENGTH, Op, Range, Reduce, Scalar, Vector};
+pub use op::{Graph, GraphOptions, Outcome, Replay, Stop, Until};
 pub use program::{
     Binary, Build, Kernel, Language, Parameter, ParameterKind, Program, Signature, Source,
 };
+pub use rates::Rates;
 pub use routine::Operator;
 pub use telemetry::Telemetry;
 pub use worker::{Launcher, LauncherSettings, Printed, Worker, run_worker};

@@ -9,6 +9,7 @@ mod heap;
 mod holdings;
 mod owner;
 mod pool;
+mod region;
 
 pub use account::Account;
 pub(crate) use allocation::{Access, Allocation, Use};
@@ -19,3 +20,4 @@ pub(crate) use heap::{Domain, Extent, Heap};
 pub use holdings::Counters;
 pub use owner::Owner;
 use pool::Pool;
+pub use region::Region;

@@ -1,6 +1,6 @@
 use super::{agree, spelled};
-use crate::check::footprint::Footprint;
 use crate::error::error;
+use crate::op::footprint::Footprint;
 use crate::{Buffer, Result};
 
 /// Libraries keep these in 32 bits, whatever their interfaces take.

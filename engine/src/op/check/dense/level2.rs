@@ -3,9 +3,9 @@
 
 use super::call::{Call, ONE, SCALING, Takes, is};
 use super::{Matrix, MatrixRoutines};
-use crate::check::level1::require_blas_type;
-use crate::check::operands::Access::{Read, Write};
 use crate::dense::Family;
+use crate::op::check::level1::require_blas_type;
+use crate::op::check::operands::Access::{Read, Write};
 use crate::{BackendKind, Fill, Op, Result, Scalar, Side, Transform, Triangle, Vector};
 
 fn takes(is_level2: bool) -> Takes {

@@ -3,10 +3,10 @@
 use super::MatrixRoutines;
 use super::matrix::{LARGEST_EXTENT, Laid};
 use crate::backend::lacks;
-use crate::check::operands::{Access, Operands};
-use crate::check::{Action, Op, Scalar, Vector};
 use crate::dense::{Dense, Family, Operand};
 use crate::error::error;
+use crate::op::check::operands::{Access, Operands};
+use crate::op::{Action, Op, Scalar, Vector};
 use crate::task::{Coefficient, Place, Task};
 use crate::{BackendKind, Buffer, DataType, Location, Number, Result, Transform};
 

@@ -1,7 +1,7 @@
-use super::Range;
-use super::operands::{Access, Operands};
+//! Moves bytes to and from an allocation, outside any lane.
+
+use super::Use;
 use crate::error::error;
-use crate::memory::Use;
 use crate::task::to_usize;
 use crate::{Result, STAGING_BYTES};
 
@@ -14,21 +14,10 @@ pub struct Region {
 }
 
 impl Region {
-    /// Checks a range that will be read.
-    pub fn source(range: Range<'_>) -> Result<Self> {
-        Self::new(range, Access::Read)
-    }
-
-    /// Checks a range that will be written.
-    pub fn destination(range: Range<'_>) -> Result<Self> {
-        Self::new(range, Access::Write)
-    }
-
-    fn new(range: Range<'_>, access: Access) -> Result<Self> {
-        let ((vector, count), data_type) = (range.split(), range.buffer.data_type());
-        let place = Operands::default().claim("range", vector, count, data_type, access)?;
-        let held = Use::new("range", &range.buffer.allocation, access)?;
-        Ok(Self { held, start: place.offset, size: count * data_type.size() })
+    /// `size` bytes of an allocation, from byte `start`. Panics if they pass its end.
+    pub(crate) fn within(held: Use, start: u64, size: u64) -> Self {
+        assert!(start.checked_add(size).is_some_and(|end| end <= held.allocation.size()));
+        Self { held, start, size }
     }
 
     /// Its length in bytes.

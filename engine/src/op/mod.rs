@@ -1,39 +1,24 @@
-//! The only way to make an [`Op`]: each constructor checks types, bounds and overlap first.
+//! Operations: work that has been checked, and that holds its memory.
+//!
+//! `check` makes an [`Op`] from a request's operands, and `plan` makes one from other operations.
+//! One of its fields is private, so nothing outside this module can make one.
 
-mod calculate;
-mod cost;
-mod dense;
+mod check;
+mod estimate;
 mod footprint;
-mod fusion;
-mod givens;
-mod graph;
-mod grid;
-mod image;
-mod launch;
-mod level1;
-mod memory;
-mod operands;
-mod region;
-mod replay;
+mod plan;
 
 use smallvec::SmallVec;
 
 use crate::DataType;
 use crate::backend::Deadline;
-use crate::memory::Use;
+use crate::memory::{Region, Use};
 use crate::task::{Pixels, Task};
 
-pub use cost::Rates;
-pub use dense::{GemmOptions, Matrix, MatrixRoutines};
-pub(crate) use fusion::Fusion;
-pub use graph::{Graph, GraphOptions};
-pub use grid::Grid;
-pub use image::Rectangle;
-pub use launch::Argument;
-pub use level1::{MAX_ZERO_STRIDE_LENGTH, Reduce};
-pub use operands::{Element, Range, Scalar, Vector};
-pub use region::Region;
-pub use replay::{Outcome, Replay, Stop, Until};
+pub use check::{Argument, GemmOptions, Grid, Matrix, MatrixRoutines, Rectangle};
+pub use check::{Element, MAX_ZERO_STRIDE_LENGTH, Range, Reduce, Scalar, Vector};
+pub(crate) use plan::Fusion;
+pub use plan::{Graph, GraphOptions, Outcome, Replay, Stop, Until};
 
 /// A checked operation. It holds its operands' memory.
 pub struct Op {

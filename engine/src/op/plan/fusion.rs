@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::footprint::Footprint;
-use super::{Action, Op};
 use crate::DataType;
 use crate::memory::{Access, Use};
+use crate::op::footprint::Footprint;
+use crate::op::{Action, Op};
 use crate::task::{Calculation, Coefficient, Fused, Level1, Place, Strided, Task};
 
 /// Operations that will run as one.

@@ -1,22 +1,17 @@
-//! Rough times for operations. They size the batches of work that a scheduler lets run; what a
-//! tenant is charged is measured.
+//! How fast a device is, and so how long a task takes on it.
 
-use std::time::Duration;
-
-use super::{Action, Op};
 use crate::dense::{Dense, Family};
 use crate::task::{Level1, Loop, Task};
 use crate::{Description, DeviceKind};
 
-const LAUNCH_SECONDS: f64 = 4e-6;
 /// A step of a loop that one thread must do alone.
 const SEQUENTIAL_STEP_SECONDS: f64 = 2e-8;
-const BUS_BYTES_PER_SECOND: f64 = 2e10;
+pub(crate) const BUS_BYTES_PER_SECOND: f64 = 2e10;
 
 /// How fast a device is taken to be.
 #[derive(Debug, Clone, Copy)]
 pub struct Rates {
-    bytes_per_second: f64,
+    pub(crate) bytes_per_second: f64,
     /// Multiplications with their additions, on parts of 1 or 2, of 4 and of 8 bytes.
     products_per_second: [f64; 3],
 }
@@ -46,7 +41,7 @@ impl From<&Description> for Rates {
 
 impl Rates {
     /// For a task whose buffers are on the device, without its launch.
-    fn seconds(self, task: &Task) -> f64 {
+    pub(crate) fn seconds(self, task: &Task) -> f64 {
         match task {
             Task::Write { data, .. } | Task::WriteImage { data, .. } => {
                 data.len() as f64 / BUS_BYTES_PER_SECOND
@@ -90,40 +85,5 @@ impl Rates {
         let rate = self.products_per_second[input.real().size().ilog2().max(1) as usize - 1];
         let moving = (m * n + k * (m + n)) * input.size() as f64 / self.bytes_per_second;
         batches as f64 * moving.max(m * n * k * parts * parts / rate)
-    }
-}
-
-impl Op {
-    /// Whether it computes, as opposed to making or moving data.
-    pub fn is_routine(&self) -> bool {
-        matches!(self.action, Action::Run(Task::Level1(_) | Task::Dense(_)) | Action::InTurn(_))
-    }
-
-    /// About how long it takes. `None` for a client's kernel.
-    pub fn estimate(&self, rates: Rates) -> Option<Duration> {
-        let on_device = |bytes: u64| bytes as f64 / rates.bytes_per_second;
-        let across_bus = |bytes: u64| bytes as f64 / BUS_BYTES_PER_SECOND;
-        let is_all_on_device = || {
-            self.uses.iter().all(|held| held.allocation.heap.location == crate::Location::Device)
-        };
-        let seconds = match &self.action {
-            Action::Launch(..) => return None,
-            Action::InTurn(steps) => {
-                return steps.iter().try_fold(Duration::ZERO, |sum, step| {
-                    Some(sum.saturating_add(step.estimate(rates)?))
-                });
-            }
-            Action::Nothing => 0.0,
-            Action::Allocate { .. } => on_device(self.uses[0].allocation.size()),
-            Action::Duplicate(source) => across_bus(source.size()),
-            Action::Read(_) | Action::ReadImage(_) => across_bus(self.answer_bytes()),
-            Action::Run(Task::Fill { bytes, .. } | Task::Copy { bytes, .. })
-                if !is_all_on_device() =>
-            {
-                across_bus(*bytes)
-            }
-            Action::Run(task) => rates.seconds(task),
-        };
-        Some(Duration::try_from_secs_f64(LAUNCH_SECONDS + seconds).unwrap_or(Duration::MAX))
     }
 }

@@ -4,9 +4,9 @@
 use super::call::{ONE, SCALING, ZERO, is};
 use super::matrix::Laid;
 use super::{Matrix, MatrixRoutines, agree, needs_one_layout, spelled};
-use crate::check::operands::Access::{Read, Write};
 use crate::dense::Family;
 use crate::error::error;
+use crate::op::check::operands::Access::{Read, Write};
 use crate::{Fill, Op, Result, Scalar, Side, Transform, Triangle};
 
 /// The size of the square `a`, which must fit that side of `b`.

@@ -1,8 +1,9 @@
 use std::os::fd::OwnedFd;
 
 use super::operands::{Access, Operands, are_identical};
-use super::{Action, Element, Op, Range, Region};
+use super::{Action, Element, Op, Range};
 use crate::error::error;
+use crate::memory::Region;
 use crate::shared_memory::SharedMemory;
 use crate::task::{Task, to_usize};
 use crate::{Account, Buffer, Charge, DataType, Location, Result};

@@ -7,10 +7,12 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
-use super::operands::{Access, Operands};
-use super::{Action, Element, Fusion, Op, Range, Rates};
+use super::Fusion;
 use crate::error::error;
-use crate::memory::Use;
+use crate::memory::{Access, Use};
+use crate::op::check::{hold_parameter, hold_watched};
+use crate::op::{Action, Element, Op, Range};
+use crate::rates::Rates;
 use crate::task::{Body, Givens, Loop, Place, Task};
 use crate::{BackendKind, Buffer, DataType, Description, Location, Number, Result};
 
@@ -114,29 +116,6 @@ impl Graph {
             answer: Some((DataType::Uint64, 2)),
         })
     }
-}
-
-fn hold_parameter(at: Element<'_>) -> Result<(Buffer, u64, Use)> {
-    Operands::on_device().claim(
-        "parameter",
-        at.onwards(),
-        1,
-        at.buffer.data_type(),
-        Access::Write,
-    )?;
-    Ok((at.buffer.clone(), at.offset, Use::new("parameter", &at.buffer.allocation, Access::Write)?))
-}
-
-fn hold_watched(at: Element<'_>) -> Result<(Use, u64, DataType)> {
-    let (found, expected) = (at.buffer.data_type(), "float32 or float64");
-    if !matches!(found, DataType::Float32 | DataType::Float64) {
-        return Err(error!(
-            TypeMismatch,
-            "watch is {found}, but must be {expected}", expected, found
-        ));
-    }
-    let place = Operands::on_device().claim("watch", at.onwards(), 1, found, Access::Read)?;
-    Ok((Use::new("watch", &at.buffer.allocation, Access::Read)?, place.offset, found))
 }
 
 /// Lays the operations out flat, and fuses those that can be. Allocations come apart.

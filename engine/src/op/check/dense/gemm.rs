@@ -3,9 +3,9 @@
 use super::call::{Call, is};
 use super::matrix::{LARGEST_EXTENT, Laid};
 use super::{Matrix, MatrixRoutines, agree, needs_one_layout, spelled};
-use crate::check::operands::Access::{Read, Write};
 use crate::dense::{Family, Mixed, Operand};
 use crate::error::error;
+use crate::op::check::operands::Access::{Read, Write};
 use crate::{BackendKind, Compute, DataType, Op, Result, Scalar, Transform};
 
 const DEFAULT_ALGORITHM: i32 = -1;

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Graph, Op};
+use super::Graph;
 use crate::error::error;
+use crate::op::Op;
 use crate::{Number, Result};
 
 /// A test of a graph's watched element.

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::footprint::Footprint;
 use super::{Action, Op};
 use crate::error::error;
 pub(super) use crate::memory::Access;
 use crate::memory::{Allocation, Use};
+use crate::op::footprint::Footprint;
 use crate::task::{Coefficient, Packed, Place};
 use crate::{Buffer, DataType, Location, Number, Result};
 
