@@ -3,6 +3,7 @@
 use std::fmt;
 
 use bytemuck::Pod;
+use enum_iterator::Sequence;
 use half::{bf16, f16};
 use num_traits::NumCast;
 use serde::{Deserialize, Serialize};
@@ -11,7 +12,7 @@ use crate::Result;
 use crate::error::error;
 
 /// The type of a buffer's elements.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Sequence, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub enum DataType {
     Float32,

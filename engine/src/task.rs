@@ -1,8 +1,11 @@
 //! What backends are given: plain descriptions of work whose operands have been checked.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use std::sync::Arc;
 use std::time::Duration;
 
+use enum_iterator::Sequence;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -143,7 +146,7 @@ pub(crate) struct Loop {
 }
 
 /// The two routines that set up a rotation.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Sequence, Serialize, Deserialize)]
 pub(crate) enum Givens {
     /// Operands a, b, c, s.
     Rotg,
@@ -266,6 +269,20 @@ pub(crate) enum Task {
     Launch(Box<Launch>),
 }
 
+/// A pattern for the tasks that only store or copy data.
+macro_rules! data_movement {
+    () => {
+        $crate::task::Task::Write { .. }
+            | $crate::task::Task::Fill { .. }
+            | $crate::task::Task::Copy { .. }
+            | $crate::task::Task::CopyIn { .. }
+            | $crate::task::Task::CopyOut { .. }
+            | $crate::task::Task::ClearImage(_)
+            | $crate::task::Task::WriteImage { .. }
+    };
+}
+pub(crate) use data_movement;
+
 impl Task {
     /// Whether it leaves something for [`crate::backend::Stream::answer`].
     pub fn has_answer(&self) -> bool {
@@ -274,7 +291,7 @@ impl Task {
             Self::Fused(fused) => fused.last().result.is_none() && fused.last().reduces(),
             Self::Loop(_) => true,
             Self::Givens { operands, .. } => matches!(operands, GivensOperands::Literal(_)),
-            _ => false,
+            Self::Calculate { .. } | Self::Dense(_) | Self::Launch(_) | data_movement!() => false,
         }
     }
 
@@ -285,7 +302,7 @@ impl Task {
             | Self::Calculate { data_type, .. }
             | Self::Givens { data_type, .. } => Some(*data_type),
             Self::Fused(fused) => Some(fused.last().data_type),
-            _ => None,
+            Self::Loop(_) | Self::Dense(_) | Self::Launch(_) | data_movement!() => None,
         }
     }
 }

@@ -4,44 +4,49 @@ use super::launch::{Argument, Arguments, push_vector};
 use crate::DataType;
 use crate::task::{Coefficient, Fused, Routine};
 
-/// A step names its routine by its place here.
-pub(super) fn element_wise(data_type: DataType) -> Vec<Routine> {
-    Routine::generated(data_type).filter(|routine| routine.result(data_type).is_none()).collect()
+/// The routines that can be steps. A step names its routine by its index here.
+pub(super) fn element_wise(data_type: DataType) -> impl Iterator<Item = Routine> {
+    Routine::for_type(data_type).filter(move |routine| routine.result(data_type).is_none())
 }
 
 /// All that come between `n` and the last parameters.
 pub(super) fn push_arguments(arguments: &mut Arguments, fused: &Fused, memory: &[u64]) {
     use Argument::{Memory, Word};
-    fused.vectors.iter().for_each(|vector| push_vector(arguments, vector, memory));
-    arguments
-        .extend((fused.vectors.len()..Fused::VECTORS).flat_map(|_| [Memory(0), Word(0), Word(1)]));
-    arguments.extend(
-        (0..Fused::SOURCES)
-            .map(|index| Memory(fused.sources.get(index).map_or(0, |&source| memory[source]))),
-    );
+    for vector in &fused.vectors {
+        push_vector(arguments, vector, memory);
+    }
+    for _unused in fused.vectors.len()..Fused::VECTORS {
+        arguments.extend([Memory(0), Word(0), Word(1)]);
+    }
+    for index in 0..Fused::SOURCES {
+        arguments.push(Memory(fused.sources.get(index).map_or(0, |&source| memory[source])));
+    }
 
-    let routines = element_wise(fused.last().data_type);
-    let (mut values, mut sources, mut steps) = (Vec::new(), Vec::new(), Vec::new());
-    let (mut loaded, mut stored) = (0, 0);
+    let routines: Vec<_> = element_wise(fused.last().data_type).collect();
+    // The three arrays of the kernel's `recipe`.
+    let mut values = Vec::new();
+    let mut sources = Vec::new();
+    let mut steps = Vec::new();
+    // A bit for each vector.
+    let mut loaded = 0;
+    let mut stored = 0;
     for step in &fused.steps {
-        let [x, y] =
-            [0, step.vectors.len() - 1].map(|index| place_in(&fused.vectors, &step.vectors[index]));
+        let x = index_in(&fused.vectors, &step.vectors[0]);
+        let y = index_in(&fused.vectors, &step.vectors[step.vectors.len() - 1]);
         // A vector that is replaced before it is read need not be fetched.
         loaded |= (1 << x | u64::from(step.routine != Routine::Copy) << y) & !stored;
         for (vector, &is_written) in [x, y].into_iter().zip(step.routine.writes()) {
             stored |= u64::from(is_written) << vector;
         }
-        steps.extend([
-            place_in(&routines, &step.routine),
-            x,
-            y,
-            u8::try_from(sources.len()).unwrap_or(0),
-        ]);
+        // A reduction is compiled into the kernel, which reads only its vectors from here.
+        let routine = if step.reduces() { 0 } else { index_in(&routines, &step.routine) };
+        let first_coefficient = u8::try_from(sources.len()).expect("a fusion has few coefficients");
+        steps.extend([routine, x, y, first_coefficient]);
         for coefficient in &step.coefficients {
             let (value, source) = match coefficient {
                 Coefficient::Literal(value) => (value.0, 0),
                 Coefficient::Device(at) => {
-                    (bytemuck::cast([at.offset, 0]), place_in(&fused.sources, &at.allocation) + 1)
+                    (bytemuck::cast([at.offset, 0]), index_in(&fused.sources, &at.allocation) + 1)
                 }
             };
             values.extend(value);
@@ -60,7 +65,7 @@ pub(super) fn push_arguments(arguments: &mut Arguments, fused: &Fused, memory: &
     ]);
 }
 
-/// 0 if it is absent, as a reduction is from the routines.
-fn place_in<T: PartialEq>(all: &[T], wanted: &T) -> u8 {
-    (0..).zip(all).find(|&(_, found)| found == wanted).map_or(0, |(place, _)| place)
+fn index_in<T: PartialEq>(all: &[T], wanted: &T) -> u8 {
+    let index = all.iter().position(|found| found == wanted);
+    index.and_then(|index| u8::try_from(index).ok()).expect("a fusion lists all that its steps use")
 }

@@ -5,7 +5,9 @@ use smallvec::{SmallVec, smallvec};
 use super::{Entry, Program, fused};
 use crate::Fill;
 use crate::dense::{Dense, Family};
-use crate::task::{Calculation, Coefficient, GivensOperands, Level1, Packed, Place, Strided, Task};
+use crate::task::{
+    Calculation, Coefficient, GivensOperands, Level1, Packed, Place, Strided, Task, data_movement,
+};
 
 /// Threads move this many bytes at a time.
 pub(super) const PACK_BYTES: u64 = 16;
@@ -48,8 +50,8 @@ impl Geometry {
     }
 
     fn blocks(&self, n: u64, program: &Program) -> u32 {
-        let (Tile { threads, packs }, reduces) =
-            (self.tile(program), program.reduction().is_some());
+        let Tile { threads, packs } = self.tile(program);
+        let reduces = program.reduction().is_some();
         let tile = u64::from(threads * packs) * PACK_BYTES / program.data_type().size();
         let most = if reduces { self.max_partials } else { i32::MAX.cast_unsigned() };
         let tiles = n.div_ceil(tile);
@@ -122,16 +124,18 @@ pub(crate) fn plan(
 ) -> Option<(Program, SmallVec<[Launch; 2]>)> {
     match task {
         Task::Level1(task) => {
-            let (program, mut arguments) =
-                (Program::Routine(task.routine, task.data_type), smallvec![Argument::Word(task.n)]);
-            task.vectors.iter().for_each(|vector| push_vector(&mut arguments, vector, memory));
+            let program = Program::Routine(task.routine, task.data_type);
+            let mut arguments = smallvec![Argument::Word(task.n)];
+            for vector in &task.vectors {
+                push_vector(&mut arguments, vector, memory);
+            }
             arguments
                 .extend(task.coefficients.iter().flat_map(|&given| coefficient(given, memory)));
             Some((program, over_vectors(&program, task, arguments, memory, geometry, scratch)))
         }
         Task::Fused(task) => {
-            let (program, mut arguments) =
-                (Program::for_fused(task), smallvec![Argument::Word(task.last().n)]);
+            let program = Program::for_fused(task);
+            let mut arguments = smallvec![Argument::Word(task.last().n)];
             fused::push_arguments(&mut arguments, task, memory);
             Some((
                 program,
@@ -146,7 +150,11 @@ pub(crate) fn plan(
             let launch = Launch::on_one_thread(places.iter().flat_map(|&at| place(at, memory)));
             Some((Program::Givens(*routine, *data_type), smallvec![launch]))
         }
-        _ => None,
+        Task::Givens { operands: GivensOperands::Literal(_), .. }
+        | Task::Loop(_)
+        | Task::Dense(_)
+        | Task::Launch(_)
+        | data_movement!() => None,
     }
 }
 
@@ -175,8 +183,9 @@ pub(crate) fn scale_output(
         }
         _ => (1, 0, false),
     };
-    let ([rows, columns], [low, high], threads) =
-        (task.output_shape(), bytemuck::cast(beta.0), geometry.element_wise.threads);
+    let [rows, columns] = task.output_shape();
+    let [low, high] = bytemuck::cast(beta.0);
+    let threads = geometry.element_wise.threads;
     let words = [
         rows,
         columns,

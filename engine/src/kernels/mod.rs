@@ -8,12 +8,14 @@ mod cache;
 mod fused;
 mod launch;
 mod source;
+mod triangular;
 
 pub(crate) use cache::{DiskCache, PRECOMPILED, Precompiled};
 pub(crate) use launch::{
     Argument, Geometry, Launch, Scratch, Tile, calculation_arguments, plan, scale_output,
 };
 pub(crate) use source::{Dialect, Entry, Program};
+pub(crate) use triangular::TriangularSystem;
 
 /// Powers of two for nrm2: numbers below the first are scaled up by the second before squaring,
 /// and those above the third are scaled down by the fourth. Unlike LAPACK's thresholds, these

@@ -1,12 +1,17 @@
 //! Assembles a program: definitions that describe it, then the fixed C text in `c/`.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use std::ffi::CStr;
+
+use enum_iterator::Sequence;
 
 use super::fused::element_wise;
 use super::launch::PACK_BYTES;
+use super::triangular::TriangularKernel;
 use super::{Geometry, NORM_EXPONENTS_F32, NORM_EXPONENTS_F64};
-use crate::DataType;
 use crate::task::{Calculation, Fused, Givens, Routine};
+use crate::{DataType, Operator};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Dialect {
@@ -32,7 +37,7 @@ impl Entry {
 }
 
 /// What is compiled as one unit.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Sequence)]
 pub(crate) enum Program {
     Routine(Routine, DataType),
     /// Any element-wise steps, and then this reduction.
@@ -43,24 +48,27 @@ pub(crate) enum Program {
     Givens(Givens, DataType),
     /// For OpenCL, whose library cannot be left to handle a scalar of 0.
     ScaleMatrix(DataType),
+    /// For OpenCL, whose library's triangular routines do not behave as BLAS's.
+    Triangular(TriangularKernel, DataType),
 }
 
 impl Program {
     /// Those that every backend needs.
     pub fn all() -> Vec<Self> {
-        let mut all = Vec::new();
-        for data_type in DataType::BLAS {
-            all.extend(
-                Routine::generated(data_type).map(|routine| Self::Routine(routine, data_type)),
-            );
-            let reductions =
-                Routine::generated(data_type).filter(|routine| routine.result(data_type).is_some());
-            all.extend(reductions.map(Some).chain([None]).map(|last| Self::Fused(last, data_type)));
-            all.push(Self::Calculate(data_type));
-            all.push(Self::Givens(Givens::Rotg, data_type));
-            all.extend((!data_type.is_complex()).then_some(Self::Givens(Givens::Rotmg, data_type)));
-        }
-        all
+        enum_iterator::all::<Self>().filter(Self::is_common).collect()
+    }
+
+    /// Whether some checked task needs it, on any backend.
+    fn is_common(&self) -> bool {
+        let data_type = self.data_type();
+        let exists = match *self {
+            Self::Routine(routine, _) => routine.takes(data_type),
+            Self::Fused(Some(last), _) => last.takes(data_type) && last.result(data_type).is_some(),
+            Self::Fused(None, _) | Self::Calculate(_) | Self::Givens(Givens::Rotg, _) => true,
+            Self::Givens(Givens::Rotmg, _) => !data_type.is_complex(),
+            Self::Repeat(_) | Self::ScaleMatrix(_) | Self::Triangular(..) => false,
+        };
+        exists && DataType::BLAS.contains(&data_type)
     }
 
     /// Those that CUDA's loops need.
@@ -83,7 +91,8 @@ impl Program {
             | Self::Fused(_, data_type)
             | Self::Calculate(data_type)
             | Self::Givens(_, data_type)
-            | Self::ScaleMatrix(data_type) => data_type,
+            | Self::ScaleMatrix(data_type)
+            | Self::Triangular(_, data_type) => data_type,
             Self::Repeat(calculated) => calculated.unwrap_or(DataType::Float64),
         }
     }
@@ -92,7 +101,11 @@ impl Program {
         match *self {
             Self::Routine(routine, data_type) => routine.result(data_type).map(|_| routine),
             Self::Fused(reduction, _) => reduction,
-            _ => None,
+            Self::Calculate(_)
+            | Self::Repeat(_)
+            | Self::Givens(..)
+            | Self::ScaleMatrix(_)
+            | Self::Triangular(..) => None,
         }
     }
 
@@ -124,6 +137,10 @@ impl Program {
                 parts.push(include_str!("c/repeat.h").into());
             }
             Self::ScaleMatrix(_) => parts.push(include_str!("c/scale_matrix.h").into()),
+            Self::Triangular(kernel, _) => {
+                parts.extend(kernel.definitions().map(|(name, value)| define(name, value)));
+                parts.push(include_str!("c/triangular.h").into());
+            }
             Self::Givens(routine, _) => {
                 parts.push(define("IS_MODIFIED", u8::from(*routine == Givens::Rotmg)));
                 parts.push(include_str!("c/givens.h").into());
@@ -187,12 +204,31 @@ fn routine_parts(routine: Routine, data_type: DataType) -> [String; 6] {
     ]
 }
 
-fn calculation_parts(repeats: bool) -> [String; 3] {
+fn calculation_parts(repeats: bool) -> [String; 4] {
+    let case =
+        |operator: Operator| format!("case {}: return {}; ", operator as u8, expression(operator));
     [
+        define("CASES", enum_iterator::all::<Operator>().map(case).collect::<String>()),
         define("REPEATS", u8::from(repeats)),
         define("EACH_STEP(DO)", each(0..Calculation::AT_ONCE)),
         include_str!("c/calculate.h").into(),
     ]
+}
+
+/// An operator on the elements `a` and `b`.
+fn expression(operator: Operator) -> &'static str {
+    match operator {
+        Operator::Add => "make(real_part(a) + real_part(b), imag_part(a) + imag_part(b))",
+        Operator::Subtract => "make(real_part(a) - real_part(b), imag_part(a) - imag_part(b))",
+        Operator::Multiply => "times(a, b)",
+        Operator::Divide => "over(a, b)",
+        Operator::Negate => "make(-real_part(a), -imag_part(a))",
+        Operator::SquareRoot => "make(sqrt(real_part(a)), ZERO)",
+        Operator::Copy => "a",
+        Operator::Less => "truth(real_part(a) < real_part(b))",
+        Operator::LessOrEqual => "truth(real_part(a) <= real_part(b))",
+        Operator::Equal => "truth(real_part(a) == real_part(b) && imag_part(a) == imag_part(b))",
+    }
 }
 
 fn fused_parts(reduction: Option<Routine>, data_type: DataType) -> [String; 8] {
@@ -212,10 +248,7 @@ fn fused_parts(reduction: Option<Routine>, data_type: DataType) -> [String; 8] {
         define("MOST_VECTORS", Fused::VECTORS),
         define("EACH_VECTOR(DO)", each(0..Fused::VECTORS)),
         define("EACH_SOURCE(DO)", each(0..Fused::SOURCES)),
-        define(
-            "CASES",
-            element_wise(data_type).into_iter().enumerate().map(case).collect::<String>(),
-        ),
+        define("CASES", element_wise(data_type).enumerate().map(case).collect::<String>()),
         define("STEP", reduction.map(|routine| statement(routine, data_type)).unwrap_or_default()),
         include_str!("c/fused.h").into(),
     ]
@@ -223,7 +256,9 @@ fn fused_parts(reduction: Option<Routine>, data_type: DataType) -> [String; 8] {
 
 /// A routine on the registers `x0` and `x1` of element `i`, with the coefficients `k0`, `k1`, ...
 fn statement(routine: Routine, data_type: DataType) -> String {
-    let (x, y) = (0, routine.writes().len() - 1);
+    // A routine of one vector gets it as both x and y.
+    let x = 0;
+    let y = routine.writes().len() - 1;
     let coefficients: String =
         coefficients(routine, data_type).map(|(number, _)| format!(", k{number}")).collect();
     let function = match routine {
@@ -250,9 +285,10 @@ fn statement(routine: Routine, data_type: DataType) -> String {
 fn accumulator(routine: Routine, data_type: DataType) -> String {
     match routine {
         Routine::Nrm2 => {
-            let (exponents, suffix) = match data_type.real() {
-                DataType::Float32 => (NORM_EXPONENTS_F32, "f"),
-                _ => (NORM_EXPONENTS_F64, ""),
+            let (exponents, suffix) = if data_type.real() == DataType::Float32 {
+                (NORM_EXPONENTS_F32, "f")
+            } else {
+                (NORM_EXPONENTS_F64, "")
             };
             let names = ["SMALL_BELOW", "SMALL_SCALE", "BIG_ABOVE", "BIG_SCALE"].into_iter();
             let scales =
@@ -261,6 +297,14 @@ fn accumulator(routine: Routine, data_type: DataType) -> String {
         }
         Routine::Asum => include_str!("c/asum.h").into(),
         Routine::Iamax | Routine::Iamin => include_str!("c/extreme.h").into(),
-        _ => include_str!("c/dot.h").into(),
+        Routine::Dot { .. } => include_str!("c/dot.h").into(),
+        Routine::Axpy
+        | Routine::Copy
+        | Routine::Swap
+        | Routine::Scal { .. }
+        | Routine::Rot { .. }
+        | Routine::Rotm
+        | Routine::Multiply
+        | Routine::Divide { .. } => unreachable!("{routine:?} is no reduction"),
     }
 }

@@ -1,10 +1,78 @@
 //! The memory that commands hold while they wait.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 use prost::Message;
 use remgpu_proto::v1::{self, command::Kind};
 use remgpu_proto::wire::{MAX_INLINE_BYTES, MAX_MESSAGE_BYTES};
 
 use crate::limits::COMMAND_BYTES;
+
+/// A pattern for the commands that hold no data and no list of messages.
+macro_rules! of_fixed_size {
+    () => {
+        Kind::CreateQueue(_)
+            | Kind::ReleaseQueue(_)
+            | Kind::Synchronize(_)
+            | Kind::AcknowledgeError(_)
+            | Kind::Flush(_)
+            | Kind::RecordEvent(_)
+            | Kind::GetEvent(_)
+            | Kind::ReleaseEvent(_)
+            | Kind::Free(_)
+            | Kind::GetBuffer(_)
+            | Kind::GetMemoryInfo(_)
+            | Kind::Fill(_)
+            | Kind::CopyBuffer(_)
+            | Kind::BeginTransfer(_)
+            | Kind::SetStepSize(_)
+            | Kind::CollectMemory(_)
+            | Kind::CreateView(_)
+            | Kind::LockBuffer(_)
+            | Kind::UnlockBuffer(_)
+            | Kind::PublishBuffer(_)
+            | Kind::AttachBuffer(_)
+            | Kind::DeletePublishedBuffer(_)
+            | Kind::ImportMemory(_)
+            | Kind::Axpy(_)
+            | Kind::Copy(_)
+            | Kind::Swap(_)
+            | Kind::Scal(_)
+            | Kind::Dot(_)
+            | Kind::Nrm2(_)
+            | Kind::Asum(_)
+            | Kind::Iamax(_)
+            | Kind::Iamin(_)
+            | Kind::Rot(_)
+            | Kind::Rotg(_)
+            | Kind::Rotm(_)
+            | Kind::Rotmg(_)
+            | Kind::Multiply(_)
+            | Kind::Divide(_)
+            | Kind::Calculate(_)
+            | Kind::Gemv(_)
+            | Kind::Ger(_)
+            | Kind::Symv(_)
+            | Kind::Trmv(_)
+            | Kind::Trsv(_)
+            | Kind::Gemm(_)
+            | Kind::Symm(_)
+            | Kind::Syrk(_)
+            | Kind::Trmm(_)
+            | Kind::Trsm(_)
+            | Kind::SetBlasModes(_)
+            | Kind::GetBlasModes(_)
+            | Kind::CreateProgram(_)
+            | Kind::ReleaseProgram(_)
+            | Kind::ReleaseKernel(_)
+            | Kind::ListImageFormats(_)
+            | Kind::CreateImage(_)
+            | Kind::GetImage(_)
+            | Kind::ReleaseImage(_)
+            | Kind::CancelGraph(_)
+            | Kind::ReleaseGraph(_)
+    };
+}
 
 /// A bound on the memory that a command and its reply hold.
 pub fn backlog_bytes(command: Option<&Kind>) -> u32 {
@@ -30,7 +98,8 @@ pub fn backlog_bytes(command: Option<&Kind>) -> u32 {
             Kind::Barrier(v1::BarrierRequest { wait_for: events, .. })
             | Kind::WaitForEvents(v1::WaitForEventsRequest { events, .. }),
         ) => size_of_val(&events[..]),
-        _ => 0,
+        // The commands in a graph are counted by `list_bytes`.
+        Some(Kind::CreateGraph(_) | of_fixed_size!()) | None => 0,
     };
     u32::try_from(COMMAND_BYTES + data.min(MAX_MESSAGE_BYTES)).unwrap_or(u32::MAX)
 }
@@ -47,6 +116,18 @@ pub fn list_bytes(command: &v1::Command) -> u64 {
         Some(Kind::BuildProgram(build)) => {
             (size_of_val(&build.options[..]) + size_of_val(&build.instantiations[..])) as u64
         }
-        _ => 0,
+        Some(
+            Kind::Barrier(_)
+            | Kind::WaitForEvents(_)
+            | Kind::Allocate(_)
+            | Kind::Write(_)
+            | Kind::Read(_)
+            | Kind::GetProgram(_)
+            | Kind::CreateKernel(_)
+            | Kind::WriteImage(_)
+            | Kind::ReadImage(_)
+            | of_fixed_size!(),
+        )
+        | None => 0,
     }
 }

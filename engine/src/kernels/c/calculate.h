@@ -1,20 +1,10 @@
 // Scalar arithmetic, in one thread. cpu/calculate.rs does the same on the host.
 FUNCTION elem truth(bool holds) { return make(holds ? ONE : ZERO, ZERO); }
 
-// The cases are the variants of `Operator`, in order.
+// `CASES` has one for each `Operator`.
 FUNCTION elem calculate(u64 operation, elem a, elem b) {
-  switch ((int)operation) {
-    case 0: return make(real_part(a) + real_part(b), imag_part(a) + imag_part(b));
-    case 1: return make(real_part(a) - real_part(b), imag_part(a) - imag_part(b));
-    case 2: return times(a, b);
-    case 3: return over(a, b);
-    case 4: return make(-real_part(a), -imag_part(a));
-    case 5: return make(sqrt(real_part(a)), ZERO);
-    case 6: return a;
-    case 7: return truth(real_part(a) < real_part(b));
-    case 8: return truth(real_part(a) <= real_part(b));
-    default: return truth(real_part(a) == real_part(b) && imag_part(a) == imag_part(b));
-  }
+  switch ((int)operation) { CASES }
+  return make(NOT_A_NUMBER, NOT_A_NUMBER);
 }
 
 #define STEP_PARAMETERS(s) \

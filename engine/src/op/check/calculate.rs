@@ -15,10 +15,10 @@ impl Op {
         b: Option<Scalar<'_>>,
         result: Element<'_>,
     ) -> Result<Self> {
-        use Operator::*;
-        let (data_type, field) = (result.buffer.data_type(), "b");
-        require_blas_type(data_type, matches!(operator, SquareRoot | Less | LessOrEqual))?;
-        let b = match (matches!(operator, Negate | SquareRoot | Copy), b) {
+        let data_type = result.buffer.data_type();
+        require_blas_type(data_type, operator.is_real_only())?;
+        let field = "b";
+        let b = match (operator.is_unary(), b) {
             (true, None) => a,
             (false, Some(b)) => b,
             (true, Some(_)) => {
