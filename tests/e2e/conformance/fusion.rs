@@ -250,3 +250,48 @@ fn a_chain_may_be_longer_than_one_kernel_takes() {
     ok(gpu.run_graph(&graph, Run::times(1)));
     assert_eq!(ok(gpu.download(&y)), [10_100.0; 1500]);
 }
+
+#[test]
+fn products_in_place_join_whichever_operand_is_the_result() {
+    let gpu = crate::support::gpu();
+    let x = ok(gpu.upload(&[Complex64::new(1.1, 0.3); 100]));
+    for divides in [false, true] {
+        for is_result_first in [false, true] {
+            let record = |target: &Context, y: &Buffer<Complex64>| {
+                let [x, y] = [&x, y].map(|buffer| buffer.slice(..));
+                let [left, right] = if is_result_first { [y, x] } else { [x, y] };
+                match divides {
+                    true => ok(target.divide_into(left, right, y.writable())),
+                    false => ok(target.multiply_into(left, right, y.writable())),
+                }
+            };
+            let [fused, one_by_one] =
+                [(); 2].map(|()| ok(gpu.upload(&[Complex64::new(0.7, -0.9); 100])));
+            let graph = gpu.new_graph();
+            for _ in 0..10 {
+                record(graph.steps(), &fused);
+                record(&gpu, &one_by_one);
+                ok(gpu.synchronize());
+            }
+            let graph = ok(graph.build());
+            let expected = if blas() == BlasImplementation::Vendor { 10 } else { 1 };
+            assert_eq!(graph.operations(), Some(expected), "{divides} {is_result_first}");
+            ok(gpu.run_graph(&graph, Run::times(1)));
+            assert_eq!(ok(gpu.download(&fused)), ok(gpu.download(&one_by_one)));
+        }
+    }
+}
+
+#[test]
+fn an_empty_routine_does_not_part_its_neighbours() {
+    let gpu = crate::support::gpu();
+    let x = ok(gpu.upload(&[1.0f32; 100]));
+    let graph = gpu.new_graph();
+    for length in [100, 0, 100] {
+        ok(graph.steps().scal(2.0f32, x.slice(..length).writable()));
+    }
+    let graph = ok(graph.build());
+    assert_eq!(graph.operations(), Some(if blas() == BlasImplementation::Vendor { 3 } else { 2 }));
+    ok(gpu.run_graph(&graph, Run::times(1)));
+    assert_eq!(ok(gpu.download(&x)), [4.0; 100]);
+}

@@ -117,25 +117,30 @@ fn combine(
     [x, y]: [Vector<'_>; 2],
     result: Vector<'_>,
 ) -> Result<Op> {
-    let n = n.map_or_else(|| common_reach(&[x, y]).and_then(|_| common_reach(&[x, result])), Ok)?;
+    let n = match n {
+        Some(n) => n,
+        None => common_reach(&[x, y]).and_then(|_| common_reach(&[x, result]))?,
+    };
     let mut operands = Operands::on_device();
-    for (name, input) in
-        [("x", x), ("y", y)].into_iter().filter(|&(_, input)| !are_identical(input, result, n))
-    {
-        operands.claim(name, input, n, result.buffer.data_type(), Access::Read)?;
+    for (name, input) in [("x", x), ("y", y)] {
+        if !are_identical(input, result, n) {
+            operands.claim(name, input, n, result.buffer.data_type(), Access::Read)?;
+        }
     }
     operands.claim("result", result, n, result.buffer.data_type(), Access::Write)?;
     if result.stride == 0 && n > 1 {
         return Err(error!(InvalidValue, "the result cannot have stride 0"));
     }
-    if are_identical(y, result, n) {
-        Op::copy(Some(n), y, result)?;
-        return check(from_y, Some(n), &[x, result], &[], None);
+    let starts_as_y = are_identical(y, result, n);
+    let (start, other, routine) = if starts_as_y { (y, x, from_y) } else { (x, y, from_x) };
+    // Even where it has nothing to do, the copy checks that operand against its own buffer.
+    let copy = Op::copy(Some(n), start, result)?;
+    let in_place = check(routine, Some(n), &[other, result], &[], None)?;
+    if are_identical(start, result, n) {
+        Ok(in_place)
+    } else {
+        Ok(Op::in_turn(vec![copy, in_place]))
     }
-    Ok(Op::in_turn(vec![
-        Op::copy(Some(n), x, result)?,
-        check(from_x, Some(n), &[y, result], &[], None)?,
-    ]))
 }
 
 fn check(
@@ -150,10 +155,7 @@ fn check(
     let n = n.map_or_else(|| common_reach(vectors), Ok)?;
 
     let mut operands = Operands::on_device();
-    let is_one_vector = matches!(
-        routine,
-        Routine::Axpy | Routine::Copy | Routine::Swap | Routine::Multiply | Routine::Divide { .. }
-    ) && are_identical(vectors[0], vectors[1], n);
+    let is_one_vector = routine.may_alias() && are_identical(vectors[0], vectors[1], n);
     let mut strided = SmallVec::<[Strided; 2]>::new();
     for ((name, &vector), &written) in ["x", "y"].into_iter().zip(vectors).zip(routine.writes()) {
         let access = if written || is_one_vector { Access::Write } else { Access::Read };
@@ -174,10 +176,8 @@ fn check(
     let result = result.zip(result_type).map(|(to, kind)| claim_result(&mut operands, to, kind));
     let result = result.transpose()?;
 
-    let needs_positive_stride =
-        matches!(routine, Routine::Scal { .. } | Routine::Asum | Routine::Iamax | Routine::Iamin);
     let does_nothing = n == 0
-        || (needs_positive_stride && vectors[0].stride <= 0)
+        || (routine.needs_positive_stride() && vectors[0].stride <= 0)
         || (is_one_vector && matches!(routine, Routine::Copy | Routine::Swap));
     let action = match (does_nothing, result.zip(result_type)) {
         (true, None) => Action::Nothing,
@@ -232,7 +232,8 @@ fn claim_result(operands: &mut Operands, to: Element<'_>, data_type: DataType) -
 }
 
 fn limit_zero_strides(task: &Level1) -> Result<()> {
-    let (n, limit) = (task.n, MAX_ZERO_STRIDE_LENGTH);
+    let n = task.n;
+    let limit = MAX_ZERO_STRIDE_LENGTH;
     if n > limit && (task.is_sequential() || task.vectors.iter().all(|v| v.stride == 0)) {
         return Err(error!(
             LimitExceeded,

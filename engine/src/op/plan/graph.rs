@@ -86,7 +86,8 @@ impl Graph {
 
     /// The operations that give its parameters these values.
     pub(super) fn settings(&self, values: &[Number]) -> Result<Vec<Op>> {
-        let (expected, found) = (self.parameters.len(), values.len());
+        let expected = self.parameters.len();
+        let found = values.len();
         if found != expected {
             return Err(error!(
                 LengthMismatch,
@@ -118,15 +119,21 @@ impl Graph {
     }
 }
 
-/// Lays the operations out flat, and fuses those that can be. Allocations come apart.
+/// Lays the operations out flat, and fuses those that can be. Returns the steps of an iteration,
+/// and apart from them the allocations.
 fn arrange(mut ops: Vec<Op>, fuses: bool) -> (Vec<Op>, Vec<Op>) {
-    let (mut steps, mut allocations, mut fusion) = (Vec::new(), Vec::new(), Fusion::default());
+    let mut steps = Vec::new();
+    let mut allocations = Vec::new();
+    let mut fusion = Fusion::default();
     ops.reverse();
     while let Some(op) = ops.pop() {
         if let Action::InTurn(parts) = op.action {
             ops.extend(parts.into_iter().rev());
         } else if matches!(op.action, Action::Allocate { .. }) {
             allocations.push(op);
+        } else if matches!(op.action, Action::Nothing) {
+            // It only holds its buffers, so its neighbours may join across it.
+            steps.push(op);
         } else if !(fuses && fusion.absorb(&op)) {
             steps.extend(fusion.take().map(|(fused, _)| fused));
             if !(fuses && fusion.absorb(&op)) {
@@ -151,14 +158,21 @@ fn can_loop(task: &Task) -> bool {
         Task::Fill { pattern, .. } => {
             pattern.len() == 4 || pattern.iter().all(|&byte| byte == pattern[0])
         }
-        _ => false,
+        Task::Write { .. }
+        | Task::CopyIn { .. }
+        | Task::CopyOut { .. }
+        | Task::ClearImage(_)
+        | Task::WriteImage { .. }
+        | Task::Loop(_)
+        | Task::Launch(_) => false,
     }
 }
 
 impl Whole {
     fn of(steps: &[Op], watched: Option<(Use, u64, DataType)>, rates: Rates) -> Option<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let (mut uses, mut numbers) = (SmallVec::<[Use; 3]>::new(), HashMap::new());
+        let mut uses = SmallVec::<[Use; 3]>::new();
+        let mut numbers = HashMap::new();
         let mut number = |held: &Use| {
             let index = *numbers.entry(Arc::as_ptr(&held.allocation)).or_insert(uses.len());
             if index == uses.len() {
@@ -166,7 +180,9 @@ impl Whole {
             }
             index
         };
-        let (mut tasks, mut tasks_before_test, mut iteration) = (Vec::new(), 0, Duration::ZERO);
+        let mut tasks = Vec::new();
+        let mut tasks_before_test = 0;
+        let mut iteration = Duration::ZERO;
         let changes_watched = |held: &Use| {
             let is_watched =
                 |(own, ..): &(Use, _, _)| Arc::ptr_eq(&own.allocation, &held.allocation);
