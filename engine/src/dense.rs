@@ -156,6 +156,29 @@ impl Dense {
         }
     }
 
+    /// The type of A and B.
+    pub fn input_type(&self) -> DataType {
+        match self.family {
+            Family::Gemm { mixed: Some(mixed), .. } => mixed.input,
+            _ => self.data_type,
+        }
+    }
+
+    /// How many times the routine is applied.
+    pub fn batches(&self) -> u64 {
+        match self.family {
+            Family::Gemm { batches, .. } => batches,
+            _ => 1,
+        }
+    }
+
+    /// How many real multiplications a full product of its sizes takes.
+    pub fn multiplications(&self) -> f64 {
+        let [m, n, k] = self.sizes.map(|size| size as f64);
+        let for_each_term = if self.input_type().is_complex() { 4.0 } else { 1.0 };
+        self.batches() as f64 * m * n * k * for_each_term
+    }
+
     /// The routine's name in BLAS, without its type's letter.
     pub fn name(&self) -> &'static str {
         let is_complex = self.data_type.is_complex();

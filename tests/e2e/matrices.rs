@@ -3,8 +3,11 @@
 use remgpu_client::ErrorReason::*;
 use remgpu_client::{AtomicsMode, Backend, Blocking, ComputeType, Context, Element, FillMode};
 use remgpu_client::{Client, Diagonal, GemmOptions, JobState, Layout, MathMode, Scalar, bf16, f16};
+use remgpu_client::{ContextOptions, Device};
 
-use crate::support::{Shell, backend, gpu, ok, options, rejection, shared_url};
+use crate::support::{
+    Server, Shell, backend, eventually, gpu, ok, options, rejection, remgpu, shared_url,
+};
 
 #[test]
 fn mistakes_are_refused_with_their_shapes() {
@@ -187,4 +190,55 @@ fn h_is_the_conjugate_transpose() {
     );
     ok(gpu.gemm(Complex64::ONE, a.matrix().h(), &a, Complex64::ZERO, &mut c));
     assert_eq!(ok(gpu.download(&c)), [Complex64::new(14.0, 0.0)]);
+}
+
+#[test]
+fn other_work_runs_beside_a_long_product_on_the_cpu() {
+    const N: usize = 6000;
+    // With two threads the product takes seconds on any host. The server is killed before it ends.
+    let mut command = remgpu();
+    command.env("RAYON_NUM_THREADS", "2");
+    let server = Server::start_as(command, Server::new_home(), &[]);
+    let client = ok(Client::connect(&server.url));
+    let cpu = ok(client.context(ContextOptions::new(Device::First(Backend::Cpu))));
+    let beside = ok(cpu.queue());
+    let mut ones = ok(cpu.zeros_shaped::<f64>(&[N, N]));
+    let product = ok(cpu.zeros_shaped::<f64>(&[N, N]));
+    let mut small = ok(cpu.zeros_shaped::<f64>(&[300, 300]));
+    ok(cpu.fill(&mut ones, 1.0));
+    ok(cpu.synchronize());
+
+    ok(cpu.gemm(1.0, &ones, &ones, 0.0, product.matrix().writable()));
+    eventually("the product has begun", || ok(beside.download(product.slice(..1))) != [0.0]);
+    // Each of these is large enough to want the threads too.
+    let corner = ones.matrix().block(..300, ..300);
+    ok(beside.fill(ones.slice(..1 << 20).writable(), 1.0));
+    ok(beside.gemm(1.0, corner, corner, 0.0, &mut small));
+    assert_eq!(ok(beside.nrm2(ones.slice(..1 << 20))), 1024.0);
+    assert!(ok(beside.asum(&product)) < (N * N * N) as f64, "they waited for the whole product");
+}
+
+#[test]
+fn a_product_is_refused_by_its_time_at_the_peak_and_is_told_the_likely_time() {
+    // Two threads have a peak of 4e10 multiplications a second, of which a third is expected.
+    let mut command = remgpu();
+    command.env("RAYON_NUM_THREADS", "2");
+    let home = Server::new_home();
+    std::fs::write(home.path().join("remgpu.toml"), "max_shared_seconds = 0.01").unwrap();
+    let server = Server::start_as(command, home, &["--config", "remgpu.toml"]);
+    let client = ok(Client::connect(&server.url));
+    let cpu = ok(client.context(ContextOptions::new(Device::First(Backend::Cpu))));
+    let square = |n| {
+        let a = ok(cpu.zeros_shaped::<f64>(&[n, n]));
+        let mut c = ok(cpu.zeros_shaped::<f64>(&[n, n]));
+        cpu.gemm(1.0, &a, &a, 0.0, &mut c).wait().and_then(|()| cpu.synchronize().wait())
+    };
+
+    let refusal = square(1000).unwrap_err();
+    assert_eq!(refusal.reason(), Some(LimitExceeded));
+    assert!(refusal.to_string().contains("about 0.075 s"), "{refusal}");
+
+    square(700).unwrap();
+    let warning = "a routine is likely to pass max_shared_seconds";
+    eventually("it is warned of", || server.logs().iter().any(|line| line["message"] == warning));
 }

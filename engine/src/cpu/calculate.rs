@@ -15,7 +15,8 @@ pub(super) unsafe fn run<T: Element>(
 ) {
     // SAFETY: the caller's promise.
     let [a, b] = operands.map(|operand| unsafe { coefficient::<T>(operand, memory) });
-    let ((real, imag), truth) = (a.parts(), |holds| if holds { T::one() } else { T::zero() });
+    let (real, imag) = a.parts();
+    let truth = |holds| if holds { T::one() } else { T::zero() };
     let value = match operator {
         Operator::Add => a + b,
         Operator::Subtract => a - b,

@@ -14,6 +14,7 @@ use crate::{Fill, Side, Transform};
 
 /// Below this many products, more threads cost more than they save.
 const PARALLEL_FROM: u64 = 1 << 20;
+
 /// What faer and the Level-1 loops both ask of a type.
 pub(super) trait Scalar: Element + ComplexField<Canonical = Self> {}
 impl<T: Element + ComplexField<Canonical = T>> Scalar for T {}
@@ -57,8 +58,12 @@ pub(super) fn transformed<T>(a: MatMut<'_, T>, transform: Transform) -> Input<'_
     }
 }
 
-pub(super) fn threads([m, n, k]: [u64; 3]) -> Par {
-    if m.saturating_mul(n).saturating_mul(k) < PARALLEL_FROM { Par::Seq } else { Par::rayon(0) }
+pub(super) fn is_parallel([m, n, k]: [u64; 3]) -> bool {
+    m.saturating_mul(n).saturating_mul(k) >= PARALLEL_FROM
+}
+
+pub(super) fn threads(sizes: [u64; 3]) -> Par {
+    if is_parallel(sizes) { Par::rayon(0) } else { Par::Seq }
 }
 
 /// # Safety
@@ -75,10 +80,8 @@ pub(super) unsafe fn run<T: Scalar>(task: &Dense, memory: &[u64]) {
         let input = |operand, batch, shape, transform: Transform| {
             transformed(matrix::<T>(operand, batch, transform.apply(shape), memory), transform)
         };
-        let (plain, column) = (
-            |operand, shape| input(operand, 0, shape, Transform::None).0,
-            |operand, n| transformed(vector::<T>(operand, n, memory), Transform::None).0,
-        );
+        let plain = |operand, shape| input(operand, 0, shape, Transform::None).0;
+        let column = |operand, n| transformed(vector::<T>(operand, n, memory), Transform::None).0;
         let work = Work { alpha, beta, threads: threads(task.sizes) };
         match task.family {
             Family::Gemv(transform) => {
@@ -117,8 +120,9 @@ pub(super) unsafe fn run<T: Scalar>(task: &Dense, memory: &[u64]) {
                 }
             }
             Family::Symm { side, fill, hermitian } => {
-                let (c, a, b) =
-                    (matrix(output, 0, [m, n], memory), plain(a, [k, k]), plain(b, [m, n]));
+                let c = matrix(output, 0, [m, n], memory);
+                let a = plain(a, [k, k]);
+                let b = plain(b, [m, n]);
                 match side {
                     Side::Left => work.symmetric(c, a, fill == Fill::Lower, hermitian, b),
                     Side::Right => work.symmetric(
@@ -137,8 +141,8 @@ pub(super) unsafe fn run<T: Scalar>(task: &Dense, memory: &[u64]) {
                 input(a, 0, [n, k], transform),
             ),
             Family::Triangular { solves, side, triangle } => {
-                let (b, (a, conj)) =
-                    (matrix(output, 0, [m, n], memory), input(a, 0, [k, k], triangle.transform));
+                let b = matrix(output, 0, [m, n], memory);
+                let (a, conj) = input(a, 0, [k, k], triangle.transform);
                 match side {
                     Side::Left => {
                         work.triangular(solves, b, (a, conj), is_lower(triangle), triangle.is_unit)

@@ -26,7 +26,8 @@ pub(super) trait Element: Pod + Num + Send + Sync {
         if !Self::IS_COMPLEX {
             return self / divisor;
         }
-        let ((a, b), (c, d)) = (self.parts(), divisor.parts());
+        let (a, b) = self.parts();
+        let (c, d) = divisor.parts();
         let (a, b, c, d) = if d.abs() > c.abs() { (b, -a, d, -c) } else { (a, b, c, d) };
         let ratio = if d.is_zero() { d } else { d / c };
         let scale = c + d * ratio;

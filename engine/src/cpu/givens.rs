@@ -23,7 +23,8 @@ pub(super) unsafe fn in_place(routine: Givens, data_type: DataType, at: &[u64]) 
     unsafe {
         match routine {
             Givens::Rotg => with_element!(data_type, T => {
-                let (a, b) = (pointer::<T>(at[0]), pointer::<T>(at[1]));
+                let a = pointer::<T>(at[0]);
+                let b = pointer::<T>(at[1]);
                 (*a, *b, *pointer(at[2]), *pointer(at[3])) = rotg(*a, *b);
             }),
             Givens::Rotmg => with_element!(data_type, T => {
@@ -36,7 +37,8 @@ pub(super) unsafe fn in_place(routine: Givens, data_type: DataType, at: &[u64]) 
 
 /// Returns r, what replaces b, c and s.
 fn rotg<T: Element>(a: T, b: T) -> (T, T, T::Real, T) {
-    let (zero, one) = (T::Real::zero(), T::Real::one());
+    let zero = T::Real::zero();
+    let one = T::Real::one();
     if b.is_zero() {
         return (a, T::zero(), one, T::zero());
     }
@@ -45,15 +47,18 @@ fn rotg<T: Element>(a: T, b: T) -> (T, T, T::Real, T) {
     let squared = |x: T| (x * x.conjugate()).parts().0;
 
     // Dividing by the largest part first keeps every square near 1.
-    let (a_scale, b_scale) = (largest_part(a), largest_part(b));
+    let a_scale = largest_part(a);
+    let b_scale = largest_part(b);
     let scale = a_scale.max(b_scale);
-    let (a_unit, b_unit) = (divided(a, scale), divided(b, scale));
+    let a_unit = divided(a, scale);
+    let b_unit = divided(b, scale);
     let length = (squared(a_unit) + squared(b_unit)).sqrt();
 
     if !T::IS_COMPLEX {
         let a_leads = a_scale > b_scale;
         let length = length.copysign(if a_leads { a } else { b }.parts().0);
-        let (c, s) = (a_unit.parts().0 / length, divided(b_unit, length));
+        let c = a_unit.parts().0 / length;
+        let s = divided(b_unit, length);
         let c = if a.is_zero() { zero } else { c };
         let z =
             if a_leads { s } else { T::from_parts(if c == zero { one } else { one / c }, zero) };
@@ -72,7 +77,8 @@ fn rotg<T: Element>(a: T, b: T) -> (T, T, T::Real, T) {
 
 /// Returns d1, d2 and x1. Entries of `param` that its flag implies are left alone.
 fn rotmg<R: Real>([mut d1, mut d2, mut x1, y1]: [R; 4], param: &mut [R; 5]) -> [R; 3] {
-    let (zero, one) = (R::zero(), R::one());
+    let zero = R::zero();
+    let one = R::one();
     let give_up = |param: &mut [R; 5], value: R| {
         *param = [-one, value, value, value, value];
         [value; 3]
@@ -83,7 +89,8 @@ fn rotmg<R: Real>([mut d1, mut d2, mut x1, y1]: [R; 4], param: &mut [R; 5]) -> [
     if d1 < zero {
         return give_up(param, zero);
     }
-    let (p1, p2) = (d1 * x1, d2 * y1);
+    let p1 = d1 * x1;
+    let p2 = d2 * y1;
     if p2 == zero {
         param[0] = -(one + one);
         return [d1, d2, x1];
@@ -99,7 +106,8 @@ fn rotmg<R: Real>([mut d1, mut d2, mut x1, y1]: [R; 4], param: &mut [R; 5]) -> [
     (d1, d2, x1) = if keeps_order { (d1, d2, x1) } else { (d2, d1, y1) };
     (d1, d2, x1) = (d1 / determinant, d2 / determinant, x1 * determinant);
 
-    let (first_row, second_row) = (rescale(&mut d1), rescale(&mut d2));
+    let first_row = rescale(&mut d1);
+    let second_row = rescale(&mut d2);
     (x1, h11, h12) = (x1 * first_row, h11 * first_row, h12 * first_row);
     (h21, h22) = (h21 * second_row, h22 * second_row);
     if first_row != one || second_row != one {
@@ -115,7 +123,8 @@ fn rotmg<R: Real>([mut d1, mut d2, mut x1, y1]: [R; 4], param: &mut [R; 5]) -> [
 /// Brings a weight within 4096^2 of 1, and returns the factor by which its row makes up for that.
 fn rescale<R: Real>(weight: &mut R) -> R {
     let gamma = (R::one() + R::one()).powi(12);
-    let (limit, mut factor) = (gamma * gamma, R::one());
+    let limit = gamma * gamma;
+    let mut factor = R::one();
     while weight.is_finite() && weight.abs() >= limit {
         (*weight, factor) = (*weight / limit, factor * gamma);
     }

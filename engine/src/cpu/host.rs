@@ -1,3 +1,5 @@
+//! What the operating system says of this machine.
+
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate};
 use sysinfo::{RefreshKind, System};
 

@@ -13,6 +13,7 @@ use num_traits::{One, Zero};
 
 use super::element::{Element, Real};
 use super::reductions::{self, Squares};
+use super::threads::in_own_pool;
 use super::{loops, pointer};
 use crate::task::{Coefficient, Level1, Routine, Strided, to_usize};
 
@@ -62,7 +63,9 @@ impl<T: Element> Walk<T> {
             }
             let mut gathered = self.read(block.clone()).into_owned();
             change(&mut gathered);
-            block.zip(gathered).for_each(|(index, value)| *self.at(index) = value);
+            for (index, value) in block.zip(gathered) {
+                *self.at(index) = value;
+            }
         }
     }
 }
@@ -79,15 +82,20 @@ fn fold<A: Send>(
     let middle = range.start + (range.len() / 2).next_multiple_of(BLOCK);
     let left = || fold(range.start..middle, leaf, merge);
     let right = || fold(middle..range.end, leaf, merge);
-    let (left, right) =
-        if range.len() >= PARALLEL_FROM { rayon::join(left, right) } else { (left(), right()) };
+    let (left, right) = if range.len() >= PARALLEL_FROM {
+        in_own_pool(|| rayon::join(left, right))
+    } else {
+        (left(), right())
+    };
     merge(left, right)
 }
 
 fn each_block(task: &Level1, step: &(dyn Fn(Range<usize>) + Sync)) {
     let n = to_usize(task.n);
     if task.is_sequential() {
-        (0..n).for_each(|index| step(index..index + 1));
+        for index in 0..n {
+            step(index..index + 1);
+        }
     } else {
         fold(0..n, step, |(), ()| ());
     }
@@ -145,7 +153,8 @@ unsafe fn run_one<T: Element>(
     // SAFETY: the caller's promise covers the vectors, the coefficients and the result.
     unsafe {
         let walk = |vector: &Strided| Walk::<T>::new(*vector, task.n, memory);
-        let (x, y) = (walk(&task.vectors[0]), walk(&task.vectors[task.vectors.len() - 1]));
+        let x = walk(&task.vectors[0]);
+        let y = walk(&task.vectors[task.vectors.len() - 1]);
         let at = |index: usize| match &task.coefficients[index] {
             Coefficient::Literal(value) => value.0.as_ptr(),
             Coefficient::Device(place) => pointer(place.address(memory)),
@@ -178,7 +187,8 @@ unsafe fn run_one<T: Element>(
                 first(task, x, move |x| x.scaled(alpha));
             }
             Routine::Rot { real: false } => {
-                let (c, s) = (real(0), element(1));
+                let c = real(0);
+                let s = element(1);
                 both(task, x, y, move |x, y| {
                     (x.scaled(c) + s * y, y.scaled(c) - s.conjugate() * x)
                 });

@@ -20,9 +20,11 @@ pub(super) fn update_second<T: Copy, F: Fn(T, T) -> T>(x: &[T], y: &mut [T], ste
 pub(super) fn update_both<T: Copy, F: Fn(T, T) -> (T, T)>(x: &mut [T], y: &mut [T], step: F) {
     // A run of each vector at a time: stores that alternate between them run at half the rate.
     const RUN: usize = 32;
-    let ((x_runs, x_rest), (y_runs, y_rest)) = (x.as_chunks_mut::<RUN>(), y.as_chunks_mut::<RUN>());
+    let (x_runs, x_rest) = x.as_chunks_mut::<RUN>();
+    let (y_runs, y_rest) = y.as_chunks_mut::<RUN>();
     for (x, y) in x_runs.iter_mut().zip(y_runs) {
-        let (old_x, old_y) = (*x, *y);
+        let old_x = *x;
+        let old_y = *y;
         for index in 0..RUN {
             x[index] = step(old_x[index], old_y[index]).0;
         }

@@ -72,7 +72,8 @@ unsafe fn batch<I: Pod + Into<f64>, O: Pod + Into<f64>>(
             matrix::<O>(output, index, [m, n], memory),
         )
     };
-    let (columns, depth) = (c.ncols(), if alpha == 0.0 { 0 } else { a.ncols() });
+    let columns = c.ncols();
+    let depth = if alpha == 0.0 { 0 } else { a.ncols() };
     for (row, column) in (0..c.nrows())
         .step_by(TILE)
         .flat_map(|row| (0..columns).step_by(TILE).map(move |column| (row, column)))

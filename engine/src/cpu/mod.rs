@@ -13,6 +13,7 @@ mod mixed;
 mod products;
 mod reductions;
 mod stream;
+mod threads;
 
 use std::ptr;
 use std::sync::Arc;
@@ -35,7 +36,8 @@ pub(crate) struct Cpu {
 
 impl Cpu {
     pub fn new(host: &Host, budget: Arc<Budget>) -> Self {
-        let (threads, total_memory) = (rayon::current_num_threads() as u64, budget.total());
+        let threads = rayon::current_num_threads() as u64;
+        let total_memory = budget.total();
         let numbers = [
             ("address_bits", 64),
             ("available", 1),

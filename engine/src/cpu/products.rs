@@ -63,6 +63,10 @@ impl<T: Scalar> Work<T> {
         part: BlockStructure,
         b: MatRef<'_, T>,
     ) {
+        // faer fills small blocks of a triangle up with zeros, and 0 times infinity is NaN.
+        if !b.is_all_finite() {
+            return self.add_triangle_by_halves(c, (a, conj), part, b);
+        }
         let whole = BlockStructure::Rectangular;
         triangular::matmul_with_conj(
             c,
@@ -77,6 +81,41 @@ impl<T: Scalar> Work<T> {
             self.alpha,
             self.threads,
         );
+    }
+
+    /// As `add_triangle`, with no element outside the triangle taking part.
+    fn add_triangle_by_halves(
+        &self,
+        c: MatMut<'_, T>,
+        (a, conj): Input<'_, T>,
+        part: BlockStructure,
+        b: MatRef<'_, T>,
+    ) {
+        use BlockStructure::*;
+        let add = |c: MatMut<'_, T>, a: MatRef<'_, T>, b: MatRef<'_, T>| {
+            matmul::matmul_with_conj(c, Accum::Add, a, conj, b, Conj::No, self.alpha, self.threads);
+        };
+        if a.nrows() <= 1 {
+            match part {
+                StrictTriangularLower | StrictTriangularUpper => {}
+                UnitTriangularLower | UnitTriangularUpper => {
+                    faer::zip!(c, b).for_each(|faer::unzip!(sum, term)| *sum += self.alpha * *term);
+                }
+                TriangularLower | TriangularUpper | Rectangular => add(c, a, b),
+            }
+            return;
+        }
+        let half = a.nrows() / 2;
+        let (top_left, top_right, bottom_left, bottom_right) = a.split_at(half, half);
+        let (b_top, b_bottom) = b.split_at_row(half);
+        let (mut c_top, mut c_bottom) = c.split_at_row_mut(half);
+        if part.is_lower() {
+            add(c_bottom.rb_mut(), bottom_left, b_top);
+        } else {
+            add(c_top.rb_mut(), top_right, b_bottom);
+        }
+        self.add_triangle_by_halves(c_top, (top_left, conj), part, b_top);
+        self.add_triangle_by_halves(c_bottom, (bottom_right, conj), part, b_bottom);
     }
 
     /// The stored triangle, its mirror image, and the diagonal between them.
@@ -113,12 +152,17 @@ impl<T: Scalar> Work<T> {
         hermitian: bool,
         (a, conj): Input<'_, T>,
     ) {
-        let (n, adds_nothing) = (c.nrows(), self.adds_nothing() || a.ncols() == 0);
+        let n = c.nrows();
+        let adds_nothing = self.adds_nothing() || a.ncols() == 0;
         if adds_nothing && self.beta == T::one() {
             return;
         }
         let make_diagonal_real = |mut c: MatMut<'_, T>| {
-            (0..n).filter(|_| hermitian).for_each(|i| c[(i, i)] = real_part(c[(i, i)]))
+            if hermitian {
+                for i in 0..n {
+                    c[(i, i)] = real_part(c[(i, i)]);
+                }
+            }
         };
         make_diagonal_real(c.rb_mut());
         for column in 0..n {
@@ -134,7 +178,8 @@ impl<T: Scalar> Work<T> {
         // faer's own product into a triangle writes outside it for some complex shapes.
         let mirrored = if hermitian { conj.compose(Conj::Yes) } else { conj };
         let add = |to: MatMut<'_, T>, rows: Range<usize>, columns: Range<usize>| {
-            let (left, right) = (a.get(rows, ..), a.get(columns, ..).transpose());
+            let left = a.get(rows, ..);
+            let right = a.get(columns, ..).transpose();
             matmul::matmul_with_conj(
                 to,
                 Accum::Add,

@@ -29,7 +29,8 @@ fn sum_of<R: Real, F: Fn(R) -> R>(x: &[R], term: F) -> R {
 /// Lane by lane, the sums of `x[i] * y[i]` and, if `CROSS`, of `x[i] * y[i ^ 1]`.
 #[multiversion(targets("x86_64+avx2+fma"))]
 fn products<R: Real, const N: usize, const CROSS: bool>(x: &[R], y: &[R]) -> [[R; N]; 2] {
-    let ((x_groups, x_rest), (y_groups, y_rest)) = (x.as_chunks::<N>(), y.as_chunks::<N>());
+    let (x_groups, x_rest) = x.as_chunks::<N>();
+    let (y_groups, y_rest) = y.as_chunks::<N>();
     let [mut straight, mut crossed] = [[R::zero(); N]; 2];
     let padded = |rest: &[R]| std::array::from_fn(|i| rest.get(i).copied().unwrap_or(R::zero()));
     let last: [[R; N]; 2] = [padded(x_rest), padded(y_rest)];
@@ -47,7 +48,8 @@ fn products<R: Real, const N: usize, const CROSS: bool>(x: &[R], y: &[R]) -> [[R
 }
 
 pub(super) fn dot<T: Element>(x: &[T], y: &[T], conjugate: bool) -> T {
-    let (x, y) = (cast_slice::<T, T::Real>(x), cast_slice(y));
+    let x = cast_slice::<T, T::Real>(x);
+    let y = cast_slice(y);
     if !T::IS_COMPLEX {
         let [straight, _] = products::<_, LANES, false>(x, y);
         return T::from_parts(total(straight.into_iter()), Zero::zero());
@@ -82,7 +84,8 @@ impl<R: Real> Squares<R> {
     pub fn of(x: &[R]) -> Self {
         let [small_below, small_scale, big_above, big_scale] = Self::scales();
         let scaled = |scale: R| sum_of(x, move |x| (x * scale) * (x * scale));
-        let (medium, zero) = (sum_of(x, |x| x * x), R::zero());
+        let medium = sum_of(x, |x| x * x);
+        let zero = R::zero();
         if medium > big_above * big_above {
             Self { small: zero, medium: zero, big: scaled(big_scale) }
         } else if medium < small_below * small_below {

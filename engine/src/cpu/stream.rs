@@ -1,18 +1,23 @@
+//! Runs tasks on the host's processors.
+
+use std::time::Instant;
 use std::{ptr, slice};
 
 use rayon::prelude::*;
 
 use super::element::with_element;
+use super::threads::in_own_pool;
 use super::{address, calculate, dense, givens, level1, mixed, pointer};
 use crate::backend::{Stream, lacks};
-use crate::dense::Family;
+use crate::dense::{Dense, Family};
+use crate::speed::HOST_SPEED;
 use crate::task::{Answer, GivensOperands, Level1, Task, to_usize};
 use crate::{Implementation, Result};
 
 /// Bytes that one thread fills or copies at a time. Every element size divides it.
-const SHARE_BYTES: usize = 1 << 20;
+const CHUNK_BYTES: usize = 1 << 20;
 
-/// Runs each task at once, on the calling thread and the shared pool.
+/// Runs each task at once, a small one on the calling thread and a large one on a pool of threads.
 pub(crate) struct CpuStream {
     answer: Answer,
 }
@@ -51,7 +56,7 @@ impl Stream for CpuStream {
                 Task::Fill { to, bytes, pattern } => {
                     let to =
                         slice::from_raw_parts_mut(pointer(to.address(memory)), to_usize(*bytes));
-                    to.par_chunks_mut(SHARE_BYTES).for_each(|share| fill(share, pattern));
+                    fill(to, pattern);
                 }
                 Task::Copy { from, to, bytes }
                 | Task::CopyIn { from, to, bytes }
@@ -59,8 +64,7 @@ impl Stream for CpuStream {
                     let bytes = to_usize(*bytes);
                     let from = slice::from_raw_parts(pointer::<u8>(from.address(memory)), bytes);
                     let to = slice::from_raw_parts_mut(pointer::<u8>(to.address(memory)), bytes);
-                    let shares = to.par_chunks_mut(SHARE_BYTES).zip(from.par_chunks(SHARE_BYTES));
-                    shares.for_each(|(to, from)| to.copy_from_slice(from));
+                    copy(from, to);
                 }
                 Task::Level1(task) => self.run_in_one_pass(slice::from_ref(task), memory),
                 Task::Fused(fused) => self.run_in_one_pass(&fused.steps, memory),
@@ -79,12 +83,7 @@ impl Stream for CpuStream {
                         givens::in_place(*routine, *data_type, &at);
                     }
                 },
-                Task::Dense(task) => match task.family {
-                    Family::Gemm { transforms, batches, mixed: Some(types) } => {
-                        mixed::gemm(task, transforms, batches, types, memory)
-                    }
-                    _ => with_element!(task.data_type, T => dense::run::<T>(task, memory)),
-                },
+                Task::Dense(task) => run_dense(task, memory),
                 Task::ClearImage(_) | Task::WriteImage { .. } => return Err(lacks("images")),
                 Task::Launch(_) => return Err(lacks("kernels")),
             }
@@ -105,9 +104,43 @@ impl Stream for CpuStream {
     }
 }
 
-fn fill(share: &mut [u8], pattern: &[u8]) {
+/// # Safety
+/// The task's places are live in `memory`.
+unsafe fn run_dense(task: &Dense, memory: &[u64]) {
+    // SAFETY: the caller's promise, and each is given the task's own type.
+    let run = || unsafe {
+        match task.family {
+            Family::Gemm { transforms, batches, mixed: Some(types) } => {
+                mixed::gemm(task, transforms, batches, types, memory)
+            }
+            _ => with_element!(task.data_type, T => dense::run::<T>(task, memory)),
+        }
+    };
+    if dense::is_parallel(task.sizes) {
+        let started = Instant::now();
+        in_own_pool(run);
+        HOST_SPEED.record(task, started.elapsed());
+    } else {
+        run();
+    }
+}
+
+fn copy(from: &[u8], to: &mut [u8]) {
+    if to.len() <= CHUNK_BYTES {
+        return to.copy_from_slice(from);
+    }
+    let chunks = to.par_chunks_mut(CHUNK_BYTES).zip(from.par_chunks(CHUNK_BYTES));
+    in_own_pool(|| chunks.for_each(|(to, from)| to.copy_from_slice(from)));
+}
+
+fn fill(to: &mut [u8], pattern: &[u8]) {
+    if to.len() > CHUNK_BYTES {
+        return in_own_pool(|| {
+            to.par_chunks_mut(CHUNK_BYTES).for_each(|chunk| fill(chunk, pattern))
+        });
+    }
     let tile: [u8; 64] = std::array::from_fn(|index| pattern[index % pattern.len()]);
-    let (tiles, rest) = share.as_chunks_mut();
+    let (tiles, rest) = to.as_chunks_mut();
     tiles.fill(tile);
     rest.copy_from_slice(&tile[..rest.len()]);
 }

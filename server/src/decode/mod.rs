@@ -116,25 +116,29 @@ pub fn admit(context: &Arc<Context>, command: Result<Kind>, origin: Origin) {
     }
 }
 
+/// Refuses a routine that would pass the context's limit even at the device's peak rates. Expected
+/// rates move with the host's load, and a program must not be refused one day and run the next.
 fn check_duration(context: &Context, work: Work) -> Result<Work> {
-    let estimate = work
-        .op()
-        .filter(|op| op.is_routine())
-        .and_then(|op| op.estimate(context.queue_config.rates));
-    match estimate
-        .zip(context.longest_operation)
-        .map(|(taken, longest)| [taken, longest].map(|time| time.as_secs_f64()))
-    {
-        Some([requested, limit]) if requested > limit => {
-            let message = format!(
-                "this should take about {requested:.3} s, and a shared context takes operations of up to {limit} s; split it, or open an isolated context"
-            );
-            Err(Failure::new(ErrorReason::LimitExceeded, message)
-                .with("limit", limit)
-                .with("requested", requested))
-        }
-        _ => Ok(work),
+    let Some(longest) = context.longest_operation else { return Ok(work) };
+    let Some(op) = work.op().filter(|op| op.is_routine()) else { return Ok(work) };
+    let rates = context.queue_config.rates;
+    let shortest = op.estimate(rates.at_peak()).unwrap_or_default();
+    let expected = op.estimate(rates).unwrap_or_default().max(shortest);
+    if expected <= longest {
+        return Ok(work);
     }
+    let requested = expected.as_secs_f64();
+    let limit = longest.as_secs_f64();
+    if shortest <= longest {
+        tracing::warn!(requested, limit, "a routine is likely to pass max_shared_seconds");
+        return Ok(work);
+    }
+    let message = format!(
+        "this should take about {requested:.3} s, and a shared context takes operations of up to {limit} s; split it, or open an isolated context"
+    );
+    Err(Failure::new(ErrorReason::LimitExceeded, message)
+        .with("limit", limit)
+        .with("requested", requested))
 }
 
 impl Admission<'_> {
