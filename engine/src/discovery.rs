@@ -1,6 +1,7 @@
 //! Finds the devices to serve.
 
 use std::cell::RefCell;
+use std::ffi::OsString;
 use std::fmt::{self, Display};
 use std::io;
 use std::path::PathBuf;
@@ -24,6 +25,9 @@ pub struct Settings {
     pub host_memory: Option<u64>,
     /// For tests: it stands in for the CPU device.
     pub fake_device: Option<FakeDevice>,
+    /// A program that calls [`crate::run_worker`], and its arguments. It compiles for drivers that
+    /// can run nothing while they do. Without one, they compile in this process.
+    pub helper_command: Vec<OsString>,
 }
 
 /// `BACKEND`, or `BACKEND:N` for that backend's Nth device from 0.
@@ -103,7 +107,8 @@ pub fn list_devices(patterns: &[DevicePattern]) -> Vec<(BackendKind, usize)> {
 /// Opens every wanted device that is usable: GPUs first, with CUDA before OpenCL. What is unusable
 /// is logged and left out. A driver that is not wanted is never loaded.
 pub fn discover(settings: &Settings) -> Result<Vec<Device>> {
-    LazyLock::force(&crate::worker::ENVIRONMENT);
+    LazyLock::force(&crate::environment::ENVIRONMENT);
+    opencl::set_helper_command(&settings.helper_command);
     let host = cpu::Host::inspect()?;
     // Every device's host buffers use this pool, and rayon would never get over failing to start it.
     rayon::current_num_threads();

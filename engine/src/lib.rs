@@ -16,6 +16,7 @@ mod dense;
 mod description;
 mod device;
 mod discovery;
+mod environment;
 mod error;
 #[doc(hidden)]
 pub mod fake;
@@ -36,6 +37,7 @@ mod routine;
 mod sandbox;
 #[allow(unsafe_code)]
 mod shared_memory;
+mod speed;
 mod task;
 mod telemetry;
 mod worker;

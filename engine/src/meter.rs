@@ -76,7 +76,8 @@ impl Meter {
     }
 
     fn refusal(&self, used: u64, requested: u64) -> Error {
-        let (quota, limit) = (self.name, self.limit.load(SeqCst));
+        let quota = self.name;
+        let limit = self.limit.load(SeqCst);
         error!(
             QuotaExceeded,
             "the tenant's {quota} quota is {limit}, of which it uses {used}, and this needs {requested} more",

@@ -107,7 +107,9 @@ mod tests {
                 count: rng.u64(0..9),
                 size,
             };
-            let (vector, second, scalars) = (random(8, 9), random(8, 9), random(4, 1));
+            let vector = random(8, 9);
+            let second = random(8, 9);
+            let scalars = random(4, 1);
             let mut matrix = || {
                 let line = rng.u64(1..5);
                 Footprint {
@@ -117,8 +119,8 @@ mod tests {
                     size: line * 4,
                 }
             };
-            let (vector, block) =
-                (if vector.start % 16 == 0 { vector } else { matrix() }, matrix());
+            let vector = if vector.start % 16 == 0 { vector } else { matrix() };
+            let block = matrix();
             for other in [second, scalars, block] {
                 let expected = !bytes(vector).is_disjoint(&bytes(other));
                 assert_eq!(vector.overlaps(other), expected, "{vector:?} {other:?}");

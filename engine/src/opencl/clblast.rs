@@ -14,7 +14,7 @@ use crate::dense::{Dense, Family, Operand};
 use crate::error::error;
 use crate::foreign::{Symbol, call_symbol, letter};
 use crate::task::{Packed, to_usize};
-use crate::{DataType, Fill, Result, Side, Transform, Triangle};
+use crate::{DataType, Fill, Result, Side, Transform};
 
 const COLUMN_MAJOR: u32 = 102;
 
@@ -40,10 +40,6 @@ fn fill_mode(fill: Fill) -> u32 {
 
 fn side_mode(side: Side) -> u32 {
     if side == Side::Left { 141 } else { 142 }
-}
-
-fn triangle_modes(Triangle { fill, transform, is_unit }: Triangle) -> [u32; 3] {
-    [fill_mode(fill), operation(transform), if is_unit { 132 } else { 131 }]
 }
 
 /// Queues the routine. CLBlast builds its kernels at their first use.
@@ -89,8 +85,9 @@ unsafe fn call<S: Pod>(
 ) -> i32 {
     let [alpha, beta] =
         scalars.map(|value| bytemuck::pod_read_unaligned::<S>(&value.0[..size_of::<S>()]));
-    let ([m, n, k], queue, no_event) =
-        (task.sizes.map(to_usize), &raw mut queue, ptr::null_mut::<Handle>());
+    let [m, n, k] = task.sizes.map(to_usize);
+    let queue = &raw mut queue;
+    let no_event = ptr::null_mut::<Handle>();
     let parts = |Operand { at, step, batch_stride }| -> (Handle, _) {
         (
             pointer(memory[at.allocation]),
@@ -124,10 +121,6 @@ unsafe fn call<S: Pod>(
             Family::Ger { .. } => with!(m, n, alpha, a, at_a, lda, b, at_b, ldb, c, at_c, ldc),
             Family::Hemv(fill) => {
                 with!(fill_mode(fill), n, alpha, a, at_a, lda, b, at_b, ldb, beta, c, at_c, ldc)
-            }
-            Family::TriangularVector { triangle, .. } => {
-                let [fill, op, diagonal] = triangle_modes(triangle);
-                with!(fill, op, diagonal, n, a, at_a, lda, c, at_c, ldc)
             }
             Family::Gemm { transforms, batches, .. } => {
                 match (transforms.map(operation), to_usize(batches)) {
@@ -171,9 +164,8 @@ unsafe fn call<S: Pod>(
                 at_c,
                 ldc
             ),
-            Family::Triangular { side, triangle, .. } => {
-                let [fill, op, diagonal] = triangle_modes(triangle);
-                with!(side_mode(side), fill, op, diagonal, m, n, alpha, a, at_a, lda, c, at_c, ldc)
+            Family::TriangularVector { .. } | Family::Triangular { .. } => {
+                unreachable!("remgpu's own kernels do those")
             }
         }
     }

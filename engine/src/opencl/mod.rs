@@ -5,8 +5,10 @@
 //! plain functions: its owning types panic in `Drop` when a driver has failed.
 
 mod clblast;
+mod dense;
 mod image;
 mod memory;
+mod precompile;
 mod probe;
 mod programs;
 mod properties;
@@ -29,6 +31,7 @@ use crate::backend::{Backend, Compiler, Memory, Pinner, Stream};
 use crate::memory::Budget;
 use crate::{Description, DeviceKind, Result};
 use memory::OpenClMemory;
+pub(crate) use precompile::{is_precompiling_helper, precompile, set_helper_command};
 use programs::Programs;
 use raw::Checked;
 use session::LazySession;

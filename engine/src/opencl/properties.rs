@@ -14,6 +14,8 @@ use crate::{
 /// OpenCL 2.0 renamed the query for queue properties, and kept its value.
 const QUEUE_PROPERTIES: u32 = 0x102A;
 const UUID_KHR: u32 = 0x106A;
+/// The name of PoCL's platform.
+pub(super) const POCL: &str = "Portable Computing Language";
 
 const NUMBERS: &[(&str, u32)] = &[
     ("address_bits", CL_DEVICE_ADDRESS_BITS),

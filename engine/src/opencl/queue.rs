@@ -9,22 +9,17 @@ use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, finish};
 use opencl3::event::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, get_event_info};
 use opencl3::kernel::set_kernel_arg;
 use opencl3::memory::CL_MEM_READ_WRITE;
-use opencl3::types::CL_BLOCKING;
 use smallvec::{SmallVec, smallvec};
 
-use super::clblast;
 use super::raw::{Checked, Handle, Owned, Status, enqueue};
 use super::session::LazySession;
 use super::turns::Turn;
+use crate::Result;
 use crate::backend::Fence;
-use crate::cpu::{address, pointer};
-use crate::dense::{Dense, Family};
+use crate::cpu::address;
 use crate::error::error;
 use crate::kernels::{self, Argument, Launch, Program, Scratch};
-use crate::task::{
-    Answer, Coefficient, Fused, Level1, Packed, Place, Routine, Strided, Task, to_usize,
-};
-use crate::{DataType, Result};
+use crate::task::{Answer, Fused, Level1, Place, Routine, Strided, Task, to_usize};
 
 pub(super) struct Open {
     pub queue: Owned,
@@ -34,7 +29,7 @@ pub(super) struct Open {
     /// A kernel holds its arguments, so each stream has its own.
     kernels: HashMap<Program, (Vec<Owned>, Turn)>,
     /// Its routines share kernels, so they all take turns as one.
-    clblast: Turn,
+    pub clblast: Turn,
     pub events: Events,
 }
 
@@ -133,70 +128,7 @@ impl Open {
         finish(self.queue.raw).checked("clFinish")
     }
 
-    /// CLBlast takes scalars only by value, and lets NaN through a scalar of 0.
-    pub fn run_dense(&mut self, session: &LazySession, task: &Dense, memory: &[u64]) -> Result<()> {
-        let [alpha, beta] = [
-            self.fetch(task.scalars[0], task.scale_type(), memory)?,
-            self.fetch(task.scalars[1], task.scale_type(), memory)?,
-        ];
-        let is = |scalar: Packed<16>, real: f64| {
-            let parts = task.scale_type().decode(&scalar.0).unwrap_or_default();
-            parts[0] == real && parts[1..].iter().all(|&part| part == 0.0)
-        };
-        let adds_nothing = task.sizes[2] == 0 || is(alpha, 0.0);
-        let factor = if matches!(task.family, Family::Triangular { .. }) { alpha } else { beta };
-        if (adds_nothing || is(factor, 0.0)) && !is(factor, 1.0) {
-            let (program, launch) = kernels::scale_output(task, factor, memory, &session.geometry);
-            self.launch(session, program, &[launch])?;
-        }
-        if adds_nothing {
-            return Ok(());
-        }
-        let queue = self.queue.raw;
-        // SAFETY: the lane keeps the memory, and the checks give OpenCL only positive strides.
-        unsafe {
-            // The markers stand for however many kernels the routine is.
-            let marker =
-                || enqueue!(enqueue_marker_with_wait_list(queue)).checked("clEnqueueMarker");
-            self.clblast.take(queue, || {
-                self.events.push(marker()?);
-                let outcome = clblast::enqueue(task, [alpha, beta], memory, queue);
-                self.events.push(marker()?);
-                outcome
-            })
-        }
-    }
-
-    /// Waits for the queue's work, if the scalar is on the device.
-    fn fetch(
-        &self,
-        scalar: Coefficient,
-        data_type: DataType,
-        memory: &[u64],
-    ) -> Result<Packed<16>> {
-        let at = match scalar {
-            Coefficient::Literal(value) => return Ok(value),
-            Coefficient::Device(at) => at,
-        };
-        let mut value = Packed::new(&[]);
-        let buffer = pointer(memory[at.allocation]);
-        let bytes = to_usize(data_type.size());
-        // SAFETY: the element is inside a live buffer, and the call blocks while it fills `value`.
-        unsafe {
-            enqueue!(enqueue_read_buffer(
-                self.queue.raw,
-                buffer,
-                CL_BLOCKING,
-                to_usize(at.offset),
-                bytes,
-                value.0.as_mut_ptr().cast()
-            ))
-        }
-        .checked("clEnqueueReadBuffer")?;
-        Ok(value)
-    }
-
-    fn launch(
+    pub fn launch(
         &mut self,
         session: &LazySession,
         program: Program,

@@ -16,6 +16,7 @@ use opencl3::program::{CL_PROGRAM_BUILD_LOG, build_program, create_program_with_
 use opencl3::program::{get_program_build_data, release_program};
 use parking_lot::Mutex;
 
+use super::precompile::Precompiler;
 use super::probe::Probe;
 use super::raw::{Checked, Handle, Owned, Status, is_ambiguous, shortage};
 use super::turns::Turns;
@@ -43,6 +44,7 @@ pub(super) struct LazySession {
     device: u64,
     pub geometry: Geometry,
     pub turns: Turns,
+    pub precompiler: Precompiler,
     options: &'static CStr,
     /// Empty after a failure, which may have been a passing lack of memory.
     context: Mutex<Option<Arc<Owned>>>,
@@ -87,6 +89,7 @@ impl LazySession {
             device: address(device),
             geometry,
             turns: Turns::new(description),
+            precompiler: Precompiler::new(description),
             options,
             context: Mutex::default(),
             probe: OnceLock::new(),

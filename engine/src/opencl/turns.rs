@@ -11,6 +11,7 @@ use opencl3::command_queue::{enqueue_barrier_with_wait_list, flush};
 use opencl3::event::release_event;
 use parking_lot::Mutex;
 
+use super::properties::POCL;
 use super::queue::is_complete;
 use super::raw::{Checked, Handle, Owned, enqueue};
 use crate::{Description, Property, Result};
@@ -25,7 +26,7 @@ pub(super) struct Turn(Option<Arc<LastEvent>>);
 
 fn aborts_on_overlap(platform: &str, driver_version: &str) -> bool {
     let major = driver_version.split('.').next().and_then(|major| major.parse::<u32>().ok());
-    platform == "Portable Computing Language" && major.is_none_or(|major| major < 6)
+    platform == POCL && major.is_none_or(|major| major < 6)
 }
 
 impl Turns {

@@ -10,11 +10,14 @@ use super::channel::Channel;
 use super::messages::{Groups, Role};
 use super::process::kill_group;
 use super::serve;
-use crate::sandbox;
+use crate::{opencl, sandbox};
 
 /// Does what the server on standard input asks. It must come first in `main`.
 pub fn run_worker() -> io::Result<()> {
     sandbox::close_inherited()?;
+    if opencl::is_precompiling_helper() {
+        return opencl::precompile();
+    }
     let mut control = Channel::new(io::stdin().as_fd().try_clone_to_owned()?);
     let descriptors = control.receive_descriptors()?;
     match control.receive()? {

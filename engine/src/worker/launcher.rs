@@ -16,12 +16,12 @@ use tempfile::TempDir;
 
 use super::Worker;
 use super::channel::Channel;
-use super::environment;
 use super::link::Link;
 use super::messages::{Groups, Outcome, PORTS, Role, STREAMS, Setup};
 use super::printed::Output;
 use super::process::Process;
 use super::remote::{Remote, RemoteMemory};
+use crate::environment;
 use crate::error::error;
 use crate::kernels::PRECOMPILED;
 use crate::opencl::stacks::STACK_BYTES;

@@ -6,7 +6,6 @@
 //! back is bounded, and is never used as an address or loaded as code.
 
 mod channel;
-mod environment;
 mod helper;
 mod in_flight;
 mod launcher;
@@ -24,7 +23,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-pub(crate) use environment::ENVIRONMENT;
 pub use helper::run_worker;
 pub use launcher::{Launcher, LauncherSettings};
 use link::Link;

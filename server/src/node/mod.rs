@@ -57,6 +57,7 @@ impl Node {
             only: config.devices.clone(),
             host_memory: config.host_memory,
             fake_device: config.fake_device.clone(),
+            helper_command: config.workers.command.clone(),
         };
         let found = remgpu_engine::discover(&settings).map_err(io::Error::other)?;
         let workers = Workers::new(&config.workers, config.private_paths());

@@ -7,12 +7,13 @@ mod givens;
 mod matrix_cases;
 mod properties;
 mod scalars;
+mod triangles;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::fmt::Debug;
 
-use remgpu_client::{BlasImplementation, Complex64, Float};
+use remgpu_client::{Backend, BlasImplementation, Complex64, Float};
 
 /// Where cuBLAS departs from the contract, by the labels of the checks. docs/blas.md lists these.
 const VENDOR_EXCEPTIONS: &[&str] = &[
@@ -26,6 +27,9 @@ const VENDOR_EXCEPTIONS: &[&str] = &[
     "rotmg gives up at the edge",
     "scal by a real",
 ];
+
+/// What docs/matrices.md does not promise of cuBLAS, which runs every matrix routine on CUDA.
+const CUBLAS_MATRIX_EXCEPTIONS: &[&str] = &["an infinity stays in its rows"];
 
 /// Runs a generic test once for each type.
 macro_rules! for_types {
@@ -64,7 +68,9 @@ impl Checks {
         *self.count.borrow_mut() += 1;
         let is_excused = crate::support::blas() == BlasImplementation::Vendor
             && VENDOR_EXCEPTIONS.contains(&label);
-        if !holds && !is_excused {
+        let is_unpromised =
+            crate::support::backend() == Backend::Cuda && CUBLAS_MATRIX_EXCEPTIONS.contains(&label);
+        if !holds && !is_excused && !is_unpromised {
             self.failures.borrow_mut().entry(label.into()).or_insert_with(detail);
         }
     }

@@ -18,7 +18,8 @@ pub(in crate::op) fn hold_parameter(at: Element<'_>) -> Result<(Buffer, u64, Use
 }
 
 pub(in crate::op) fn hold_watched(at: Element<'_>) -> Result<(Use, u64, DataType)> {
-    let (found, expected) = (at.buffer.data_type(), "float32 or float64");
+    let found = at.buffer.data_type();
+    let expected = "float32 or float64";
     if !matches!(found, DataType::Float32 | DataType::Float64) {
         return Err(error!(
             TypeMismatch,

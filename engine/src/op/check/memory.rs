@@ -82,8 +82,10 @@ impl Op {
 
     /// Sets each element of a range to the bytes of `pattern`.
     pub fn fill(range: Range<'_>, pattern: Vec<u8>) -> Result<Self> {
-        let ((vector, count), data_type) = (range.split(), range.buffer.data_type());
-        let (expected, found) = (data_type.size(), pattern.len() as u64);
+        let (vector, count) = range.split();
+        let data_type = range.buffer.data_type();
+        let expected = data_type.size();
+        let found = pattern.len() as u64;
         if found != expected {
             return Err(error!(
                 LengthMismatch,
@@ -99,13 +101,15 @@ impl Op {
     /// For a copy of a range: where it reads, and where it writes.
     pub fn copied_regions(source: Range<'_>, destination: Element<'_>) -> Result<[Region; 2]> {
         Self::copy_range(source, destination)?;
-        let (Element { buffer, offset }, count) = (destination, Some(source.split().1));
+        let Element { buffer, offset } = destination;
+        let count = Some(source.split().1);
         Ok([Region::source(source)?, Region::destination(Range { buffer, offset, count })?])
     }
 
     /// Copies a range of any type.
     pub fn copy_range(source: Range<'_>, destination: Element<'_>) -> Result<Self> {
-        let ((source, count), destination) = (source.split(), destination.onwards());
+        let (source, count) = source.split();
+        let destination = destination.onwards();
         let data_type = source.buffer.data_type();
         let mut operands = Operands::default();
         let from = operands.claim("source", source, count, data_type, Access::Read)?;

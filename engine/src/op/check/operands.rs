@@ -212,7 +212,9 @@ impl Operands {
         data_type: DataType,
         access: Access,
     ) -> Result<Claim> {
-        let (operand, expected, found) = (name, data_type, buffer.data_type());
+        let operand = name;
+        let expected = data_type;
+        let found = buffer.data_type();
         if found != expected {
             return Err(error!(
                 TypeMismatch,

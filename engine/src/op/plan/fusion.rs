@@ -50,7 +50,8 @@ impl Touch {
         let size = task.data_type.size();
         let vectors =
             task.vectors.iter().zip(task.routine.writes()).map(move |(&vector, &is_written)| {
-                let (start, step) = (vector.lowest.offset, vector.stride.unsigned_abs() * size);
+                let start = vector.lowest.offset;
+                let step = vector.stride.unsigned_abs() * size;
                 let footprint = Footprint { start, step, count: task.n, size };
                 Self {
                     allocation: vector.lowest.allocation,
@@ -84,7 +85,8 @@ impl Touch {
 fn operands<'a>(
     touches: impl Iterator<Item = &'a Touch>,
 ) -> (SmallVec<[Strided; Fused::VECTORS]>, SmallVec<[usize; Fused::SOURCES]>) {
-    let (mut vectors, mut sources) = (SmallVec::new(), SmallVec::new());
+    let mut vectors = SmallVec::new();
+    let mut sources = SmallVec::new();
     for touch in touches {
         match touch.role {
             Role::Vector(vector) if !vectors.contains(&vector) => vectors.push(vector),

@@ -82,7 +82,9 @@ impl Replay {
         }
         let mut settings = graph.settings(parameters)?;
         settings.reverse();
-        let (stage, iterations, value) = (Stage::Step(0), 0, None);
+        let stage = Stage::Step(0);
+        let iterations = 0;
+        let value = None;
         let mut replay = Self {
             graph,
             settings,

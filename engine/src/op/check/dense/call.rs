@@ -26,7 +26,6 @@ pub(super) fn is(scalar: Scalar<'_>, value: f64) -> bool {
 pub(super) enum Takes {
     Any,
     Forwards,
-    Copies,
 }
 
 pub(super) struct Call<'a> {
@@ -41,10 +40,9 @@ impl<'a> Call<'a> {
     /// `data_type` is the output's.
     pub fn new(routines: MatrixRoutines<'a>, data_type: DataType) -> Result<Self> {
         if !routines.device.has_matrix_routines {
-            let (feature, library) = (
-                "blas.matrix",
-                if routines.device.backend == BackendKind::Cuda { "cuBLAS" } else { "CLBlast" },
-            );
+            let feature = "blas.matrix";
+            let library =
+                if routines.device.backend == BackendKind::Cuda { "cuBLAS" } else { "CLBlast" };
             return Err(error!(
                 Unsupported,
                 "matrix routines on this device need {library}, which is not installed", feature
@@ -116,7 +114,7 @@ impl<'a> Call<'a> {
         };
         let fits =
             step.unsigned_abs() <= LARGEST_EXTENT && self.check_reach(name, last + 1).is_ok();
-        if n == 0 || fits && (takes == Takes::Any || takes == Takes::Forwards && step > 0) {
+        if n == 0 || fits && (takes == Takes::Any || step > 0) {
             return Ok(Operand { at, step, batch_stride: 0 });
         }
         let (buffer, at) = self.borrow(self.data_type, n, Vec::new())?;

@@ -43,11 +43,14 @@ impl MatrixRoutines<'_> {
         [alpha, beta]: [Scalar<'_>; 2],
         [a, b, c]: [Matrix<'_>; 3],
     ) -> Result<Op> {
-        let (input, output) = (a.buffer.data_type(), c.buffer.data_type());
-        let (mut call, mixed) = (Call::new(self, output)?, self.mixed(input, output, options)?);
+        let input = a.buffer.data_type();
+        let output = c.buffer.data_type();
+        let mut call = Call::new(self, output)?;
+        let mixed = self.mixed(input, output, options)?;
         let whole_batch =
             if let (None, &[count, _, _]) = (c.shape, c.buffer.shape()) { count } else { 1 };
-        let (batches, limit) = (options.batch_count.unwrap_or(whole_batch), LARGEST_EXTENT);
+        let batches = options.batch_count.unwrap_or(whole_batch);
+        let limit = LARGEST_EXTENT;
         if batches > limit {
             let requested = batches;
             return Err(error!(
@@ -56,9 +59,11 @@ impl MatrixRoutines<'_> {
             ));
         }
 
-        let (a, b, c) = (a.lay_out("a")?, b.lay_out("b")?, c.lay_out("c")?);
-        let ([rows, k], right) =
-            (options.transforms[0].apply(a.shape), options.transforms[1].apply(b.shape));
+        let a = a.lay_out("a")?;
+        let b = b.lay_out("b")?;
+        let c = c.lay_out("c")?;
+        let [rows, k] = options.transforms[0].apply(a.shape);
+        let right = options.transforms[1].apply(b.shape);
         agree("op(b)", right, [k, right[1]], || format!("op(a) is {}", spelled([rows, k])))?;
         agree("c", c.shape, [rows, right[1]], || {
             format!("op(a) is {} and op(b) is {}", spelled([rows, k]), spelled(right))
@@ -75,14 +80,13 @@ impl MatrixRoutines<'_> {
         };
         let mut both: [(Transform, Operand); 2] =
             [stored(&a, options.transforms[0])?, stored(&b, options.transforms[1])?];
-        let (inputs_in_order, [m, n]) = (both.map(|(_, operand)| operand), c.stored_shape());
+        let inputs_in_order = both.map(|(_, operand)| operand);
+        let [m, n] = c.stored_shape();
         if c.is_row_major {
             both.reverse();
         }
-        let (c, scalars) = (
-            call.batch(&c, batches, output, Write)?,
-            call.scalars([alpha, beta], mixed.map_or(output, |mixed| mixed.scale))?,
-        );
+        let c = call.batch(&c, batches, output, Write)?;
+        let scalars = call.scalars([alpha, beta], mixed.map_or(output, |mixed| mixed.scale))?;
         let family =
             Family::Gemm { transforms: both.map(|(transform, _)| transform), batches, mixed };
         let adds_nothing = k == 0 || is(alpha, 0.0);

@@ -6,7 +6,7 @@ use super::{Matrix, MatrixRoutines};
 use crate::dense::Family;
 use crate::op::check::level1::require_blas_type;
 use crate::op::check::operands::Access::{Read, Write};
-use crate::{BackendKind, Fill, Op, Result, Scalar, Side, Transform, Triangle, Vector};
+use crate::{Fill, Op, Result, Scalar, Side, Transform, Triangle, Vector};
 
 fn takes(is_level2: bool) -> Takes {
     if is_level2 { Takes::Any } else { Takes::Forwards }
@@ -26,15 +26,15 @@ impl<'a> MatrixRoutines<'a> {
         a: Matrix<'_>,
         [x, y]: [Vector<'_>; 2],
     ) -> Result<Op> {
-        let (mut call, a) = (self.call_on(a)?, a.lay_out("a")?);
-        let ([rows, columns], [m, n]) = (transform.apply(a.shape), a.stored_shape());
+        let mut call = self.call_on(a)?;
+        let a = a.lay_out("a")?;
+        let [rows, columns] = transform.apply(a.shape);
+        let [m, n] = a.stored_shape();
         let stored = transform.for_type(call.data_type).flipped_if(a.is_row_major);
-        let (a, x) =
-            (call.matrix(&a, Read)?, call.vector("x", x, columns, Read, takes(stored.is_some()))?);
-        let (y, scalars) = (
-            call.vector("y", y, rows, Write, takes(stored.is_some()))?,
-            call.scalars([alpha, beta], call.data_type)?,
-        );
+        let a = call.matrix(&a, Read)?;
+        let x = call.vector("x", x, columns, Read, takes(stored.is_some()))?;
+        let y = call.vector("y", y, rows, Write, takes(stored.is_some()))?;
+        let scalars = call.scalars([alpha, beta], call.data_type)?;
         Ok(match stored {
             // Unlike gemm, reference gemv does not scale y when A is empty.
             _ if m == 0 || n == 0 || is(alpha, 0.0) && is(beta, 1.0) => call.skip(),
@@ -58,14 +58,16 @@ impl<'a> MatrixRoutines<'a> {
         [x, y]: [Vector<'_>; 2],
         a: Matrix<'_>,
     ) -> Result<Op> {
-        let (mut call, laid) = (self.call_on(a)?, a.lay_out("a")?);
-        let (conjugate, [rows, columns], [m, n]) =
-            (conjugate && call.data_type.is_complex(), laid.shape, laid.stored_shape());
+        let mut call = self.call_on(a)?;
+        let laid = a.lay_out("a")?;
+        let conjugate = conjugate && call.data_type.is_complex();
+        let [rows, columns] = laid.shape;
+        let [m, n] = laid.stored_shape();
         let takes = takes(!(conjugate && laid.is_row_major));
-        let (x, y) =
-            (call.vector("x", x, rows, Read, takes)?, call.vector("y", y, columns, Read, takes)?);
-        let (a, scalars) =
-            (call.matrix(&laid, Write)?, call.scalars([alpha, ONE], call.data_type)?);
+        let x = call.vector("x", x, rows, Read, takes)?;
+        let y = call.vector("y", y, columns, Read, takes)?;
+        let a = call.matrix(&laid, Write)?;
+        let scalars = call.scalars([alpha, ONE], call.data_type)?;
         Ok(match (laid.is_row_major, conjugate) {
             _ if m == 0 || n == 0 || is(alpha, 0.0) => call.skip(),
             (false, _) => call.finish(Family::Ger { conjugate }, [m, n, 1], scalars, [x, y], a),
@@ -89,15 +91,16 @@ impl<'a> MatrixRoutines<'a> {
         a: Matrix<'_>,
         [x, y]: [Vector<'_>; 2],
     ) -> Result<Op> {
-        let (mut call, a) = (self.call_on(a)?, a.lay_out("a")?);
-        let (n, fill) = (a.square()?, fill.flipped_if(a.is_row_major));
+        let mut call = self.call_on(a)?;
+        let a = a.lay_out("a")?;
+        let n = a.square()?;
+        let fill = fill.flipped_if(a.is_row_major);
         // BLAS has no complex symv either.
         let is_level2 = !call.data_type.is_complex() || hermitian && !a.is_row_major;
-        let (a, x) = (call.matrix(&a, Read)?, call.vector("x", x, n, Read, takes(is_level2))?);
-        let (y, scalars) = (
-            call.vector("y", y, n, Write, takes(is_level2))?,
-            call.scalars([alpha, beta], call.data_type)?,
-        );
+        let a = call.matrix(&a, Read)?;
+        let x = call.vector("x", x, n, Read, takes(is_level2))?;
+        let y = call.vector("y", y, n, Write, takes(is_level2))?;
+        let scalars = call.scalars([alpha, beta], call.data_type)?;
         Ok(match is_level2 {
             _ if n == 0 || is(alpha, 0.0) && is(beta, 1.0) => call.skip(),
             _ if is(alpha, 0.0) => call.finish_scaling(SCALING, [1, n], scalars, y),
@@ -120,18 +123,15 @@ impl<'a> MatrixRoutines<'a> {
         a: Matrix<'_>,
         x: Vector<'_>,
     ) -> Result<Op> {
-        let (mut call, a) = (self.call_on(a)?, a.lay_out("a")?);
-        let (n, triangle) =
-            (a.square()?, Triangle { fill: triangle.fill.flipped_if(a.is_row_major), ..triangle });
+        let mut call = self.call_on(a)?;
+        let a = a.lay_out("a")?;
+        let n = a.square()?;
+        let triangle = Triangle { fill: triangle.fill.flipped_if(a.is_row_major), ..triangle };
         let stored = triangle.transform.for_type(call.data_type).flipped_if(a.is_row_major);
-        // CLBlast copies a whole stride past the vector's last element.
-        let takes =
-            if call.is_on(BackendKind::OpenCl) { Takes::Copies } else { takes(stored.is_some()) };
-        let (a, x, scalars) = (
-            call.matrix(&a, Read)?,
-            call.vector("x", x, n, Write, takes)?,
-            call.scalars([ONE; 2], call.data_type)?,
-        );
+        let takes = takes(stored.is_some());
+        let a = call.matrix(&a, Read)?;
+        let x = call.vector("x", x, n, Write, takes)?;
+        let scalars = call.scalars([ONE; 2], call.data_type)?;
         Ok(match stored {
             _ if n == 0 => call.skip(),
             Some(transform) => call.finish(

@@ -29,10 +29,13 @@ impl MatrixRoutines<'_> {
         [alpha, beta]: [Scalar<'_>; 2],
         [a, b, c]: [Matrix<'_>; 3],
     ) -> Result<Op> {
-        let (mut call, a, b, c) =
-            (self.call_on(c)?, a.lay_out("a")?, b.lay_out("b")?, c.lay_out("c")?);
-        let (k, [m, n], hermitian) =
-            (beside(&a, side, &b)?, c.stored_shape(), hermitian && call.data_type.is_complex());
+        let mut call = self.call_on(c)?;
+        let a = a.lay_out("a")?;
+        let b = b.lay_out("b")?;
+        let c = c.lay_out("c")?;
+        let k = beside(&a, side, &b)?;
+        let [m, n] = c.stored_shape();
+        let hermitian = hermitian && call.data_type.is_complex();
         agree("c", c.shape, b.shape, || "b is".into())?;
         if let Some(odd) = [&b]
             .into_iter()
@@ -46,8 +49,8 @@ impl MatrixRoutines<'_> {
             fill: fill.flipped_if(a.is_row_major),
             hermitian,
         };
-        let (inputs, c) =
-            ([call.matrix(&a, Read)?, call.matrix(&b, Read)?], call.matrix(&c, Write)?);
+        let inputs = [call.matrix(&a, Read)?, call.matrix(&b, Read)?];
+        let c = call.matrix(&c, Write)?;
         let scalars = call.scalars([alpha, beta], call.data_type)?;
         Ok(match is(alpha, 0.0) {
             is_zero if m == 0 || n == 0 || is_zero && is(beta, 1.0) => call.skip(),
@@ -64,9 +67,11 @@ impl MatrixRoutines<'_> {
         [alpha, beta]: [Scalar<'_>; 2],
         [a, c]: [Matrix<'_>; 2],
     ) -> Result<Op> {
-        let (mut call, a, c) = (self.call_on(c)?, a.lay_out("a")?, c.lay_out("c")?);
-        let ([n, k], hermitian) =
-            (transform.apply(a.shape), hermitian && call.data_type.is_complex());
+        let mut call = self.call_on(c)?;
+        let a = a.lay_out("a")?;
+        let c = c.lay_out("c")?;
+        let [n, k] = transform.apply(a.shape);
+        let hermitian = hermitian && call.data_type.is_complex();
         let (name, transposing) =
             if hermitian { ("herk", Transform::Adjoint) } else { ("syrk", Transform::Transpose) };
         if ![Transform::None, transposing].contains(&transform.for_type(call.data_type)) {
@@ -83,7 +88,8 @@ impl MatrixRoutines<'_> {
             Transform::None
         };
         let family = Family::Syrk { fill: fill.flipped_if(c.is_row_major), transform, hermitian };
-        let (a, c) = (call.matrix(&a, Read)?, call.matrix(&c, Write)?);
+        let a = call.matrix(&a, Read)?;
+        let c = call.matrix(&c, Write)?;
         let scalars = call.scalars(
             [alpha, beta],
             if hermitian { call.data_type.real() } else { call.data_type },
@@ -104,8 +110,11 @@ impl MatrixRoutines<'_> {
         alpha: Scalar<'_>,
         [a, b]: [Matrix<'_>; 2],
     ) -> Result<Op> {
-        let (mut call, a, b) = (self.call_on(b)?, a.lay_out("a")?, b.lay_out("b")?);
-        let (k, [m, n]) = (beside(&a, side, &b)?, b.stored_shape());
+        let mut call = self.call_on(b)?;
+        let a = a.lay_out("a")?;
+        let b = b.lay_out("b")?;
+        let k = beside(&a, side, &b)?;
+        let [m, n] = b.stored_shape();
         let transform = triangle
             .transform
             .for_type(call.data_type)
@@ -116,7 +125,8 @@ impl MatrixRoutines<'_> {
             ..triangle
         };
         let family = Family::Triangular { solves, side: side.flipped_if(b.is_row_major), triangle };
-        let (a, b) = (call.matrix(&a, Read)?, call.matrix(&b, Write)?);
+        let a = call.matrix(&a, Read)?;
+        let b = call.matrix(&b, Write)?;
         let scalars =
             call.scalars([alpha, if is(alpha, 0.0) { ZERO } else { ONE }], call.data_type)?;
         Ok(match is(alpha, 0.0) {

@@ -55,7 +55,8 @@ impl<'a> Matrix<'a> {
             leading_dimension: 0,
             batch_stride: 0,
         };
-        let ([length, lines], shape) = (laid.stored_shape(), spelled(shape));
+        let [length, lines] = laid.stored_shape();
+        let shape = spelled(shape);
         let leading_dimension = self.leading_dimension.unwrap_or(length.max(1));
         if leading_dimension < length.max(1) {
             let layout = if is_row_major { "row" } else { "column" };
@@ -110,8 +111,9 @@ impl Laid<'_> {
     /// covers those too.
     pub fn footprint(&self, batches: u64) -> Result<Footprint> {
         let Self { name: operand, offset, leading_dimension, batch_stride, .. } = *self;
-        let ([run, lines], span, length) =
-            (self.stored_shape(), self.span(), self.buffer.element_count());
+        let [run, lines] = self.stored_shape();
+        let span = self.span();
+        let length = self.buffer.element_count();
         let is_empty = span == 0 || batches == 0;
         let reach = if is_empty {
             0
@@ -153,14 +155,16 @@ impl Laid<'_> {
 
     /// The matrices that a batch writes must follow one another, or lie side by side.
     pub fn check_apart(&self, batches: u64) -> Result<()> {
-        let (Self { name: operand, batch_stride, .. }, [run, _]) = (*self, self.stored_shape());
+        let Self { name: operand, batch_stride, .. } = *self;
+        let [run, _] = self.stored_shape();
         let are_side_by_side = batch_stride >= run
             && batch_stride.saturating_mul(batches.saturating_sub(1))
                 <= self.leading_dimension - run;
         if batches <= 1 || batch_stride >= self.span() || are_side_by_side {
             return Ok(());
         }
-        let (shape, span) = (spelled(self.shape), self.span());
+        let shape = spelled(self.shape);
+        let span = self.span();
         Err(error!(
             Overlap,
             "each {operand} is {shape} and spans {span} elements, so a batch stride of {batch_stride} makes them overlap",

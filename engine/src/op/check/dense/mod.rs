@@ -71,7 +71,8 @@ fn agree(
     if found == expected {
         return Ok(());
     }
-    let (cause, [found, expected]) = (cause(), [found, expected].map(spelled));
+    let cause = cause();
+    let [found, expected] = [found, expected].map(spelled);
     Err(error!(
         LengthMismatch,
         "{operand} is {found}, but must be {expected}, since {cause}", operand, found, expected

@@ -29,7 +29,7 @@ pub(crate) static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> =
     LazyLock::new(|| env::vars_os().collect());
 
 /// The drivers' variables and those named in `more`, as the server was started with them.
-pub(super) fn inherited(more: &[String]) -> Vec<(OsString, OsString)> {
+pub(crate) fn inherited(more: &[String]) -> Vec<(OsString, OsString)> {
     let is_wanted =
         |name: &str| DRIVERS_VARIABLES.contains(&name) || more.iter().any(|own| own == name);
     let wanted = ENVIRONMENT.iter().filter(|(name, _)| name.to_str().is_some_and(is_wanted));
