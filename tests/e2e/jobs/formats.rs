@@ -45,6 +45,13 @@ const FORMAT_1: Sample = sample!(
     "2acc55f2074c475d84cc9e5e04b0ac98"
 );
 
+const FORMAT_2: Sample = sample!(
+    2,
+    "4462e952343a4c49bf7bd76f6e0a656b",
+    "8fa68a0425bc45568d0d386f933481a5",
+    "54172277190a431aaad6e2a6b02404b3"
+);
+
 impl Sample {
     fn unpack(&self) -> Arc<TempDir> {
         let home = Server::new_home();
@@ -98,6 +105,11 @@ fn serve(home: Arc<TempDir>) -> (Server, Client) {
 #[test]
 fn format_1_opens_whole() {
     FORMAT_1.assert_opens_whole(FORMAT_1.unpack());
+}
+
+#[test]
+fn format_2_opens_whole() {
+    FORMAT_2.assert_opens_whole(FORMAT_2.unpack());
 }
 
 #[test]
