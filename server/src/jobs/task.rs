@@ -190,7 +190,7 @@ impl JobTask {
         }
         let claim =
             Claim { tenant: tenant.clone(), devices, bytes: plan.reserve_bytes, rank: *rank };
-        let reservation = host.reservations.wait_until(&claim, None, |why| {
+        let reservation = host.reservations.wait(&claim, None, |why| {
             *first_place = None;
             self.active.set_waiting_for(&why.to_string());
             Ok(())

@@ -118,18 +118,9 @@ impl Claim {
 }
 
 impl Reservations {
-    /// As `wait_until`, for a caller whose `waits` must be asked often.
-    pub async fn wait(
-        &self,
-        claim: &Claim,
-        waits: impl FnMut(Waiting) -> Result<()>,
-    ) -> Result<(Arc<ServedDevice>, Account)> {
-        self.wait_until(claim, Some(Instant::now()), waits).await
-    }
-
     /// Waits until the claim is met, and returns an account that holds the memory. `waits` hears
     /// why it is not, at least at first and at `deadline`, and may give up by returning an error.
-    pub async fn wait_until(
+    pub async fn wait(
         &self,
         claim: &Claim,
         deadline: Option<Instant>,

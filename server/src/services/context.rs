@@ -1,13 +1,14 @@
 //! `ContextService`: opening and closing contexts, and their queues and events.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use futures_util::future::OptionFuture;
 use futures_util::stream::BoxStream;
 use remgpu_engine::Account;
 use remgpu_proto::v1::context_service_server::ContextService;
 use remgpu_proto::v1::{self, ErrorReason, Failure};
+use tokio::time::Instant;
 use tonic::{Request, Response, Status, Streaming};
 
 use super::{Answer, caller, execute};
@@ -125,7 +126,7 @@ async fn reserve(
 ) -> Result<Account> {
     let patience = |seconds| duration("wait_seconds", seconds, Duration::ZERO..=LONGEST_LEASE);
     let patience = wanted.wait_seconds.map_or(Ok(DEFAULT_RESERVATION_WAIT), patience)?;
-    let started = Instant::now();
+    let deadline = Instant::now() + patience;
     // A context that waits counts already, which bounds a tenant's part of the line.
     let _counted = tenant.contexts.charge(1).or_failure()?;
     let claim = Claim {
@@ -135,8 +136,7 @@ async fn reserve(
         rank: Rank::new(SystemTime::now(), wanted.priority)?,
     };
     let waits = |why| match why {
-        _ if node.contexts.deadline().is_some() => Err(stopping()),
-        _ if started.elapsed() < patience => Ok(()),
+        _ if Instant::now() < deadline => Ok(()),
         Waiting::ForQuota(refusal) => Err(refusal),
         why => {
             let message =
@@ -145,5 +145,8 @@ async fn reserve(
                 .with("requested_bytes", wanted.bytes))
         }
     };
-    Ok(node.reservations.wait(&claim, waits).await?.1)
+    let reserved = node.reservations.wait(&claim, Some(deadline), waits);
+    let (_, account) =
+        node.jobs.stopping.run_until_cancelled(reserved).await.ok_or_else(stopping)??;
+    Ok(account)
 }
