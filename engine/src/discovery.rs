@@ -9,7 +9,6 @@ use std::str::FromStr;
 use std::sync::{Arc, LazyLock};
 
 use crate::backend::Backend;
-use crate::fake::FakeDevice;
 use crate::kernels::DiskCache;
 use crate::memory::{Budget, Domain};
 use crate::{BackendKind, Device, DeviceKind, Result, cpu, cuda, opencl};
@@ -24,7 +23,8 @@ pub struct Settings {
     /// The most host memory for buffers. By default it follows the host's or the cgroup's.
     pub host_memory: Option<u64>,
     /// For tests: it stands in for the CPU device.
-    pub fake_device: Option<FakeDevice>,
+    #[cfg(feature = "fake")]
+    pub fake_device: Option<crate::fake::FakeDevice>,
     /// A program that calls [`crate::run_worker`], and its arguments. It compiles for drivers that
     /// can run nothing while they do. Without one, they compile in this process.
     pub helper_command: Vec<OsString>,
@@ -129,10 +129,12 @@ pub fn discover(settings: &Settings) -> Result<Vec<Device>> {
     }
     if settings.wants(BackendKind::Cpu, Some(0)) {
         let cpu = Arc::new(cpu::Cpu::new(&host, budget.clone()));
-        backends.push(match &settings.fake_device {
+        #[cfg(feature = "fake")]
+        let cpu = match &settings.fake_device {
             Some(fake) => fake.wrap(cpu),
             None => cpu,
-        });
+        };
+        backends.push(cpu);
     }
     backends.sort_by_key(|backend| (backend.description().kind, backend.description().backend));
 

@@ -18,7 +18,7 @@ mod device;
 mod discovery;
 mod environment;
 mod error;
-#[doc(hidden)]
+#[cfg(feature = "fake")]
 pub mod fake;
 mod foreign;
 mod image;

@@ -13,7 +13,6 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use remgpu_engine::DevicePattern;
-use remgpu_engine::fake::FakeDevice;
 use serde::Deserialize;
 
 pub(crate) use check::Mistake;
@@ -73,9 +72,9 @@ pub struct Config {
     #[serde(skip)]
     pub source: Option<PathBuf>,
     /// For tests of the server itself. No file, variable or flag can set it.
-    #[doc(hidden)]
+    #[cfg(feature = "fake")]
     #[serde(skip)]
-    pub fake_device: Option<FakeDevice>,
+    pub fake_device: Option<remgpu_engine::fake::FakeDevice>,
     #[serde(skip)]
     pub(crate) startup_keys: StartupKeys,
 }
@@ -234,6 +233,7 @@ impl Default for Config {
             allow_anonymous: false,
             allow_plaintext_tokens: false,
             source: None,
+            #[cfg(feature = "fake")]
             fake_device: None,
             startup_keys: StartupKeys::default(),
         }

@@ -56,6 +56,7 @@ impl Node {
                 .or_else(|| Some(config.state_dir.as_ref()?.join("kernels"))),
             only: config.devices.clone(),
             host_memory: config.host_memory,
+            #[cfg(feature = "fake")]
             fake_device: config.fake_device.clone(),
             helper_command: config.workers.command.clone(),
         };
