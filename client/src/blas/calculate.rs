@@ -60,8 +60,10 @@ impl Context {
         Calculation { operator, a, b }: Calculation<'_, T>,
         result: Slot<'_, T>,
     ) -> Result<()> {
-        let (operator, a, b, result) =
-            (operator.into(), a.wire(), b.and_then(Scalar::wire), result.element());
+        let operator = operator.into();
+        let a = a.wire();
+        let b = b.and_then(Scalar::wire);
+        let result = result.element();
         self.send(v1::CalculateRequest { operator, a, b, result, ..Default::default() }).await
     }
 }

@@ -19,9 +19,12 @@ macro_rules! routines {
             y: impl Into<View<'a, T>>,
             a: impl Into<MatrixMut<'a, T>>,
         ) -> Result<()> {
-            let (alpha, a) = (alpha.into().wire(), a.into());
-            let (x, y) = (along("x", x.into(), a.shape(), 0)?, along("y", y.into(), a.shape(), 1)?);
-            let (a, conjugate) = (lone(a)?, $conjugate);
+            let alpha = alpha.into().wire();
+            let a = a.into();
+            let x = along("x", x.into(), a.shape(), 0)?;
+            let y = along("y", y.into(), a.shape(), 1)?;
+            let a = lone(a)?;
+            let conjugate = $conjugate;
             self.send(v1::GerRequest { alpha, x, y, a, conjugate, ..Default::default() }).await
         }
     )*};

@@ -60,7 +60,9 @@ impl Context {
         c: impl Into<MatrixMut<'a, Output>>,
         options: GemmOptions,
     ) -> Result<()> {
-        let (a, b, c) = (a.into(), b.into(), c.into());
+        let a = a.into();
+        let b = b.into();
+        let c = c.into();
         let counts @ [in_a, in_b, in_c] =
             [a.matrix.batch_count(), b.matrix.batch_count(), c.batch_count()];
         if counts.iter().any(|&count| count != 1 && count != in_c) {

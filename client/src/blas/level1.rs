@@ -24,7 +24,8 @@ macro_rules! reductions {
             x: impl Into<View<'a, T>>,
             result: Slot<'_, $stored>,
         ) -> Result<()> {
-            let (x, result) = (x.into(), result.element());
+            let x = x.into();
+            let result = result.element();
             self.send(v1::$request { n: x.n(), x: x.vector(), result, ..Default::default() }).await
         }
     )*};
@@ -50,7 +51,8 @@ macro_rules! elementwise {
             y: impl Into<View<'a, T>>,
             result: impl Into<ViewMut<'a, T>>,
         ) -> Result<()> {
-            let (y, result) = (y.into(), result.into());
+            let y = y.into();
+            let result = result.into();
             let ((n, x, y), (_, _, result)) = (pair(x.into(), y)?, pair(y, result)?);
             self.send(v1::$request { n, x, y, result, ..Default::default() }).await
         }
@@ -65,7 +67,8 @@ impl Context {
         x: impl Into<View<'a, T>>,
         y: impl Into<ViewMut<'a, T>>,
     ) -> Result<()> {
-        let (alpha, (n, x, y)) = (alpha.into().wire(), pair(x.into(), y.into())?);
+        let alpha = alpha.into().wire();
+        let (n, x, y) = pair(x.into(), y.into())?;
         self.send(v1::AxpyRequest { n, alpha, x, y, ..Default::default() }).await
     }
 

@@ -1,3 +1,5 @@
+//! Matrices in buffers: their shapes, layouts, batches and parts.
+
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 
@@ -116,8 +118,10 @@ impl<'a, T: Element, const WRITABLE: bool> Matrix<'a, T, WRITABLE> {
 
     /// A sub-matrix. Panics as slicing does.
     pub fn block(self, rows: impl RangeBounds<usize>, columns: impl RangeBounds<usize>) -> Self {
-        let (rows, columns) = (within(rows, self.shape()[0]), within(columns, self.shape()[1]));
-        let (shape, [down, across]) = ([rows.len(), columns.len()], self.steps());
+        let rows = within(rows, self.shape()[0]);
+        let columns = within(columns, self.shape()[1]);
+        let shape = [rows.len(), columns.len()];
+        let [down, across] = self.steps();
         let skipped =
             rows.start.saturating_mul(down).saturating_add(columns.start.saturating_mul(across));
         let offset = self.place.offset.saturating_add(if shape.contains(&0) { 0 } else { skipped });

@@ -1,3 +1,5 @@
+//! Coefficients and results that are numbers, or single elements on the device.
+
 use std::marker::PhantomData;
 
 use remgpu_proto::v1;

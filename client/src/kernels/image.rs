@@ -125,8 +125,8 @@ impl Rows {
     }
 
     fn band(self, index: usize, bytes: usize) -> Option<v1::Rectangle> {
-        let (above, height) =
-            (index * (self.band_bytes() / self.pitch), bytes.div_ceil(self.pitch));
+        let above = index * (self.band_bytes() / self.pitch);
+        let height = bytes.div_ceil(self.pitch);
         Some(v1::Rectangle {
             y: self.region.y + above as u64,
             height: height as u64,
