@@ -17,7 +17,7 @@ class Quota(_message.Message):
     def __init__(self, name: _Optional[str] = ..., limit: _Optional[int] = ..., used: _Optional[int] = ...) -> None: ...
 
 class Tenant(_message.Message):
-    __slots__ = ("name", "admin", "weight", "may_run_kernels", "devices", "quotas", "device_seconds", "queued_jobs", "running_jobs")
+    __slots__ = ("name", "admin", "weight", "may_run_kernels", "devices", "quotas", "device_seconds", "queued_jobs", "running_jobs", "removed")
     NAME_FIELD_NUMBER: _ClassVar[int]
     ADMIN_FIELD_NUMBER: _ClassVar[int]
     WEIGHT_FIELD_NUMBER: _ClassVar[int]
@@ -27,6 +27,7 @@ class Tenant(_message.Message):
     DEVICE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     QUEUED_JOBS_FIELD_NUMBER: _ClassVar[int]
     RUNNING_JOBS_FIELD_NUMBER: _ClassVar[int]
+    REMOVED_FIELD_NUMBER: _ClassVar[int]
     name: str
     admin: bool
     weight: int
@@ -36,7 +37,8 @@ class Tenant(_message.Message):
     device_seconds: float
     queued_jobs: int
     running_jobs: int
-    def __init__(self, name: _Optional[str] = ..., admin: bool = ..., weight: _Optional[int] = ..., may_run_kernels: bool = ..., devices: _Optional[_Iterable[int]] = ..., quotas: _Optional[_Iterable[_Union[Quota, _Mapping]]] = ..., device_seconds: _Optional[float] = ..., queued_jobs: _Optional[int] = ..., running_jobs: _Optional[int] = ...) -> None: ...
+    removed: bool
+    def __init__(self, name: _Optional[str] = ..., admin: bool = ..., weight: _Optional[int] = ..., may_run_kernels: bool = ..., devices: _Optional[_Iterable[int]] = ..., quotas: _Optional[_Iterable[_Union[Quota, _Mapping]]] = ..., device_seconds: _Optional[float] = ..., queued_jobs: _Optional[int] = ..., running_jobs: _Optional[int] = ..., removed: bool = ...) -> None: ...
 
 class ContextInfo(_message.Message):
     __slots__ = ("number", "tenant", "device", "isolated", "labels", "job", "age_seconds", "idle_seconds", "device_seconds", "device_bytes", "fused_commands")
@@ -106,20 +108,24 @@ class EndContextResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class GetUsageRequest(_message.Message):
-    __slots__ = ("since", "until", "tenant", "by_labels", "by_hour", "by_device")
+    __slots__ = ("since", "until", "tenant", "by_labels", "by_hour", "by_device", "page_size", "page_token")
     SINCE_FIELD_NUMBER: _ClassVar[int]
     UNTIL_FIELD_NUMBER: _ClassVar[int]
     TENANT_FIELD_NUMBER: _ClassVar[int]
     BY_LABELS_FIELD_NUMBER: _ClassVar[int]
     BY_HOUR_FIELD_NUMBER: _ClassVar[int]
     BY_DEVICE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_SIZE_FIELD_NUMBER: _ClassVar[int]
+    PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     since: _timestamp_pb2.Timestamp
     until: _timestamp_pb2.Timestamp
     tenant: str
     by_labels: _containers.RepeatedScalarFieldContainer[str]
     by_hour: bool
     by_device: bool
-    def __init__(self, since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., until: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., tenant: _Optional[str] = ..., by_labels: _Optional[_Iterable[str]] = ..., by_hour: bool = ..., by_device: bool = ...) -> None: ...
+    page_size: int
+    page_token: str
+    def __init__(self, since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., until: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., tenant: _Optional[str] = ..., by_labels: _Optional[_Iterable[str]] = ..., by_hour: bool = ..., by_device: bool = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
 
 class Usage(_message.Message):
     __slots__ = ("tenant", "labels", "hour", "device", "device_seconds", "memory_byte_seconds")
@@ -145,10 +151,12 @@ class Usage(_message.Message):
     def __init__(self, tenant: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., hour: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., device: _Optional[int] = ..., device_seconds: _Optional[float] = ..., memory_byte_seconds: _Optional[float] = ...) -> None: ...
 
 class GetUsageResponse(_message.Message):
-    __slots__ = ("rows",)
+    __slots__ = ("rows", "next_page_token")
     ROWS_FIELD_NUMBER: _ClassVar[int]
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _ClassVar[int]
     rows: _containers.RepeatedCompositeFieldContainer[Usage]
-    def __init__(self, rows: _Optional[_Iterable[_Union[Usage, _Mapping]]] = ...) -> None: ...
+    next_page_token: str
+    def __init__(self, rows: _Optional[_Iterable[_Union[Usage, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class DrainDeviceRequest(_message.Message):
     __slots__ = ("device", "undo", "end_contexts")
@@ -171,5 +179,7 @@ class ReloadConfigRequest(_message.Message):
     def __init__(self) -> None: ...
 
 class ReloadConfigResponse(_message.Message):
-    __slots__ = ()
-    def __init__(self) -> None: ...
+    __slots__ = ("warnings",)
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, warnings: _Optional[_Iterable[str]] = ...) -> None: ...

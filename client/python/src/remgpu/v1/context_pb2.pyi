@@ -30,7 +30,7 @@ class Reservation(_message.Message):
     def __init__(self, bytes: _Optional[int] = ..., priority: _Optional[int] = ..., wait_seconds: _Optional[float] = ...) -> None: ...
 
 class OpenContextRequest(_message.Message):
-    __slots__ = ("device", "lease_seconds", "blas", "required_features", "isolated", "labels", "reservation", "disable_fusion")
+    __slots__ = ("device", "lease_seconds", "blas", "required_features", "isolated", "labels", "reservation", "disable_fusion", "silence_seconds")
     class LabelsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -46,6 +46,7 @@ class OpenContextRequest(_message.Message):
     LABELS_FIELD_NUMBER: _ClassVar[int]
     RESERVATION_FIELD_NUMBER: _ClassVar[int]
     DISABLE_FUSION_FIELD_NUMBER: _ClassVar[int]
+    SILENCE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     device: _device_pb2.DeviceSelector
     lease_seconds: float
     blas: BlasImplementation
@@ -54,23 +55,26 @@ class OpenContextRequest(_message.Message):
     labels: _containers.ScalarMap[str, str]
     reservation: Reservation
     disable_fusion: bool
-    def __init__(self, device: _Optional[_Union[_device_pb2.DeviceSelector, _Mapping]] = ..., lease_seconds: _Optional[float] = ..., blas: _Optional[_Union[BlasImplementation, str]] = ..., required_features: _Optional[_Iterable[str]] = ..., isolated: bool = ..., labels: _Optional[_Mapping[str, str]] = ..., reservation: _Optional[_Union[Reservation, _Mapping]] = ..., disable_fusion: bool = ...) -> None: ...
+    silence_seconds: float
+    def __init__(self, device: _Optional[_Union[_device_pb2.DeviceSelector, _Mapping]] = ..., lease_seconds: _Optional[float] = ..., blas: _Optional[_Union[BlasImplementation, str]] = ..., required_features: _Optional[_Iterable[str]] = ..., isolated: bool = ..., labels: _Optional[_Mapping[str, str]] = ..., reservation: _Optional[_Union[Reservation, _Mapping]] = ..., disable_fusion: bool = ..., silence_seconds: _Optional[float] = ...) -> None: ...
 
 class OpenContextResponse(_message.Message):
-    __slots__ = ("context", "device", "lease_seconds", "blas", "node", "isolated")
+    __slots__ = ("context", "device", "lease_seconds", "blas", "node", "isolated", "silence_seconds")
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     LEASE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     BLAS_FIELD_NUMBER: _ClassVar[int]
     NODE_FIELD_NUMBER: _ClassVar[int]
     ISOLATED_FIELD_NUMBER: _ClassVar[int]
+    SILENCE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     context: str
     device: _device_pb2.Device
     lease_seconds: float
     blas: BlasImplementation
     node: _device_pb2.Node
     isolated: bool
-    def __init__(self, context: _Optional[str] = ..., device: _Optional[_Union[_device_pb2.Device, _Mapping]] = ..., lease_seconds: _Optional[float] = ..., blas: _Optional[_Union[BlasImplementation, str]] = ..., node: _Optional[_Union[_device_pb2.Node, _Mapping]] = ..., isolated: bool = ...) -> None: ...
+    silence_seconds: float
+    def __init__(self, context: _Optional[str] = ..., device: _Optional[_Union[_device_pb2.Device, _Mapping]] = ..., lease_seconds: _Optional[float] = ..., blas: _Optional[_Union[BlasImplementation, str]] = ..., node: _Optional[_Union[_device_pb2.Node, _Mapping]] = ..., isolated: bool = ..., silence_seconds: _Optional[float] = ...) -> None: ...
 
 class RenewContextRequest(_message.Message):
     __slots__ = ("context",)
@@ -111,11 +115,13 @@ class ExecuteRequest(_message.Message):
     def __init__(self, attach: _Optional[_Union[Attach, _Mapping]] = ..., commands: _Optional[_Iterable[_Union[_command_pb2.Command, _Mapping]]] = ..., replies_received: _Optional[int] = ...) -> None: ...
 
 class ExecuteResponse(_message.Message):
-    __slots__ = ("accepted_sequence", "replies", "draining_seconds")
+    __slots__ = ("accepted_sequence", "replies", "draining_seconds", "printed")
     ACCEPTED_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     REPLIES_FIELD_NUMBER: _ClassVar[int]
     DRAINING_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    PRINTED_FIELD_NUMBER: _ClassVar[int]
     accepted_sequence: int
     replies: _containers.RepeatedCompositeFieldContainer[_command_pb2.Reply]
     draining_seconds: float
-    def __init__(self, accepted_sequence: _Optional[int] = ..., replies: _Optional[_Iterable[_Union[_command_pb2.Reply, _Mapping]]] = ..., draining_seconds: _Optional[float] = ...) -> None: ...
+    printed: _queue_pb2.Printed
+    def __init__(self, accepted_sequence: _Optional[int] = ..., replies: _Optional[_Iterable[_Union[_command_pb2.Reply, _Mapping]]] = ..., draining_seconds: _Optional[float] = ..., printed: _Optional[_Union[_queue_pb2.Printed, _Mapping]] = ...) -> None: ...

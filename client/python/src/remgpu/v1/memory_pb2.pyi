@@ -19,7 +19,7 @@ DIRECTION_UPLOAD: Direction
 DIRECTION_DOWNLOAD: Direction
 
 class AllocateRequest(_message.Message):
-    __slots__ = ("context", "queue", "handle", "type", "shape", "data", "values", "location", "access")
+    __slots__ = ("context", "queue", "handle", "type", "shape", "data", "values", "location", "access", "even_if_halted", "wants_credit")
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     QUEUE_FIELD_NUMBER: _ClassVar[int]
     HANDLE_FIELD_NUMBER: _ClassVar[int]
@@ -29,6 +29,8 @@ class AllocateRequest(_message.Message):
     VALUES_FIELD_NUMBER: _ClassVar[int]
     LOCATION_FIELD_NUMBER: _ClassVar[int]
     ACCESS_FIELD_NUMBER: _ClassVar[int]
+    EVEN_IF_HALTED_FIELD_NUMBER: _ClassVar[int]
+    WANTS_CREDIT_FIELD_NUMBER: _ClassVar[int]
     context: str
     queue: int
     handle: int
@@ -38,13 +40,27 @@ class AllocateRequest(_message.Message):
     values: _containers.RepeatedScalarFieldContainer[float]
     location: _buffer_pb2.Location
     access: _buffer_pb2.KernelAccess
-    def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., handle: _Optional[int] = ..., type: _Optional[_Union[_types_pb2.DataType, str]] = ..., shape: _Optional[_Iterable[int]] = ..., data: _Optional[bytes] = ..., values: _Optional[_Iterable[float]] = ..., location: _Optional[_Union[_buffer_pb2.Location, str]] = ..., access: _Optional[_Union[_buffer_pb2.KernelAccess, str]] = ...) -> None: ...
+    even_if_halted: bool
+    wants_credit: bool
+    def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., handle: _Optional[int] = ..., type: _Optional[_Union[_types_pb2.DataType, str]] = ..., shape: _Optional[_Iterable[int]] = ..., data: _Optional[bytes] = ..., values: _Optional[_Iterable[float]] = ..., location: _Optional[_Union[_buffer_pb2.Location, str]] = ..., access: _Optional[_Union[_buffer_pb2.KernelAccess, str]] = ..., even_if_halted: bool = ..., wants_credit: bool = ...) -> None: ...
 
 class AllocateResponse(_message.Message):
-    __slots__ = ("buffer",)
+    __slots__ = ("buffer", "credit")
     BUFFER_FIELD_NUMBER: _ClassVar[int]
+    CREDIT_FIELD_NUMBER: _ClassVar[int]
     buffer: _buffer_pb2.Buffer
-    def __init__(self, buffer: _Optional[_Union[_buffer_pb2.Buffer, _Mapping]] = ...) -> None: ...
+    credit: Credit
+    def __init__(self, buffer: _Optional[_Union[_buffer_pb2.Buffer, _Mapping]] = ..., credit: _Optional[_Union[Credit, _Mapping]] = ...) -> None: ...
+
+class Credit(_message.Message):
+    __slots__ = ("bytes", "buffers", "seconds")
+    BYTES_FIELD_NUMBER: _ClassVar[int]
+    BUFFERS_FIELD_NUMBER: _ClassVar[int]
+    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    bytes: int
+    buffers: int
+    seconds: float
+    def __init__(self, bytes: _Optional[int] = ..., buffers: _Optional[int] = ..., seconds: _Optional[float] = ...) -> None: ...
 
 class ImportMemoryRequest(_message.Message):
     __slots__ = ("context", "queue", "handle", "type", "shape", "receipt")

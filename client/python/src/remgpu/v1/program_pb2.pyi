@@ -1,4 +1,5 @@
 from remgpu.v1 import buffer_pb2 as _buffer_pb2
+from remgpu.v1 import queue_pb2 as _queue_pb2
 from remgpu.v1 import types_pb2 as _types_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -105,31 +106,41 @@ class ScalarArgument(_message.Message):
     data: bytes
     def __init__(self, type: _Optional[_Union[_types_pb2.DataType, str]] = ..., values: _Optional[_Iterable[float]] = ..., data: _Optional[bytes] = ...) -> None: ...
 
+class NullPointer(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
 class Argument(_message.Message):
-    __slots__ = ("buffer", "image", "scalar", "local_bytes")
+    __slots__ = ("buffer", "image", "scalar", "local_bytes", "null_pointer", "boolean")
     BUFFER_FIELD_NUMBER: _ClassVar[int]
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     SCALAR_FIELD_NUMBER: _ClassVar[int]
     LOCAL_BYTES_FIELD_NUMBER: _ClassVar[int]
+    NULL_POINTER_FIELD_NUMBER: _ClassVar[int]
+    BOOLEAN_FIELD_NUMBER: _ClassVar[int]
     buffer: _types_pb2.Element
     image: int
     scalar: ScalarArgument
     local_bytes: int
-    def __init__(self, buffer: _Optional[_Union[_types_pb2.Element, _Mapping]] = ..., image: _Optional[int] = ..., scalar: _Optional[_Union[ScalarArgument, _Mapping]] = ..., local_bytes: _Optional[int] = ...) -> None: ...
+    null_pointer: NullPointer
+    boolean: bool
+    def __init__(self, buffer: _Optional[_Union[_types_pb2.Element, _Mapping]] = ..., image: _Optional[int] = ..., scalar: _Optional[_Union[ScalarArgument, _Mapping]] = ..., local_bytes: _Optional[int] = ..., null_pointer: _Optional[_Union[NullPointer, _Mapping]] = ..., boolean: bool = ...) -> None: ...
 
 class CreateProgramRequest(_message.Message):
-    __slots__ = ("context", "queue", "handle", "language", "source")
+    __slots__ = ("context", "queue", "handle", "language", "source", "name")
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     QUEUE_FIELD_NUMBER: _ClassVar[int]
     HANDLE_FIELD_NUMBER: _ClassVar[int]
     LANGUAGE_FIELD_NUMBER: _ClassVar[int]
     SOURCE_FIELD_NUMBER: _ClassVar[int]
+    NAME_FIELD_NUMBER: _ClassVar[int]
     context: str
     queue: int
     handle: int
     language: Language
     source: str
-    def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., handle: _Optional[int] = ..., language: _Optional[_Union[Language, str]] = ..., source: _Optional[str] = ...) -> None: ...
+    name: str
+    def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., handle: _Optional[int] = ..., language: _Optional[_Union[Language, str]] = ..., source: _Optional[str] = ..., name: _Optional[str] = ...) -> None: ...
 
 class CreateProgramResponse(_message.Message):
     __slots__ = ("handle",)
@@ -138,18 +149,20 @@ class CreateProgramResponse(_message.Message):
     def __init__(self, handle: _Optional[int] = ...) -> None: ...
 
 class BuildProgramRequest(_message.Message):
-    __slots__ = ("context", "queue", "program", "options", "timeout_seconds")
+    __slots__ = ("context", "queue", "program", "options", "timeout_seconds", "instantiations")
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     QUEUE_FIELD_NUMBER: _ClassVar[int]
     PROGRAM_FIELD_NUMBER: _ClassVar[int]
     OPTIONS_FIELD_NUMBER: _ClassVar[int]
     TIMEOUT_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    INSTANTIATIONS_FIELD_NUMBER: _ClassVar[int]
     context: str
     queue: int
     program: int
     options: _containers.RepeatedScalarFieldContainer[str]
     timeout_seconds: float
-    def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., program: _Optional[int] = ..., options: _Optional[_Iterable[str]] = ..., timeout_seconds: _Optional[float] = ...) -> None: ...
+    instantiations: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., program: _Optional[int] = ..., options: _Optional[_Iterable[str]] = ..., timeout_seconds: _Optional[float] = ..., instantiations: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class BuildProgramResponse(_message.Message):
     __slots__ = ("program",)
@@ -243,5 +256,7 @@ class LaunchKernelRequest(_message.Message):
     def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., kernel: _Optional[int] = ..., arguments: _Optional[_Iterable[_Union[Argument, _Mapping]]] = ..., local: _Optional[_Iterable[int]] = ..., offset: _Optional[_Iterable[int]] = ..., timeout_seconds: _Optional[float] = ..., wait_for: _Optional[_Iterable[int]] = ..., **kwargs) -> None: ...
 
 class LaunchKernelResponse(_message.Message):
-    __slots__ = ()
-    def __init__(self) -> None: ...
+    __slots__ = ("printed",)
+    PRINTED_FIELD_NUMBER: _ClassVar[int]
+    printed: _queue_pb2.Printed
+    def __init__(self, printed: _Optional[_Union[_queue_pb2.Printed, _Mapping]] = ...) -> None: ...
