@@ -10,9 +10,10 @@ use numpy::{PyReadonlyArray1, PyReadwriteArray1};
 use parking_lot::Mutex;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::types::IntoPyDict;
 use remgpu_client::proto::Operation;
 use remgpu_client::proto::v1::{self, command::Kind};
-use remgpu_client::{Error, ErrorReason, raw};
+use remgpu_client::{Error, ErrorReason, PrintfCapture, raw};
 
 use crate::errors::{self, refusal};
 use crate::messages::{ToPython, from_python};
@@ -22,6 +23,8 @@ use crate::waiting::wait;
 pub(crate) struct Session {
     /// The default queue. A job's only records.
     pub context: raw::Context,
+    /// Only an isolated context has kernels.
+    printf: Option<PrintfCapture>,
     /// Locked only under the GIL, and never while Python code could run.
     state: Mutex<State>,
     /// Whether the program has been told of the context's end, or has asked for it.
@@ -78,6 +81,7 @@ impl State {
 impl Session {
     pub fn of(context: raw::Context) -> Self {
         Self {
+            printf: context.is_isolated().then(|| context.capture_printf()),
             context,
             state: Mutex::default(),
             is_end_known: AtomicBool::new(false),
@@ -95,7 +99,19 @@ impl Session {
         py: Python<'_>,
         call: impl Future<Output = remgpu_client::Result<T>> + Send,
     ) -> PyResult<T> {
-        wait(py, call)?.map_err(|error| self.exception(py, error))
+        let outcome = wait(py, call)?;
+        self.show_printed(py)?;
+        outcome.map_err(|error| self.exception(py, error))
+    }
+
+    /// Kernels' text goes through `sys.stdout`, since a notebook does not show the process's own.
+    fn show_printed(&self, py: Python<'_>) -> PyResult<()> {
+        let text = self.printf.as_ref().map(PrintfCapture::take).unwrap_or_default();
+        if !text.is_empty() {
+            let options = [("end", "")].into_py_dict(py)?;
+            py.import("builtins")?.call_method("print", (text,), Some(&options))?;
+        }
+        Ok(())
     }
 
     /// Whatever has ended the context is raised as a `ContextLostError`.
@@ -127,7 +143,7 @@ impl Session {
         match queue.try_send(request) {
             Ok(None) => Ok(()),
             Ok(Some(without_room)) => self.wait(py, queue.send(without_room)),
-            Err(error) => Err(self.exception(py, error)),
+            Err(error) => self.show_printed(py).and(Err(self.exception(py, error))),
         }
     }
 

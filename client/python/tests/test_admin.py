@@ -13,7 +13,9 @@ def server(start_server, tmp_path):
     boss, team = (command_line("token", "--out", tmp_path / name) for name in ["boss", "team"])
     config = f"""
         tenants.boss = {{ tokens = ["{boss}"], admin = true }}
-        tenants.team = {{ tokens = ["{team}"], weight = 3, quota.contexts = 2 }}
+        tenants.team.tokens = ["{team}"]
+        tenants.team.weight = 3
+        tenants.team.quota.contexts = 2
     """
     return start_server(config=config)
 
@@ -70,6 +72,12 @@ def test_a_context_goes_on_when_its_token_file_is_replaced(server, boss, team, t
     with raises(errors.AccessError, "UNAUTHENTICATED"):
         remgpu.connect(server.url, token=old_token)
     assert (x.item(), len(team.contexts())) == (5, 1)
+
+
+def test_a_reload_returns_its_warnings(server, boss):
+    config = server.home / "remgpu.toml"
+    config.write_text(f"{config.read_text()}\ntenants.team.devices = ['cuda:7']")
+    assert any("cuda:7" in warning for warning in boss.reload_config())
 
 
 def test_in_a_pool_the_calls_are_made_on_each_node(start_server):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import remgpu
 from remgpu import LocalMemory, errors
 from support import KERNEL_DEVICE, raises
 
@@ -28,6 +29,25 @@ SOURCE = {
             x[ID] = room[blockDim.x - 1 - threadIdx.x];
         }
         __global__ void spin(volatile float* x) { while (*x == 0) {} }
+    """,
+}[KERNEL_DEVICE]
+MORE_SOURCE = {
+    "opencl": """
+        typedef float real;
+        kernel void pick(global real* x, global real* bias, real a, float3 v, int is_on) {
+            *x = (bias ? *bias : a) + (is_on ? v.z : v.x);
+        }
+        kernel void second(global float* x) { x[0] = x[1]; }
+        kernel void greet(int number) { printf("hello %d\\n", number); }
+    """,
+    "cuda": """
+        #include <stdio.h>
+        typedef float real;
+        __global__ void pick(real* x, real* bias, real a, float3 v, bool is_on) {
+            *x = (bias ? *bias : a) + (is_on ? v.z : v.x);
+        }
+        __global__ void second(float* x) { x[0] = x[1]; }
+        __global__ void greet(int number) { printf("hello %d\\n", number); }
     """,
 }[KERNEL_DEVICE]
 
@@ -72,6 +92,76 @@ def test_in_a_job(client):
     build(job, "add", language=KERNEL_DEVICE)(x, np.float32(2), np.int32(3), global_size=2)
     job.output("x", x)
     assert job.submit().output("x").tolist() == [107, 108]
+
+
+def pick_twice(place):
+    pick = place.kernel(MORE_SOURCE, "pick")
+    first, second = place.zeros(1, "float32"), place.zeros(1, "float32")
+    pick(first, None, 0.5, (10, 20, 30.0), True, global_size=1)
+    pick(second, first, 0, np.array([10, 20, 30], "float32"), False, global_size=1)
+    return second
+
+
+def test_none_bools_and_three_floats_as_arguments(gpu):
+    assert pick_twice(gpu).item() == 40.5
+
+
+@pytest.mark.parametrize("device", [KERNEL_DEVICE, None])
+def test_a_job_infers_the_language_and_takes_the_same_arguments(client, device):
+    job = client.new_job(device)
+    job.output("picked", pick_twice(job))
+    assert job.submit().output("picked").item() == 40.5
+    with raises(errors.InvalidArgumentError, "ARGUMENT_MISMATCH", "as a NumPy scalar"):
+        job.kernel(MORE_SOURCE, "greet")(2**53 + 1, global_size=1)
+
+
+def test_a_transposed_view_warns_and_the_kernel_sees_its_memory(gpu):
+    second, x = gpu.kernel(MORE_SOURCE, "second"), gpu.asarray([[0, 1], [2, 3]], "float32")
+    with pytest.warns(UserWarning, match="argument 0 is a transposed view") as caught:
+        second(x.T, global_size=1)
+    assert [warning.filename for warning in caught] == [__file__]
+    assert x[0, 0].item() == 1
+
+
+def test_what_a_kernel_prints_reaches_pythons_stdout(gpu, capsys):
+    gpu.kernel(MORE_SOURCE, "greet")(42, global_size=1)
+    gpu.synchronize()
+    assert capsys.readouterr().out == "hello 42\n"
+
+
+def test_the_compilers_messages_name_the_users_file(gpu):
+    assert "careful" in gpu.kernel(f"#warning careful\n{MORE_SOURCE}", "second").log
+    with raises(errors.BuildError, "BUILD_FAILED", r"mine\.c\W2\b"):
+        gpu.kernel(f"\n#error no\n{MORE_SOURCE}", "second", file_name="mine.c")
+
+
+def test_options_may_hold_spaces_in_a_list_or_a_string(gpu):
+    for options in [["-DBIAS=(int) 100.5"], "-DBIAS=SOME -DSOME=100"]:
+        x = gpu.zeros(1, "float32")
+        gpu.kernel(SOURCE, "add", options=options)(x, 0, 0, global_size=1)
+        assert x.item() == 100
+
+
+def test_the_limits_of_a_build_and_of_its_launches_are_separate(client):
+    # No cache has these sources, and no compiler is this quick.
+    with client.context(KERNEL_DEVICE, isolated=True) as doomed:
+        spin = doomed.kernel(f"{SOURCE} // 1", "spin", options=["-DBIAS=1"], timeout=0.001)
+        spin(doomed.asarray([1], "float32"), global_size=1, timeout=60)
+        doomed.synchronize()
+        spin(doomed.zeros(1, "float32"), global_size=1)
+        with raises(errors.KernelError, "KERNEL_TIMEOUT", "0.001|1 ?ms"):
+            doomed.synchronize()
+    doomed = client.context(KERNEL_DEVICE, isolated=True)
+    with doomed, raises(errors.KernelError, "BUILD_TIMEOUT"):
+        doomed.kernel(f"{SOURCE} // 2", "spin", options=["-DBIAS=1"], build_timeout=0.001)
+
+
+def test_a_device_without_kernels_names_one_that_has_them(start_server):
+    client = remgpu.connect(start_server(devices=f"cpu,{KERNEL_DEVICE}").url)
+    (able,) = (device for device in client.devices() if device.backend == KERNEL_DEVICE)
+    with client.context("cpu", isolated=True) as cpu:  # noqa: SIM117
+        with raises(errors.UnsupportedError, "UNSUPPORTED", f"device {able.index}"):
+            build(cpu, "add")
 
 
 def test_mistakes_say_why_and_leave_the_context_usable(gpu):

@@ -16,7 +16,10 @@ class Quota:
 
 @dataclass(frozen=True, kw_only=True)
 class Tenant:
-    """A team that shares a server. `device_seconds` counts from the server's start."""
+    """A team that shares a server. `device_seconds` counts from the server's start.
+
+    One that is `removed` has left the configuration, but still has jobs or contexts.
+    """
 
     name: str
     admin: bool
@@ -27,6 +30,7 @@ class Tenant:
     device_seconds: float
     queued_jobs: int
     running_jobs: int
+    removed: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,10 +86,11 @@ class AdminCalls:
         """Serves a drained device again. Returns how many contexts are open on it."""
         return self._drain(pb.DrainDeviceRequest(device=index, undo=True))
 
-    def reload_config(self) -> None:
-        """Has the server read its tenants and certificates again."""
+    def reload_config(self) -> list[str]:
+        """Has the server read its tenants and certificates again. Returns its warnings."""
         request = pb.ReloadConfigRequest()
-        self._core.call("AdminService/ReloadConfig", request, pb.ReloadConfigResponse)
+        response = self._core.call("AdminService/ReloadConfig", request, pb.ReloadConfigResponse)
+        return list(response.warnings)
 
     def _drain(self, request: pb.DrainDeviceRequest) -> int:
         return self._core.call("AdminService/DrainDevice", request, pb.DrainDeviceResponse).contexts
@@ -107,6 +112,7 @@ def _tenant(tenant: pb.Tenant) -> Tenant:
         device_seconds=tenant.device_seconds,
         queued_jobs=tenant.queued_jobs,
         running_jobs=tenant.running_jobs,
+        removed=tenant.removed,
     )
 
 

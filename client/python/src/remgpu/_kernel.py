@@ -61,12 +61,14 @@ def build(session: Session, source: Source, name: str, launch_timeout: float | N
         handle=program.handle,
         language=choose("language", source.language, _LANGUAGES),
         source=source.text,
+        name=source.file_name,
     )
     session.prepare(Command(create_program=create))
     compile_it = pb.BuildProgramRequest(
         program=program.handle,
         options=source.options,
         timeout_seconds=source.timeout,
+        instantiations=[name],
     )
     try:
         built = session.prepare(Command(build_program=compile_it))
@@ -124,6 +126,8 @@ class Kernel:
         self._resource.session.send(Command(launch_kernel=request))
 
     def _argument(self, place: int, value: object) -> pb.Argument:
+        if value is None:
+            return pb.Argument(null_pointer={})
         if isinstance(value, LocalMemory):
             return pb.Argument(local_bytes=value.nbytes)
         if isinstance(value, Image):
@@ -132,6 +136,8 @@ class Kernel:
             return pb.Argument(image=value._resource.handle)
         if isinstance(value, np.generic | np.ndarray):
             return _by_value(value)
+        if isinstance(value, bool) and self._scalar_type(place) is None:
+            return pb.Argument(boolean=value)
         if isinstance(value, int | float | tuple | list):
             return self._numbers(place, value)
         return _pointer(f"argument {place}", value, self._resource.session)
