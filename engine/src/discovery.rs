@@ -138,7 +138,8 @@ pub fn discover(settings: &Settings) -> Result<Vec<Device>> {
     }
     backends.sort_by_key(|backend| (backend.description().kind, backend.description().backend));
 
-    let (host_domain, mut devices) = (Arc::new(Domain::default()), Vec::<Device>::new());
+    let host_domain = Arc::new(Domain::default());
+    let mut devices = Vec::<Device>::new();
     for backend in backends {
         let description = backend.description();
         let twin = devices.iter().find(|other| {
