@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::error;
+use crate::description::{Description, Implementation};
+use crate::error::{Error, Result, error};
+use crate::image::{ImageFormat, ImageShape};
+use crate::program::{Binary, Build, Source};
 use crate::shared_memory::SharedMemory;
 use crate::task::{Answer, Pixels, Task};
-use crate::{
-    Binary, Build, Description, Error, ImageFormat, ImageShape, Implementation, Result, Source,
-};
 
 /// The most that one write or read of a [`crate::Region`] moves without splitting it.
 pub const STAGING_BYTES: usize = 1 << 20;
@@ -154,7 +154,7 @@ pub(crate) enum Edge {
 /// How long the server lets a launch run, and what to call it if it overruns.
 #[derive(Clone)]
 pub(crate) struct Deadline {
-    pub kernel: crate::Kernel,
+    pub kernel: crate::program::Kernel,
     pub timeout: Duration,
 }
 

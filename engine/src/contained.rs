@@ -7,11 +7,12 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::backend::{Deadline, Edge, Fence, Memory, Reserved, Stream};
-use crate::error::error;
+use crate::backend::{Deadline, Edge, Fence, FreeMemory, Memory, Reserved, Stream};
+use crate::description::Implementation;
+use crate::error::{Result, error};
+use crate::image::{ImageFormat, ImageShape};
 use crate::shared_memory::SharedMemory;
 use crate::task::{Answer, Pixels, Task};
-use crate::{FreeMemory, ImageFormat, ImageShape, Implementation, Result};
 
 pub(crate) fn contained<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
     panic::catch_unwind(AssertUnwindSafe(call))

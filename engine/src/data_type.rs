@@ -8,8 +8,7 @@ use half::{bf16, f16};
 use num_traits::NumCast;
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
-use crate::error::error;
+use crate::error::{Result, error};
 
 /// The type of a buffer's elements.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Sequence, Serialize, Deserialize)]

@@ -4,8 +4,6 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Language;
-
 /// The driver through which a device is reached.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[allow(missing_docs)]
@@ -31,6 +29,15 @@ pub enum Implementation {
     Auto,
     /// cuBLAS, with the bits of a local call.
     Vendor,
+}
+
+/// What a program is written in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub enum Language {
+    OpenClC,
+    CudaCpp,
+    Ptx,
 }
 
 /// An OpenCL platform, or the like for another backend.

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::backend::{Backend, Clock, Memory};
+use crate::backend::{Backend, Clock, FreeMemory, Memory};
 use crate::contained::Contained;
 use crate::cpu::HostMemory;
-use crate::memory::{Budget, Domain, Heap};
-use crate::{
-    Account, Counters, Description, FreeMemory, Lane, Location, Owner, Reason, Result, Telemetry,
-};
+use crate::description::Description;
+use crate::error::{Reason, Result};
+use crate::lane::Lane;
+use crate::memory::{Account, Budget, Counters, Domain, Heap, Location, Owner};
+use crate::telemetry::Telemetry;
 
 /// One GPU or the host's processors, as one backend sees it.
 pub struct Device {

@@ -9,9 +9,12 @@ use std::str::FromStr;
 use std::sync::{Arc, LazyLock};
 
 use crate::backend::Backend;
+use crate::description::{BackendKind, DeviceKind};
+use crate::device::Device;
+use crate::error::Result;
 use crate::kernels::DiskCache;
 use crate::memory::{Budget, Domain};
-use crate::{BackendKind, Device, DeviceKind, Result, cpu, cuda, opencl};
+use crate::{cpu, cuda, opencl};
 
 /// How devices are opened.
 #[derive(Debug, Clone, Default)]

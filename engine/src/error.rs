@@ -76,7 +76,7 @@ impl std::error::Error for Error {}
 /// Builds an [`Error`] whose listed variables also become its details.
 macro_rules! error {
     ($reason:ident, $message:literal $(, $detail:ident)* $(,)?) => {
-        $crate::Error::new($crate::Reason::$reason, format!($message))
+        $crate::error::Error::new($crate::error::Reason::$reason, format!($message))
             $(.with(stringify!($detail), &$detail))*
     };
 }

@@ -10,9 +10,10 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::backend::{Backend, Clock, Edge, Memory, Pinner, Reserved, Stream};
+use crate::backend::{Backend, Clock, Edge, FreeMemory, Memory, Pinner, Reserved, Stream};
+use crate::description::{Description, Implementation};
+use crate::error::{Error, Reason, Result};
 use crate::task::{Answer, Task, to_usize};
-use crate::{Description, Error, FreeMemory, Implementation, Reason, Result};
 
 /// What new memory holds, so that a missed zeroing shows.
 const DIRT: u8 = 0x5a;

@@ -1,6 +1,6 @@
 //! Calling a library's routines by name, so that each family is written once and not once a type.
 
-use crate::DataType;
+use crate::data_type::DataType;
 
 pub(crate) type Symbol = unsafe extern "C" fn();
 

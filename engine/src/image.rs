@@ -1,12 +1,7 @@
-//! Two-dimensional images, which OpenCL kernels sample.
-
-use std::sync::Arc;
+//! The formats and sizes of two-dimensional images, which OpenCL kernels sample.
 
 use opencl3::memory::*;
 use serde::{Deserialize, Serialize};
-
-use crate::KernelAccess;
-use crate::memory::Allocation;
 
 /// A pixel's channels and their type, by OpenCL's numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -43,29 +38,4 @@ pub struct ImageShape {
     pub format: ImageFormat,
     pub width: u64,
     pub height: u64,
-}
-
-/// An image in a worker. Clones share the memory.
-#[derive(Clone)]
-pub struct Image {
-    pub(crate) allocation: Arc<Allocation>,
-    pub(crate) shape: ImageShape,
-    pub(crate) kernel_access: KernelAccess,
-}
-
-impl Image {
-    /// Its format and size.
-    pub fn shape(&self) -> ImageShape {
-        self.shape
-    }
-
-    /// What kernels may do with it.
-    pub fn kernel_access(&self) -> KernelAccess {
-        self.kernel_access
-    }
-
-    /// The size that it is counted as, after rounding.
-    pub fn allocated_bytes(&self) -> u64 {
-        self.allocation.size()
-    }
 }

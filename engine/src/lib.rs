@@ -5,6 +5,7 @@
 //!
 //! This crate is a part of remgpu, and its API may change in any release.
 
+mod address;
 mod backend;
 mod contained;
 #[allow(unsafe_code)]
@@ -12,7 +13,6 @@ mod cpu;
 #[allow(unsafe_code)]
 mod cuda;
 mod data_type;
-mod dense;
 mod description;
 mod device;
 mod discovery;
@@ -22,6 +22,7 @@ mod error;
 pub mod fake;
 mod foreign;
 mod image;
+mod kernel_access;
 mod kernels;
 mod lane;
 mod lender;
@@ -32,7 +33,6 @@ mod op;
 mod opencl;
 mod program;
 mod rates;
-mod routine;
 #[allow(unsafe_code)]
 mod sandbox;
 #[allow(unsafe_code)]
@@ -42,27 +42,25 @@ mod task;
 mod telemetry;
 mod worker;
 
-use op as check;
-
 pub use backend::{Clock, FreeMemory, STAGING_BYTES};
 pub use cpu::{keep_freed_memory, return_freed_memory};
 pub use data_type::{DataType, Number};
-pub use dense::{Compute, Fill, Math, Modes, Side, Transform, Triangle};
+pub use description::Language;
 pub use description::{BackendKind, Description, DeviceKind, Implementation, Platform, Property};
 pub use device::Device;
 pub use discovery::{DevicePattern, Settings, discover, list_devices};
 pub use error::{Error, Reason, Result};
-pub use image::{Image, ImageFormat, ImageShape};
+pub use image::{ImageFormat, ImageShape};
+pub use kernel_access::KernelAccess;
 pub use lane::Lane;
-pub use memory::{Account, Buffer, Counters, KernelAccess, Location, Owner, Region};
+pub use memory::{Account, Buffer, Counters, Image, Location, Owner, Region};
 pub use meter::{Charge, Meter};
 pub use op::{Argument, GemmOptions, Grid, Matrix, MatrixRoutines, Rectangle};
 pub use op::{Element, MAX_ZERO_STRIDE_LENGTH, Op, Range, Reduce, Scalar, Vector};
 pub use op::{Graph, GraphOptions, Outcome, Replay, Stop, Until};
-pub use program::{
-    Binary, Build, Kernel, Language, Parameter, ParameterKind, Program, Signature, Source,
-};
+pub use program::{Binary, Build, Kernel, Parameter, ParameterKind, Program, Signature, Source};
 pub use rates::Rates;
-pub use routine::Operator;
+pub use task::Operator;
+pub use task::dense::{Compute, Fill, Math, Modes, Side, Transform, Triangle};
 pub use telemetry::Telemetry;
 pub use worker::{Launcher, LauncherSettings, Printed, Worker, run_worker};

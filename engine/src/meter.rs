@@ -3,8 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
-use crate::error::error;
-use crate::{Error, Result};
+use crate::error::{Error, Result, error};
 
 /// How much of something a tenant has, and may have.
 #[derive(Debug)]

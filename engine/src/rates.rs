@@ -2,10 +2,10 @@
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
-use crate::dense::Dense;
+use crate::description::{BackendKind, Description, DeviceKind};
 use crate::speed::{HOST_SPEED, MeasuredSpeed, precision};
+use crate::task::dense::Dense;
 use crate::task::{Level1, Loop, Task};
-use crate::{BackendKind, Description, DeviceKind};
 
 /// A step of a loop that one thread must do alone.
 const SEQUENTIAL_STEP_SECONDS: f64 = 2e-8;
@@ -120,9 +120,9 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::dense::{Family, Operand};
+    use crate::data_type::DataType;
+    use crate::task::dense::{Family, Operand, Transform};
     use crate::task::{Coefficient, Packed, Place};
-    use crate::{DataType, Transform};
 
     fn gemm(data_type: DataType, side: u64) -> Dense {
         let at = Place { allocation: 0, offset: 0 };

@@ -52,7 +52,7 @@ impl SharedMemory {
 
     /// Its address and length.
     pub fn extent(&self) -> (u64, u64) {
-        (crate::cpu::address(self.0.as_mut_ptr()), self.0.len() as u64)
+        (crate::address::address(self.0.as_mut_ptr()), self.0.len() as u64)
     }
 
     /// Panics outside the memory.

@@ -3,9 +3,9 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use crate::DataType;
-use crate::dense::{Dense, Family};
+use crate::data_type::DataType;
 use crate::task::Coefficient;
+use crate::task::dense::{Dense, Family};
 
 /// A product that is over sooner than this says little about a long one.
 const SHORTEST_SAMPLE: Duration = Duration::from_millis(20);

@@ -4,8 +4,7 @@ use num_traits::{Float, Zero};
 
 use super::element::{Element, coefficient};
 use super::pointer;
-use crate::Operator;
-use crate::task::Calculation;
+use crate::task::{Calculation, Operator};
 
 /// # Safety
 /// `T` is the task's type, and the places are live in `memory`.

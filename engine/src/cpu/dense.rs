@@ -8,9 +8,8 @@ use num_traits::Zero;
 use super::element::{Element, coefficient};
 use super::pointer;
 use super::products::{Work, is_lower};
-use crate::dense::{Dense, Family, Operand};
+use crate::task::dense::{Dense, Family, Fill, Operand, Side, Transform};
 use crate::task::to_usize;
-use crate::{Fill, Side, Transform};
 
 /// Below this many products, more threads cost more than they save.
 const PARALLEL_FROM: u64 = 1 << 20;

@@ -97,19 +97,19 @@ elements!(f32, f64);
 macro_rules! with_element {
     ($data_type:expr, $element:ident => $body:expr) => {
         match $data_type {
-            $crate::DataType::Float32 => {
+            $crate::data_type::DataType::Float32 => {
                 type $element = f32;
                 $body
             }
-            $crate::DataType::Float64 => {
+            $crate::data_type::DataType::Float64 => {
                 type $element = f64;
                 $body
             }
-            $crate::DataType::Complex64 => {
+            $crate::data_type::DataType::Complex64 => {
                 type $element = num_complex::Complex32;
                 $body
             }
-            $crate::DataType::Complex128 => {
+            $crate::data_type::DataType::Complex128 => {
                 type $element = num_complex::Complex64;
                 $body
             }

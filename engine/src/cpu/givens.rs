@@ -4,7 +4,7 @@ use num_traits::{Float, One, Zero};
 
 use super::element::{Element, Real, with_element};
 use super::{address, pointer};
-use crate::DataType;
+use crate::data_type::DataType;
 use crate::task::{Answer, Givens};
 
 /// Runs a routine on operands that lie side by side, one element apart.

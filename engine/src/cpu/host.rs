@@ -3,8 +3,7 @@
 use sysinfo::{CpuRefreshKind, MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate};
 use sysinfo::{RefreshKind, System};
 
-use crate::Result;
-use crate::error::error;
+use crate::error::{Result, error};
 
 /// The machine that the server runs on.
 #[derive(Default)]

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::{ptr, slice};
 
 use super::{address, pointer};
-use crate::backend::{Memory, Pinner, Reserved};
+use crate::backend::{FreeMemory, Memory, Pinner, Reserved};
+use crate::error::Result;
 use crate::memory::Budget;
 use crate::shared_memory::SharedMemory;
 use crate::task::to_usize;
-use crate::{FreeMemory, Result};
 
 pub(crate) struct HostMemory {
     budget: Arc<Budget>,

@@ -9,8 +9,8 @@ use num_traits::AsPrimitive;
 
 use super::dense::{matrix, threads, transformed};
 use super::element::coefficient;
-use crate::dense::{Dense, Mixed};
-use crate::{DataType, Transform};
+use crate::data_type::DataType;
+use crate::task::dense::{Dense, Mixed, Transform};
 
 const TILE: usize = 512;
 

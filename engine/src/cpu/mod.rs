@@ -15,13 +15,15 @@ mod reductions;
 mod stream;
 mod threads;
 
-use std::ptr;
 use std::sync::Arc;
 
+use crate::address::{address, pointer};
 use crate::backend::{Backend, Memory, Stream};
+use crate::description::{
+    BackendKind, Description, DeviceKind, Implementation, Platform, Property,
+};
+use crate::error::Result;
 use crate::memory::Budget;
-use crate::task::to_usize;
-use crate::{BackendKind, Description, DeviceKind, Implementation, Platform, Property, Result};
 
 pub use allocator::{keep_freed_memory, return_freed_memory};
 pub(crate) use givens::by_value as givens_by_value;
@@ -76,14 +78,6 @@ impl Cpu {
         };
         Self { description, budget }
     }
-}
-
-pub(crate) fn pointer<T>(address: u64) -> *mut T {
-    ptr::with_exposed_provenance_mut(to_usize(address))
-}
-
-pub(crate) fn address<T>(pointer: *mut T) -> u64 {
-    pointer.expose_provenance() as u64
 }
 
 impl Backend for Cpu {

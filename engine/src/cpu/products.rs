@@ -10,7 +10,7 @@ use num_traits::Zero;
 
 use super::dense::{Input, Scalar};
 use super::element::Element;
-use crate::{Fill, Transform, Triangle};
+use crate::task::dense::{Fill, Transform, Triangle};
 
 /// trmm and syrk need a temporary, and take this many columns at a time so that it stays small.
 const PANEL: usize = 256;

@@ -9,10 +9,11 @@ use super::element::with_element;
 use super::threads::in_own_pool;
 use super::{address, calculate, dense, givens, level1, mixed, pointer};
 use crate::backend::{Stream, lacks};
-use crate::dense::{Dense, Family};
+use crate::description::Implementation;
+use crate::error::Result;
 use crate::speed::HOST_SPEED;
+use crate::task::dense::{Dense, Family};
 use crate::task::{Answer, GivensOperands, Level1, Task, to_usize};
-use crate::{Implementation, Result};
 
 /// Bytes that one thread fills or copies at a time. Every element size divides it.
 const CHUNK_BYTES: usize = 1 << 20;

@@ -6,7 +6,7 @@ use cudarc::driver::sys::{self, CUdevice_attribute, CUmemPool_attribute, CUresul
 
 use super::driver::{Context, RawStream};
 use super::status::{cu, cu_status};
-use crate::Result;
+use crate::error::Result;
 use crate::task::to_usize;
 
 /// Stays mapped, so that a new context's first buffers need no page tables.

@@ -6,9 +6,8 @@ use std::ptr;
 use cudarc::driver::sys::{self, CUresult};
 
 use super::status::{cu, cu_status};
-use crate::error::error;
+use crate::error::{Error, Reason, Result, error};
 use crate::task::to_usize;
-use crate::{Error, Reason, Result};
 
 const OLDEST_DRIVER: i32 = 12_000;
 /// With less free than this, cuBLAS may be unable to load a kernel.

@@ -11,8 +11,7 @@ use std::mem;
 
 use libloading::os::unix;
 
-use crate::Result;
-use crate::error::error;
+use crate::error::{Result, error};
 use crate::foreign::Symbol;
 
 /// The host's default version, and then the others, newest first.

@@ -12,9 +12,10 @@ use cudarc::driver::sys::{self, CUgraph, CUstream};
 
 use super::driver::{Context, Pinned, RawStream, Workspace};
 use super::status::{cu, cu_status};
+use crate::data_type::DataType;
+use crate::error::Result;
 use crate::kernels::Argument;
 use crate::task::{Body, Loop};
-use crate::{DataType, Result};
 
 /// A stream keeps this many. They name its scratch memory, so no other stream can run them.
 const KEPT: usize = 16;

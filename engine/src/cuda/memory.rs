@@ -8,10 +8,10 @@ use super::allocator::Allocator;
 use super::driver::Context;
 use super::staging::Staging;
 use super::status::{cu, cu_status};
-use crate::backend::{Memory, Pinner, Reserved};
-use crate::cpu::{address, pointer};
+use crate::address::{address, pointer};
+use crate::backend::{FreeMemory, Memory, Pinner, Reserved};
+use crate::error::Result;
 use crate::task::to_usize;
-use crate::{FreeMemory, Result};
 
 pub(super) struct CudaMemory {
     total: u64,

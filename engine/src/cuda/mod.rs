@@ -27,10 +27,11 @@ use std::sync::Arc;
 use cudarc::driver::sys::CUdevice_attribute as Attribute;
 
 use crate::backend::{Backend, Compiler, Memory, Pinner, Stream};
-use crate::error::error;
+use crate::description::{
+    BackendKind, Description, DeviceKind, Implementation, Language, Platform,
+};
+use crate::error::{Reason, Result, error};
 use crate::kernels::DiskCache;
-use crate::{BackendKind, Description, DeviceKind, Implementation, Language, Platform};
-use crate::{Reason, Result};
 use cublas::Cublas;
 use driver::Context;
 pub(crate) use driver::is_exclusive;

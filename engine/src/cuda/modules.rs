@@ -13,8 +13,7 @@ use super::nvrtc::{Compilation, Output};
 use super::nvrtc_library::Nvrtc;
 use super::programs::assemble;
 use super::status::cu;
-use crate::Result;
-use crate::error::error;
+use crate::error::{Result, error};
 use crate::kernels::{Argument, Dialect, DiskCache, Geometry, Launch, Program, Tile};
 
 /// The best of a sweep on an H200. Element-wise kernels gain 5% from the smallest blocks.

@@ -7,8 +7,8 @@ use cudarc::nvrtc::sys::nvrtcProgram;
 
 use super::library::Library;
 use super::nvrtc_library::{Nvrtc, nvrtc_call};
+use crate::error::{Reason, Result};
 use crate::program::c_string;
-use crate::{Reason, Result};
 
 /// What NVRTC is to compile.
 pub(super) struct Unit<'a> {

@@ -7,8 +7,7 @@ use std::mem;
 use cudarc::nvrtc::sys::nvrtcResult;
 
 use super::library::Library;
-use crate::Result;
-use crate::error::error;
+use crate::error::{Result, error};
 use crate::foreign::Symbol;
 
 /// Calls a function of a [`Library`] that is an NVRTC. Needs an `unsafe` block around it.

@@ -14,12 +14,12 @@ use super::nvrtc::{self, Compilation, Output};
 use super::nvrtc_library::Nvrtc;
 use super::ptx;
 use super::status::{Status, cu, cu_status};
+use crate::address::pointer;
 use crate::backend::{Compiler, lacks};
-use crate::cpu::pointer;
-use crate::error::error;
-use crate::program::c_string;
+use crate::description::Language;
+use crate::error::{Reason, Result, error};
+use crate::program::{Binary, Build, Signature, Source, c_string};
 use crate::task::{Launch, LaunchArgument};
-use crate::{Binary, Build, Language, Reason, Result, Signature, Source};
 
 const LOG_BYTES: usize = 64 << 10;
 

@@ -6,7 +6,8 @@ use cudarc::driver::sys::CUdevice_attribute::*;
 use opencl3::device::{CL_EXEC_KERNEL, CL_LOCAL, CL_READ_WRITE_CACHE};
 
 use super::driver::Context;
-use crate::{Property, Result};
+use crate::description::Property;
+use crate::error::Result;
 
 const NVIDIA_PCI_ID: u64 = 0x10de;
 

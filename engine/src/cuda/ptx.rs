@@ -3,8 +3,9 @@
 
 use cpp_demangle::{DemangleOptions, Symbol};
 
-use crate::program::c_type;
-use crate::{DataType, KernelAccess, Parameter, ParameterKind, Signature};
+use crate::data_type::DataType;
+use crate::kernel_access::KernelAccess;
+use crate::program::{Parameter, ParameterKind, Signature, c_type};
 
 /// The limits that only the driver knows are left at 0.
 pub(super) fn signatures(ptx: &str) -> Vec<Signature> {

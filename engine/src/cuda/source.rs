@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use super::headers;
 use super::nvrtc::{Compilation, Unit};
 use super::nvrtc_library::Nvrtc;
-use crate::program::options::{self, BuildOption};
-use crate::{Result, Source};
+use crate::error::Result;
+use crate::program::options::BuildOption;
+use crate::program::{Source, options};
 
 /// What NVRTC compiles before every program.
 const BUILT_IN_HEADER: &str = "__nv_nvrtc_builtin_header.h";
@@ -67,8 +68,8 @@ fn compile_with(nvrtc: &Nvrtc, source: &Source, expressions: &[String]) -> Resul
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Language;
     use crate::cuda::ptx;
+    use crate::description::Language;
 
     fn build(text: &str, options: &[&str], instantiations: &[&str]) -> Compilation {
         let owned = |texts: &[&str]| texts.iter().map(|&text| text.into()).collect();

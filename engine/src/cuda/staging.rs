@@ -4,8 +4,9 @@ use std::{ptr, slice};
 
 use super::driver::{Context, Pinned, RawStream};
 use super::status::cu;
+use crate::backend::STAGING_BYTES;
+use crate::error::Result;
 use crate::lender::Lender;
-use crate::{Result, STAGING_BYTES};
 
 /// Pinning is slow, so all of these are made at start-up.
 const PORTS: usize = 16;

@@ -5,8 +5,7 @@ use std::{fmt, ptr};
 
 use cudarc::driver::sys::{self, CUresult};
 
-use crate::Result;
-use crate::error::error;
+use crate::error::{Result, error};
 use crate::foreign::{Symbol, call_symbol};
 
 /// What a driver function returned. It may be newer than any that [`CUresult`] lists.

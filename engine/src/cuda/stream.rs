@@ -12,11 +12,15 @@ use super::programs::Programs;
 use super::status::cu;
 use super::timing::Event;
 use crate::backend::{Edge, Fence, Stream, lacks};
-use crate::error::error;
+use crate::cpu;
+use crate::data_type::DataType;
+use crate::description::Implementation;
+use crate::error::{Result, error};
 use crate::kernels::{self, Launch, Program, Scratch, calculation_arguments};
-use crate::task::{Answer, Coefficient, Givens, GivensOperands, Level1, Packed, Place, Routine};
-use crate::task::{Body, Loop, Strided, Task, to_usize};
-use crate::{DataType, Implementation, Result, cpu};
+use crate::task::{
+    Answer, Body, Coefficient, Givens, GivensOperands, Level1, Loop, Packed, Place, Routine,
+    Strided, Task, to_usize,
+};
 
 pub(super) struct CudaStream {
     context: Context,

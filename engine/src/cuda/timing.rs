@@ -8,8 +8,8 @@ use cudarc::driver::sys::{self, CUevent_flags, CUresult};
 use super::driver::RawStream;
 use super::library::call_as;
 use super::status::{Status, cu, cu_status, symbol};
-use crate::Result;
 use crate::backend::Fence;
+use crate::error::Result;
 
 pub(super) struct Event(sys::CUevent);
 

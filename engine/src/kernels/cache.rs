@@ -11,7 +11,7 @@ use serde_bytes::ByteBuf;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
-use crate::Result;
+use crate::error::Result;
 
 const DIGEST_BYTES: usize = 32;
 

@@ -1,7 +1,7 @@
 //! The arguments that tell `c/fused.h` what to do.
 
 use super::launch::{Argument, Arguments, push_vector};
-use crate::DataType;
+use crate::data_type::DataType;
 use crate::task::{Coefficient, Fused, Routine};
 
 /// The routines that can be steps. A step names its routine by its index here.

@@ -3,8 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::{Entry, Program, fused};
-use crate::Fill;
-use crate::dense::{Dense, Family};
+use crate::task::dense::{Dense, Family, Fill};
 use crate::task::{
     Calculation, Coefficient, GivensOperands, Level1, Packed, Place, Strided, Task, data_movement,
 };

@@ -10,8 +10,8 @@ use super::fused::element_wise;
 use super::launch::PACK_BYTES;
 use super::triangular::TriangularKernel;
 use super::{Geometry, NORM_EXPONENTS_F32, NORM_EXPONENTS_F64};
-use crate::task::{Calculation, Fused, Givens, Routine};
-use crate::{DataType, Operator};
+use crate::data_type::DataType;
+use crate::task::{Calculation, Fused, Givens, Operator, Routine};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Dialect {

@@ -7,8 +7,8 @@ use enum_iterator::Sequence;
 
 use super::launch::{Argument, Launch};
 use super::{Entry, Geometry, Program};
-use crate::dense::{Dense, Family, Operand};
-use crate::{DataType, Fill, Side, Transform};
+use crate::data_type::DataType;
+use crate::task::dense::{Dense, Family, Fill, Operand, Side, Transform};
 
 /// A solve finishes this many rows at a time, and then takes them out of the rows below.
 const BLOCK_ROWS: u64 = 32;

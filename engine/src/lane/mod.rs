@@ -7,14 +7,16 @@ use std::time::{Duration, Instant};
 
 use smallvec::SmallVec;
 
-use crate::backend::{Edge, Stream};
-use crate::check::{Action, Fusion};
+use crate::backend::{Edge, STAGING_BYTES, Stream};
 use crate::contained::contained;
-use crate::error::error;
-use crate::memory::{Allocation, Heap, Use};
+use crate::cpu;
+use crate::data_type::DataType;
+use crate::description::Implementation;
+use crate::error::{Error, Reason, Result, error};
+use crate::memory::{Allocation, Heap, Region, Use};
+use crate::op::{Action, Fusion, Op};
+use crate::program::Kernel;
 use crate::task::{GivensOperands, Pixels, Place, Task, to_usize};
-use crate::{DataType, Error, Implementation, Kernel, Op, Reason, Region, Result};
-use crate::{STAGING_BYTES, cpu};
 
 /// Small work finishes sooner than a thread can fall asleep and wake.
 const POLL_BEFORE_SLEEP: Duration = Duration::from_micros(100);

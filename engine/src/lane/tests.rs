@@ -1,19 +1,33 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::backend::Stream;
-use crate::error::error;
-use crate::memory::Budget;
+use super::Lane;
+use crate::backend::{Backend, Stream};
+use crate::cpu;
+use crate::data_type::DataType;
+use crate::description::Implementation;
+use crate::error::{Reason, Result, error};
+use crate::memory::{Account, Budget, Heap, Location};
+use crate::op::{Op, Reduce, Vector};
 use crate::task::{Answer, Task};
-use crate::{DataType, Device, Implementation, Location, Op, Reason, Reduce, Result, Vector, cpu};
+
+fn small_cpu() -> cpu::Cpu {
+    cpu::Cpu::new(&cpu::Host::inspect().unwrap(), Arc::new(Budget::new(1 << 20)))
+}
+
+fn open(backend: cpu::Cpu) -> (Account, Lane) {
+    let heaps = Location::ALL.map(|location| Heap::new(location, backend.memory(), Arc::default()));
+    let account = Account::new(&heaps, &Arc::default());
+    let supports_double = backend.description.supports_double;
+    let stream = Arc::new(backend).stream().unwrap();
+    (account, Lane::new(stream, heaps[Location::Device as usize].clone(), supports_double))
+}
 
 #[test]
 fn a_device_without_doubles_refuses_them_by_name() {
-    let budget = Arc::new(Budget::new(1 << 20));
-    let mut backend = cpu::Cpu::new(&cpu::Host::inspect().unwrap(), budget.clone());
+    let mut backend = small_cpu();
     backend.description.supports_double = false;
-    let device = Device::new(Arc::new(backend), Arc::default(), &budget, &Arc::default());
-    let (account, mut lane) = (device.account(&Arc::default()), device.lane().unwrap());
+    let (account, mut lane) = open(backend);
 
     for data_type in DataType::BLAS {
         let (buffer, op) =
@@ -30,7 +44,7 @@ fn a_device_without_doubles_refuses_them_by_name() {
 }
 
 /// As a worker's does, it tells of a failure only once.
-struct FailsOnce(Option<crate::Error>);
+struct FailsOnce(Option<crate::error::Error>);
 
 impl Stream for FailsOnce {
     fn submit(&mut self, _: &Task, _: &[u64], _: Implementation) -> Result<()> {
@@ -52,10 +66,8 @@ impl Stream for FailsOnce {
 
 #[test]
 fn a_failure_that_an_allocation_meets_also_reaches_the_next_wait() {
-    let budget = Arc::new(Budget::new(1 << 20));
-    let backend = cpu::Cpu::new(&cpu::Host::inspect().unwrap(), budget.clone());
-    let device = Device::new(Arc::new(backend), Arc::default(), &budget, &Arc::default());
-    let (account, mut lane) = (device.account(&Arc::default()), device.lane().unwrap());
+    let backend = small_cpu();
+    let (account, mut lane) = open(backend);
     lane.stream = Box::new(FailsOnce(Some(error!(Unsupported, "earlier work was refused"))));
 
     let outcomes = [(); 2].map(|()| {

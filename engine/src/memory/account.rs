@@ -2,8 +2,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::{Allocation, Counters, Extent, Heap, Location, Owner, Pool};
-use crate::error::error;
-use crate::{ImageShape, Result};
+use crate::error::{Result, error};
+use crate::image::ImageShape;
 
 const LARGEST_STEP_BYTES: u64 = 1 << 30;
 

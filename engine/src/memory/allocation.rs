@@ -5,9 +5,9 @@ use parking_lot::Mutex;
 
 use super::heap::Block;
 use super::{Extent, Heap, Pool};
-use crate::error::error;
+use crate::error::{Result, error};
+use crate::meter::Charge;
 use crate::shared_memory::SharedMemory;
-use crate::{Charge, Result};
 
 const EVERYONE: u64 = 0;
 const NOBODY: u64 = u64::MAX;

@@ -1,6 +1,6 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::Result;
+use crate::error::Result;
 
 /// A limit on memory whose allocator would hand out more than there is.
 pub(crate) struct Budget {

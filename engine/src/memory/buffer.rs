@@ -3,20 +3,11 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{Account, Allocation, Location};
-use crate::error::error;
-use crate::{DataType, Result};
+use crate::data_type::DataType;
+use crate::error::{Result, error};
+use crate::kernel_access::KernelAccess;
 
 const MAX_DIMENSIONS: usize = 4;
-
-/// What clients' kernels may do with a buffer or an image. It binds no other operation.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, serde::Serialize, serde::Deserialize)]
-#[allow(missing_docs)]
-pub enum KernelAccess {
-    #[default]
-    ReadWrite,
-    ReadOnly,
-    WriteOnly,
-}
 
 /// A typed, shaped array. Clones share the memory, which lives as long as any of them.
 #[derive(Clone)]

@@ -9,9 +9,9 @@ use super::owner::Pools;
 use super::{Counters, Owner, Pool};
 use crate::backend::Memory;
 use crate::contained::Contained;
-use crate::error::error;
+use crate::error::{Error, Reason, Result, error};
+use crate::image::ImageShape;
 use crate::shared_memory::SharedMemory;
-use crate::{Error, ImageShape, Reason, Result};
 
 /// Where a buffer lives.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

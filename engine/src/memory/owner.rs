@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 use parking_lot::Mutex;
 
 use super::{Location, Pool};
-use crate::Meter;
+use crate::meter::Meter;
 
 /// Some pools, for as long as they live.
 #[derive(Default)]

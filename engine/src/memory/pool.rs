@@ -9,8 +9,9 @@ use parking_lot::Mutex;
 use super::heap::Block;
 use super::holdings::{ByteSeconds, Holdings};
 use super::{Extent, Heap, Owner};
+use crate::error::Result;
+use crate::meter::Meter;
 use crate::shared_memory::SharedMemory;
-use crate::{Meter, Result};
 
 /// One context's share of one heap. Freed blocks wait in its cache, so a free calls no driver.
 pub(super) struct Pool {
@@ -100,7 +101,7 @@ impl Pool {
             state.replace(holdings);
             Ok(holdings)
         };
-        attempt().or_else(|_: crate::Error| {
+        attempt().or_else(|_: crate::error::Error| {
             self.owner.collect(self.heap.location);
             attempt()
         })

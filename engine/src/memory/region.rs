@@ -1,9 +1,9 @@
 //! Moves bytes to and from an allocation, outside any lane.
 
 use super::Use;
-use crate::error::error;
+use crate::backend::STAGING_BYTES;
+use crate::error::{Result, error};
 use crate::task::to_usize;
-use crate::{Result, STAGING_BYTES};
 
 /// A checked range, for moving bytes outside any lane. The caller orders that against other work.
 #[derive(Clone)]

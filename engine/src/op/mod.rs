@@ -10,8 +10,8 @@ mod plan;
 
 use smallvec::SmallVec;
 
-use crate::DataType;
 use crate::backend::Deadline;
+use crate::data_type::DataType;
 use crate::memory::{Region, Use};
 use crate::task::{Pixels, Task};
 

@@ -9,12 +9,12 @@ use num_complex::{Complex32, Complex64};
 use opencl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY};
 
 use super::raw::Handle;
-use crate::cpu::pointer;
-use crate::dense::{Dense, Family, Operand};
-use crate::error::error;
+use crate::address::pointer;
+use crate::data_type::DataType;
+use crate::error::{Result, error};
 use crate::foreign::{Symbol, call_symbol, letter};
+use crate::task::dense::{Dense, Family, Fill, Operand, Side, Transform};
 use crate::task::{Packed, to_usize};
-use crate::{DataType, Fill, Result, Side, Transform};
 
 const COLUMN_MAJOR: u32 = 102;
 

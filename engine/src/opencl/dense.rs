@@ -11,11 +11,12 @@ use super::clblast;
 use super::queue::Open;
 use super::raw::{Checked, enqueue};
 use super::session::LazySession;
-use crate::cpu::{address, pointer};
-use crate::dense::Dense;
+use crate::address::{address, pointer};
+use crate::data_type::DataType;
+use crate::error::Result;
 use crate::kernels::{self, TriangularSystem};
+use crate::task::dense::Dense;
 use crate::task::{Coefficient, Packed, to_usize};
-use crate::{DataType, Result};
 
 impl Open {
     pub fn run_dense(&mut self, session: &LazySession, task: &Dense, memory: &[u64]) -> Result<()> {

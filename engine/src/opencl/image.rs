@@ -7,8 +7,8 @@ use opencl3::memory::{get_supported_image_formats, release_mem_object};
 use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format};
 
 use super::raw::{Handle, Owned, Status, enqueue};
+use crate::image::{ImageFormat, ImageShape};
 use crate::task::{Pixels, to_usize};
-use crate::{ImageFormat, ImageShape};
 
 /// A device without images has none, or refuses the question.
 pub(super) fn formats(context: &Owned) -> Vec<ImageFormat> {

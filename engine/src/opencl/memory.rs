@@ -12,11 +12,13 @@ use parking_lot::Mutex;
 use super::image;
 use super::raw::{Checked, Handle, Owned, Status, enqueue};
 use super::session::LazySession;
-use crate::backend::{Memory, Pinner, Reserved};
-use crate::cpu::{address, pointer};
+use crate::address::{address, pointer};
+use crate::backend::{FreeMemory, Memory, Pinner, Reserved};
+use crate::description::{Description, DeviceKind};
+use crate::error::Result;
+use crate::image::{ImageFormat, ImageShape};
 use crate::memory::Budget;
 use crate::task::{Pixels, to_usize};
-use crate::{Description, DeviceKind, FreeMemory, ImageFormat, ImageShape, Result};
 
 pub(super) struct OpenClMemory {
     session: Arc<LazySession>,

@@ -28,8 +28,9 @@ use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, DLOPEN_RUNTIME_LOAD_FAILED
 use opencl3::platform::platform::get_platform_ids;
 
 use crate::backend::{Backend, Compiler, Memory, Pinner, Stream};
+use crate::description::{Description, DeviceKind};
+use crate::error::Result;
 use crate::memory::Budget;
-use crate::{Description, DeviceKind, Result};
 use memory::OpenClMemory;
 pub(crate) use precompile::{is_precompiling_helper, precompile, set_helper_command};
 use programs::Programs;

@@ -14,12 +14,13 @@ use std::{array, env};
 use parking_lot::Mutex;
 
 use super::properties::POCL;
-use crate::dense::{Dense, Family, Operand};
+use crate::data_type::DataType;
+use crate::description::{Description, Implementation};
 use crate::environment::ENVIRONMENT;
-use crate::error::error;
+use crate::error::{Result, error};
 use crate::memory::Budget;
+use crate::task::dense::{Dense, Family, Operand};
 use crate::task::{Coefficient, Packed, Place, Task};
-use crate::{DataType, Description, Implementation, Result};
 
 /// Set in the helper's environment.
 const HELPER_VARIABLE: &str = "REMGPU_PRECOMPILE";

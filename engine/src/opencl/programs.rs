@@ -19,13 +19,13 @@ use super::raw::{Checked, Handle, Owned, Status, enqueue};
 use super::session::{LazySession, kernel};
 use super::turns::Turn;
 use super::{signature, typedefs};
+use crate::address::pointer;
 use crate::backend::{Compiler, lacks};
-use crate::cpu::pointer;
-use crate::error::error;
-use crate::program::c_string;
-use crate::program::options::{self, BuildOption};
+use crate::description::Language;
+use crate::error::{Result, error};
+use crate::program::options::BuildOption;
+use crate::program::{Binary, Build, Source, c_string, options};
 use crate::task::{Launch, LaunchArgument, to_usize};
-use crate::{Binary, Build, Language, Result, Source};
 
 /// OpenCL's codes for a caller's mistakes run down from `CL_INVALID_VALUE` to this.
 const LAST_MISTAKE: i32 = -72;

@@ -6,10 +6,10 @@ use opencl3::device::*;
 use opencl3::platform::platform::{self, get_platform_data};
 
 use super::raw::{Checked, Handle};
-use crate::error::error;
-use crate::{
-    BackendKind, Description, DeviceKind, Implementation, Language, Platform, Property, Result,
+use crate::description::{
+    BackendKind, Description, DeviceKind, Implementation, Language, Platform, Property,
 };
+use crate::error::{Result, error};
 
 /// OpenCL 2.0 renamed the query for queue properties, and kept its value.
 const QUEUE_PROPERTIES: u32 = 0x102A;

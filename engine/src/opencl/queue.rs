@@ -14,10 +14,9 @@ use smallvec::{SmallVec, smallvec};
 use super::raw::{Checked, Handle, Owned, Status, enqueue};
 use super::session::LazySession;
 use super::turns::Turn;
-use crate::Result;
+use crate::address::address;
 use crate::backend::Fence;
-use crate::cpu::address;
-use crate::error::error;
+use crate::error::{Result, error};
 use crate::kernels::{self, Argument, Launch, Program, Scratch};
 use crate::task::{Answer, Fused, Level1, Place, Routine, Strided, Task, to_usize};
 

@@ -7,8 +7,7 @@ use opencl3::error_codes::{
 };
 use opencl3::types::cl_int;
 
-use crate::error::error;
-use crate::{Error, Result};
+use crate::error::{Error, Result, error};
 
 pub(super) type Handle = *mut c_void;
 pub(super) type Status<T> = std::result::Result<T, cl_int>;

@@ -20,11 +20,11 @@ use super::precompile::Precompiler;
 use super::probe::Probe;
 use super::raw::{Checked, Handle, Owned, Status, is_ambiguous, shortage};
 use super::turns::Turns;
-use crate::cpu::{address, pointer};
-use crate::error::error;
+use crate::address::{address, pointer};
+use crate::description::{Description, DeviceKind};
+use crate::error::{Error, Result, error};
 use crate::kernels::{Dialect, Geometry, Program, Tile};
 use crate::task::to_usize;
-use crate::{Description, DeviceKind, Error, Result};
 
 /// How long after a failure an optional program is built again.
 const REBUILD_DELAY: Duration = Duration::from_secs(10);

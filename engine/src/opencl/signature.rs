@@ -4,8 +4,9 @@ use opencl3::kernel::*;
 
 use super::properties::text;
 use super::raw::{Checked, Handle, Owned, Status};
-use crate::program::c_type;
-use crate::{KernelAccess, Parameter, ParameterKind, Result, Signature};
+use crate::error::Result;
+use crate::kernel_access::KernelAccess;
+use crate::program::{Parameter, ParameterKind, Signature, c_type};
 
 /// The kernel's program must have been built from source, with `-cl-kernel-arg-info`.
 pub(super) fn read(name: &str, kernel: &Owned, device: Handle) -> Result<Signature> {

@@ -14,11 +14,11 @@ use super::programs::Programs;
 use super::queue::{Events, Open, is_complete};
 use super::raw::{Checked, Owned, enqueue};
 use super::session::LazySession;
+use crate::address::pointer;
 use crate::backend::{Edge, Fence, Stream, lacks};
-use crate::cpu::pointer;
-use crate::error::error;
+use crate::description::Implementation;
+use crate::error::{Result, error};
 use crate::task::{Answer, Place, Task, to_usize};
-use crate::{Implementation, Result};
 
 pub(super) struct OpenClStream {
     session: Arc<LazySession>,

@@ -14,7 +14,8 @@ use parking_lot::Mutex;
 use super::properties::POCL;
 use super::queue::is_complete;
 use super::raw::{Checked, Handle, Owned, enqueue};
-use crate::{Description, Property, Result};
+use crate::description::{Description, Property};
+use crate::error::Result;
 
 /// Passes when the work of the last turn is over.
 type LastEvent = Mutex<Option<Owned>>;

@@ -6,8 +6,8 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use crate::program::c_type;
-use crate::{DataType, Parameter, ParameterKind, Signature};
+use crate::data_type::DataType;
+use crate::program::{Parameter, ParameterKind, Signature, c_type};
 
 /// The types that are told apart, and the extension that some need.
 const ELEMENTS: [(&str, Option<&str>); 11] = [

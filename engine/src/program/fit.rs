@@ -4,7 +4,7 @@
 //! where the caller cannot see it, so a number is converted to it if that keeps its meaning.
 
 use super::{Parameter, ParameterKind};
-use crate::DataType;
+use crate::data_type::DataType;
 
 fn is_float(data_type: DataType) -> bool {
     use DataType::*;

@@ -8,17 +8,10 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::error;
-use crate::{DataType, Description, KernelAccess, Result};
-
-/// What a program is written in.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[allow(missing_docs)]
-pub enum Language {
-    OpenClC,
-    CudaCpp,
-    Ptx,
-}
+use crate::data_type::DataType;
+use crate::description::{Description, Language};
+use crate::error::{Result, error};
+use crate::kernel_access::KernelAccess;
 
 /// All that a build depends on, besides the device.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -3,8 +3,8 @@
 use parking_lot::Mutex;
 
 use super::messages::STREAMS;
-use crate::error::error;
-use crate::{Error, Kernel};
+use crate::error::{Error, error};
+use crate::program::Kernel;
 
 /// An error travels in a header, whose size is limited.
 const MOST_NAMES: usize = 8;

@@ -21,14 +21,16 @@ use super::messages::{Groups, Outcome, PORTS, Role, STREAMS, Setup};
 use super::printed::Output;
 use super::process::Process;
 use super::remote::{Remote, RemoteMemory};
-use crate::environment;
-use crate::error::error;
+use crate::backend::STAGING_BYTES;
+use crate::description::{BackendKind, Description, DeviceKind};
+use crate::device::Device;
+use crate::error::{Error, Reason, Result, error};
+use crate::image::ImageFormat;
 use crate::kernels::PRECOMPILED;
 use crate::opencl::stacks::STACK_BYTES;
 use crate::sandbox::{self, Files, Policy};
 use crate::shared_memory::SharedMemory;
-use crate::{BackendKind, Description, Device, DeviceKind, ImageFormat, Result, STAGING_BYTES};
-use crate::{Error, Reason, cuda, telemetry};
+use crate::{cuda, environment, telemetry};
 
 const TIME_TO_START: Duration = Duration::from_secs(120);
 /// A worker's host memory besides buffers: mostly its compiler's.

@@ -11,9 +11,10 @@ use super::channel::Channel;
 use super::messages::{Call, Outcome, STREAMS};
 use super::process::Process;
 use super::watchdog::{Limit, Watchdog};
+use crate::backend::STAGING_BYTES;
+use crate::error::Result;
 use crate::lender::Lender;
 use crate::shared_memory::SharedMemory;
-use crate::{Result, STAGING_BYTES};
 
 /// Another tenant's allocation may be waiting for a trim, and must not wait on a stuck worker.
 const TRIM_WAIT: Duration = Duration::from_secs(2);

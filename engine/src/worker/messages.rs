@@ -11,10 +11,13 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::backend::Edge;
+use crate::description::{BackendKind, Description, Implementation};
+use crate::error::{Error, Reason};
+use crate::image::ImageShape;
 use crate::kernels::Precompiled;
+use crate::program::{Binary, Source};
 use crate::sandbox::Policy;
 use crate::task::{Answer, Pixels, Task};
-use crate::{BackendKind, Binary, Description, Error, ImageShape, Implementation, Reason, Source};
 
 pub(super) const STREAMS: usize = 4;
 pub(super) const PORTS: usize = 8;

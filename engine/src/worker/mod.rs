@@ -31,11 +31,12 @@ use printed::Output;
 pub use printed::Printed;
 use watchdog::Limit;
 
-use crate::error::error;
-use crate::{
-    Binary, Build, Description, Device, DeviceKind, Error, ImageFormat, Program, Result, Signature,
-    Source, telemetry,
-};
+use crate::description::{Description, DeviceKind};
+use crate::device::Device;
+use crate::error::{Error, Result, error};
+use crate::image::ImageFormat;
+use crate::program::{Binary, Build, Program, Signature, Source};
+use crate::telemetry;
 
 /// The most of a compiler's log that is kept.
 const LOG_BYTES: usize = 256 << 10;

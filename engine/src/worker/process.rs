@@ -11,8 +11,7 @@ use rustix::io::retry_on_intr;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
 use super::in_flight::InFlight;
-use crate::Error;
-use crate::error::error;
+use crate::error::{Error, error};
 
 /// How long a worker whose channel has broken gets to show how it died.
 const TIME_TO_DIE: Duration = Duration::from_secs(5);
@@ -104,7 +103,7 @@ impl Process {
     /// Passes on a worker's refusal. A failure of the device is for good, so it ends the worker.
     pub fn judge(&self, error: impl Into<Error>) -> Error {
         match error.into() {
-            refusal if refusal.reason != crate::Reason::DeviceFailure => refusal,
+            refusal if refusal.reason != crate::error::Reason::DeviceFailure => refusal,
             failure => self.end(self.in_flight.blame(&failure.message).unwrap_or(failure)),
         }
     }

@@ -9,11 +9,12 @@ use super::link::Link;
 use super::messages::Call;
 use super::remote_stream::RemoteStream;
 use super::watchdog::Limit;
-use crate::backend::{Backend, Memory, Reserved, Stream};
-use crate::error::error;
+use crate::backend::{Backend, FreeMemory, Memory, Reserved, STAGING_BYTES, Stream};
+use crate::description::{BackendKind, Description};
+use crate::error::{Result, error};
+use crate::image::ImageShape;
 use crate::memory::Budget;
 use crate::task::{Pixels, to_usize};
-use crate::{BackendKind, Description, FreeMemory, ImageShape, Result, STAGING_BYTES};
 
 pub(super) struct Remote {
     pub description: Arc<Description>,

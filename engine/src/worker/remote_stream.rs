@@ -12,8 +12,9 @@ use super::link::Link;
 use super::messages::{Order, Outcome, Report, Results};
 use super::watchdog::Limit;
 use crate::backend::{Deadline, Edge, Stream};
+use crate::description::Implementation;
+use crate::error::Result;
 use crate::task::{Answer, Launch, LaunchArgument, Task};
-use crate::{Implementation, Result};
 
 const REMEMBERED_SHAPES: usize = 4096;
 
@@ -36,7 +37,7 @@ pub(super) struct RemoteStream {
     deadline: Option<Deadline>,
     results: Results,
     /// Kept until a `wait` returns it.
-    failure: Option<crate::Error>,
+    failure: Option<crate::error::Error>,
     /// Whether its backend compiles a routine at first use, which a launch's deadline must not count.
     builds_late: bool,
     may_be_building: bool,
@@ -67,7 +68,7 @@ impl RemoteStream {
         self.channel.send(order).map_err(|cause| self.broken(&cause))
     }
 
-    fn broken(&mut self, cause: &io::Error) -> crate::Error {
+    fn broken(&mut self, cause: &io::Error) -> crate::error::Error {
         self.rest();
         self.link.process.broken(cause)
     }

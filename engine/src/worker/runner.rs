@@ -11,8 +11,9 @@ use parking_lot::Mutex;
 use super::channel::Channel;
 use super::messages::{Fault, Order, Outcome, Report, Results, StreamProgress};
 use crate::backend::{Edge, Fence, Stream};
+use crate::error::Result;
+use crate::sandbox;
 use crate::task::Task;
-use crate::{Result, sandbox};
 
 /// A stream's launches, for the server to hold each to its own deadline.
 #[derive(Default)]

@@ -11,12 +11,13 @@ use parking_lot::Mutex;
 use super::channel::Channel;
 use super::messages::{Call, Fault, Identity, PORTS, Progress, STREAMS, Setup};
 use super::runner::{Launches, Runner};
-use crate::backend::{Backend, lacks};
-use crate::error::error;
+use crate::backend::{Backend, STAGING_BYTES, lacks};
+use crate::description::BackendKind;
+use crate::error::{Result, error};
 use crate::kernels::PRECOMPILED;
 use crate::memory::Budget;
 use crate::shared_memory::SharedMemory;
-use crate::{BackendKind, Result, STAGING_BYTES, cpu, cuda, opencl};
+use crate::{cpu, cuda, opencl};
 
 /// The descriptors are the shared memory, the streams' sockets, and the ports'.
 pub(super) fn run(
@@ -41,7 +42,7 @@ pub(super) fn run(
 }
 
 /// A backend's error keeps its reason, so that a full card is not taken for a broken one.
-fn start_failure(cause: io::Error) -> crate::Error {
+fn start_failure(cause: io::Error) -> crate::error::Error {
     cause.downcast().unwrap_or_else(|cause| error!(DeviceFailure, "{cause}"))
 }
 

@@ -11,9 +11,8 @@ use parking_lot::{Condvar, Mutex};
 use super::channel::Channel;
 use super::messages::{PORTS, Progress, STREAMS, StreamProgress};
 use super::process::Process;
-use crate::Error;
 use crate::backend::Deadline;
-use crate::error::error;
+use crate::error::{Error, error};
 
 /// How often a deadline is looked at, and so how late it may be enforced.
 const TICK: Duration = Duration::from_millis(20);

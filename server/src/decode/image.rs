@@ -28,8 +28,15 @@ impl Admission<'_> {
             ImageFormat { order: order.cast_unsigned(), channel_type: r#type.cast_unsigned() };
         let shape = ImageShape { format, width: request.width, height: request.height };
         let access = operands::access(request.access)?;
-        let (image, op) =
-            Op::allocate_image(worker, &self.context.account, shape, access).or_failure()?;
+        let device = worker.device().description();
+        let (image, op) = Op::allocate_image(
+            device,
+            worker.image_formats(),
+            &self.context.account,
+            shape,
+            access,
+        )
+        .or_failure()?;
         let description = describe::image(&image);
         let allocated = Arc::new(Gate::default());
         let handle = self.handles.images.insert(request.handle, (image, allocated.clone()))?;

@@ -3,10 +3,12 @@
 use cudarc::cublas::sys::{cublasComputeType_t, cudaDataType_t};
 
 use super::{Handle, Pointer, call, checked, pointer, symbol};
-use crate::dense::{Dense, Family, Mixed, Operand};
+use crate::data_type::DataType;
+use crate::description::Implementation;
+use crate::error::Result;
 use crate::foreign::{Symbol, call_symbol, letter};
 use crate::task::Coefficient;
-use crate::{Compute, DataType, Fill, Implementation, Result, Side, Transform, Triangle};
+use crate::task::dense::{Compute, Dense, Family, Fill, Mixed, Operand, Side, Transform, Triangle};
 
 fn operation(transform: Transform) -> u32 {
     match transform {

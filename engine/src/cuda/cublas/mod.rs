@@ -12,10 +12,11 @@ use cudarc::driver::sys::CUstream;
 
 use crate::cuda::driver::{Context, RawStream, Workspace};
 use crate::cuda::library::{Library, call_as};
-use crate::error::error;
+use crate::data_type::DataType;
+use crate::error::{Result, error};
 use crate::foreign::{Symbol, call_symbol, letter};
+use crate::task::dense::{Math, Modes};
 use crate::task::{Answer, Coefficient, Givens, Level1, Routine, to_usize};
-use crate::{DataType, Math, Modes, Result};
 
 type Pointer = *mut c_void;
 
@@ -145,7 +146,7 @@ macro_rules! call {
 use call;
 
 fn pointer(address: u64) -> Pointer {
-    crate::cpu::pointer(address)
+    crate::address::pointer(address)
 }
 
 /// A cuBLAS handle, which serves one lane.

@@ -3,9 +3,8 @@
 use super::level1::require_blas_type;
 use super::operands::Operands;
 use super::{Action, Element, Op, Scalar};
-use crate::error::error;
-use crate::task::{Calculation, Task};
-use crate::{Operator, Result};
+use crate::error::{Result, error};
+use crate::task::{Calculation, Operator, Task};
 
 impl Op {
     /// `result` may be the very element that `a` or `b` is.

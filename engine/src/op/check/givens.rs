@@ -5,9 +5,9 @@ use smallvec::SmallVec;
 use super::level1::require_blas_type;
 use super::operands::{Access, Operands};
 use super::{Action, Element, Op};
-use crate::error::error;
+use crate::data_type::{DataType, Number};
+use crate::error::{Result, error};
 use crate::task::{Givens, GivensOperands, Packed, Task};
-use crate::{DataType, Number, Result};
 
 impl Op {
     /// Returns r, z, c and s by value, each as an element of `data_type`.

@@ -2,9 +2,9 @@
 
 use super::Element;
 use super::operands::{Access, Operands};
-use crate::error::error;
-use crate::memory::Use;
-use crate::{Buffer, DataType, Result};
+use crate::data_type::DataType;
+use crate::error::{Result, error};
+use crate::memory::{Buffer, Use};
 
 pub(in crate::op) fn hold_parameter(at: Element<'_>) -> Result<(Buffer, u64, Use)> {
     Operands::on_device().claim(

@@ -1,7 +1,8 @@
 //! How many work-items a launch has, and how they are grouped.
 
-use crate::error::error;
-use crate::{BackendKind, Description, Result, Signature};
+use crate::description::{BackendKind, Description};
+use crate::error::{Result, error};
+use crate::program::Signature;
 
 /// The block size that suits most CUDA kernels.
 const USUAL_THREADS: u64 = 256;

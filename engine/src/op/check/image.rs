@@ -2,9 +2,13 @@ use std::sync::Arc;
 
 use super::operands::{Access, Operands};
 use super::{Action, Op};
-use crate::error::error;
+use crate::data_type::DataType;
+use crate::description::Description;
+use crate::error::{Result, error};
+use crate::image::{ImageFormat, ImageShape};
+use crate::kernel_access::KernelAccess;
+use crate::memory::{Account, Image, Location};
 use crate::task::{Pixels, Task, to_usize};
-use crate::{Account, DataType, Image, ImageShape, KernelAccess, Location, Result, Worker};
 
 /// Some pixels of an image, as x and y. Without a size, those up to the far corner.
 #[derive(Clone, Copy)]
@@ -59,17 +63,18 @@ impl Rectangle<'_> {
 impl Op {
     /// Plans an image of zeros, which gets its memory when the operation runs.
     pub fn allocate_image(
-        worker: &Worker,
+        device: &Description,
+        formats: &[ImageFormat],
         account: &Account,
         shape: ImageShape,
         kernel_access: KernelAccess,
     ) -> Result<(Image, Self)> {
         let ImageShape { format, width, height } = shape;
-        if !worker.image_formats().contains(&format) {
+        if !formats.contains(&format) {
             let feature = "image format";
             return Err(error!(Unsupported, "this device does not have that {feature}", feature));
         }
-        let limit = |name| worker.device().description().number(name).unwrap_or(0);
+        let limit = |name| device.number(name).unwrap_or(0);
         let (max_width, max_height) = (limit("image2d_max_width"), limit("image2d_max_height"));
         if !(1..=max_width).contains(&width) || !(1..=max_height).contains(&height) {
             return Err(error!(

@@ -7,12 +7,13 @@ use super::grid::CheckedGrid;
 use super::operands::{Access, Operands};
 use super::{Action, Element, Grid, Op};
 use crate::backend::Deadline;
-use crate::error::error;
+use crate::data_type::DataType;
+use crate::description::{BackendKind, Description};
+use crate::error::{Error, Result, error};
+use crate::kernel_access::KernelAccess;
+use crate::memory::Image;
+use crate::program::{Kernel, Parameter, ParameterKind};
 use crate::task::{Launch, LaunchArgument, Task};
-use crate::{
-    BackendKind, DataType, Description, Error, Image, Kernel, KernelAccess, Parameter,
-    ParameterKind, Result,
-};
 
 /// The size of the `ulonglong3` through which a CUDA kernel may take the launch's offset.
 const OFFSET_BYTES: u64 = 24;

@@ -4,9 +4,9 @@ use smallvec::SmallVec;
 
 use super::operands::{Access, Operands, are_identical};
 use super::{Action, Element, Op, Scalar, Vector};
-use crate::error::error;
+use crate::data_type::{DataType, Number};
+use crate::error::{Result, error};
 use crate::task::{Coefficient, Level1, Place, Routine, Strided, Task, to_usize};
-use crate::{DataType, Number, Result};
 
 /// The largest n where stride 0 makes the loop sequential, or leaves no buffer to bound it.
 pub const MAX_ZERO_STRIDE_LENGTH: u64 = 1 << 20;

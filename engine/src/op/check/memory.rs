@@ -2,11 +2,12 @@ use std::os::fd::OwnedFd;
 
 use super::operands::{Access, Operands, are_identical};
 use super::{Action, Element, Op, Range};
-use crate::error::error;
-use crate::memory::Region;
+use crate::data_type::DataType;
+use crate::error::{Result, error};
+use crate::memory::{Account, Buffer, Location, Region};
+use crate::meter::Charge;
 use crate::shared_memory::SharedMemory;
 use crate::task::{Task, to_usize};
-use crate::{Account, Buffer, Charge, DataType, Location, Result};
 
 impl Op {
     /// Plans a buffer, which gets its memory when the operation runs. An empty `shape` takes

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::{Action, Op};
-use crate::error::error;
+use crate::data_type::{DataType, Number};
+use crate::error::{Result, error};
 pub(super) use crate::memory::Access;
-use crate::memory::{Allocation, Use};
+use crate::memory::{Allocation, Buffer, Location, Use};
 use crate::op::footprint::Footprint;
 use crate::task::{Coefficient, Packed, Place};
-use crate::{Buffer, DataType, Location, Number, Result};
 
 /// One element of a buffer.
 #[derive(Clone, Copy)]

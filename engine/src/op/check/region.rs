@@ -2,7 +2,7 @@
 
 use super::Range;
 use super::operands::{Access, Operands};
-use crate::Result;
+use crate::error::Result;
 use crate::memory::{Region, Use};
 
 impl Region {

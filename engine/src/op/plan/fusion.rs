@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use crate::DataType;
+use crate::data_type::DataType;
 use crate::memory::{Access, Use};
 use crate::op::footprint::Footprint;
 use crate::op::{Action, Op};

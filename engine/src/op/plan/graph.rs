@@ -8,13 +8,14 @@ use std::time::Duration;
 use smallvec::SmallVec;
 
 use super::Fusion;
-use crate::error::error;
-use crate::memory::{Access, Use};
+use crate::data_type::{DataType, Number};
+use crate::description::{BackendKind, Description};
+use crate::error::{Result, error};
+use crate::memory::{Access, Buffer, Location, Use};
 use crate::op::check::{hold_parameter, hold_watched};
 use crate::op::{Action, Element, Op, Range};
 use crate::rates::Rates;
 use crate::task::{Body, Givens, Loop, Place, Task};
-use crate::{BackendKind, Buffer, DataType, Description, Location, Number, Result};
 
 /// A device cannot be stopped within a loop. So one lasts about this long, and the scheduler has
 /// its say between two. A longer iteration is scheduled step by step.

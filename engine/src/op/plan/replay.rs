@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::Graph;
-use crate::error::error;
+use crate::data_type::Number;
+use crate::error::{Result, error};
 use crate::op::Op;
-use crate::{Number, Result};
 
 /// A test of a graph's watched element.
 #[derive(Debug, Clone, Copy)]

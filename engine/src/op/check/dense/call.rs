@@ -3,12 +3,14 @@
 use super::MatrixRoutines;
 use super::matrix::{LARGEST_EXTENT, Laid};
 use crate::backend::lacks;
-use crate::dense::{Dense, Family, Operand};
-use crate::error::error;
+use crate::data_type::{DataType, Number};
+use crate::description::BackendKind;
+use crate::error::{Result, error};
+use crate::memory::{Buffer, Location};
 use crate::op::check::operands::{Access, Operands};
 use crate::op::{Action, Op, Scalar, Vector};
+use crate::task::dense::{Dense, Family, Operand, Transform};
 use crate::task::{Coefficient, Place, Task};
-use crate::{BackendKind, Buffer, DataType, Location, Number, Result, Transform};
 
 pub(super) const ONE: Scalar<'_> = Scalar::Literal(Number { real: 1.0, imag: None });
 pub(super) const ZERO: Scalar<'_> = Scalar::Literal(Number { real: 0.0, imag: None });

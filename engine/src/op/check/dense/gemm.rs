@@ -3,10 +3,12 @@
 use super::call::{Call, is};
 use super::matrix::{LARGEST_EXTENT, Laid};
 use super::{Matrix, MatrixRoutines, agree, needs_one_layout, spelled};
-use crate::dense::{Family, Mixed, Operand};
-use crate::error::error;
+use crate::data_type::DataType;
+use crate::description::BackendKind;
+use crate::error::{Result, error};
 use crate::op::check::operands::Access::{Read, Write};
-use crate::{BackendKind, Compute, DataType, Op, Result, Scalar, Transform};
+use crate::op::{Op, Scalar};
+use crate::task::dense::{Compute, Family, Mixed, Operand, Transform};
 
 const DEFAULT_ALGORITHM: i32 = -1;
 

@@ -3,10 +3,11 @@
 
 use super::call::{Call, ONE, SCALING, Takes, is};
 use super::{Matrix, MatrixRoutines};
-use crate::dense::Family;
+use crate::error::Result;
 use crate::op::check::level1::require_blas_type;
 use crate::op::check::operands::Access::{Read, Write};
-use crate::{Fill, Op, Result, Scalar, Side, Transform, Triangle, Vector};
+use crate::op::{Op, Scalar, Vector};
+use crate::task::dense::{Family, Fill, Side, Transform, Triangle};
 
 fn takes(is_level2: bool) -> Takes {
     if is_level2 { Takes::Any } else { Takes::Forwards }

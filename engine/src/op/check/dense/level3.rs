@@ -4,10 +4,10 @@
 use super::call::{ONE, SCALING, ZERO, is};
 use super::matrix::Laid;
 use super::{Matrix, MatrixRoutines, agree, needs_one_layout, spelled};
-use crate::dense::Family;
-use crate::error::error;
+use crate::error::{Result, error};
 use crate::op::check::operands::Access::{Read, Write};
-use crate::{Fill, Op, Result, Scalar, Side, Transform, Triangle};
+use crate::op::{Op, Scalar};
+use crate::task::dense::{Family, Fill, Side, Transform, Triangle};
 
 /// The size of the square `a`, which must fit that side of `b`.
 fn beside(a: &Laid<'_>, side: Side, b: &Laid<'_>) -> Result<u64> {

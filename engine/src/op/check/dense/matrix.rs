@@ -1,7 +1,7 @@
 use super::{agree, spelled};
-use crate::error::error;
+use crate::error::{Result, error};
+use crate::memory::Buffer;
 use crate::op::footprint::Footprint;
-use crate::{Buffer, Result};
 
 /// Libraries keep these in 32 bits, whatever their interfaces take.
 pub(super) const LARGEST_EXTENT: u64 = i32::MAX as u64;

@@ -10,8 +10,11 @@ mod matrix;
 pub use gemm::GemmOptions;
 pub use matrix::Matrix;
 
-use crate::error::error;
-use crate::{Account, DataType, Description, Fill, Modes, Result, Side, Transform};
+use crate::data_type::DataType;
+use crate::description::Description;
+use crate::error::{Result, error};
+use crate::memory::Account;
+use crate::task::dense::{Fill, Modes, Side, Transform};
 
 /// Makes the operations of the matrix routines. Scalars are alpha and then beta.
 #[derive(Clone, Copy)]
@@ -52,7 +55,7 @@ impl Transform {
     }
 }
 
-fn needs_one_layout(operand: &str, other: &str) -> crate::Error {
+fn needs_one_layout(operand: &str, other: &str) -> crate::error::Error {
     error!(
         InvalidValue,
         "{operand} and {other} must both be row-major or both be column-major for this call",

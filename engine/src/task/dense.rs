@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::DataType;
+use crate::data_type::DataType;
 use crate::task::{Coefficient, Place};
 
 /// What is done to a matrix before it is used.

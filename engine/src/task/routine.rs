@@ -9,7 +9,7 @@ use enum_iterator::Sequence;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::DataType;
+use crate::data_type::DataType;
 
 /// A family of vector routines. `real` marks a real coefficient on complex vectors.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Sequence, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! What backends are given: plain descriptions of work whose operands have been checked.
 
-#![deny(clippy::wildcard_enum_match_arm)]
+pub(crate) mod dense;
+mod routine;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,9 +10,12 @@ use enum_iterator::Sequence;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::dense::Dense;
-pub(crate) use crate::routine::Routine;
-use crate::{DataType, ImageShape, Operator};
+use dense::Dense;
+pub use routine::Operator;
+pub(crate) use routine::Routine;
+
+use crate::data_type::DataType;
+use crate::image::ImageShape;
 
 /// A byte offset into one of the operation's allocations.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -283,6 +287,7 @@ macro_rules! data_movement {
 }
 pub(crate) use data_movement;
 
+#[deny(clippy::wildcard_enum_match_arm)]
 impl Task {
     /// Whether it leaves something for [`crate::backend::Stream::answer`].
     pub fn has_answer(&self) -> bool {
