@@ -11,6 +11,7 @@ use crate::image::{ImageFormat, ImageShape};
 use crate::program::{Binary, Build, Source};
 use crate::shared_memory::SharedMemory;
 use crate::task::{Answer, Pixels, Task};
+use crate::telemetry;
 
 /// The most that one write or read of a [`crate::Region`] moves without splitting it.
 pub const STAGING_BYTES: usize = 1 << 20;
@@ -31,6 +32,10 @@ pub type Clock = Arc<dyn Fn() -> Duration + Send + Sync>;
 /// One device.
 pub(crate) trait Backend: Send + Sync {
     fn description(&self) -> &Description;
+    /// Whether the card admits only one process, so that no worker can open it. May block.
+    fn is_exclusive(&self) -> bool {
+        self.description().uuid.is_some_and(telemetry::is_exclusive)
+    }
     fn memory(&self) -> Arc<dyn Memory>;
     /// `None` where ordinary host memory is as good.
     fn pinner(&self) -> Option<Arc<dyn Pinner>> {

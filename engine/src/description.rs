@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::capabilities::Capabilities;
+
 /// The driver through which a device is reached.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[allow(missing_docs)]
@@ -64,6 +66,7 @@ pub enum Property {
 #[derive(Debug, Clone)]
 #[allow(missing_docs)]
 pub struct Description {
+    /// For naming and choosing devices. How one behaves is in `capabilities`.
     pub backend: BackendKind,
     pub kind: DeviceKind,
     /// Its place among its platform's devices.
@@ -81,6 +84,7 @@ pub struct Description {
     pub has_matrix_routines: bool,
     /// Whether its gemm takes float16, bfloat16 and int8.
     pub has_mixed_precision: bool,
+    pub capabilities: Capabilities,
     /// The preferred one comes first.
     pub implementations: Vec<Implementation>,
     /// What its workers can build.

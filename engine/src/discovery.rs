@@ -9,7 +9,7 @@ use std::str::FromStr;
 use std::sync::{Arc, LazyLock};
 
 use crate::backend::Backend;
-use crate::description::{BackendKind, DeviceKind};
+use crate::description::{BackendKind, DeviceKind, Implementation};
 use crate::device::Device;
 use crate::error::Result;
 use crate::kernels::DiskCache;
@@ -156,4 +156,19 @@ pub fn discover(settings: &Settings) -> Result<Vec<Device>> {
         devices.push(Device::new(backend, domain, &budget, &host_domain));
     }
     Ok(devices)
+}
+
+/// For a worker: devices among which is the one that the server means.
+pub(crate) fn candidates(
+    backend: BackendKind,
+    ordinal: usize,
+    implementations: &[Implementation],
+    host_memory: u64,
+) -> Result<Vec<Arc<dyn Backend>>> {
+    let budget = Arc::new(Budget::new(host_memory));
+    Ok(match backend {
+        BackendKind::Cuda => vec![cuda::open(ordinal, implementations)?],
+        BackendKind::OpenCl => opencl::discover(&budget, &|_| true),
+        BackendKind::Cpu => vec![Arc::new(cpu::Cpu::new(&cpu::Host::default(), budget)) as _],
+    })
 }

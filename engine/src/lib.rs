@@ -7,6 +7,7 @@
 
 mod address;
 mod backend;
+mod capabilities;
 mod contained;
 #[allow(unsafe_code)]
 mod cpu;
@@ -43,6 +44,7 @@ mod telemetry;
 mod worker;
 
 pub use backend::{Clock, FreeMemory, STAGING_BYTES};
+pub use capabilities::{Capabilities, WorkerTraits};
 pub use cpu::{keep_freed_memory, return_freed_memory};
 pub use data_type::{DataType, Number};
 pub use description::Language;

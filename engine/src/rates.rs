@@ -2,7 +2,7 @@
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
-use crate::description::{BackendKind, Description, DeviceKind};
+use crate::description::{Description, DeviceKind};
 use crate::speed::{HOST_SPEED, MeasuredSpeed, precision};
 use crate::task::dense::Dense;
 use crate::task::{Level1, Loop, Task};
@@ -45,7 +45,7 @@ impl From<&Description> for Rates {
             bytes_per_second: peak.filter(|&peak| peak > 0.0).unwrap_or(usual),
             peak_products_per_second: per_cycle.map(|rate| rate * units * hertz),
             efficiency: if is_cpu { USUAL_CPU_EFFICIENCY } else { 1.0 },
-            measured: (device.backend == BackendKind::Cpu).then_some(&HOST_SPEED),
+            measured: device.capabilities.records_host_speed.then_some(&HOST_SPEED),
         }
     }
 }

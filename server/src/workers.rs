@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use remgpu_engine::{DeviceKind, Launcher, LauncherSettings, Worker};
-use remgpu_proto::v1::{Backend, ErrorReason, Failure};
+use remgpu_proto::v1::{ErrorReason, Failure};
 use tokio::sync::watch;
 
 use crate::config::WorkerConfig;
@@ -146,7 +146,7 @@ impl Workers {
     /// Starts the CUDA cards' warm workers. Other devices wait for a first use, as they do in the server.
     pub fn warm_up(self: &Arc<Self>, devices: &[Arc<ServedDevice>]) {
         let cards = devices.iter().filter(|device| {
-            device.description.backend() == Backend::Cuda && device.isolation.is_ok()
+            device.engine.description().capabilities.workers.start_ahead && device.isolation.is_ok()
         });
         thread::scope(|scope| {
             for card in cards {

@@ -19,6 +19,7 @@ use std::sync::Arc;
 
 use crate::address::{address, pointer};
 use crate::backend::{Backend, Memory, Stream};
+use crate::capabilities::{Capabilities, LaunchRules, MatrixLibrary, WorkerTraits};
 use crate::description::{
     BackendKind, Description, DeviceKind, Implementation, Platform, Property,
 };
@@ -30,6 +31,29 @@ pub(crate) use givens::by_value as givens_by_value;
 pub(crate) use host::Host;
 pub(crate) use memory::HostMemory;
 pub(crate) use stream::CpuStream;
+
+const CAPABILITIES: Capabilities = Capabilities {
+    matrices: MatrixLibrary {
+        name: "faer",
+        takes_negative_strides: true,
+        has_32_bit_offsets: false,
+        has_gemm_options: false,
+        needs_aligned_int8: false,
+    },
+    launches: LaunchRules::WorkGroups,
+    workers: WorkerTraits {
+        start_ahead: false,
+        have_addresses: false,
+        build_at_launch: false,
+        keep_buffers_on_host: true,
+        run_kernels_natively: false,
+        move_files: false,
+        take_compiled_kernels: false,
+        report_on_stderr: false,
+    },
+    runs_loops: false,
+    records_host_speed: true,
+};
 
 pub(crate) struct Cpu {
     pub description: Description,
@@ -68,6 +92,7 @@ impl Cpu {
             supports_double: true,
             has_matrix_routines: true,
             has_mixed_precision: true,
+            capabilities: CAPABILITIES,
             implementations: vec![Implementation::Auto],
             languages: Vec::new(),
             properties: (numbers

@@ -50,7 +50,7 @@ pub(super) fn version() -> Result<String> {
 }
 
 /// Whether the card's compute mode lets only one process use it.
-pub(crate) fn is_exclusive(ordinal: usize) -> bool {
+pub(super) fn is_exclusive(ordinal: usize) -> bool {
     let attribute = sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_MODE;
     let mut device = 0;
     let mut mode = 0;

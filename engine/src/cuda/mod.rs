@@ -34,7 +34,6 @@ use crate::error::{Reason, Result, error};
 use crate::kernels::DiskCache;
 use cublas::Cublas;
 use driver::Context;
-pub(crate) use driver::is_exclusive;
 use memory::CudaMemory;
 use modules::Modules;
 use nvrtc_library::Nvrtc;
@@ -199,6 +198,7 @@ impl Cuda {
             supports_double: true,
             has_matrix_routines: cublas.is_some(),
             has_mixed_precision: cublas.is_some(),
+            capabilities: properties::CAPABILITIES,
             implementations,
             languages: modules.iter().map(|_| Language::CudaCpp).chain([Language::Ptx]).collect(),
             properties: properties::read(context, modules.is_some())?,
@@ -212,6 +212,10 @@ impl Cuda {
 impl Backend for Cuda {
     fn description(&self) -> &Description {
         &self.description
+    }
+
+    fn is_exclusive(&self) -> bool {
+        driver::is_exclusive(self.description.ordinal)
     }
 
     fn memory(&self) -> Arc<dyn Memory> {

@@ -6,10 +6,34 @@ use cudarc::driver::sys::CUdevice_attribute::*;
 use opencl3::device::{CL_EXEC_KERNEL, CL_LOCAL, CL_READ_WRITE_CACHE};
 
 use super::driver::Context;
+use crate::capabilities::{Capabilities, LaunchRules, MatrixLibrary, WorkerTraits};
 use crate::description::Property;
 use crate::error::Result;
 
 const NVIDIA_PCI_ID: u64 = 0x10de;
+
+pub(super) const CAPABILITIES: Capabilities = Capabilities {
+    matrices: MatrixLibrary {
+        name: "cuBLAS",
+        takes_negative_strides: true,
+        has_32_bit_offsets: false,
+        has_gemm_options: true,
+        needs_aligned_int8: true,
+    },
+    launches: LaunchRules::Blocks,
+    workers: WorkerTraits {
+        start_ahead: true,
+        have_addresses: true,
+        build_at_launch: false,
+        keep_buffers_on_host: false,
+        run_kernels_natively: false,
+        move_files: false,
+        take_compiled_kernels: true,
+        report_on_stderr: true,
+    },
+    runs_loops: true,
+    records_host_speed: false,
+};
 
 pub(super) fn read(
     context: Context,

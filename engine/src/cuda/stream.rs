@@ -89,7 +89,7 @@ impl CudaStream {
         self.fill(space.address, 2 * VECTOR_BYTES, &[0])?;
         for data_type in DataType::BLAS {
             let two = Coefficient::Literal(Packed::new(&data_type.real().encode(&[2.0])?));
-            for routine in Routine::all(data_type) {
+            for routine in Routine::of_blas(data_type) {
                 let vectors = (0..routine.writes().len() as u64)
                     .map(|index| Strided { lowest: start.plus(index * VECTOR_BYTES), stride: 1 })
                     .collect();
@@ -263,7 +263,7 @@ impl CudaStream {
 fn is_generated(task: &Task, blas: Implementation) -> bool {
     match task {
         Task::Fused(_) | Task::Calculate { .. } => true,
-        Task::Level1(own) if Routine::OWN.contains(&own.routine) => true,
+        Task::Level1(own) if !own.routine.is_in_blas() => true,
         Task::Level1(_) | Task::Givens { .. } => blas == Implementation::Auto,
         _ => false,
     }

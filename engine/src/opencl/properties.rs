@@ -6,6 +6,7 @@ use opencl3::device::*;
 use opencl3::platform::platform::{self, get_platform_data};
 
 use super::raw::{Checked, Handle};
+use crate::capabilities::{Capabilities, LaunchRules, MatrixLibrary, WorkerTraits};
 use crate::description::{
     BackendKind, Description, DeviceKind, Implementation, Language, Platform, Property,
 };
@@ -115,17 +116,20 @@ pub(super) fn describe(platform: Handle, ordinal: usize, device: Handle) -> Resu
     }
     let uuid =
         extensions.contains("cl_khr_device_uuid").then(|| ask(UUID_KHR)?.try_into().ok()).flatten();
+    let kind = match ask_number(CL_DEVICE_TYPE).unwrap_or(0) {
+        bits if bits & CL_DEVICE_TYPE_CPU != 0 => DeviceKind::Cpu,
+        bits if bits & CL_DEVICE_TYPE_GPU != 0 => DeviceKind::Gpu,
+        _ => DeviceKind::Accelerator,
+    };
+    let platform = describe_platform(platform)?;
+    let capabilities = capabilities(kind, &platform);
     Ok(Description {
         backend: BackendKind::OpenCl,
-        kind: match ask_number(CL_DEVICE_TYPE).unwrap_or(0) {
-            bits if bits & CL_DEVICE_TYPE_CPU != 0 => DeviceKind::Cpu,
-            bits if bits & CL_DEVICE_TYPE_GPU != 0 => DeviceKind::Gpu,
-            _ => DeviceKind::Accelerator,
-        },
+        kind,
         ordinal,
         backend_ordinal: ordinal,
         name,
-        platform: describe_platform(platform)?,
+        platform,
         toolkit: format!("{}, driver {}", ask_text(CL_DEVICE_VERSION), ask_text(CL_DRIVER_VERSION)),
         compute_capability: None,
         uuid: uuid.filter(|uuid| *uuid != [0; 16]),
@@ -133,10 +137,36 @@ pub(super) fn describe(platform: Handle, ordinal: usize, device: Handle) -> Resu
         supports_double: properties.contains_key("double_fp_config"),
         has_matrix_routines: super::clblast::is_installed(),
         has_mixed_precision: false,
+        capabilities,
         implementations: vec![Implementation::Auto],
         languages: vec![Language::OpenClC],
         properties,
     })
+}
+
+fn capabilities(kind: DeviceKind, platform: &Platform) -> Capabilities {
+    Capabilities {
+        matrices: MatrixLibrary {
+            name: "CLBlast",
+            takes_negative_strides: false,
+            has_32_bit_offsets: true,
+            has_gemm_options: false,
+            needs_aligned_int8: false,
+        },
+        launches: LaunchRules::WorkGroups,
+        workers: WorkerTraits {
+            start_ahead: false,
+            have_addresses: false,
+            build_at_launch: true,
+            keep_buffers_on_host: true,
+            run_kernels_natively: kind == DeviceKind::Cpu,
+            move_files: platform.name == POCL,
+            take_compiled_kernels: false,
+            report_on_stderr: false,
+        },
+        runs_loops: false,
+        records_host_speed: false,
+    }
 }
 
 fn describe_platform(id: Handle) -> Result<Platform> {

@@ -40,12 +40,8 @@ pub(crate) enum Routine {
 }
 
 impl Routine {
-    /// Those that BLAS lacks.
-    pub const OWN: [Self; 3] =
-        [Self::Multiply, Self::Divide { reversed: false }, Self::Divide { reversed: true }];
-
     /// Every routine of BLAS that `data_type` has.
-    pub fn all(data_type: DataType) -> impl Iterator<Item = Self> {
+    pub fn of_blas(data_type: DataType) -> impl Iterator<Item = Self> {
         Self::for_type(data_type).filter(|routine| routine.is_in_blas())
     }
 

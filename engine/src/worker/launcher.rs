@@ -22,7 +22,7 @@ use super::printed::Output;
 use super::process::Process;
 use super::remote::{Remote, RemoteMemory};
 use crate::backend::STAGING_BYTES;
-use crate::description::{BackendKind, Description, DeviceKind};
+use crate::description::{Description, DeviceKind};
 use crate::device::Device;
 use crate::error::{Error, Reason, Result, error};
 use crate::image::ImageFormat;
@@ -30,13 +30,11 @@ use crate::kernels::PRECOMPILED;
 use crate::opencl::stacks::STACK_BYTES;
 use crate::sandbox::{self, Files, Policy};
 use crate::shared_memory::SharedMemory;
-use crate::{cuda, environment, telemetry};
+use crate::{cuda, environment};
 
 const TIME_TO_START: Duration = Duration::from_secs(120);
 /// A worker's host memory besides buffers: mostly its compiler's.
 const WORKING_MEMORY: u64 = 8 << 30;
-/// Its platform's name.
-const POCL: &str = "Portable Computing Language";
 
 /// How workers are started.
 #[derive(Debug, Clone)]
@@ -110,11 +108,7 @@ impl Launcher {
     /// Fails, saying why, for a device on which no worker could run. May block.
     pub fn check(&self, device: &Device) -> Result<()> {
         let description = device.description();
-        let is_exclusive = match description.backend {
-            BackendKind::Cuda => cuda::is_exclusive(description.ordinal),
-            _ => description.uuid.is_some_and(telemetry::is_exclusive),
-        };
-        if is_exclusive {
+        if device.backend.is_exclusive() {
             return Err(error!(
                 Unsupported,
                 "the card is in exclusive compute mode, which admits one process; `nvidia-smi --compute-mode DEFAULT` lets workers in"
@@ -130,7 +124,7 @@ impl Launcher {
     }
 
     fn landlock_would_break(&self, device: &Description) -> bool {
-        !self.allows_moves && device.platform.name == POCL
+        !self.allows_moves && device.capabilities.workers.move_files
     }
 
     /// Starts a worker on `device`, and waits until it is warm and sandboxed.
@@ -161,9 +155,8 @@ impl Launcher {
         let setup = self.setup(device, scratch.path());
         let descriptors: Vec<_> = [shared].into_iter().chain(far_ends).collect();
         let (output, stdout) = Output::open()?;
-        // CUDA reports a failed assert there. OpenCL's compilers would repeat parts of their logs.
-        let is_cuda = setup.device.backend == BackendKind::Cuda;
-        let stderr = if is_cuda { stdout.try_clone()?.into() } else { Stdio::null() };
+        let keeps_stderr = device.description().capabilities.workers.report_on_stderr;
+        let stderr = if keeps_stderr { stdout.try_clone()?.into() } else { Stdio::null() };
         let (child, mut control) =
             spawn(&self.settings, scratch.path(), &descriptors, [stdout.into(), stderr])?;
         drop(descriptors);
@@ -193,15 +186,14 @@ impl Launcher {
     fn setup(&self, device: &Device, scratch: &Path) -> Setup {
         let description = device.description();
         let is_cpu = description.kind == DeviceKind::Cpu;
-        let is_cuda = description.backend == BackendKind::Cuda;
+        let traits = description.capabilities.workers;
         let hidden = self.hidden.lock().clone();
         let files =
             Files::readable(self.readable.iter().cloned(), &hidden).for_worker(scratch, !is_cpu);
         let skips_landlock =
             self.settings.allow_unsandboxed && self.landlock_would_break(description);
-        let runs_kernels_itself = is_cpu && description.backend == BackendKind::OpenCl;
-        // An OpenCL driver may keep a copy of each buffer on the host.
-        let copies = if is_cuda { 0 } else { description.total_memory };
+        let runs_kernels_itself = traits.run_kernels_natively;
+        let copies = if traits.keep_buffers_on_host { description.total_memory } else { 0 };
         // The limit counts stacks whole, though they are seldom used. A driver has a few threads of its own.
         let threads = description.number("max_compute_units").filter(|_| runs_kernels_itself);
         let stacks = threads.map_or(0, |threads| (threads + 2) * STACK_BYTES as u64);
@@ -212,7 +204,11 @@ impl Launcher {
             is_optional: self.settings.allow_unsandboxed,
         };
         let [spin, patient_spin] = self.settings.spin;
-        let precompiled = if is_cuda { PRECOMPILED.lock().clone() } else { Default::default() };
+        let precompiled = if traits.take_compiled_kernels {
+            PRECOMPILED.lock().clone()
+        } else {
+            Default::default()
+        };
         Setup {
             device: description.into(),
             policy,

@@ -10,7 +10,7 @@ use super::messages::Call;
 use super::remote_stream::RemoteStream;
 use super::watchdog::Limit;
 use crate::backend::{Backend, FreeMemory, Memory, Reserved, STAGING_BYTES, Stream};
-use crate::description::{BackendKind, Description};
+use crate::description::Description;
 use crate::error::{Result, error};
 use crate::image::ImageShape;
 use crate::memory::Budget;
@@ -38,7 +38,7 @@ impl Backend for Remote {
             .lock()
             .pop()
             .ok_or_else(|| error!(LimitExceeded, "the worker has no more streams"))?;
-        let builds_late = self.description.backend == BackendKind::OpenCl;
+        let builds_late = self.description.capabilities.workers.build_at_launch;
         Ok(Box::new(RemoteStream::new(self.memory.link.clone(), number, channel, builds_late)))
     }
 }

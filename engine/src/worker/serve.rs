@@ -12,12 +12,10 @@ use super::channel::Channel;
 use super::messages::{Call, Fault, Identity, PORTS, Progress, STREAMS, Setup};
 use super::runner::{Launches, Runner};
 use crate::backend::{Backend, STAGING_BYTES, lacks};
-use crate::description::BackendKind;
 use crate::error::{Result, error};
 use crate::kernels::PRECOMPILED;
-use crate::memory::Budget;
 use crate::shared_memory::SharedMemory;
-use crate::{cpu, cuda, opencl};
+use crate::{discovery, opencl};
 
 /// The descriptors are the shared memory, the streams' sockets, and the ports'.
 pub(super) fn run(
@@ -89,12 +87,12 @@ fn start(
 }
 
 fn open(wanted: &Identity, host_memory: u64) -> Result<Arc<dyn Backend>> {
-    let budget = Arc::new(Budget::new(host_memory));
-    let found = match wanted.backend {
-        BackendKind::Cuda => vec![cuda::open(wanted.ordinal, &wanted.implementations)?],
-        BackendKind::OpenCl => opencl::discover(&budget, &|_| true),
-        BackendKind::Cpu => vec![Arc::new(cpu::Cpu::new(&cpu::Host::default(), budget)) as _],
-    };
+    let found = discovery::candidates(
+        wanted.backend,
+        wanted.ordinal,
+        &wanted.implementations,
+        host_memory,
+    )?;
     let is_wanted = |backend: &Arc<dyn Backend>| Identity::from(backend.description()) == *wanted;
     found.into_iter().find(is_wanted).ok_or_else(|| {
         error!(DeviceFailure, "it does not find the device or one of its libraries; workers.readable_paths may have to name them")

@@ -39,8 +39,8 @@ impl Admission<'_> {
         self.handles.buffers.lock(request.buffer)?;
         let buffer = Some(self.handles.buffers.describe(request.buffer)?);
         let locked = self.buffer(request.buffer)?.clone();
-        let has_address =
-            locked.is_in_worker() && self.context.device.description.backend() == v1::Backend::Cuda;
+        let has_address = locked.is_in_worker()
+            && self.context.device.engine.description().capabilities.workers.have_addresses;
         let locked = has_address.then_some(locked);
         let work = Work::with_result(None, move |_| {
             Ok(v1::LockBufferResponse {

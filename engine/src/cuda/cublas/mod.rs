@@ -120,7 +120,7 @@ impl Cublas {
         let mut vector_routines = HashMap::new();
         let mut givens = HashMap::new();
         for data_type in DataType::BLAS {
-            for routine in Routine::all(data_type) {
+            for routine in Routine::of_blas(data_type) {
                 let found = symbol(&format!("cublas{}_v2_64", name(routine, data_type)))?;
                 vector_routines.insert((routine, data_type), found);
             }

@@ -1,6 +1,7 @@
 //! How many work-items a launch has, and how they are grouped.
 
-use crate::description::{BackendKind, Description};
+use crate::capabilities::LaunchRules;
+use crate::description::Description;
 use crate::error::{Result, error};
 use crate::program::Signature;
 
@@ -58,9 +59,8 @@ impl Grid<'_> {
             ));
         }
         let local = match (self.local, kernel.required_work_group_size) {
-            ([], None) => {
-                (device.backend == BackendKind::Cuda).then(|| choose_block(global, kernel, device))
-            }
+            ([], None) => (device.capabilities.launches == LaunchRules::Blocks)
+                .then(|| choose_block(global, kernel, device)),
             ([], required) => required,
             (given, _) => Some(padded(given, 1)),
         };

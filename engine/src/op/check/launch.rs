@@ -7,8 +7,9 @@ use super::grid::CheckedGrid;
 use super::operands::{Access, Operands};
 use super::{Action, Element, Grid, Op};
 use crate::backend::Deadline;
+use crate::capabilities::LaunchRules;
 use crate::data_type::DataType;
-use crate::description::{BackendKind, Description};
+use crate::description::Description;
 use crate::error::{Error, Result, error};
 use crate::kernel_access::KernelAccess;
 use crate::memory::Image;
@@ -52,8 +53,8 @@ impl Op {
         let (signature, device) = (kernel.signature(), &*kernel.program.device);
         let CheckedGrid { dimensions, global, local, offset } = grid.check(signature, device)?;
         let local_bytes = check_local_memory(&given, signature.local_bytes, device)?;
-        let is_cuda = device.backend == BackendKind::Cuda;
-        if is_cuda {
+        let has_blocks = device.capabilities.launches == LaunchRules::Blocks;
+        if has_blocks {
             given.retain(|argument| !matches!(argument, Argument::Local { .. }));
             pass_offset(&mut given, &signature.parameters, offset)?;
         }
@@ -71,7 +72,7 @@ impl Op {
         for (index, (parameter, argument)) in signature.parameters.iter().zip(given).enumerate() {
             arguments.push(Binding { index, parameter, device }.bind(argument, &mut operands)?);
         }
-        arguments.extend(is_cuda.then_some(LaunchArgument::Local { bytes: local_bytes }));
+        arguments.extend(has_blocks.then_some(LaunchArgument::Local { bytes: local_bytes }));
         if global.contains(&0) {
             return Ok(operands.into_op(Action::Nothing));
         }

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::Fusion;
 use crate::data_type::{DataType, Number};
-use crate::description::{BackendKind, Description};
+use crate::description::Description;
 use crate::error::{Result, error};
 use crate::memory::{Access, Buffer, Location, Use};
 use crate::op::check::{hold_parameter, hold_watched};
@@ -67,7 +67,7 @@ impl Graph {
         let watched = options.watch.map(hold_watched).transpose()?;
         let read = |Element { buffer, offset }| Op::read(Range { buffer, offset, count: Some(1) });
         let (steps, allocations) = arrange(ops, options.fuses);
-        let has_loops = device.backend == BackendKind::Cuda;
+        let has_loops = device.capabilities.runs_loops;
         let whole = has_loops.then(|| Whole::of(&steps, watched, device.into())).flatten();
         Ok((
             Self { whole, steps, parameters, watch: options.watch.map(read).transpose()? },

@@ -3,8 +3,8 @@
 use super::MatrixRoutines;
 use super::matrix::{LARGEST_EXTENT, Laid};
 use crate::backend::lacks;
+use crate::capabilities::MatrixLibrary;
 use crate::data_type::{DataType, Number};
-use crate::description::BackendKind;
 use crate::error::{Result, error};
 use crate::memory::{Buffer, Location};
 use crate::op::check::operands::{Access, Operands};
@@ -43,8 +43,7 @@ impl<'a> Call<'a> {
     pub fn new(routines: MatrixRoutines<'a>, data_type: DataType) -> Result<Self> {
         if !routines.device.has_matrix_routines {
             let feature = "blas.matrix";
-            let library =
-                if routines.device.backend == BackendKind::Cuda { "cuBLAS" } else { "CLBlast" };
+            let library = routines.device.capabilities.matrices.name;
             return Err(error!(
                 Unsupported,
                 "matrix routines on this device need {library}, which is not installed", feature
@@ -62,8 +61,8 @@ impl<'a> Call<'a> {
         })
     }
 
-    pub fn is_on(&self, backend: BackendKind) -> bool {
-        self.routines.device.backend == backend
+    pub fn library(&self) -> MatrixLibrary {
+        self.routines.device.capabilities.matrices
     }
 
     pub fn matrix(&mut self, matrix: &Laid<'_>, access: Access) -> Result<Operand> {
@@ -109,14 +108,10 @@ impl<'a> Call<'a> {
         let at = self.operands.claim(name, vector, n, self.data_type, access)?;
         let step = if n > 1 { vector.stride } else { 1 };
         let last = at.offset / self.data_type.size() + n.saturating_sub(1) * step.unsigned_abs();
-        let takes = if takes == Takes::Any && self.is_on(BackendKind::OpenCl) {
-            Takes::Forwards
-        } else {
-            takes
-        };
+        let may_go_backwards = takes == Takes::Any && self.library().takes_negative_strides;
         let fits =
             step.unsigned_abs() <= LARGEST_EXTENT && self.check_reach(name, last + 1).is_ok();
-        if n == 0 || fits && (takes == Takes::Any || step > 0) {
+        if n == 0 || fits && (step > 0 || may_go_backwards) {
             return Ok(Operand { at, step, batch_stride: 0 });
         }
         let (buffer, at) = self.borrow(self.data_type, n, Vec::new())?;
@@ -205,10 +200,11 @@ impl<'a> Call<'a> {
 
     fn check_reach(&self, operand: &str, requested: u64) -> Result<()> {
         let limit = LARGEST_EXTENT;
-        if self.is_on(BackendKind::OpenCl) && requested > limit {
+        if self.library().has_32_bit_offsets && requested > limit {
+            let library = self.library().name;
             return Err(error!(
                 LimitExceeded,
-                "{operand} ends {requested} elements into its allocation, and CLBlast reaches {limit}",
+                "{operand} ends {requested} elements into its allocation, and {library} reaches {limit}",
                 operand,
                 requested,
                 limit

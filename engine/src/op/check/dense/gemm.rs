@@ -4,7 +4,6 @@ use super::call::{Call, is};
 use super::matrix::{LARGEST_EXTENT, Laid};
 use super::{Matrix, MatrixRoutines, agree, needs_one_layout, spelled};
 use crate::data_type::DataType;
-use crate::description::BackendKind;
 use crate::error::{Result, error};
 use crate::op::check::operands::Access::{Read, Write};
 use crate::op::{Op, Scalar};
@@ -98,7 +97,7 @@ impl MatrixRoutines<'_> {
         if adds_nothing {
             return Ok(call.finish_scaling(family, [m, n], scalars, c));
         }
-        if input == DataType::Int8 && call.is_on(BackendKind::Cuda) {
+        if input == DataType::Int8 && call.library().needs_aligned_int8 {
             ["a", "b"].into_iter().zip(inputs_in_order).try_for_each(check_int8_alignment)?;
         }
         Ok(call.finish(family, [m, n, k], scalars, both.map(|(_, operand)| operand), c))
@@ -139,10 +138,10 @@ impl MatrixRoutines<'_> {
                 "the algorithm is from -1 to 23 or from 99 to 115, not {algorithm}", algorithm
             ));
         }
-        // Full precision satisfies any wish for less, and only cuBLAS has algorithms to choose from.
+        // Full precision satisfies any wish for less, so most libraries ignore the options.
         let has_wishes = options.compute.is_some() || options.algorithm.is_some();
         if DataType::BLAS.contains(&input)
-            && !(has_wishes && self.device.backend == BackendKind::Cuda)
+            && !(has_wishes && self.device.capabilities.matrices.has_gemm_options)
         {
             return Ok(None);
         }
