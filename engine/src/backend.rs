@@ -170,7 +170,7 @@ pub(crate) trait Stream: Send {
     fn open(&mut self) -> Result<()> {
         Ok(())
     }
-    /// Starts a task. `memory` has a handle for each allocation that the task's places name, and
+    /// Starts a task. `memory` has a handle for each allocation that the task's references name, and
     /// the caller keeps those alive until `wait` has returned or `is_idle` has said yes.
     fn submit(&mut self, task: &Task, memory: &[u64], blas: Implementation) -> Result<()>;
     fn is_idle(&mut self) -> Result<bool>;

@@ -8,7 +8,7 @@ use crate::cpu::HostMemory;
 use crate::description::Description;
 use crate::error::{Reason, Result};
 use crate::lane::Lane;
-use crate::memory::{Account, Budget, Counters, Domain, Heap, Location, Owner};
+use crate::memory::{Account, Budget, Counters, Heap, Location, Owner, PhysicalMemory};
 use crate::telemetry::Telemetry;
 
 /// One GPU or the host's processors, as one backend sees it.
@@ -22,13 +22,13 @@ pub struct Device {
 impl Device {
     pub(crate) fn new(
         backend: Arc<dyn Backend>,
-        domain: Arc<Domain>,
+        physical: Arc<PhysicalMemory>,
         budget: &Arc<Budget>,
-        host: &Arc<Domain>,
+        host: &Arc<PhysicalMemory>,
     ) -> Self {
         let on_host = |pinner| Arc::new(HostMemory::new(budget.clone(), pinner)) as Arc<dyn Memory>;
         let heaps = [
-            Heap::new(Location::Device, backend.memory(), domain),
+            Heap::new(Location::Device, backend.memory(), physical),
             Heap::new(Location::Pinned, on_host(backend.pinner()), host.clone()),
             Heap::new(Location::Host, on_host(None), host.clone()),
         ];
@@ -49,7 +49,7 @@ impl Device {
 
     /// Whether both are one piece of hardware, with one memory.
     pub fn is_same_hardware(&self, other: &Self) -> bool {
-        Arc::ptr_eq(self.domain(), other.domain())
+        Arc::ptr_eq(self.physical(), other.physical())
     }
 
     /// Free and total bytes. Asks the driver, so it may block.
@@ -105,8 +105,8 @@ impl Device {
         Ok(Lane::new(stream, heap, self.description().supports_double))
     }
 
-    pub(crate) fn domain(&self) -> &Arc<Domain> {
-        self.heap(Location::Device).domain()
+    pub(crate) fn physical(&self) -> &Arc<PhysicalMemory> {
+        self.heap(Location::Device).physical()
     }
 
     fn heap(&self, location: Location) -> &Arc<Heap> {

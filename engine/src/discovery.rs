@@ -13,7 +13,7 @@ use crate::description::{BackendKind, DeviceKind, Implementation};
 use crate::device::Device;
 use crate::error::Result;
 use crate::kernels::DiskCache;
-use crate::memory::{Budget, Domain};
+use crate::memory::{Budget, PhysicalMemory};
 use crate::{cpu, cuda, opencl};
 
 /// How devices are opened.
@@ -141,19 +141,19 @@ pub fn discover(settings: &Settings) -> Result<Vec<Device>> {
     }
     backends.sort_by_key(|backend| (backend.description().kind, backend.description().backend));
 
-    let host_domain = Arc::new(Domain::default());
+    let host_memory = Arc::new(PhysicalMemory::default());
     let mut devices = Vec::<Device>::new();
     for backend in backends {
         let description = backend.description();
         let twin = devices.iter().find(|other| {
             description.uuid.is_some() && other.description().uuid == description.uuid
         });
-        let domain = match (description.kind, twin) {
-            (DeviceKind::Cpu, _) => host_domain.clone(),
-            (_, Some(twin)) => twin.domain().clone(),
+        let physical = match (description.kind, twin) {
+            (DeviceKind::Cpu, _) => host_memory.clone(),
+            (_, Some(twin)) => twin.physical().clone(),
             (_, None) => Arc::default(),
         };
-        devices.push(Device::new(backend, domain, &budget, &host_domain));
+        devices.push(Device::new(backend, physical, &budget, &host_memory));
     }
     Ok(devices)
 }

@@ -122,10 +122,10 @@ mod tests {
     use super::*;
     use crate::data_type::DataType;
     use crate::task::dense::{Family, Operand, Transform};
-    use crate::task::{Coefficient, Packed, Place};
+    use crate::task::{Coefficient, MemoryRef, Packed};
 
     fn gemm(data_type: DataType, side: u64) -> Dense {
-        let at = Place { allocation: 0, offset: 0 };
+        let at = MemoryRef { allocation: 0, offset: 0 };
         let operand = Operand { at, step: side.cast_signed(), batch_stride: 0 };
         Dense {
             family: Family::Gemm { transforms: [Transform::None; 2], batches: 1, mixed: None },

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// The crates whose modules form layers.
-const LAYERED: [&str; 1] = ["server"];
+const LAYERED: [&str; 2] = ["engine", "server"];
 
 /// For each top-level module of a crate, the names that it reaches through `crate::`.
 type Imports = BTreeMap<String, BTreeSet<String>>;

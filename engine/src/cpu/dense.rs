@@ -7,7 +7,7 @@ use num_traits::Zero;
 
 use super::element::{Element, coefficient};
 use super::pointer;
-use super::products::{Work, is_lower};
+use super::products::{MatrixMath, is_lower};
 use crate::task::dense::{Dense, Family, Fill, Operand, Side, Transform};
 use crate::task::to_usize;
 
@@ -15,8 +15,8 @@ use crate::task::to_usize;
 const PARALLEL_FROM: u64 = 1 << 20;
 
 /// What faer and the Level-1 loops both ask of a type.
-pub(super) trait Scalar: Element + ComplexField<Canonical = Self> {}
-impl<T: Element + ComplexField<Canonical = T>> Scalar for T {}
+pub(super) trait MatrixElement: Element + ComplexField<Canonical = Self> {}
+impl<T: Element + ComplexField<Canonical = T>> MatrixElement for T {}
 
 /// A matrix, and whether it is to be conjugated.
 pub(super) type Input<'a, T> = (MatRef<'a, T>, Conj);
@@ -66,8 +66,8 @@ pub(super) fn threads(sizes: [u64; 3]) -> Par {
 }
 
 /// # Safety
-/// `T` is the task's type, and its places are live in `memory`.
-pub(super) unsafe fn run<T: Scalar>(task: &Dense, memory: &[u64]) {
+/// `T` is the task's type, and its references are live in `memory`.
+pub(super) unsafe fn run<T: MatrixElement>(task: &Dense, memory: &[u64]) {
     let Dense { sizes: [m, n, k], inputs: [a, b], output, .. } = *task;
     // SAFETY: the caller's promise, and each operand has the shape that it was checked for.
     unsafe {
@@ -81,11 +81,11 @@ pub(super) unsafe fn run<T: Scalar>(task: &Dense, memory: &[u64]) {
         };
         let plain = |operand, shape| input(operand, 0, shape, Transform::None).0;
         let column = |operand, n| transformed(vector::<T>(operand, n, memory), Transform::None).0;
-        let work = Work { alpha, beta, threads: threads(task.sizes) };
+        let math = MatrixMath { alpha, beta, threads: threads(task.sizes) };
         match task.family {
             Family::Gemv(transform) => {
                 let [rows, columns] = transform.apply([m, n]);
-                work.product(
+                math.product(
                     vector(output, rows, memory),
                     input(a, 0, [rows, columns], transform),
                     (column(b, columns), Conj::No),
@@ -93,16 +93,16 @@ pub(super) unsafe fn run<T: Scalar>(task: &Dense, memory: &[u64]) {
             }
             Family::Ger { conjugate } => {
                 let row = (column(b, n).transpose(), if conjugate { Conj::Yes } else { Conj::No });
-                work.product(matrix(output, 0, [m, n], memory), (column(a, m), Conj::No), row);
+                math.product(matrix(output, 0, [m, n], memory), (column(a, m), Conj::No), row);
             }
-            Family::Hemv(fill) => work.symmetric(
+            Family::Hemv(fill) => math.symmetric(
                 vector(output, n, memory),
                 plain(a, [n, n]),
                 fill == Fill::Lower,
                 true,
                 column(b, n),
             ),
-            Family::TriangularVector { solves, triangle } => work.triangular(
+            Family::TriangularVector { solves, triangle } => math.triangular(
                 solves,
                 vector(output, n, memory),
                 input(a, 0, [n, n], triangle.transform),
@@ -111,7 +111,7 @@ pub(super) unsafe fn run<T: Scalar>(task: &Dense, memory: &[u64]) {
             ),
             Family::Gemm { transforms: [left, right], batches, .. } => {
                 for batch in 0..batches {
-                    work.product(
+                    math.product(
                         matrix(output, batch, [m, n], memory),
                         input(a, batch, [m, k], left),
                         input(b, batch, [k, n], right),
@@ -123,8 +123,8 @@ pub(super) unsafe fn run<T: Scalar>(task: &Dense, memory: &[u64]) {
                 let a = plain(a, [k, k]);
                 let b = plain(b, [m, n]);
                 match side {
-                    Side::Left => work.symmetric(c, a, fill == Fill::Lower, hermitian, b),
-                    Side::Right => work.symmetric(
+                    Side::Left => math.symmetric(c, a, fill == Fill::Lower, hermitian, b),
+                    Side::Right => math.symmetric(
                         c.transpose_mut(),
                         a.transpose(),
                         fill != Fill::Lower,
@@ -133,7 +133,7 @@ pub(super) unsafe fn run<T: Scalar>(task: &Dense, memory: &[u64]) {
                     ),
                 }
             }
-            Family::Syrk { fill, transform, hermitian } => work.rank_update(
+            Family::Syrk { fill, transform, hermitian } => math.rank_update(
                 matrix(output, 0, [n, n], memory),
                 fill == Fill::Lower,
                 hermitian,
@@ -144,9 +144,9 @@ pub(super) unsafe fn run<T: Scalar>(task: &Dense, memory: &[u64]) {
                 let (a, conj) = input(a, 0, [k, k], triangle.transform);
                 match side {
                     Side::Left => {
-                        work.triangular(solves, b, (a, conj), is_lower(triangle), triangle.is_unit)
+                        math.triangular(solves, b, (a, conj), is_lower(triangle), triangle.is_unit)
                     }
-                    Side::Right => work.triangular(
+                    Side::Right => math.triangular(
                         solves,
                         b.transpose_mut(),
                         (a.transpose(), conj),

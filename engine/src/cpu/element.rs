@@ -125,6 +125,6 @@ pub(super) unsafe fn coefficient<T: bytemuck::Pod>(coefficient: Coefficient, mem
     match coefficient {
         Coefficient::Literal(value) => bytemuck::pod_read_unaligned(&value.0[..size_of::<T>()]),
         // SAFETY: the caller's promise.
-        Coefficient::Device(place) => unsafe { *super::pointer(place.address(memory)) },
+        Coefficient::Device(reference) => unsafe { *super::pointer(reference.address(memory)) },
     }
 }

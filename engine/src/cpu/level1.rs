@@ -23,13 +23,13 @@ const PARALLEL_FROM: usize = 16 * BLOCK;
 
 /// A checked vector, from its first element in loop order.
 #[derive(Clone, Copy)]
-struct Walk<T> {
+struct VectorView<T> {
     first: u64,
     stride: i64,
     element: PhantomData<T>,
 }
 
-impl<T: Element> Walk<T> {
+impl<T: Element> VectorView<T> {
     /// # Safety
     /// The vector's `n` elements must stay allocated while this value is used, with indices below `n`.
     unsafe fn new(vector: Strided, n: u64, memory: &[u64]) -> Self {
@@ -152,12 +152,12 @@ unsafe fn run_one<T: Element>(
 ) {
     // SAFETY: the caller's promise covers the vectors, the coefficients and the result.
     unsafe {
-        let walk = |vector: &Strided| Walk::<T>::new(*vector, task.n, memory);
-        let x = walk(&task.vectors[0]);
-        let y = walk(&task.vectors[task.vectors.len() - 1]);
+        let view = |vector: &Strided| VectorView::<T>::new(*vector, task.n, memory);
+        let x = view(&task.vectors[0]);
+        let y = view(&task.vectors[task.vectors.len() - 1]);
         let at = |index: usize| match &task.coefficients[index] {
             Coefficient::Literal(value) => value.0.as_ptr(),
-            Coefficient::Device(place) => pointer(place.address(memory)),
+            Coefficient::Device(reference) => pointer(reference.address(memory)),
         };
         let element = |index| *at(index).cast::<T>();
         let real = |index| *at(index).cast::<T::Real>();
@@ -221,14 +221,14 @@ unsafe fn run_one<T: Element>(
     }
 }
 
-fn first<T: Element>(task: &Level1, x: Walk<T>, step: impl Fn(T) -> T + Sync + Copy) {
+fn first<T: Element>(task: &Level1, x: VectorView<T>, step: impl Fn(T) -> T + Sync + Copy) {
     each_block(task, &|block| x.update(block, |x| loops::update(x, step)));
 }
 
 fn second<T: Element>(
     task: &Level1,
-    x: Walk<T>,
-    y: Walk<T>,
+    x: VectorView<T>,
+    y: VectorView<T>,
     step: impl Fn(T, T) -> T + Sync + Copy,
 ) {
     // One vector must not be borrowed both to read and to write.
@@ -243,8 +243,8 @@ fn second<T: Element>(
 
 fn both<T: Element>(
     task: &Level1,
-    x: Walk<T>,
-    y: Walk<T>,
+    x: VectorView<T>,
+    y: VectorView<T>,
     step: impl Fn(T, T) -> (T, T) + Sync + Copy,
 ) {
     each_pair(task, x, y, |x, y| loops::update_both(x, y, step));
@@ -252,14 +252,14 @@ fn both<T: Element>(
 
 fn each_pair<T: Element>(
     task: &Level1,
-    x: Walk<T>,
-    y: Walk<T>,
+    x: VectorView<T>,
+    y: VectorView<T>,
     change: impl Fn(&mut [T], &mut [T]) + Sync,
 ) {
     each_block(task, &|block| x.update(block.clone(), |x| y.update(block, |y| change(x, y))));
 }
 
-fn axpy<T: Element>(task: &Level1, alpha: T, x: Walk<T>, y: Walk<T>) {
+fn axpy<T: Element>(task: &Level1, alpha: T, x: VectorView<T>, y: VectorView<T>) {
     if !alpha.is_zero() {
         second(task, x, y, move |x, y| alpha * x + y);
     }
@@ -267,8 +267,8 @@ fn axpy<T: Element>(task: &Level1, alpha: T, x: Walk<T>, y: Walk<T>) {
 
 fn transform<T: Element>(
     task: &Level1,
-    x: Walk<T>,
-    y: Walk<T>,
+    x: VectorView<T>,
+    y: VectorView<T>,
     [h11, h21, h12, h22]: [T::Real; 4],
 ) {
     both(task, x, y, move |x, y| (x.scaled(h11) + y.scaled(h12), x.scaled(h21) + y.scaled(h22)));
@@ -291,7 +291,7 @@ fn rotm_matrix<R: Real>([flag, h11, h21, h12, h22]: [R; 5]) -> Option<[R; 4]> {
 /// Finds the first block that holds the extreme, and only then the element in it. Counts from 1.
 fn extreme<T: Element>(
     all: Range<usize>,
-    x: Walk<T>,
+    x: VectorView<T>,
     sign: T::Real,
     prepare: &(dyn Fn(Range<usize>) + Sync),
 ) -> u64 {

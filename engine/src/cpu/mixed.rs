@@ -15,7 +15,7 @@ use crate::task::dense::{Dense, Mixed, Transform};
 const TILE: usize = 512;
 
 /// # Safety
-/// The task's places are live in `memory`.
+/// The task's references are live in `memory`.
 pub(super) unsafe fn gemm(
     task: &Dense,
     transforms: [Transform; 2],

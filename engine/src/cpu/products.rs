@@ -8,7 +8,7 @@ use faer::reborrow::{Reborrow, ReborrowMut};
 use faer::{Accum, Conj, Mat, MatMut, MatRef, Par};
 use num_traits::Zero;
 
-use super::dense::{Input, Scalar};
+use super::dense::{Input, MatrixElement};
 use super::element::Element;
 use crate::task::dense::{Fill, Transform, Triangle};
 
@@ -25,7 +25,7 @@ pub(super) fn is_lower(triangle: Triangle) -> bool {
 }
 
 /// A factor of 0 replaces what is there, NaN included.
-pub(super) fn scale<T: Scalar>(matrix: MatMut<'_, T>, factor: T) {
+pub(super) fn scale<T: MatrixElement>(matrix: MatMut<'_, T>, factor: T) {
     if factor != T::one() {
         faer::zip!(matrix).for_each(|faer::unzip!(value)| {
             *value = if factor == T::zero() { factor } else { *value * factor }
@@ -33,13 +33,13 @@ pub(super) fn scale<T: Scalar>(matrix: MatMut<'_, T>, factor: T) {
     }
 }
 
-pub(super) struct Work<T> {
+pub(super) struct MatrixMath<T> {
     pub alpha: T,
     pub beta: T,
     pub threads: Par,
 }
 
-impl<T: Scalar> Work<T> {
+impl<T: MatrixElement> MatrixMath<T> {
     fn adds_nothing(&self) -> bool {
         self.alpha == T::zero()
     }

@@ -42,7 +42,7 @@ impl CpuStream {
 
 impl Stream for CpuStream {
     fn submit(&mut self, task: &Task, memory: &[u64], _: Implementation) -> Result<()> {
-        // SAFETY: the task's places are aligned and inside live blocks, and what it writes
+        // SAFETY: the task's references are aligned and inside live blocks, and what it writes
         // overlaps nothing else of it. Two queues that a client failed to order may race on the
         // same elements; that garbles those numbers only, as no address is ever read from them.
         unsafe {
@@ -79,8 +79,9 @@ impl Stream for CpuStream {
                     GivensOperands::Literal(state) => {
                         self.answer = givens::by_value(*routine, *data_type, *state);
                     }
-                    GivensOperands::Device(places) => {
-                        let at: Vec<_> = places.iter().map(|place| place.address(memory)).collect();
+                    GivensOperands::Device(references) => {
+                        let at: Vec<_> =
+                            references.iter().map(|reference| reference.address(memory)).collect();
                         givens::in_place(*routine, *data_type, &at);
                     }
                 },
@@ -106,7 +107,7 @@ impl Stream for CpuStream {
 }
 
 /// # Safety
-/// The task's places are live in `memory`.
+/// The task's references are live in `memory`.
 unsafe fn run_dense(task: &Dense, memory: &[u64]) {
     // SAFETY: the caller's promise, and each is given the task's own type.
     let run = || unsafe {

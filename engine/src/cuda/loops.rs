@@ -14,7 +14,7 @@ use super::driver::{Context, Pinned, RawStream, Workspace};
 use super::status::{cu, cu_status};
 use crate::data_type::DataType;
 use crate::error::Result;
-use crate::kernels::Argument;
+use crate::kernels::GeneratedArgument;
 use crate::task::{Body, Loop};
 
 /// A stream keeps this many. They name its scratch memory, so no other stream can run them.
@@ -85,11 +85,11 @@ impl Loops {
     }
 
     /// The last arguments of the kernel that makes the body's test.
-    pub fn test(&self, body: &Body, memory: &[u64], answer: u64) -> [Argument; 4] {
+    pub fn test(&self, body: &Body, memory: &[u64], answer: u64) -> [GeneratedArgument; 4] {
         let (watch, is_double) = body.watch.map_or((0, false), |(at, data_type)| {
             (at.address(memory), data_type == DataType::Float64)
         });
-        [self.progress.address, watch, is_double.into(), answer].map(Argument::Word)
+        [self.progress.address, watch, is_double.into(), answer].map(GeneratedArgument::Word)
     }
 
     /// Launches iterations until the last is under way, and keeps the loop for next time.

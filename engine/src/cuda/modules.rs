@@ -14,7 +14,9 @@ use super::nvrtc_library::Nvrtc;
 use super::programs::assemble;
 use super::status::cu;
 use crate::error::{Result, error};
-use crate::kernels::{Argument, Dialect, DiskCache, Geometry, Launch, Program, Tile};
+use crate::kernels::{
+    Dialect, DiskCache, GeneratedArgument, GeneratedLaunch, GeneratedProgram, Geometry, Tile,
+};
 
 /// The best of a sweep on an H200. Element-wise kernels gain 5% from the smallest blocks.
 const GEOMETRY: Geometry = Geometry {
@@ -28,7 +30,7 @@ const GEOMETRY: Geometry = Geometry {
 pub(super) struct Modules {
     pub geometry: Geometry,
     /// By program, in the order of its entries. The modules are never unloaded.
-    functions: HashMap<Program, Vec<sys::CUfunction>>,
+    functions: HashMap<GeneratedProgram, Vec<sys::CUfunction>>,
 }
 
 // SAFETY: any thread may launch a loaded function.
@@ -67,13 +69,13 @@ impl Modules {
     /// The launches are `kernels::plan`'s for `program`. Their memory and the guard outlive them.
     pub unsafe fn launch(
         &self,
-        program: &Program,
-        launches: &[Launch],
+        program: &GeneratedProgram,
+        launches: &[GeneratedLaunch],
         stream: &RawStream,
         guard: Option<u64>,
     ) -> Result<()> {
         let functions = &self.functions[program];
-        let guard = [Argument::Memory(guard.unwrap_or(0))];
+        let guard = [GeneratedArgument::Memory(guard.unwrap_or(0))];
         for launch in launches {
             let mut arguments: SmallVec<[*mut c_void; 64]> = guard
                 .iter()
@@ -106,9 +108,9 @@ fn compile_all(
     nvrtc: &Nvrtc,
     cache: &DiskCache,
     assemble: impl Fn(&str) -> Result<Vec<u8>> + Sync,
-) -> Result<Vec<(Program, Vec<u8>)>> {
+) -> Result<Vec<(GeneratedProgram, Vec<u8>)>> {
     let options = [format!("--gpu-architecture={}", nvrtc.architecture), "--fmad=false".into()];
-    let compile = |program: Program| {
+    let compile = |program: GeneratedProgram| {
         let source = program.source(Dialect::Cuda, &GEOMETRY);
         let key = format!("NVRTC {} {options:?}\n{source}", nvrtc.version);
         let run_nvrtc = || output_of(nvrtc.compile(&source, &options)?);
@@ -120,14 +122,18 @@ fn compile_all(
         };
         Ok((program, cubin))
     };
-    [Program::all(), Program::for_loops()].concat().into_par_iter().map(compile).collect()
+    [GeneratedProgram::all(), GeneratedProgram::for_loops()]
+        .concat()
+        .into_par_iter()
+        .map(compile)
+        .collect()
 }
 
 fn output_of(Compilation { log, output }: Compilation) -> Result<Output> {
     output.ok_or_else(|| error!(DeviceFailure, "a kernel did not compile: {log}"))
 }
 
-fn load(program: &Program, cubin: &[u8]) -> Result<Vec<sys::CUfunction>> {
+fn load(program: &GeneratedProgram, cubin: &[u8]) -> Result<Vec<sys::CUfunction>> {
     let mut module = ptr::null_mut();
     // SAFETY: the image is a compiler's whole output; the cache verifies that.
     unsafe { cu!(cuModuleLoadData(&mut module, cubin.as_ptr().cast()))? };

@@ -16,9 +16,9 @@ use crate::cpu;
 use crate::data_type::DataType;
 use crate::description::Implementation;
 use crate::error::{Result, error};
-use crate::kernels::{self, Launch, Program, Scratch, calculation_arguments};
+use crate::kernels::{self, GeneratedLaunch, GeneratedProgram, Scratch, calculation_arguments};
 use crate::task::{
-    Answer, Body, Coefficient, Givens, GivensOperands, Level1, Loop, Packed, Place, Routine,
+    Answer, Body, Coefficient, Givens, GivensOperands, Level1, Loop, MemoryRef, Packed, Routine,
     Strided, Task, to_usize,
 };
 
@@ -84,7 +84,7 @@ impl CudaStream {
         const N: u64 = 1024;
         const VECTOR_BYTES: u64 = N * 16;
         let space = Workspace::new(self.context, 2 * VECTOR_BYTES)?;
-        let start = Place { allocation: 0, offset: 0 };
+        let start = MemoryRef { allocation: 0, offset: 0 };
         let memory = [space.address];
         self.fill(space.address, 2 * VECTOR_BYTES, &[0])?;
         for data_type in DataType::BLAS {
@@ -160,9 +160,11 @@ impl CudaStream {
         let layout = Layout::new(body, body.tasks.iter().all(|(task, _)| is_generated(task, blas)));
         let test = self.loops.test(body, memory, self.answer.address());
         let run_test = |stream: &RawStream, calculated, before: Vec<_>| {
-            let launch = Launch::on_one_thread(before.into_iter().chain(test.clone()));
+            let launch = GeneratedLaunch::on_one_thread(before.into_iter().chain(test.clone()));
             // SAFETY: those are the program's arguments, and `self` keeps what is not the lane's.
-            unsafe { modules.launch(&Program::Repeat(calculated), &[launch], stream, None) }
+            unsafe {
+                modules.launch(&GeneratedProgram::Repeat(calculated), &[launch], stream, None)
+            }
         };
         // SAFETY: the stream lives as long as `self`.
         let capture = unsafe { Capture::begin(self.stream.raw)? };
@@ -194,7 +196,7 @@ impl CudaStream {
     }
 
     /// # Safety
-    /// Device operands are checked places, live in `memory`.
+    /// Device operands are checked references, live in `memory`.
     unsafe fn vendor_givens(
         &mut self,
         routine: Givens,
@@ -211,8 +213,8 @@ impl CudaStream {
         // SAFETY: the caller's promise, and an `Answer` has room for all operands side by side.
         unsafe {
             let on_device = match operands {
-                GivensOperands::Device(places) => {
-                    Some(places.iter().map(|at| at.address(memory)).collect::<Vec<_>>())
+                GivensOperands::Device(references) => {
+                    Some(references.iter().map(|at| at.address(memory)).collect::<Vec<_>>())
                 }
                 GivensOperands::Literal(given) => {
                     state.cast::<Answer>().write(*given);

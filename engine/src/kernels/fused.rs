@@ -1,6 +1,6 @@
 //! The arguments that tell `c/fused.h` what to do.
 
-use super::launch::{Argument, Arguments, push_vector};
+use super::launch::{Arguments, GeneratedArgument, push_vector};
 use crate::data_type::DataType;
 use crate::task::{Coefficient, Fused, Routine};
 
@@ -11,7 +11,7 @@ pub(super) fn element_wise(data_type: DataType) -> impl Iterator<Item = Routine>
 
 /// All that come between `n` and the last parameters.
 pub(super) fn push_arguments(arguments: &mut Arguments, fused: &Fused, memory: &[u64]) {
-    use Argument::{Memory, Word};
+    use GeneratedArgument::{Memory, Word};
     for vector in &fused.vectors {
         push_vector(arguments, vector, memory);
     }
@@ -61,7 +61,7 @@ pub(super) fn push_arguments(arguments: &mut Arguments, fused: &Fused, memory: &
         Word(loaded),
         Word(stored),
         Word(count as u64),
-        Argument::Bytes([values, sources, steps].concat().into()),
+        GeneratedArgument::Bytes([values, sources, steps].concat().into()),
     ]);
 }
 

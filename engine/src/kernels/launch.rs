@@ -2,10 +2,11 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Entry, Program, fused};
+use super::{Entry, GeneratedProgram, fused};
 use crate::task::dense::{Dense, Family, Fill};
 use crate::task::{
-    Calculation, Coefficient, GivensOperands, Level1, Packed, Place, Strided, Task, data_movement,
+    Calculation, Coefficient, GivensOperands, Level1, MemoryRef, Packed, Strided, Task,
+    data_movement,
 };
 
 /// Threads move this many bytes at a time.
@@ -40,15 +41,15 @@ impl Geometry {
         u64::from(self.max_partials) * PARTIAL_BYTES
     }
 
-    pub(super) fn tile(&self, program: &Program) -> Tile {
+    pub(super) fn tile(&self, program: &GeneratedProgram) -> Tile {
         match program {
             _ if program.reduction().is_some() => self.reducing,
-            Program::Fused(..) => self.fused,
+            GeneratedProgram::Fused(..) => self.fused,
             _ => self.element_wise,
         }
     }
 
-    fn blocks(&self, n: u64, program: &Program) -> u32 {
+    fn blocks(&self, n: u64, program: &GeneratedProgram) -> u32 {
         let Tile { threads, packs } = self.tile(program);
         let reduces = program.reduction().is_some();
         let tile = u64::from(threads * packs) * PACK_BYTES / program.data_type().size();
@@ -77,7 +78,7 @@ impl Scratch {
 }
 
 #[derive(Debug, Clone)]
-pub(crate) enum Argument {
+pub(crate) enum GeneratedArgument {
     /// A memory handle, or 0 for a null pointer.
     Memory(u64),
     Word(u64),
@@ -85,7 +86,7 @@ pub(crate) enum Argument {
     Bytes(Box<[u8]>),
 }
 
-impl Argument {
+impl GeneratedArgument {
     pub fn bytes(&self) -> &[u8] {
         match self {
             Self::Memory(word) | Self::Word(word) => bytemuck::bytes_of(word),
@@ -94,17 +95,17 @@ impl Argument {
     }
 }
 
-pub(super) type Arguments = SmallVec<[Argument; 16]>;
+pub(super) type Arguments = SmallVec<[GeneratedArgument; 16]>;
 
-pub(crate) struct Launch {
+pub(crate) struct GeneratedLaunch {
     pub entry: Entry,
     pub blocks: u32,
     pub threads: u32,
     pub arguments: Arguments,
 }
 
-impl Launch {
-    pub fn on_one_thread(arguments: impl IntoIterator<Item = Argument>) -> Self {
+impl GeneratedLaunch {
+    pub fn on_one_thread(arguments: impl IntoIterator<Item = GeneratedArgument>) -> Self {
         Self {
             entry: Entry::Main,
             blocks: 1,
@@ -120,11 +121,11 @@ pub(crate) fn plan(
     memory: &[u64],
     geometry: &Geometry,
     scratch: &mut Scratch,
-) -> Option<(Program, SmallVec<[Launch; 2]>)> {
+) -> Option<(GeneratedProgram, SmallVec<[GeneratedLaunch; 2]>)> {
     match task {
         Task::Level1(task) => {
-            let program = Program::Routine(task.routine, task.data_type);
-            let mut arguments = smallvec![Argument::Word(task.n)];
+            let program = GeneratedProgram::Routine(task.routine, task.data_type);
+            let mut arguments = smallvec![GeneratedArgument::Word(task.n)];
             for vector in &task.vectors {
                 push_vector(&mut arguments, vector, memory);
             }
@@ -133,8 +134,8 @@ pub(crate) fn plan(
             Some((program, over_vectors(&program, task, arguments, memory, geometry, scratch)))
         }
         Task::Fused(task) => {
-            let program = Program::for_fused(task);
-            let mut arguments = smallvec![Argument::Word(task.last().n)];
+            let program = GeneratedProgram::for_fused(task);
+            let mut arguments = smallvec![GeneratedArgument::Word(task.last().n)];
             fused::push_arguments(&mut arguments, task, memory);
             Some((
                 program,
@@ -142,12 +143,14 @@ pub(crate) fn plan(
             ))
         }
         Task::Calculate { data_type, steps } => {
-            let launch = Launch::on_one_thread(calculation_arguments(steps, memory));
-            Some((Program::Calculate(*data_type), smallvec![launch]))
+            let launch = GeneratedLaunch::on_one_thread(calculation_arguments(steps, memory));
+            Some((GeneratedProgram::Calculate(*data_type), smallvec![launch]))
         }
-        Task::Givens { routine, data_type, operands: GivensOperands::Device(places) } => {
-            let launch = Launch::on_one_thread(places.iter().flat_map(|&at| place(at, memory)));
-            Some((Program::Givens(*routine, *data_type), smallvec![launch]))
+        Task::Givens { routine, data_type, operands: GivensOperands::Device(references) } => {
+            let launch = GeneratedLaunch::on_one_thread(
+                references.iter().flat_map(|&at| reference(at, memory)),
+            );
+            Some((GeneratedProgram::Givens(*routine, *data_type), smallvec![launch]))
         }
         Task::Givens { operands: GivensOperands::Literal(_), .. }
         | Task::Loop(_)
@@ -157,13 +160,16 @@ pub(crate) fn plan(
     }
 }
 
-pub(crate) fn calculation_arguments(steps: &[Calculation], memory: &[u64]) -> Vec<Argument> {
-    let mut arguments = vec![Argument::Word(steps.len() as u64)];
+pub(crate) fn calculation_arguments(
+    steps: &[Calculation],
+    memory: &[u64],
+) -> Vec<GeneratedArgument> {
+    let mut arguments = vec![GeneratedArgument::Word(steps.len() as u64)];
     // The kernel ignores those past the count.
     for step in steps.iter().cycle().take(Calculation::AT_ONCE) {
-        arguments.push(Argument::Word(step.operator as u64));
+        arguments.push(GeneratedArgument::Word(step.operator as u64));
         arguments.extend(step.operands.iter().flat_map(|&given| coefficient(given, memory)));
-        arguments.extend(place(step.result, memory));
+        arguments.extend(reference(step.result, memory));
     }
     arguments
 }
@@ -174,7 +180,7 @@ pub(crate) fn scale_output(
     beta: Packed<16>,
     memory: &[u64],
     geometry: &Geometry,
-) -> (Program, Launch) {
+) -> (GeneratedProgram, GeneratedLaunch) {
     let (batches, part, is_hermitian) = match task.family {
         Family::Gemm { batches, .. } => (batches, 0, false),
         Family::Syrk { fill, hermitian, .. } => {
@@ -196,28 +202,33 @@ pub(crate) fn scale_output(
         low,
         high,
     ];
-    let arguments =
-        place(task.output.at, memory).into_iter().chain(words.map(Argument::Word)).collect();
+    let arguments = reference(task.output.at, memory)
+        .into_iter()
+        .chain(words.map(GeneratedArgument::Word))
+        .collect();
     let blocks = u32::try_from((rows * columns * batches).div_ceil(threads.into()))
         .unwrap_or(u32::MAX)
         .min(geometry.max_partials);
     (
-        Program::ScaleMatrix(task.data_type),
-        Launch { entry: Entry::Main, blocks, threads, arguments },
+        GeneratedProgram::ScaleMatrix(task.data_type),
+        GeneratedLaunch { entry: Entry::Main, blocks, threads, arguments },
     )
 }
 
-fn place(place: Place, memory: &[u64]) -> [Argument; 2] {
-    [Argument::Memory(memory[place.allocation]), Argument::Word(place.offset)]
+fn reference(reference: MemoryRef, memory: &[u64]) -> [GeneratedArgument; 2] {
+    [
+        GeneratedArgument::Memory(memory[reference.allocation]),
+        GeneratedArgument::Word(reference.offset),
+    ]
 }
 
 pub(super) fn push_vector(arguments: &mut Arguments, vector: &Strided, memory: &[u64]) {
-    arguments.extend(place(vector.lowest, memory));
-    arguments.push(Argument::Word(vector.stride.cast_unsigned()));
+    arguments.extend(reference(vector.lowest, memory));
+    arguments.push(GeneratedArgument::Word(vector.stride.cast_unsigned()));
 }
 
-fn coefficient(given: Coefficient, memory: &[u64]) -> [Argument; 3] {
-    use Argument::{Memory, Word};
+fn coefficient(given: Coefficient, memory: &[u64]) -> [GeneratedArgument; 3] {
+    use GeneratedArgument::{Memory, Word};
     match given {
         Coefficient::Literal(value) => {
             let [low, high] = bytemuck::cast(value.0);
@@ -229,18 +240,18 @@ fn coefficient(given: Coefficient, memory: &[u64]) -> [Argument; 3] {
 
 /// Adds the last parameters, and any merge. `task` is the program's last routine.
 fn over_vectors(
-    program: &Program,
+    program: &GeneratedProgram,
     task: &Level1,
     mut arguments: Arguments,
     memory: &[u64],
     geometry: &Geometry,
     scratch: &mut Scratch,
-) -> SmallVec<[Launch; 2]> {
-    use Argument::{Memory, Word};
+) -> SmallVec<[GeneratedLaunch; 2]> {
+    use GeneratedArgument::{Memory, Word};
     let reduces = task.reduces();
     let blocks = if task.is_sequential() { 1 } else { geometry.blocks(task.n, program) };
     let [to, offset] =
-        task.result.map_or([Memory(scratch.answer), Word(0)], |to| place(to, memory));
+        task.result.map_or([Memory(scratch.answer), Word(0)], |to| reference(to, memory));
     let outputs = [Memory(scratch.partials), to, offset];
     scratch.went_backwards = !reduces && !scratch.went_backwards;
     if reduces {
@@ -248,7 +259,7 @@ fn over_vectors(
     } else {
         arguments.push(Word(scratch.went_backwards.into()));
     }
-    let mut launches = smallvec![Launch {
+    let mut launches = smallvec![GeneratedLaunch {
         entry: Entry::Main,
         blocks,
         threads: geometry.tile(program).threads,
@@ -256,8 +267,12 @@ fn over_vectors(
     }];
     if reduces && blocks > 1 {
         let arguments = [Word(blocks.into())].into_iter().chain(outputs).collect();
-        let merge =
-            Launch { entry: Entry::Merge, blocks: 1, threads: geometry.merge_threads, arguments };
+        let merge = GeneratedLaunch {
+            entry: Entry::Merge,
+            blocks: 1,
+            threads: geometry.merge_threads,
+            arguments,
+        };
         SmallVec::push(&mut launches, merge);
     }
     launches

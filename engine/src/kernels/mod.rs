@@ -12,9 +12,10 @@ mod triangular;
 
 pub(crate) use cache::{DiskCache, PRECOMPILED, Precompiled};
 pub(crate) use launch::{
-    Argument, Geometry, Launch, Scratch, Tile, calculation_arguments, plan, scale_output,
+    GeneratedArgument, GeneratedLaunch, Geometry, Scratch, Tile, calculation_arguments, plan,
+    scale_output,
 };
-pub(crate) use source::{Dialect, Entry, Program};
+pub(crate) use source::{Dialect, Entry, GeneratedProgram};
 pub(crate) use triangular::TriangularSystem;
 
 /// Powers of two for nrm2: numbers below the first are scaled up by the second before squaring,

@@ -38,7 +38,7 @@ impl Entry {
 
 /// What is compiled as one unit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Sequence)]
-pub(crate) enum Program {
+pub(crate) enum GeneratedProgram {
     Routine(Routine, DataType),
     /// Any element-wise steps, and then this reduction.
     Fused(Option<Routine>, DataType),
@@ -52,7 +52,7 @@ pub(crate) enum Program {
     Triangular(TriangularKernel, DataType),
 }
 
-impl Program {
+impl GeneratedProgram {
     /// Those that every backend needs.
     pub fn all() -> Vec<Self> {
         enum_iterator::all::<Self>().filter(Self::is_common).collect()

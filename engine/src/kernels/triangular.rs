@@ -5,8 +5,8 @@
 
 use enum_iterator::Sequence;
 
-use super::launch::{Argument, Launch};
-use super::{Entry, Geometry, Program};
+use super::launch::{GeneratedArgument, GeneratedLaunch};
+use super::{Entry, GeneratedProgram, Geometry};
 use crate::data_type::DataType;
 use crate::task::dense::{Dense, Family, Fill, Operand, Side, Transform};
 
@@ -79,10 +79,10 @@ impl View {
         Self { offset, row_step: -self.row_step, ..self }
     }
 
-    fn arguments(self) -> [Argument; 4] {
-        let word = |value: i64| Argument::Word(value.cast_unsigned());
+    fn arguments(self) -> [GeneratedArgument; 4] {
+        let word = |value: i64| GeneratedArgument::Word(value.cast_unsigned());
         [
-            Argument::Memory(self.memory),
+            GeneratedArgument::Memory(self.memory),
             word(self.offset),
             word(self.row_step),
             word(self.column_step),
@@ -143,7 +143,7 @@ impl TriangularSystem {
     }
 
     /// The launches that replace B by the solution of L X = B.
-    pub fn solve(&self) -> Vec<(Program, Launch)> {
+    pub fn solve(&self) -> Vec<(GeneratedProgram, GeneratedLaunch)> {
         let subtract = TriangularKernel::Subtract { is_wide: self.is_wide() };
         let mut launches = Vec::new();
         let mut first = 0;
@@ -164,7 +164,7 @@ impl TriangularSystem {
     }
 
     /// The launches that replace B by L B. `copy` is the handle of `copy_bytes` of memory.
-    pub fn multiply(&self, copy: u64) -> Vec<(Program, Launch)> {
+    pub fn multiply(&self, copy: u64) -> Vec<(GeneratedProgram, GeneratedLaunch)> {
         // The copy lies as B does, so that neighbouring threads read neighbouring elements of both.
         let [row_step, column_step] = if self.b.row_step.abs() <= self.b.column_step.abs() {
             [1, self.rows.cast_signed()]
@@ -187,7 +187,7 @@ impl TriangularSystem {
         kernel: TriangularKernel,
         x: View,
         [first, end]: [u64; 2],
-    ) -> (Program, Launch) {
+    ) -> (GeneratedProgram, GeneratedLaunch) {
         let rows = match kernel {
             TriangularKernel::Substitute => 1,
             TriangularKernel::Subtract { .. } => self.rows - end,
@@ -198,12 +198,12 @@ impl TriangularSystem {
         let words =
             [self.rows, self.columns, first, end, self.is_conjugated.into(), self.is_unit.into()];
         let views = [self.l, self.b, x].into_iter().flat_map(View::arguments);
-        let launch = Launch {
+        let launch = GeneratedLaunch {
             entry: Entry::Main,
             blocks: blocks.min(MOST_BLOCKS),
             threads: self.threads,
-            arguments: views.chain(words.map(Argument::Word)).collect(),
+            arguments: views.chain(words.map(GeneratedArgument::Word)).collect(),
         };
-        (Program::Triangular(kernel, self.data_type), launch)
+        (GeneratedProgram::Triangular(kernel, self.data_type), launch)
     }
 }

@@ -16,7 +16,7 @@ use crate::error::{Error, Reason, Result, error};
 use crate::memory::{Allocation, Heap, Region, Use};
 use crate::op::{Action, Fusion, Op};
 use crate::program::Kernel;
-use crate::task::{GivensOperands, Pixels, Place, Task, to_usize};
+use crate::task::{GivensOperands, MemoryRef, Pixels, Task, to_usize};
 
 /// Small work finishes sooner than a thread can fall asleep and wake.
 const POLL_BEFORE_SLEEP: Duration = Duration::from_micros(100);
@@ -38,8 +38,8 @@ enum Route {
     Host,
     /// This thread, by way of the server's memory: the two ends share no driver.
     Relay {
-        from: Place,
-        to: Place,
+        from: MemoryRef,
+        to: MemoryRef,
         bytes: u64,
     },
 }
@@ -164,7 +164,7 @@ impl Lane {
         if !self.is_busy {
             return flushed.and(self.stream.check_alive());
         }
-        let outcome = self.stream.wait().inspect_err(|_| self.condemn_fresh());
+        let outcome = self.stream.wait().inspect_err(|_| self.invalidate_fresh());
         self.retire();
         flushed.and(outcome)
     }
@@ -285,7 +285,7 @@ impl Lane {
         }
     }
 
-    fn relay(&mut self, op: &Op, [from, to]: [Place; 2], bytes: u64) -> Result<()> {
+    fn relay(&mut self, op: &Op, [from, to]: [MemoryRef; 2], bytes: u64) -> Result<()> {
         let memory = self.handles(op)?;
         self.wait_for_stream()?;
         let [source, destination] =
@@ -306,7 +306,7 @@ impl Lane {
             Ok(())
         } else {
             self.stream.wait().map(|()| self.in_use.clear()).inspect_err(|error| {
-                self.condemn_fresh();
+                self.invalidate_fresh();
                 self.failure = Some(error.clone());
             })
         }
@@ -318,9 +318,9 @@ impl Lane {
     }
 
     /// After a failure their zeroing may not have happened, so they must never become readable.
-    fn condemn_fresh(&mut self) {
+    fn invalidate_fresh(&mut self) {
         for allocation in self.fresh.drain(..) {
-            allocation.condemn();
+            allocation.invalidate();
         }
     }
 
@@ -347,13 +347,13 @@ impl Lane {
         let heap = allocation.heap.memory();
         source
             .copy_to(|offset, data| heap.write(memory, offset, data))
-            .inspect_err(|_| allocation.condemn())
+            .inspect_err(|_| allocation.invalidate())
     }
 
     fn allocate(&mut self, op: &Op, data: &[u8], blas: Implementation) -> Result<()> {
         let allocation = &op.uses[0].allocation;
         let is_zeroed = self.reserve(allocation)?;
-        let to = Place { allocation: 0, offset: 0 };
+        let to = MemoryRef { allocation: 0, offset: 0 };
         let bytes = allocation.size();
         let mut outcome = Ok(());
         if !is_zeroed {
@@ -366,7 +366,7 @@ impl Lane {
         if outcome.is_ok() && !data.is_empty() {
             outcome = self.submit(op, &Task::Write { to, data: data.to_vec() }, blas);
         }
-        outcome.inspect_err(|_| allocation.condemn())
+        outcome.inspect_err(|_| allocation.invalidate())
     }
 
     fn retire(&mut self) {

@@ -1,3 +1,5 @@
+//! A lane on backends that lack something, or that fail.
+
 use std::sync::Arc;
 use std::time::Duration;
 

@@ -1,3 +1,5 @@
+//! A context's memory: a pool for each location.
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -46,10 +48,10 @@ impl Account {
     /// device lacks it now. May block.
     pub fn reserve(&self, bytes: u64) -> Result<bool> {
         let pool = self.pool(Location::Device);
-        let asked = pool.grow(|holdings| holdings.wished = bytes)?.asked();
+        let asked = pool.grow(|holdings| holdings.reserving = bytes)?.asked();
         let is_kept = pool.heap.can_promise(asked);
         let reserved = if matches!(is_kept, Ok(true)) { bytes } else { 0 };
-        pool.change(|holdings| (holdings.wished, holdings.reserved) = (0, reserved));
+        pool.change(|holdings| (holdings.reserving, holdings.reserved) = (0, reserved));
         is_kept
     }
 

@@ -1,3 +1,5 @@
+//! The memory under a buffer, and who may use or write it.
+
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -113,12 +115,12 @@ impl Allocation {
     }
 
     pub fn mark_zeroed(&self, lane: u64) {
-        // Fails, rightly, for a condemned allocation.
+        // Fails, rightly, for an invalidated allocation.
         let _ =
             self.usable_by.compare_exchange(lane, EVERYONE, Ordering::Release, Ordering::Relaxed);
     }
 
-    pub fn condemn(&self) {
+    pub fn invalidate(&self) {
         self.usable_by.store(NOBODY, Ordering::Release);
     }
 

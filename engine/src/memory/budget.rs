@@ -1,3 +1,5 @@
+//! A count that keeps an allocator from overcommitting.
+
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::error::Result;

@@ -1,3 +1,5 @@
+//! Typed, shaped arrays, and views of them.
+
 use std::sync::Arc;
 
 use smallvec::SmallVec;

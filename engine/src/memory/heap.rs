@@ -56,7 +56,7 @@ impl Drop for Block {
 
 /// The pools that compete for one physical memory: a card's through any backend, or the host's.
 #[derive(Default)]
-pub(crate) struct Domain {
+pub(crate) struct PhysicalMemory {
     pub(super) pools: Pools,
     /// Set for good by the first reservation. Until then allocations need not look for any.
     has_reservations: AtomicBool,
@@ -66,21 +66,25 @@ pub(crate) struct Domain {
 pub(crate) struct Heap {
     pub location: Location,
     source: Arc<dyn Memory>,
-    domain: Arc<Domain>,
+    physical: Arc<PhysicalMemory>,
     /// For a worker's heap, the server's own on that device, whose counters include this one.
     parent: Option<Arc<Heap>>,
 }
 
 impl Heap {
-    pub fn new(location: Location, source: Arc<dyn Memory>, domain: Arc<Domain>) -> Arc<Self> {
-        Arc::new(Self { location, source: Arc::new(Contained(source)), domain, parent: None })
+    pub fn new(
+        location: Location,
+        source: Arc<dyn Memory>,
+        physical: Arc<PhysicalMemory>,
+    ) -> Arc<Self> {
+        Arc::new(Self { location, source: Arc::new(Contained(source)), physical, parent: None })
     }
 
     /// The same memory, reached through a worker.
     pub fn through(self: &Arc<Self>, source: Arc<dyn Memory>) -> Arc<Self> {
         let source = Arc::new(Contained(source));
-        let domain = self.domain.clone();
-        Arc::new(Self { location: self.location, source, domain, parent: Some(self.clone()) })
+        let physical = self.physical.clone();
+        Arc::new(Self { location: self.location, source, physical, parent: Some(self.clone()) })
     }
 
     fn root(&self) -> *const Self {
@@ -91,8 +95,8 @@ impl Heap {
         &*self.source
     }
 
-    pub fn domain(&self) -> &Arc<Domain> {
-        &self.domain
+    pub fn physical(&self) -> &Arc<PhysicalMemory> {
+        &self.physical
     }
 
     pub fn counters(&self, owner: Option<&Arc<Owner>>) -> Counters {
@@ -100,11 +104,11 @@ impl Heap {
             pool.heap.root() == self.root()
                 && owner.is_none_or(|owner| Arc::ptr_eq(&pool.owner, owner))
         };
-        self.domain.pools.all().iter().filter(counts).map(|pool| pool.holdings().counters()).sum()
+        self.physical.pools.all().iter().filter(counts).map(|pool| pool.holdings().counters()).sum()
     }
 
     fn holdings(&self) -> Vec<Holdings> {
-        self.domain.pools.all().iter().map(|pool| pool.holdings()).collect()
+        self.physical.pools.all().iter().map(|pool| pool.holdings()).collect()
     }
 
     /// What the driver shows as free, but reservations keep.
@@ -119,14 +123,14 @@ impl Heap {
     }
 
     /// Whether a pool may have what it has `asked` for without breaking a reservation. A pool counts
-    /// its own wish first, so of two that race, at least one sees the other. A wish that is bound to
+    /// its own request first, so of two that race, at least one sees the other. A request that is bound to
     /// fail holds nobody up.
     fn keeps_promises(&self, asked: u64) -> Result<bool> {
-        if asked == 0 || !self.domain.has_reservations.load(SeqCst) {
+        if asked == 0 || !self.physical.has_reservations.load(SeqCst) {
             return Ok(true);
         }
         let all = self.holdings();
-        if all.iter().all(|holdings| holdings.reserved == 0 && holdings.wished == 0) {
+        if all.iter().all(|holdings| holdings.reserved == 0 && holdings.reserving == 0) {
             return Ok(true);
         }
         let room = self.free_bytes(&all)?.saturating_sub(all.iter().map(Holdings::promised).sum());
@@ -134,17 +138,17 @@ impl Heap {
         Ok(asked <= room && rivals.sum::<u64>() <= room)
     }
 
-    /// Empties every cache in the domain, and returns whether any held something. May block.
+    /// Empties every cache on the same physical memory, and returns whether any held something. May block.
     pub fn release_caches(&self) -> bool {
         let mut has_released = false;
-        for pool in self.domain.pools.all() {
+        for pool in self.physical.pools.all() {
             has_released |= pool.holdings().cached.bytes > 0;
             pool.collect();
         }
         has_released
     }
 
-    /// If an attempt finds no room, makes another once every cache in the domain has given way.
+    /// If an attempt finds no room, makes another once every cache on the same physical memory has given way.
     pub fn under_pressure<T>(
         &self,
         mut attempt: impl FnMut() -> Result<Option<T>>,
@@ -158,9 +162,9 @@ impl Heap {
         }
     }
 
-    /// Whether a reservation that a pool has just wished for can stand.
+    /// Whether a reservation that a pool has just asked for can stand.
     pub(super) fn can_promise(&self, asked: u64) -> Result<bool> {
-        self.domain.has_reservations.store(true, SeqCst);
+        self.physical.has_reservations.store(true, SeqCst);
         // One that waits asks again and again, and must not empty every cache each time.
         let all = self.holdings();
         let at_best =

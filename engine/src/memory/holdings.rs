@@ -31,12 +31,12 @@ impl Sum for Counters {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Tally {
+pub(super) struct BlockCount {
     pub bytes: u64,
     blocks: u64,
 }
 
-impl Tally {
+impl BlockCount {
     pub fn add(&mut self, size: u64) {
         self.bytes += size;
         self.blocks += 1;
@@ -50,13 +50,13 @@ impl Tally {
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Holdings {
-    pub live: Tally,
-    pub cached: Tally,
+    pub live: BlockCount,
+    pub cached: BlockCount,
     /// Asked of the driver, which has not yet answered.
     pub pending: u64,
     pub reserved: u64,
     /// A reservation that has yet to be granted.
-    pub wished: u64,
+    pub reserving: u64,
     pub worker: u64,
 }
 
@@ -66,7 +66,7 @@ impl Holdings {
     }
 
     pub fn charge(&self) -> u64 {
-        self.blocks().max(self.reserved).max(self.wished).saturating_add(self.worker)
+        self.blocks().max(self.reserved).max(self.reserving).saturating_add(self.worker)
     }
 
     /// What the driver shows as free, but its reservation keeps.
@@ -77,7 +77,7 @@ impl Holdings {
     /// What it is trying to get beyond that.
     pub fn asked(&self) -> u64 {
         let has = self.reserved.max(self.live.bytes + self.cached.bytes);
-        self.blocks().max(self.wished).saturating_sub(has)
+        self.blocks().max(self.reserving).saturating_sub(has)
     }
 
     pub fn counters(&self) -> Counters {

@@ -17,7 +17,7 @@ pub(crate) use allocation::{Access, Allocation, Use};
 pub(crate) use budget::Budget;
 pub use buffer::Buffer;
 pub use heap::Location;
-pub(crate) use heap::{Domain, Extent, Heap};
+pub(crate) use heap::{Extent, Heap, PhysicalMemory};
 pub use holdings::Counters;
 pub use image::Image;
 pub use owner::Owner;

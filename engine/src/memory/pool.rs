@@ -53,7 +53,7 @@ impl Pool {
             state: Mutex::default(),
             collecting: Mutex::default(),
         });
-        heap.domain().pools.register(&pool);
+        heap.physical().pools.register(&pool);
         owner.pools.register(&pool);
         pool
     }

@@ -45,7 +45,7 @@ fn side_mode(side: Side) -> u32 {
 /// Queues the routine. CLBlast builds its kernels at their first use.
 ///
 /// # Safety
-/// The task's places are live in `memory`, its k is not 0, and its strides are positive.
+/// The task's references are live in `memory`, its k is not 0, and its strides are positive.
 pub(super) unsafe fn enqueue(
     task: &Dense,
     scalars: [Packed<16>; 2],

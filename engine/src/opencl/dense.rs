@@ -8,7 +8,7 @@ use opencl3::memory::CL_MEM_READ_WRITE;
 use opencl3::types::CL_BLOCKING;
 
 use super::clblast;
-use super::queue::Open;
+use super::queue::CommandQueue;
 use super::raw::{Checked, enqueue};
 use super::session::LazySession;
 use crate::address::{address, pointer};
@@ -18,7 +18,7 @@ use crate::kernels::{self, TriangularSystem};
 use crate::task::dense::Dense;
 use crate::task::{Coefficient, Packed, to_usize};
 
-impl Open {
+impl CommandQueue {
     pub fn run_dense(&mut self, session: &LazySession, task: &Dense, memory: &[u64]) -> Result<()> {
         let alpha = self.fetch(task.scalars[0], task.scale_type(), memory)?;
         let beta = self.fetch(task.scalars[1], task.scale_type(), memory)?;
@@ -71,7 +71,7 @@ impl Open {
             // The markers stand for however many kernels the routine is.
             let marker =
                 || enqueue!(enqueue_marker_with_wait_list(queue)).checked("clEnqueueMarker");
-            self.clblast.take(queue, || {
+            self.clblast.in_order(queue, || {
                 self.events.push(marker()?);
                 let outcome = clblast::enqueue(task, scalars, memory, queue);
                 self.events.push(marker()?);

@@ -7,6 +7,7 @@
 mod clblast;
 mod dense;
 mod image;
+mod kernel_locks;
 mod memory;
 mod precompile;
 mod probe;
@@ -18,7 +19,6 @@ mod session;
 mod signature;
 pub(crate) mod stacks;
 mod stream;
-mod turns;
 mod typedefs;
 
 use std::sync::Arc;

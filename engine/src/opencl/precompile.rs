@@ -20,7 +20,7 @@ use crate::environment::ENVIRONMENT;
 use crate::error::{Result, error};
 use crate::memory::Budget;
 use crate::task::dense::{Dense, Family, Operand};
-use crate::task::{Coefficient, Packed, Place, Task};
+use crate::task::{Coefficient, MemoryRef, Packed, Task};
 
 /// Set in the helper's environment.
 const HELPER_VARIABLE: &str = "REMGPU_PRECOMPILE";
@@ -110,7 +110,7 @@ fn run_on_scratch(ordinal: usize, sample: Dense) -> Result<()> {
     let side = sample.sizes.into_iter().fold(1, u64::max);
     let bytes = side * side * sample.data_type.size();
     let [a, b, output] = array::from_fn(|allocation| Operand {
-        at: Place { allocation, offset: 0 },
+        at: MemoryRef { allocation, offset: 0 },
         step: side.cast_signed(),
         batch_stride: 0,
     });

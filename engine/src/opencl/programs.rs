@@ -14,10 +14,10 @@ use opencl3::program::{CL_PROGRAM_BINARIES, CL_PROGRAM_KERNEL_NAMES, create_prog
 use opencl3::program::{get_program_data, get_program_info, release_program};
 use parking_lot::Mutex;
 
+use super::kernel_locks::KernelLock;
 use super::properties::text;
 use super::raw::{Checked, Handle, Owned, Status, enqueue};
 use super::session::{LazySession, kernel};
-use super::turns::Turn;
 use super::{signature, typedefs};
 use crate::address::pointer;
 use crate::backend::{Compiler, lacks};
@@ -34,7 +34,7 @@ pub(super) struct Programs {
     session: Arc<LazySession>,
     /// Each program's kernels, which keep it alive. A kernel holds its arguments, so it is locked
     /// from setting them until the launch.
-    loaded: Mutex<HashMap<u64, Vec<(Owned, Turn)>>>,
+    loaded: Mutex<HashMap<u64, Vec<(Owned, KernelLock)>>>,
 }
 
 /// A refusal that leaves the device usable is the client's mistake, not the device's failure.
@@ -57,8 +57,8 @@ impl Programs {
         Self { session, loaded: Mutex::default() }
     }
 
-    fn kernel(&self, program: &Owned, name: &str) -> Result<(Owned, Turn)> {
-        Ok((kernel(program, &c_string(name)?)?, self.session.turns.of(|| name.into())))
+    fn kernel(&self, program: &Owned, name: &str) -> Result<(Owned, KernelLock)> {
+        Ok((kernel(program, &c_string(name)?)?, self.session.kernel_locks.of(|| name.into())))
     }
 
     /// The required size of each named kernel's work-group, if the text builds.
@@ -77,7 +77,7 @@ impl Programs {
     /// The launch was checked against its kernel. What the kernel then does can harm this process.
     pub unsafe fn launch(&self, launch: &Launch, memory: &[u64], queue: Handle) -> Result<Owned> {
         let loaded = self.loaded.lock();
-        let (Owned { raw: kernel, .. }, turn) = &loaded[&launch.program][launch.kernel];
+        let (Owned { raw: kernel, .. }, kernel_lock) = &loaded[&launch.program][launch.kernel];
         // The launch keeps these alive once it is queued.
         let mut parts = Vec::new();
         for (index, argument) in (0..).zip(&launch.arguments) {
@@ -90,7 +90,7 @@ impl Programs {
         let local = local.as_ref().map_or(ptr::null(), |sizes| sizes.as_ptr());
         // SAFETY: the caller's promise, and each array has room for three dimensions.
         let event = unsafe {
-            turn.take(queue, || {
+            kernel_lock.in_order(queue, || {
                 let status = enqueue!(enqueue_nd_range_kernel(
                     queue,
                     *kernel,
@@ -195,9 +195,9 @@ impl Compiler for Programs {
         let mut kernels = Vec::new();
         let mut signatures = Vec::new();
         for name in names.split(';').filter(|name| !name.is_empty()) {
-            let (kernel, turn) = self.kernel(&program, name)?;
+            let (kernel, kernel_lock) = self.kernel(&program, name)?;
             signatures.push(signature::read(name, &kernel, self.session.device())?);
-            kernels.push((kernel, turn));
+            kernels.push((kernel, kernel_lock));
         }
         typedefs::resolve(&mut signatures, &|questions, names| {
             self.probe(&format!("{prepared}{questions}"), &options, names)

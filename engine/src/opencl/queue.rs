@@ -11,24 +11,24 @@ use opencl3::kernel::set_kernel_arg;
 use opencl3::memory::CL_MEM_READ_WRITE;
 use smallvec::{SmallVec, smallvec};
 
+use super::kernel_locks::KernelLock;
 use super::raw::{Checked, Handle, Owned, Status, enqueue};
 use super::session::LazySession;
-use super::turns::Turn;
 use crate::address::address;
 use crate::backend::Fence;
 use crate::error::{Result, error};
-use crate::kernels::{self, Argument, Launch, Program, Scratch};
-use crate::task::{Answer, Fused, Level1, Place, Routine, Strided, Task, to_usize};
+use crate::kernels::{self, GeneratedArgument, GeneratedLaunch, GeneratedProgram, Scratch};
+use crate::task::{Answer, Fused, Level1, MemoryRef, Routine, Strided, Task, to_usize};
 
-pub(super) struct Open {
+pub(super) struct CommandQueue {
     pub queue: Owned,
     scratch: Scratch,
     _partials: Owned,
     pub answer: Owned,
     /// A kernel holds its arguments, so each stream has its own.
-    kernels: HashMap<Program, (Vec<Owned>, Turn)>,
-    /// Its routines share kernels, so they all take turns as one.
-    pub clblast: Turn,
+    kernels: HashMap<GeneratedProgram, (Vec<Owned>, KernelLock)>,
+    /// Its routines share kernels, so they share one lock.
+    pub clblast: KernelLock,
     pub events: Events,
 }
 
@@ -64,7 +64,7 @@ impl Fence for Owned {
     }
 }
 
-impl Open {
+impl CommandQueue {
     pub fn new(session: &LazySession) -> Result<Self> {
         let partials = session.buffer(CL_MEM_READ_WRITE, session.geometry.partials_bytes())?;
         let answer = session.buffer(CL_MEM_READ_WRITE, size_of::<Answer>() as u64)?;
@@ -74,7 +74,7 @@ impl Open {
             _partials: partials,
             answer,
             kernels: HashMap::new(),
-            clblast: session.turns.of(|| "libclblast.so".into()),
+            clblast: session.kernel_locks.of(|| "libclblast.so".into()),
             events: Events::default(),
         })
     }
@@ -100,9 +100,9 @@ impl Open {
         fused: &Fused,
         memory: &[u64],
     ) -> Result<()> {
-        let program = Program::for_fused(fused);
+        let program = GeneratedProgram::for_fused(fused);
         let last = fused.last().clone();
-        if session.is_ready(program, move |session| Self::new(session)?.rehearse(session, last)) {
+        if session.is_ready(program, move |session| Self::new(session)?.warm_up(session, last)) {
             return self.run_generated(session, task, memory);
         }
         fused
@@ -112,10 +112,10 @@ impl Open {
     }
 
     /// Runs a fusion that ends like `last` on scratch memory, since PoCL compiles at a first launch.
-    fn rehearse(&mut self, session: &LazySession, last: Level1) -> Result<()> {
+    fn warm_up(&mut self, session: &LazySession, last: Level1) -> Result<()> {
         const N: u64 = 1 << 16;
         let space = session.buffer(CL_MEM_READ_WRITE, N * last.data_type.size())?;
-        let vector = Strided { lowest: Place { allocation: 0, offset: 0 }, stride: 1 };
+        let vector = Strided { lowest: MemoryRef { allocation: 0, offset: 0 }, stride: 1 };
         let vectors = smallvec![vector; 2];
         let coefficients = SmallVec::new();
         let copy =
@@ -130,20 +130,20 @@ impl Open {
     pub fn launch(
         &mut self,
         session: &LazySession,
-        program: Program,
-        launches: &[Launch],
+        program: GeneratedProgram,
+        launches: &[GeneratedLaunch],
     ) -> Result<()> {
-        let (kernels, turn) = match self.kernels.entry(program) {
+        let (kernels, kernel_lock) = match self.kernels.entry(program) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(slot) => slot.insert((
                 session.kernels(&program)?,
-                session.turns.of(|| session.source(&program)),
+                session.kernel_locks.of(|| session.source(&program)),
             )),
         };
         let queue = self.queue.raw;
         // SAFETY: the plan is this program's. The lane keeps the memory, and `self` the scratch.
         unsafe {
-            turn.take(queue, || {
+            kernel_lock.in_order(queue, || {
                 for launch in launches {
                     let kernel = kernels[launch.entry as usize].raw;
                     let launched = enqueue_launch(queue, kernel, launch);
@@ -157,12 +157,12 @@ impl Open {
 
 /// # Safety
 /// The launch is `kernels::plan`'s for this kernel, over buffers that are alive.
-unsafe fn enqueue_launch(queue: Handle, kernel: Handle, launch: &Launch) -> Status<Owned> {
+unsafe fn enqueue_launch(queue: Handle, kernel: Handle, launch: &GeneratedLaunch) -> Status<Owned> {
     let local = to_usize(launch.threads.into());
     let global = local * to_usize(launch.blocks.into());
     // SAFETY: the caller's promise. The driver copies the arguments.
     unsafe {
-        for (index, bytes) in (0..).zip(launch.arguments.iter().map(Argument::bytes)) {
+        for (index, bytes) in (0..).zip(launch.arguments.iter().map(GeneratedArgument::bytes)) {
             set_kernel_arg(kernel, index, bytes.len(), bytes.as_ptr().cast())?;
         }
         enqueue!(enqueue_nd_range_kernel(queue, kernel, 1, ptr::null(), &global, &local))

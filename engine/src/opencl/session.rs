@@ -16,14 +16,14 @@ use opencl3::program::{CL_PROGRAM_BUILD_LOG, build_program, create_program_with_
 use opencl3::program::{get_program_build_data, release_program};
 use parking_lot::Mutex;
 
+use super::kernel_locks::KernelLocks;
 use super::precompile::Precompiler;
 use super::probe::Probe;
 use super::raw::{Checked, Handle, Owned, Status, is_ambiguous, shortage};
-use super::turns::Turns;
 use crate::address::{address, pointer};
 use crate::description::{Description, DeviceKind};
 use crate::error::{Error, Result, error};
-use crate::kernels::{Dialect, Geometry, Program, Tile};
+use crate::kernels::{Dialect, GeneratedProgram, Geometry, Tile};
 use crate::task::to_usize;
 
 /// How long after a failure an optional program is built again.
@@ -43,7 +43,7 @@ pub(super) struct LazySession {
     /// A root device's id, which needs no release.
     device: u64,
     pub geometry: Geometry,
-    pub turns: Turns,
+    pub kernel_locks: KernelLocks,
     pub precompiler: Precompiler,
     options: &'static CStr,
     /// Empty after a failure, which may have been a passing lack of memory.
@@ -51,11 +51,11 @@ pub(super) struct LazySession {
     /// Made with the context.
     probe: OnceLock<Mutex<Probe>>,
     /// Each is built at its first use: all of them take PoCL many seconds. Drivers cache them on disk.
-    programs: Mutex<HashMap<Program, Arc<ProgramSlot>>>,
+    programs: Mutex<HashMap<GeneratedProgram, Arc<ProgramSlot>>>,
     /// Programs that no request waits for.
-    optional: Mutex<HashMap<Program, Progress>>,
+    optional: Mutex<HashMap<GeneratedProgram, Progress>>,
     /// Lets those be built one at a time.
-    building_aside: Mutex<()>,
+    background_build: Mutex<()>,
 }
 
 impl LazySession {
@@ -88,14 +88,14 @@ impl LazySession {
         Self {
             device: address(device),
             geometry,
-            turns: Turns::new(description),
+            kernel_locks: KernelLocks::new(description),
             precompiler: Precompiler::new(description),
             options,
             context: Mutex::default(),
             probe: OnceLock::new(),
             programs: Mutex::default(),
             optional: Mutex::default(),
-            building_aside: Mutex::default(),
+            background_build: Mutex::default(),
         }
     }
 
@@ -166,7 +166,7 @@ impl LazySession {
     }
 
     /// New kernels for each of the program's entries.
-    pub fn kernels(&self, program: &Program) -> Result<Vec<Owned>> {
+    pub fn kernels(&self, program: &GeneratedProgram) -> Result<Vec<Owned>> {
         let slot = self.programs.lock().entry(*program).or_default().clone();
         let mut slot = slot.lock();
         let built = match &mut *slot {
@@ -181,7 +181,7 @@ impl LazySession {
     /// call `prepare`, and so does one that comes a while after a failure.
     pub fn is_ready(
         self: &Arc<Self>,
-        program: Program,
+        program: GeneratedProgram,
         prepare: impl FnOnce(&Self) -> Result<()> + Send + 'static,
     ) -> bool {
         let mut optional = self.optional.lock();
@@ -193,7 +193,7 @@ impl LazySession {
         }
         let session = self.clone();
         let build = move || {
-            let _turn = session.building_aside.lock();
+            let _one_at_a_time = session.background_build.lock();
             if let Err(error) = prepare(&session) {
                 session.optional.lock().insert(program, Progress::FailedAt(Instant::now()));
                 tracing::warn!(?program, %error, "a fused kernel was not built");
@@ -210,11 +210,11 @@ impl LazySession {
         false
     }
 
-    pub fn source(&self, program: &Program) -> String {
+    pub fn source(&self, program: &GeneratedProgram) -> String {
         program.source(Dialect::OpenCl, &self.geometry)
     }
 
-    fn build(&self, program: &Program) -> Result<Owned> {
+    fn build(&self, program: &GeneratedProgram) -> Result<Owned> {
         let unbuilt = self.program(&self.source(program))?;
         let (status, log) = self.compile(&unbuilt, self.options);
         self.acquired(status, "clBuildProgram").map_err(|error| Error {

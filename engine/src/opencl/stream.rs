@@ -11,19 +11,19 @@ use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
 
 use super::image;
 use super::programs::Programs;
-use super::queue::{Events, Open, is_complete};
+use super::queue::{CommandQueue, Events, is_complete};
 use super::raw::{Checked, Owned, enqueue};
 use super::session::LazySession;
 use crate::address::pointer;
 use crate::backend::{Edge, Fence, Stream, lacks};
 use crate::description::Implementation;
 use crate::error::{Result, error};
-use crate::task::{Answer, Place, Task, to_usize};
+use crate::task::{Answer, MemoryRef, Task, to_usize};
 
 pub(super) struct OpenClStream {
     session: Arc<LazySession>,
     programs: Arc<Programs>,
-    open: Option<Open>,
+    open: Option<CommandQueue>,
 }
 
 impl OpenClStream {
@@ -35,7 +35,7 @@ impl OpenClStream {
 impl Stream for OpenClStream {
     fn open(&mut self) -> Result<()> {
         if self.open.is_none() {
-            self.open = Some(Open::new(&self.session)?);
+            self.open = Some(CommandQueue::new(&self.session)?);
         }
         Ok(())
     }
@@ -44,9 +44,9 @@ impl Stream for OpenClStream {
         self.open()?;
         let open = self.open.as_mut().expect("it has just been opened");
         let queue = open.queue.raw;
-        let buffer = |at: &Place| pointer(memory[at.allocation]);
-        let offset = |at: &Place| to_usize(at.offset);
-        let on_host = |at: &Place| pointer::<std::ffi::c_void>(at.address(memory));
+        let buffer = |at: &MemoryRef| pointer(memory[at.allocation]);
+        let offset = |at: &MemoryRef| to_usize(at.offset);
+        let on_host = |at: &MemoryRef| pointer::<std::ffi::c_void>(at.address(memory));
         // SAFETY: the task's ranges are checked, and its memory outlives the work. `data` does
         // not, so that write blocks.
         let event = unsafe {
@@ -109,7 +109,8 @@ impl Stream for OpenClStream {
     }
 
     fn is_idle(&mut self) -> Result<bool> {
-        let Some(Open { queue, events: Events { last: Some(event), .. }, .. }) = &self.open else {
+        let Some(CommandQueue { queue, events: Events { last: Some(event), .. }, .. }) = &self.open
+        else {
             return Ok(true);
         };
         flush(queue.raw).checked("clFlush")?;
@@ -129,7 +130,7 @@ impl Stream for OpenClStream {
 
     fn answer(&mut self) -> Result<Answer> {
         let mut answer = Answer::new(&[]);
-        if let Some(Open { queue, answer: buffer, .. }) = &self.open {
+        if let Some(CommandQueue { queue, answer: buffer, .. }) = &self.open {
             let bytes = size_of::<Answer>();
             let to = answer.0.as_mut_ptr().cast();
             // SAFETY: both sides have the size of an `Answer`, and the call blocks.
@@ -154,7 +155,8 @@ impl Stream for OpenClStream {
     }
 
     fn marked_time(&mut self) -> Result<Option<Duration>> {
-        let Some(Open { events: Events { first: Some(first), last: Some(last) }, .. }) = &self.open
+        let Some(CommandQueue { events: Events { first: Some(first), last: Some(last) }, .. }) =
+            &self.open
         else {
             return Ok(None);
         };

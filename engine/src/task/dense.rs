@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::data_type::DataType;
-use crate::task::{Coefficient, Place};
+use crate::task::{Coefficient, MemoryRef};
 
 /// What is done to a matrix before it is used.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -124,7 +124,7 @@ pub(crate) enum Family {
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Operand {
     /// Its lowest element.
-    pub at: Place,
+    pub at: MemoryRef,
     /// A matrix's leading dimension, or a vector's stride.
     pub step: i64,
     pub batch_stride: u64,

@@ -19,13 +19,13 @@ use crate::image::ImageShape;
 
 /// A byte offset into one of the operation's allocations.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Place {
+pub(crate) struct MemoryRef {
     /// Index into the memory handles that come with the task.
     pub allocation: usize,
     pub offset: u64,
 }
 
-impl Place {
+impl MemoryRef {
     /// For backends whose memory handles are addresses.
     pub fn address(self, memory: &[u64]) -> u64 {
         memory[self.allocation] + self.offset
@@ -38,7 +38,7 @@ impl Place {
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Strided {
-    pub lowest: Place,
+    pub lowest: MemoryRef,
     pub stride: i64,
 }
 
@@ -62,7 +62,7 @@ pub(crate) type Answer = Packed<80>;
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub(crate) enum Coefficient {
     Literal(Packed<16>),
-    Device(Place),
+    Device(MemoryRef),
 }
 
 /// One vector routine on at least one element.
@@ -75,7 +75,7 @@ pub(crate) struct Level1 {
     /// All literals or all device elements.
     pub coefficients: SmallVec<[Coefficient; 2]>,
     /// Where a reduction goes. `None` is the stream's answer.
-    pub result: Option<Place>,
+    pub result: Option<MemoryRef>,
 }
 
 impl Level1 {
@@ -117,7 +117,7 @@ impl Fused {
 pub(crate) struct Calculation {
     pub operator: Operator,
     pub operands: [Coefficient; 2],
-    pub result: Place,
+    pub result: MemoryRef,
 }
 
 impl Calculation {
@@ -130,9 +130,9 @@ impl Calculation {
 pub(crate) struct Body {
     /// Equal only for the same tasks on the same memory.
     pub id: u64,
-    /// Each with the places of its allocations among the loop's.
+    /// Each with the indices of its allocations among the loop's.
     pub tasks: Vec<(Task, SmallVec<[usize; 3]>)>,
-    pub watch: Option<(Place, DataType)>,
+    pub watch: Option<(MemoryRef, DataType)>,
     /// How many of the tasks it takes to give the watched element its value.
     pub tasks_before_test: usize,
     /// About how long it takes.
@@ -171,7 +171,7 @@ impl Givens {
 pub(crate) enum GivensOperands {
     /// The operands side by side, one element apart. Their final state is the answer.
     Literal(Answer),
-    Device(SmallVec<[Place; 5]>),
+    Device(SmallVec<[MemoryRef; 5]>),
 }
 
 /// Some pixels of the image that is a task's only allocation.
@@ -214,7 +214,7 @@ pub(crate) struct Launch {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) enum LaunchArgument {
     Null,
-    Buffer { at: Place, bytes: u64 },
+    Buffer { at: MemoryRef, bytes: u64 },
     Image { allocation: usize },
     Value(SmallVec<[u8; 16]>),
     Local { bytes: u64 },
@@ -224,30 +224,30 @@ pub(crate) enum LaunchArgument {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) enum Task {
     Write {
-        to: Place,
+        to: MemoryRef,
         #[serde(with = "serde_bytes")]
         data: Vec<u8>,
     },
     Fill {
-        to: Place,
+        to: MemoryRef,
         bytes: u64,
         pattern: Vec<u8>,
     },
     Copy {
-        from: Place,
-        to: Place,
+        from: MemoryRef,
+        to: MemoryRef,
         bytes: u64,
     },
     /// From host memory to the device.
     CopyIn {
-        from: Place,
-        to: Place,
+        from: MemoryRef,
+        to: MemoryRef,
         bytes: u64,
     },
     /// From the device to host memory.
     CopyOut {
-        from: Place,
-        to: Place,
+        from: MemoryRef,
+        to: MemoryRef,
         bytes: u64,
     },
     Level1(Level1),

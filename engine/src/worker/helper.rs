@@ -7,7 +7,7 @@ use std::time::Duration;
 use std::{fs, io, thread};
 
 use super::channel::Channel;
-use super::messages::{Groups, Role};
+use super::messages::{Groups, HelperRole};
 use super::process::kill_group;
 use super::serve;
 use crate::{opencl, sandbox};
@@ -21,8 +21,8 @@ pub fn run_worker() -> io::Result<()> {
     let mut control = Channel::new(io::stdin().as_fd().try_clone_to_owned()?);
     let descriptors = control.receive_descriptors()?;
     match control.receive()? {
-        Role::Keeper { scratch } => keep(control, &scratch),
-        Role::Worker(setup) => serve::run(control, descriptors, *setup),
+        HelperRole::Keeper { scratch } => keep(control, &scratch),
+        HelperRole::Worker(setup) => serve::run(control, descriptors, *setup),
     }
 }
 

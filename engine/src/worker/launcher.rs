@@ -17,7 +17,7 @@ use tempfile::TempDir;
 use super::Worker;
 use super::channel::Channel;
 use super::link::Link;
-use super::messages::{Groups, Outcome, PORTS, Role, STREAMS, Setup};
+use super::messages::{Groups, HelperRole, Outcome, PORTS, STREAMS, Setup};
 use super::printed::Output;
 use super::process::Process;
 use super::remote::{Remote, RemoteMemory};
@@ -79,7 +79,7 @@ impl Launcher {
         let scratch = private_directory(&env::temp_dir())?;
         let (mut process, mut keeper) =
             spawn(&settings, scratch.path(), &[], [Stdio::null(), Stdio::null()])?;
-        keeper.send(&Role::Keeper { scratch: scratch.path().into() })?;
+        keeper.send(&HelperRole::Keeper { scratch: scratch.path().into() })?;
         thread::Builder::new().name("remgpu-reaper".into()).spawn(move || process.wait())?;
         let mut readable = settings.readable.clone();
         readable.extend(sandbox::libraries());
@@ -264,7 +264,7 @@ fn greet(process: &Process, control: &mut Channel, setup: Setup) -> io::Result<V
             }
         })?;
         let _done = done;
-        let sent = control.send(&Role::Worker(Box::new(setup)));
+        let sent = control.send(&HelperRole::Worker(Box::new(setup)));
         io::Result::Ok(sent.and_then(|()| control.receive::<Outcome<Vec<ImageFormat>>>()))
     })?;
     let formats = answer.map_err(|cause| process.broken(&cause)).and_then(|outcome| Ok(outcome?));

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use super::channel::Channel;
 use super::messages::{Call, Outcome, STREAMS};
 use super::process::Process;
-use super::watchdog::{Limit, Watchdog};
+use super::watchdog::{TimeLimit, Watchdog};
 use crate::backend::STAGING_BYTES;
 use crate::error::Result;
 use crate::lender::Lender;
@@ -53,7 +53,7 @@ impl Link {
         Ok(link)
     }
 
-    pub fn call<T: DeserializeOwned>(&self, call: &Call, limit: Limit) -> Result<T> {
+    pub fn call<T: DeserializeOwned>(&self, call: &Call, limit: TimeLimit) -> Result<T> {
         self.with_port(|port| port.call(call, limit))
     }
 
@@ -61,7 +61,7 @@ impl Link {
     pub fn call_with(&self, call: &Call, data: &[u8]) -> Result<()> {
         self.with_port(|port| {
             self.slots.write(port.slot(), data);
-            port.call(call, Limit::Stall)
+            port.call(call, TimeLimit::Stall)
         })
     }
 
@@ -69,7 +69,7 @@ impl Link {
     pub fn call_for(&self, call: &Call, bytes: usize) -> Result<Vec<u8>> {
         self.with_port(|port| {
             let (slot, mut data) = (port.slot(), Vec::new());
-            port.call::<()>(call, Limit::Stall)?;
+            port.call::<()>(call, TimeLimit::Stall)?;
             self.slots.read(slot, bytes, &mut data);
             Ok(data)
         })
@@ -94,7 +94,7 @@ impl Link {
 fn do_chores(link: &Weak<Link>, to_do: &mpsc::Receiver<Chore>) {
     for (call, _done) in to_do {
         // Only a dead worker fails these, and it has nothing left to free.
-        let _ = link.upgrade().map(|link| link.call::<()>(&call, Limit::Stall));
+        let _ = link.upgrade().map(|link| link.call::<()>(&call, TimeLimit::Stall));
     }
 }
 
@@ -109,7 +109,7 @@ impl Port<'_> {
         self.number * STAGING_BYTES
     }
 
-    fn call<T: DeserializeOwned>(self, call: &Call, limit: Limit) -> Result<T> {
+    fn call<T: DeserializeOwned>(self, call: &Call, limit: TimeLimit) -> Result<T> {
         let Link { process, watchdog, .. } = self.link;
         process.fate().map_or(Ok(()), Err)?;
         watchdog.expect(STREAMS + self.number, limit);

@@ -26,7 +26,7 @@ const MESSAGE_BYTES: usize = 1000;
 
 /// The first message to a helper.
 #[derive(Serialize, Deserialize)]
-pub(super) enum Role {
+pub(super) enum HelperRole {
     /// Then come [`Groups`].
     Keeper { scratch: PathBuf },
     /// Answered with the image formats. After that, each `()` is answered with a [`Progress`].
@@ -130,20 +130,20 @@ pub(super) struct Results {
     pub marked_time: Option<Duration>,
 }
 
-pub(super) type Outcome<T> = Result<T, Fault>;
+pub(super) type Outcome<T> = Result<T, WireError>;
 
 /// An error on its way from a worker.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Fault(Reason, String);
+pub(super) struct WireError(Reason, String);
 
-impl From<Error> for Fault {
+impl From<Error> for WireError {
     fn from(error: Error) -> Self {
         Self(error.reason, error.message)
     }
 }
 
-impl From<Fault> for Error {
-    fn from(Fault(reason, message): Fault) -> Self {
+impl From<WireError> for Error {
+    fn from(WireError(reason, message): WireError) -> Self {
         use Reason::*;
         let is_refusal =
             matches!(reason, InvalidValue | ArgumentMismatch | OutOfMemory | Unsupported);

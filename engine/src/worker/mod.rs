@@ -29,7 +29,7 @@ use link::Link;
 use messages::Call;
 use printed::Output;
 pub use printed::Printed;
-use watchdog::Limit;
+use watchdog::TimeLimit;
 
 use crate::description::{Description, DeviceKind};
 use crate::device::Device;
@@ -80,7 +80,7 @@ impl Worker {
     ) -> Result<(Build, Option<Arc<Program>>)> {
         let number = self.programs_so_far.fetch_add(1, Ordering::Relaxed);
         let mut build: Build =
-            self.link.call(&Call::Build(number, source.clone()), Limit::Build(timeout))?;
+            self.link.call(&Call::Build(number, source.clone()), TimeLimit::Build(timeout))?;
         build.log = build.log[..build.log.floor_char_boundary(LOG_BYTES)].into();
         let signatures = build.binary.iter().flat_map(|binary| &binary.kernels);
         let requested: usize = signatures.map(Signature::size_bytes).sum();
@@ -101,7 +101,7 @@ impl Worker {
     /// Loads what this worker or another on the same device has built.
     pub fn load(&self, binary: &Binary, timeout: Duration) -> Result<Arc<Program>> {
         let number = self.programs_so_far.fetch_add(1, Ordering::Relaxed);
-        self.link.call::<()>(&Call::Load(number, binary.clone()), Limit::Build(timeout))?;
+        self.link.call::<()>(&Call::Load(number, binary.clone()), TimeLimit::Build(timeout))?;
         Ok(self.program(number, binary))
     }
 

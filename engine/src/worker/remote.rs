@@ -8,7 +8,7 @@ use super::channel::Channel;
 use super::link::Link;
 use super::messages::Call;
 use super::remote_stream::RemoteStream;
-use super::watchdog::Limit;
+use super::watchdog::TimeLimit;
 use crate::backend::{Backend, FreeMemory, Memory, Reserved, STAGING_BYTES, Stream};
 use crate::description::Description;
 use crate::error::{Result, error};
@@ -53,7 +53,7 @@ pub(super) struct RemoteMemory {
 
 impl RemoteMemory {
     fn reserve(&self, bytes: u64, image: Option<ImageShape>) -> Result<Option<Reserved>> {
-        let ask = || self.link.call(&Call::Allocate { bytes, image }, Limit::Stall);
+        let ask = || self.link.call(&Call::Allocate { bytes, image }, TimeLimit::Stall);
         self.budget.as_ref().map_or_else(ask, |budget| budget.spend(bytes, ask))
     }
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::channel::Channel;
 use super::link::Link;
 use super::messages::{Order, Outcome, Report, Results};
-use super::watchdog::Limit;
+use super::watchdog::TimeLimit;
 use crate::backend::{Deadline, Edge, Stream};
 use crate::description::Implementation;
 use crate::error::Result;
@@ -60,8 +60,8 @@ impl RemoteStream {
         }
     }
 
-    fn send(&mut self, order: &Order<'_>, limit: Limit) -> Result<()> {
-        if self.state == State::Idle || !matches!(limit, Limit::Stall) {
+    fn send(&mut self, order: &Order<'_>, limit: TimeLimit) -> Result<()> {
+        if self.state == State::Idle || !matches!(limit, TimeLimit::Stall) {
             self.link.watchdog.expect(self.number, limit);
         }
         self.state = State::Busy;
@@ -107,7 +107,7 @@ impl RemoteStream {
     fn ask_for_report(&mut self) -> Result<()> {
         if self.state == State::Busy {
             self.requests += 1;
-            self.send(&Order::Settle(self.requests), Limit::Stall)?;
+            self.send(&Order::Settle(self.requests), TimeLimit::Stall)?;
             self.state = State::Settling;
         }
         Ok(())
@@ -141,7 +141,7 @@ impl Stream for RemoteStream {
     fn submit(&mut self, task: &Task, memory: &[u64], blas: Implementation) -> Result<()> {
         // A launch of a new shape waits for the driver's word, so that a refusal is its own error.
         let mut new_shape = None;
-        let mut limit = Limit::Stall;
+        let mut limit = TimeLimit::Stall;
         let mut may_print = false;
         if let (Task::Launch(launch), Some(deadline)) = (task, self.deadline.take()) {
             if self.may_be_building {
@@ -151,7 +151,7 @@ impl Stream for RemoteStream {
             self.link.process.in_flight.add(self.number, &deadline.kernel);
             new_shape = Some(self.shape(launch)).filter(|new| !self.accepted_shapes.contains(new));
             may_print = deadline.kernel.program.may_print;
-            limit = Limit::Launch(deadline);
+            limit = TimeLimit::Launch(deadline);
         }
         let computes = task.generated_type().is_some() || matches!(task, Task::Dense(_));
         self.may_be_building |= self.builds_late && computes;
@@ -212,7 +212,7 @@ impl Stream for RemoteStream {
 
     fn mark(&mut self, edge: Edge) -> Result<()> {
         self.results.marked_time = None;
-        self.send(&Order::Mark(edge), Limit::Stall)
+        self.send(&Order::Mark(edge), TimeLimit::Stall)
     }
 
     fn marked_time(&mut self) -> Result<Option<Duration>> {

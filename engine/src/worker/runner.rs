@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::channel::Channel;
-use super::messages::{Fault, Order, Outcome, Report, Results, StreamProgress};
+use super::messages::{Order, Outcome, Report, Results, StreamProgress, WireError};
 use crate::backend::{Edge, Fence, Stream};
 use crate::error::Result;
 use crate::sandbox;
@@ -49,7 +49,7 @@ pub(super) struct Runner<'a> {
     launches: &'a Mutex<Launches>,
     patience: Duration,
     /// Tasks after a failure are skipped until the server has heard of it.
-    failure: Option<Fault>,
+    failure: Option<WireError>,
     has_answer: bool,
     is_timed: bool,
     /// Whether a kernel that can print has run since the last report.
@@ -99,7 +99,7 @@ impl<'a> Runner<'a> {
                 Order::Mark(edge) => {
                     self.is_timed = edge == Edge::Stop;
                     self.failure =
-                        self.failure.take().or(self.stream.mark(edge).err().map(Fault::from));
+                        self.failure.take().or(self.stream.mark(edge).err().map(WireError::from));
                 }
                 Order::Settle(number) => next = self.settle(number)?,
             }

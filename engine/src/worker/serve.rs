@@ -9,7 +9,7 @@ use std::thread;
 use parking_lot::Mutex;
 
 use super::channel::Channel;
-use super::messages::{Call, Fault, Identity, PORTS, Progress, STREAMS, Setup};
+use super::messages::{Call, Identity, PORTS, Progress, STREAMS, Setup, WireError};
 use super::runner::{Launches, Runner};
 use crate::backend::{Backend, STAGING_BYTES, lacks};
 use crate::error::{Result, error};
@@ -28,8 +28,9 @@ pub(super) fn run(
     *PRECOMPILED.lock() = mem::take(&mut setup.precompiled);
     let launches: Arc<[Mutex<Launches>; STREAMS]> = Arc::default();
     let started = start(descriptors, &setup, &launches).map_err(start_failure);
-    control
-        .send(&started.and_then(|backend| backend.memory().image_formats()).map_err(Fault::from))?;
+    control.send(
+        &started.and_then(|backend| backend.memory().image_formats()).map_err(WireError::from),
+    )?;
     while let Ok(()) = control.receive() {
         let progress: Progress =
             launches.each_ref().map(|stream| stream.lock().progress(setup.runs_kernels_itself));
@@ -106,7 +107,7 @@ fn serve_port(
     slot: usize,
 ) -> io::Result<()> {
     fn reply(channel: &mut Channel, outcome: Result<impl serde::Serialize>) -> io::Result<()> {
-        channel.send(&outcome.map_err(Fault::from))
+        channel.send(&outcome.map_err(WireError::from))
     }
     let (source, mut data) = (backend.memory(), Vec::new());
     let compiler = || backend.compiler().ok_or_else(|| lacks("kernels"));

@@ -22,13 +22,13 @@ const TIME_TO_ANSWER: Duration = Duration::from_secs(1);
 const STALL: Duration = Duration::from_secs(600);
 
 /// How long the server waits for something.
-pub(super) enum Limit {
+pub(super) enum TimeLimit {
     Build(Duration),
     Launch(Deadline),
     Stall,
 }
 
-impl Limit {
+impl TimeLimit {
     fn time(&self) -> Duration {
         match self {
             Self::Build(timeout) | Self::Launch(Deadline { timeout, .. }) => *timeout,
@@ -65,7 +65,7 @@ impl Limit {
 #[derive(Default)]
 struct Line {
     /// Only the first one's time runs.
-    limits: VecDeque<Limit>,
+    limits: VecDeque<TimeLimit>,
     /// When the first began, as far as is known. `None` while the line is idle.
     since: Option<Instant>,
     /// How many limits have been taken off.
@@ -107,9 +107,9 @@ impl Watchdog {
     }
 
     /// The line has been given more to do.
-    pub fn expect(&self, line: usize, limit: Limit) {
+    pub fn expect(&self, line: usize, limit: TimeLimit) {
         let mut state = self.state.lock();
-        let needs_ticks = !matches!(limit, Limit::Stall);
+        let needs_ticks = !matches!(limit, TimeLimit::Stall);
         let line = &mut state.lines[line];
         if line.since.is_none() || needs_ticks && line.limits.is_empty() {
             line.since = Some(Instant::now());
@@ -151,8 +151,9 @@ impl Watchdog {
                 known_until = now;
             }
             for line in &state.lines {
-                let limit = line.limits.front().unwrap_or(&Limit::Stall);
-                let seen_busy = if matches!(limit, Limit::Launch(_)) { known_until } else { now };
+                let limit = line.limits.front().unwrap_or(&TimeLimit::Stall);
+                let seen_busy =
+                    if matches!(limit, TimeLimit::Launch(_)) { known_until } else { now };
                 if line.since.is_some_and(|since| seen_busy > since + limit.time()) {
                     return Ok(Some(limit.overrun()));
                 }

@@ -75,7 +75,7 @@ impl Handle {
     }
 
     /// # Safety
-    /// The task's places are live in `memory`.
+    /// The task's references are live in `memory`.
     pub unsafe fn dense(
         &mut self,
         task: &Dense,

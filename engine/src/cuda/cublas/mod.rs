@@ -239,7 +239,7 @@ impl Handle {
     }
 
     /// # Safety
-    /// The task's places are live in `memory`, and `answer` is host memory for an [`Answer`].
+    /// The task's references are live in `memory`, and `answer` is host memory for an [`Answer`].
     pub unsafe fn level1(&mut self, task: &Level1, memory: &[u64], answer: u64) -> Result<()> {
         let symbol = self.cublas.vector_routines[&(task.routine, task.data_type)];
         let vector = |index: usize| {

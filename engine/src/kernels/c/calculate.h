@@ -8,7 +8,7 @@ FUNCTION elem calculate(u64 operation, elem a, elem b) {
 }
 
 #define STEP_PARAMETERS(s) \
-  , u64 operation##s COEFFICIENT_PARAMETERS(a##s, elem) COEFFICIENT_PARAMETERS(b##s, elem), PLACE(result##s)
+  , u64 operation##s COEFFICIENT_PARAMETERS(a##s, elem) COEFFICIENT_PARAMETERS(b##s, elem), MEMORY_REF(result##s)
 #define STEP(s) \
   if (s < count) { \
     COEFFICIENT_SETUP(a##s, elem) \

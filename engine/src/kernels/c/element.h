@@ -44,6 +44,6 @@ FUNCTION elem scaled_plus(real a, elem x, elem y) {
     return make(fma(a, real_part(x), real_part(y)), fma(a, imag_part(x), imag_part(y)));
 }
 
-// A place arrives as a pointer and a byte offset, since OpenCL cannot pass their sum.
-#define PLACE(name) GLOBAL char* name##_memory, u64 name##_offset
+// A reference arrives as a pointer and a byte offset, since OpenCL cannot pass their sum.
+#define MEMORY_REF(name) GLOBAL char* name##_memory, u64 name##_offset
 #define AT(type, name) ((GLOBAL type*)(name##_memory + name##_offset))

@@ -4,7 +4,7 @@ FUNCTION real largest_part(elem x) { return fmax(fabs(real_part(x)), fabs(imag_p
 FUNCTION elem divided(elem x, real by) { return make(real_part(x) / by, imag_part(x) / by); }
 FUNCTION real squared(elem x) { return real_part(x) * real_part(x) + imag_part(x) * imag_part(x); }
 
-KERNEL(1) run(GUARD_PARAMETER PLACE(a), PLACE(b), PLACE(c), PLACE(s)) {
+KERNEL(1) run(GUARD_PARAMETER MEMORY_REF(a), MEMORY_REF(b), MEMORY_REF(c), MEMORY_REF(s)) {
     GUARD();
     elem a = *AT(elem, a), b = *AT(elem, b);
     if (is_zero(b)) {
@@ -53,7 +53,7 @@ FUNCTION real rescale(real* weight) {
     return factor;
 }
 
-KERNEL(1) run(GUARD_PARAMETER PLACE(d1), PLACE(d2), PLACE(x1), PLACE(y1), PLACE(param)) {
+KERNEL(1) run(GUARD_PARAMETER MEMORY_REF(d1), MEMORY_REF(d2), MEMORY_REF(x1), MEMORY_REF(y1), MEMORY_REF(param)) {
     GUARD();
     real d1 = *AT(real, d1), d2 = *AT(real, d2), x = *AT(real, x1), y = *AT(real, y1);
     GLOBAL real* param = AT(real, param);

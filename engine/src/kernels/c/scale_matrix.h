@@ -1,6 +1,6 @@
 // Multiplies a batch of column-major matrices, or one triangle, by beta. 0 replaces even NaN.
 // `part` is 0 for all, 1 for the lower triangle and 2 for the upper. OpenCL only.
-kernel void run(PLACE(c), u64 rows, u64 columns, u64 step, u64 batches, u64 batch_stride, u64 part,
+kernel void run(MEMORY_REF(c), u64 rows, u64 columns, u64 step, u64 batches, u64 batch_stride, u64 part,
                 u64 is_hermitian, u64 beta_low, u64 beta_high) {
     union { u64 words[2]; elem value; } beta = {{beta_low, beta_high}};
     for (u64 i = get_global_id(0); i < rows * columns * batches; i += get_global_size(0)) {

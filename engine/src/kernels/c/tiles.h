@@ -4,7 +4,7 @@
 typedef union { uint4 bits; elem at[WIDTH]; } pack;
 
 #if REDUCES
-#define LAST_PARAMETERS , GLOBAL partial* partials, PLACE(result)
+#define LAST_PARAMETERS , GLOBAL partial* partials, MEMORY_REF(result)
 
 // Leaves the block's result in slot 0.
 FUNCTION void merge_block(SHARED_POINTER partial* slots, partial own, int threads) {

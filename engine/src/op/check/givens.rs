@@ -22,7 +22,7 @@ impl Op {
         let data_type = a.buffer.data_type();
         require_blas_type(data_type, false)?;
         let mut operands = Operands::on_device();
-        let places = [
+        let references = [
             ("a", a, data_type),
             ("b", b, data_type),
             ("c", c, data_type.real()),
@@ -33,7 +33,7 @@ impl Op {
             operands.claim(name, at.onwards(), 1, data_type, Access::Write)
         })
         .collect::<Result<SmallVec<_>>>()?;
-        Ok(run(operands, Givens::Rotg, data_type, GivensOperands::Device(places)))
+        Ok(run(operands, Givens::Rotg, data_type, GivensOperands::Device(references)))
     }
 
     /// Takes d1, d2, x1 and y1. Returns them by value, updated, and then the five of `param`.
@@ -55,7 +55,7 @@ impl Op {
         let data_type = d1.buffer.data_type();
         require_blas_type(data_type, true)?;
         let mut operands = Operands::on_device();
-        let places = [
+        let references = [
             ("d1", d1, 1, Write),
             ("d2", d2, 1, Write),
             ("x1", x1, 1, Write),
@@ -65,7 +65,7 @@ impl Op {
         .into_iter()
         .map(|(name, at, n, access)| operands.claim(name, at.onwards(), n, data_type, access))
         .collect::<Result<SmallVec<_>>>()?;
-        Ok(run(operands, Givens::Rotmg, data_type, GivensOperands::Device(places)))
+        Ok(run(operands, Givens::Rotmg, data_type, GivensOperands::Device(references)))
     }
 }
 

@@ -26,6 +26,6 @@ pub(in crate::op) fn hold_watched(at: Element<'_>) -> Result<(Use, u64, DataType
             "watch is {found}, but must be {expected}", expected, found
         ));
     }
-    let place = Operands::on_device().claim("watch", at.onwards(), 1, found, Access::Read)?;
-    Ok((Use::new("watch", &at.buffer.allocation, Access::Read)?, place.offset, found))
+    let reference = Operands::on_device().claim("watch", at.onwards(), 1, found, Access::Read)?;
+    Ok((Use::new("watch", &at.buffer.allocation, Access::Read)?, reference.offset, found))
 }

@@ -1,3 +1,5 @@
+//! Making, writing and reading images.
+
 use std::sync::Arc;
 
 use super::operands::{Access, Operands};

@@ -6,7 +6,7 @@ use super::operands::{Access, Operands, are_identical};
 use super::{Action, Element, Op, Scalar, Vector};
 use crate::data_type::{DataType, Number};
 use crate::error::{Result, error};
-use crate::task::{Coefficient, Level1, Place, Routine, Strided, Task, to_usize};
+use crate::task::{Coefficient, Level1, MemoryRef, Routine, Strided, Task, to_usize};
 
 /// The largest n where stride 0 makes the loop sequential, or leaves no buffer to bound it.
 pub const MAX_ZERO_STRIDE_LENGTH: u64 = 1 << 20;
@@ -223,7 +223,11 @@ fn common_reach(vectors: &[Vector<'_>]) -> Result<u64> {
     }
 }
 
-fn claim_result(operands: &mut Operands, to: Element<'_>, data_type: DataType) -> Result<Place> {
+fn claim_result(
+    operands: &mut Operands,
+    to: Element<'_>,
+    data_type: DataType,
+) -> Result<MemoryRef> {
     let data_type = match (data_type, to.buffer.data_type()) {
         (DataType::Uint64, DataType::Int64) => DataType::Int64,
         _ => data_type,

@@ -1,3 +1,5 @@
+//! Allocating, writing, reading, filling and copying buffers.
+
 use std::os::fd::OwnedFd;
 
 use super::operands::{Access, Operands, are_identical};

@@ -1,4 +1,4 @@
-//! Operands as requests name them, and the bookkeeping that turns them into places.
+//! Operands as requests name them, and the bookkeeping that turns them into references.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use crate::error::{Result, error};
 pub(super) use crate::memory::Access;
 use crate::memory::{Allocation, Buffer, Location, Use};
 use crate::op::footprint::Footprint;
-use crate::task::{Coefficient, Packed, Place};
+use crate::task::{Coefficient, MemoryRef, Packed};
 
 /// One element of a buffer.
 #[derive(Clone, Copy)]
@@ -124,8 +124,8 @@ struct Claim {
 }
 
 impl Claim {
-    fn place(&self) -> Place {
-        Place { allocation: self.allocation, offset: self.footprint.start }
+    fn reference(&self) -> MemoryRef {
+        MemoryRef { allocation: self.allocation, offset: self.footprint.start }
     }
 }
 
@@ -151,7 +151,7 @@ impl Operands {
         n: u64,
         data_type: DataType,
         access: Access,
-    ) -> Result<Place> {
+    ) -> Result<MemoryRef> {
         let new =
             self.admit(name, vector.buffer, || vector.footprint(name, n), data_type, access)?;
         self.keep_apart(new)
@@ -165,12 +165,12 @@ impl Operands {
         footprint: Footprint,
         data_type: DataType,
         access: Access,
-    ) -> Result<Place> {
+    ) -> Result<MemoryRef> {
         let new = self.admit(name, buffer, || Ok(footprint), data_type, access)?;
         self.keep_apart(new)
     }
 
-    fn keep_apart(&mut self, new: Claim) -> Result<Place> {
+    fn keep_apart(&mut self, new: Claim) -> Result<MemoryRef> {
         let Claim { name, access, .. } = new;
         let clash = self.claims.iter().find(|claim| {
             claim.allocation == new.allocation
@@ -184,9 +184,9 @@ impl Operands {
                 "{other} and {operand} share elements, and one of them is written", operand, other
             ));
         }
-        let place = new.place();
+        let reference = new.reference();
         self.claims.push(new);
-        Ok(place)
+        Ok(reference)
     }
 
     /// Adds a written vector that [`are_identical`] with an earlier one, and so may overlap it. Its
@@ -197,10 +197,10 @@ impl Operands {
         vector: Vector<'_>,
         n: u64,
         data_type: DataType,
-    ) -> Result<Place> {
+    ) -> Result<MemoryRef> {
         Ok(self
             .admit(name, vector.buffer, || vector.footprint(name, n), data_type, Access::Write)?
-            .place())
+            .reference())
     }
 
     /// Every check but overlap.

@@ -19,8 +19,8 @@ impl Region {
     fn new(range: Range<'_>, access: Access) -> Result<Self> {
         let (vector, count) = range.split();
         let data_type = range.buffer.data_type();
-        let place = Operands::default().claim("range", vector, count, data_type, access)?;
+        let reference = Operands::default().claim("range", vector, count, data_type, access)?;
         let held = Use::new("range", &range.buffer.allocation, access)?;
-        Ok(Self::within(held, place.offset, count * data_type.size()))
+        Ok(Self::within(held, reference.offset, count * data_type.size()))
     }
 }

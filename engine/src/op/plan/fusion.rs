@@ -12,38 +12,38 @@ use crate::data_type::DataType;
 use crate::memory::{Access, Use};
 use crate::op::footprint::Footprint;
 use crate::op::{Action, Op};
-use crate::task::{Calculation, Coefficient, Fused, Level1, Place, Strided, Task};
+use crate::task::{Calculation, Coefficient, Fused, Level1, MemoryRef, Strided, Task};
 
 /// Operations that will run as one.
 #[derive(Default)]
 pub(crate) struct Fusion {
     uses: SmallVec<[Use; 3]>,
     routines: Vec<Level1>,
-    touches: Vec<Touch>,
+    accesses: Vec<MemoryAccess>,
     coefficients: usize,
     calculations: Option<(DataType, Vec<Calculation>)>,
 }
 
 /// Memory that the routines read or write.
 #[derive(Clone, Copy)]
-struct Touch {
+struct MemoryAccess {
     allocation: usize,
     footprint: Footprint,
-    role: Role,
+    role: OperandRole,
     is_written: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+enum OperandRole {
     Vector(Strided),
-    Coefficient(Place, DataType),
+    Coefficient(MemoryRef, DataType),
     Result,
 }
 
-impl Touch {
-    fn element(at: Place, data_type: DataType, role: Role) -> Self {
+impl MemoryAccess {
+    fn element(at: MemoryRef, data_type: DataType, role: OperandRole) -> Self {
         let footprint = Footprint { start: at.offset, step: 0, count: 1, size: data_type.size() };
-        Self { allocation: at.allocation, footprint, role, is_written: role == Role::Result }
+        Self { allocation: at.allocation, footprint, role, is_written: role == OperandRole::Result }
     }
 
     fn all_of(task: &Level1) -> impl Iterator<Item = Self> {
@@ -56,21 +56,21 @@ impl Touch {
                 Self {
                     allocation: vector.lowest.allocation,
                     footprint,
-                    role: Role::Vector(vector),
+                    role: OperandRole::Vector(vector),
                     is_written,
                 }
             });
         let typed = task.coefficients.iter().zip(task.routine.coefficients(task.data_type));
         let coefficients = typed.filter_map(|(coefficient, data_type)| match *coefficient {
             Coefficient::Device(at) => {
-                Some(Self::element(at, data_type, Role::Coefficient(at, data_type)))
+                Some(Self::element(at, data_type, OperandRole::Coefficient(at, data_type)))
             }
             Coefficient::Literal(_) => None,
         });
         let result = task.result.zip(task.routine.result(task.data_type));
         vectors
             .chain(coefficients)
-            .chain(result.map(|(at, data_type)| Self::element(at, data_type, Role::Result)))
+            .chain(result.map(|(at, data_type)| Self::element(at, data_type, OperandRole::Result)))
     }
 
     fn clashes(&self, other: &Self) -> bool {
@@ -83,15 +83,15 @@ impl Touch {
 
 /// The distinct vectors, and the distinct allocations that hold coefficients.
 fn operands<'a>(
-    touches: impl Iterator<Item = &'a Touch>,
+    accesses: impl Iterator<Item = &'a MemoryAccess>,
 ) -> (SmallVec<[Strided; Fused::VECTORS]>, SmallVec<[usize; Fused::SOURCES]>) {
     let mut vectors = SmallVec::new();
     let mut sources = SmallVec::new();
-    for touch in touches {
-        match touch.role {
-            Role::Vector(vector) if !vectors.contains(&vector) => vectors.push(vector),
-            Role::Coefficient(..) if !sources.contains(&touch.allocation) => {
-                sources.push(touch.allocation)
+    for access in accesses {
+        match access.role {
+            OperandRole::Vector(vector) if !vectors.contains(&vector) => vectors.push(vector),
+            OperandRole::Coefficient(..) if !sources.contains(&access.allocation) => {
+                sources.push(access.allocation)
             }
             _ => {}
         }
@@ -144,7 +144,7 @@ impl Fusion {
             }
             (None, 0 | 1) => (Task::Level1(self.routines.pop()?), 1),
             (None, count) => {
-                let (vectors, sources) = operands(self.touches.iter());
+                let (vectors, sources) = operands(self.accesses.iter());
                 (
                     Task::Fused(Box::new(Fused {
                         steps: mem::take(&mut self.routines),
@@ -155,7 +155,7 @@ impl Fusion {
                 )
             }
         };
-        self.touches.clear();
+        self.accesses.clear();
         self.coefficients = 0;
         Some((
             Op { action: Action::Run(task), uses: mem::take(&mut self.uses), answer: None },
@@ -190,18 +190,18 @@ impl Fusion {
             return false;
         }
         let task = renumbering.routine(task);
-        let new: SmallVec<[Touch; 4]> = Touch::all_of(&task).collect();
-        let (vectors, sources) = operands(self.touches.iter().chain(&new));
+        let new: SmallVec<[MemoryAccess; 4]> = MemoryAccess::all_of(&task).collect();
+        let (vectors, sources) = operands(self.accesses.iter().chain(&new));
         if vectors.len() > Fused::VECTORS
             || sources.len() > Fused::SOURCES
-            || new.iter().any(|touch| self.touches.iter().any(|old| old.clashes(touch)))
+            || new.iter().any(|access| self.accesses.iter().any(|old| old.clashes(access)))
         {
             return false;
         }
-        for touch in new {
-            match self.touches.iter_mut().find(|old| old.role == touch.role) {
-                Some(old) => old.is_written |= touch.is_written,
-                None => self.touches.push(touch),
+        for access in new {
+            match self.accesses.iter_mut().find(|old| old.role == access.role) {
+                Some(old) => old.is_written |= access.is_written,
+                None => self.accesses.push(access),
             }
         }
         self.coefficients += task.coefficients.len();
@@ -226,7 +226,7 @@ impl Fusion {
         own.extend(steps.iter().map(|step| Calculation {
             operator: step.operator,
             operands: step.operands.map(|operand| renumbering.coefficient(operand)),
-            result: renumbering.place(step.result),
+            result: renumbering.reference(step.result),
         }));
         true
     }
@@ -235,13 +235,13 @@ impl Fusion {
 struct Renumbering(SmallVec<[usize; 4]>);
 
 impl Renumbering {
-    fn place(&self, place: Place) -> Place {
-        Place { allocation: self.0[place.allocation], ..place }
+    fn reference(&self, reference: MemoryRef) -> MemoryRef {
+        MemoryRef { allocation: self.0[reference.allocation], ..reference }
     }
 
     fn coefficient(&self, coefficient: Coefficient) -> Coefficient {
         match coefficient {
-            Coefficient::Device(at) => Coefficient::Device(self.place(at)),
+            Coefficient::Device(at) => Coefficient::Device(self.reference(at)),
             literal => literal,
         }
     }
@@ -251,10 +251,10 @@ impl Renumbering {
             vectors: task
                 .vectors
                 .iter()
-                .map(|&vector| Strided { lowest: self.place(vector.lowest), ..vector })
+                .map(|&vector| Strided { lowest: self.reference(vector.lowest), ..vector })
                 .collect(),
             coefficients: task.coefficients.iter().map(|&given| self.coefficient(given)).collect(),
-            result: task.result.map(|to| self.place(to)),
+            result: task.result.map(|to| self.reference(to)),
             ..*task
         }
     }

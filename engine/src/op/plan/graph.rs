@@ -15,7 +15,7 @@ use crate::memory::{Access, Buffer, Location, Use};
 use crate::op::check::{hold_parameter, hold_watched};
 use crate::op::{Action, Element, Op, Range};
 use crate::rates::Rates;
-use crate::task::{Body, Givens, Loop, Place, Task};
+use crate::task::{Body, Givens, Loop, MemoryRef, Task};
 
 /// A device cannot be stopped within a loop. So one lasts about this long, and the scheduler has
 /// its say between two. A longer iteration is scheduled step by step.
@@ -38,11 +38,11 @@ pub struct Graph {
     parameters: Vec<(Buffer, u64, Use)>,
     /// Reads the watched element.
     pub(super) watch: Option<Op>,
-    whole: Option<Whole>,
+    device_loop: Option<DeviceLoop>,
 }
 
 /// A graph as a loop that a device can run by itself.
-struct Whole {
+struct DeviceLoop {
     body: Arc<Body>,
     uses: SmallVec<[Use; 3]>,
     iterations_per_slice: u64,
@@ -68,9 +68,10 @@ impl Graph {
         let read = |Element { buffer, offset }| Op::read(Range { buffer, offset, count: Some(1) });
         let (steps, allocations) = arrange(ops, options.fuses);
         let has_loops = device.capabilities.runs_loops;
-        let whole = has_loops.then(|| Whole::of(&steps, watched, device.into())).flatten();
+        let device_loop =
+            has_loops.then(|| DeviceLoop::of(&steps, watched, device.into())).flatten();
         Ok((
-            Self { whole, steps, parameters, watch: options.watch.map(read).transpose()? },
+            Self { device_loop, steps, parameters, watch: options.watch.map(read).transpose()? },
             Op::in_turn(allocations),
         ))
     }
@@ -106,7 +107,7 @@ impl Graph {
 
     /// Some of `left` iterations as one operation, if the device may be able to run that.
     pub(super) fn slice(&self, left: u64, between: Option<[f64; 2]>) -> Option<Op> {
-        let Whole { body, uses, iterations_per_slice } = self.whole.as_ref()?;
+        let DeviceLoop { body, uses, iterations_per_slice } = self.device_loop.as_ref()?;
         let task = Task::Loop(Loop {
             body: body.clone(),
             iterations: left.min(*iterations_per_slice),
@@ -169,7 +170,7 @@ fn can_loop(task: &Task) -> bool {
     }
 }
 
-impl Whole {
+impl DeviceLoop {
     fn of(steps: &[Op], watched: Option<(Use, u64, DataType)>, rates: Rates) -> Option<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let mut uses = SmallVec::<[Use; 3]>::new();
@@ -203,7 +204,7 @@ impl Whole {
             }
         }
         let watch = watched.map(|(held, offset, data_type)| {
-            (Place { allocation: number(&held), offset }, data_type)
+            (MemoryRef { allocation: number(&held), offset }, data_type)
         });
         let is_on_device =
             uses.iter().all(|held| held.allocation.heap.location == Location::Device);

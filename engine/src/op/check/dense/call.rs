@@ -1,7 +1,7 @@
 //! One call in the making: its operands, and the steps before and after it.
 
 use super::MatrixRoutines;
-use super::matrix::{LARGEST_EXTENT, Laid};
+use super::matrix::{LARGEST_EXTENT, ResolvedMatrix};
 use crate::backend::lacks;
 use crate::capabilities::MatrixLibrary;
 use crate::data_type::{DataType, Number};
@@ -10,7 +10,7 @@ use crate::memory::{Buffer, Location};
 use crate::op::check::operands::{Access, Operands};
 use crate::op::{Action, Op, Scalar, Vector};
 use crate::task::dense::{Dense, Family, Operand, Transform};
-use crate::task::{Coefficient, Place, Task};
+use crate::task::{Coefficient, MemoryRef, Task};
 
 pub(super) const ONE: Scalar<'_> = Scalar::Literal(Number { real: 1.0, imag: None });
 pub(super) const ZERO: Scalar<'_> = Scalar::Literal(Number { real: 0.0, imag: None });
@@ -19,18 +19,18 @@ pub(super) const ZERO: Scalar<'_> = Scalar::Literal(Number { real: 0.0, imag: No
 pub(super) const SCALING: Family =
     Family::Gemm { transforms: [Transform::None; 2], batches: 1, mixed: None };
 
-pub(super) fn is(scalar: Scalar<'_>, value: f64) -> bool {
+pub(super) fn is_literal(scalar: Scalar<'_>, value: f64) -> bool {
     matches!(scalar, Scalar::Literal(Number { real, imag }) if real == value && imag.unwrap_or(0.0) == 0.0)
 }
 
 /// Which vectors a routine can take as they lie. Any other is copied to adjacent elements.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Takes {
+pub(super) enum Strides {
     Any,
     Forwards,
 }
 
-pub(super) struct Call<'a> {
+pub(super) struct CallBuilder<'a> {
     routines: MatrixRoutines<'a>,
     pub data_type: DataType,
     operands: Operands,
@@ -38,7 +38,7 @@ pub(super) struct Call<'a> {
     after: Vec<Op>,
 }
 
-impl<'a> Call<'a> {
+impl<'a> CallBuilder<'a> {
     /// `data_type` is the output's.
     pub fn new(routines: MatrixRoutines<'a>, data_type: DataType) -> Result<Self> {
         if !routines.device.has_matrix_routines {
@@ -65,13 +65,13 @@ impl<'a> Call<'a> {
         self.routines.device.capabilities.matrices
     }
 
-    pub fn matrix(&mut self, matrix: &Laid<'_>, access: Access) -> Result<Operand> {
+    pub fn matrix(&mut self, matrix: &ResolvedMatrix<'_>, access: Access) -> Result<Operand> {
         self.batch(matrix, 1, self.data_type, access)
     }
 
     pub fn batch(
         &mut self,
-        matrix: &Laid<'_>,
+        matrix: &ResolvedMatrix<'_>,
         batches: u64,
         data_type: DataType,
         access: Access,
@@ -96,7 +96,7 @@ impl<'a> Call<'a> {
         vector: Vector<'_>,
         n: u64,
         access: Access,
-        takes: Takes,
+        strides: Strides,
     ) -> Result<Operand> {
         if vector.stride == 0 {
             let operand = name;
@@ -108,13 +108,13 @@ impl<'a> Call<'a> {
         let at = self.operands.claim(name, vector, n, self.data_type, access)?;
         let step = if n > 1 { vector.stride } else { 1 };
         let last = at.offset / self.data_type.size() + n.saturating_sub(1) * step.unsigned_abs();
-        let may_go_backwards = takes == Takes::Any && self.library().takes_negative_strides;
+        let may_go_backwards = strides == Strides::Any && self.library().takes_negative_strides;
         let fits =
             step.unsigned_abs() <= LARGEST_EXTENT && self.check_reach(name, last + 1).is_ok();
         if n == 0 || fits && (step > 0 || may_go_backwards) {
             return Ok(Operand { at, step, batch_stride: 0 });
         }
-        let (buffer, at) = self.borrow(self.data_type, n, Vec::new())?;
+        let (buffer, at) = self.temporary(self.data_type, n, Vec::new())?;
         let copy = Vector { buffer: &buffer, offset: 0, stride: 1 };
         self.before.push(Op::copy(Some(n), vector, copy)?);
         self.after.extend(
@@ -137,7 +137,7 @@ impl<'a> Call<'a> {
             for scalar in &mut both {
                 if let Coefficient::Literal(value) = scalar {
                     let bytes = value.0[..crate::task::to_usize(scale_type.size())].into();
-                    *scalar = Coefficient::Device(self.borrow(scale_type, 1, bytes)?.1);
+                    *scalar = Coefficient::Device(self.temporary(scale_type, 1, bytes)?.1);
                 }
             }
         }
@@ -185,17 +185,22 @@ impl<'a> Call<'a> {
         let input = Operand {
             step: m.max(n).next_multiple_of(4).cast_signed(),
             batch_stride: 0,
-            at: Place { offset: 0, ..output.at },
+            at: MemoryRef { offset: 0, ..output.at },
         };
         self.finish(family, [m, n, 0], scalars, [input; 2], output)
     }
 
-    fn borrow(&mut self, data_type: DataType, n: u64, data: Vec<u8>) -> Result<(Buffer, Place)> {
+    fn temporary(
+        &mut self,
+        data_type: DataType,
+        n: u64,
+        data: Vec<u8>,
+    ) -> Result<(Buffer, MemoryRef)> {
         let (buffer, allocate) =
             Op::allocate(self.routines.account, Location::Device, data_type, &[n], data)?;
         self.before.push(allocate);
         let allocation = self.operands.hold("a temporary", &buffer.allocation, Access::Write)?;
-        Ok((buffer, Place { allocation, offset: 0 }))
+        Ok((buffer, MemoryRef { allocation, offset: 0 }))
     }
 
     fn check_reach(&self, operand: &str, requested: u64) -> Result<()> {

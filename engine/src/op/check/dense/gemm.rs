@@ -1,8 +1,8 @@
 //! gemm, with its batches and its mixed precisions.
 
-use super::call::{Call, is};
-use super::matrix::{LARGEST_EXTENT, Laid};
-use super::{Matrix, MatrixRoutines, agree, needs_one_layout, spelled};
+use super::call::{CallBuilder, is_literal};
+use super::matrix::{LARGEST_EXTENT, ResolvedMatrix};
+use super::{Matrix, MatrixRoutines, needs_one_layout, require_shape, shape_text};
 use crate::data_type::DataType;
 use crate::error::{Result, error};
 use crate::op::check::operands::Access::{Read, Write};
@@ -46,7 +46,7 @@ impl MatrixRoutines<'_> {
     ) -> Result<Op> {
         let input = a.buffer.data_type();
         let output = c.buffer.data_type();
-        let mut call = Call::new(self, output)?;
+        let mut call = CallBuilder::new(self, output)?;
         let mixed = self.mixed(input, output, options)?;
         let whole_batch =
             if let (None, &[count, _, _]) = (c.shape, c.buffer.shape()) { count } else { 1 };
@@ -60,18 +60,20 @@ impl MatrixRoutines<'_> {
             ));
         }
 
-        let a = a.lay_out("a")?;
-        let b = b.lay_out("b")?;
-        let c = c.lay_out("c")?;
+        let a = a.resolve("a")?;
+        let b = b.resolve("b")?;
+        let c = c.resolve("c")?;
         let [rows, k] = options.transforms[0].apply(a.shape);
         let right = options.transforms[1].apply(b.shape);
-        agree("op(b)", right, [k, right[1]], || format!("op(a) is {}", spelled([rows, k])))?;
-        agree("c", c.shape, [rows, right[1]], || {
-            format!("op(a) is {} and op(b) is {}", spelled([rows, k]), spelled(right))
+        require_shape("op(b)", right, [k, right[1]], || {
+            format!("op(a) is {}", shape_text([rows, k]))
+        })?;
+        require_shape("c", c.shape, [rows, right[1]], || {
+            format!("op(a) is {} and op(b) is {}", shape_text([rows, k]), shape_text(right))
         })?;
         c.check_apart(batches)?;
 
-        let mut stored = |matrix: &Laid<'_>, transform: Transform| -> Result<_> {
+        let mut stored = |matrix: &ResolvedMatrix<'_>, transform: Transform| -> Result<_> {
             let transform =
                 transform.for_type(input).flipped_if(matrix.is_row_major != c.is_row_major);
             Ok((
@@ -90,8 +92,8 @@ impl MatrixRoutines<'_> {
         let scalars = call.scalars([alpha, beta], mixed.map_or(output, |mixed| mixed.scale))?;
         let family =
             Family::Gemm { transforms: both.map(|(transform, _)| transform), batches, mixed };
-        let adds_nothing = k == 0 || is(alpha, 0.0);
-        if [m, n, batches].contains(&0) || adds_nothing && is(beta, 1.0) {
+        let adds_nothing = k == 0 || is_literal(alpha, 0.0);
+        if [m, n, batches].contains(&0) || adds_nothing && is_literal(beta, 1.0) {
             return Ok(call.skip());
         }
         if adds_nothing {
@@ -139,9 +141,9 @@ impl MatrixRoutines<'_> {
             ));
         }
         // Full precision satisfies any wish for less, so most libraries ignore the options.
-        let has_wishes = options.compute.is_some() || options.algorithm.is_some();
+        let has_options = options.compute.is_some() || options.algorithm.is_some();
         if DataType::BLAS.contains(&input)
-            && !(has_wishes && self.device.capabilities.matrices.has_gemm_options)
+            && !(has_options && self.device.capabilities.matrices.has_gemm_options)
         {
             return Ok(None);
         }

@@ -1,7 +1,7 @@
 //! A matrix and vectors. Where a row-major matrix would have to be conjugated without being
 //! transposed, the vectors become rows, and a Level-3 routine multiplies them from the left.
 
-use super::call::{Call, ONE, SCALING, Takes, is};
+use super::call::{CallBuilder, ONE, SCALING, Strides, is_literal};
 use super::{Matrix, MatrixRoutines};
 use crate::error::Result;
 use crate::op::check::level1::require_blas_type;
@@ -9,15 +9,15 @@ use crate::op::check::operands::Access::{Read, Write};
 use crate::op::{Op, Scalar, Vector};
 use crate::task::dense::{Family, Fill, Side, Transform, Triangle};
 
-fn takes(is_level2: bool) -> Takes {
-    if is_level2 { Takes::Any } else { Takes::Forwards }
+fn strides(is_level2: bool) -> Strides {
+    if is_level2 { Strides::Any } else { Strides::Forwards }
 }
 
 #[allow(missing_docs)]
 impl<'a> MatrixRoutines<'a> {
-    pub(super) fn call_on(self, matrix: Matrix<'_>) -> Result<Call<'a>> {
+    pub(super) fn call_on(self, matrix: Matrix<'_>) -> Result<CallBuilder<'a>> {
         require_blas_type(matrix.buffer.data_type(), false)?;
-        Call::new(self, matrix.buffer.data_type())
+        CallBuilder::new(self, matrix.buffer.data_type())
     }
 
     pub fn gemv(
@@ -28,18 +28,18 @@ impl<'a> MatrixRoutines<'a> {
         [x, y]: [Vector<'_>; 2],
     ) -> Result<Op> {
         let mut call = self.call_on(a)?;
-        let a = a.lay_out("a")?;
+        let a = a.resolve("a")?;
         let [rows, columns] = transform.apply(a.shape);
         let [m, n] = a.stored_shape();
         let stored = transform.for_type(call.data_type).flipped_if(a.is_row_major);
         let a = call.matrix(&a, Read)?;
-        let x = call.vector("x", x, columns, Read, takes(stored.is_some()))?;
-        let y = call.vector("y", y, rows, Write, takes(stored.is_some()))?;
+        let x = call.vector("x", x, columns, Read, strides(stored.is_some()))?;
+        let y = call.vector("y", y, rows, Write, strides(stored.is_some()))?;
         let scalars = call.scalars([alpha, beta], call.data_type)?;
         Ok(match stored {
             // Unlike gemm, reference gemv does not scale y when A is empty.
-            _ if m == 0 || n == 0 || is(alpha, 0.0) && is(beta, 1.0) => call.skip(),
-            _ if is(alpha, 0.0) => call.finish_scaling(SCALING, [1, rows], scalars, y),
+            _ if m == 0 || n == 0 || is_literal(alpha, 0.0) && is_literal(beta, 1.0) => call.skip(),
+            _ if is_literal(alpha, 0.0) => call.finish_scaling(SCALING, [1, rows], scalars, y),
             Some(transform) => call.finish(Family::Gemv(transform), [m, n, 1], scalars, [a, x], y),
             None => {
                 let family = Family::Gemm {
@@ -60,17 +60,17 @@ impl<'a> MatrixRoutines<'a> {
         a: Matrix<'_>,
     ) -> Result<Op> {
         let mut call = self.call_on(a)?;
-        let laid = a.lay_out("a")?;
+        let resolved = a.resolve("a")?;
         let conjugate = conjugate && call.data_type.is_complex();
-        let [rows, columns] = laid.shape;
-        let [m, n] = laid.stored_shape();
-        let takes = takes(!(conjugate && laid.is_row_major));
-        let x = call.vector("x", x, rows, Read, takes)?;
-        let y = call.vector("y", y, columns, Read, takes)?;
-        let a = call.matrix(&laid, Write)?;
+        let [rows, columns] = resolved.shape;
+        let [m, n] = resolved.stored_shape();
+        let strides = strides(!(conjugate && resolved.is_row_major));
+        let x = call.vector("x", x, rows, Read, strides)?;
+        let y = call.vector("y", y, columns, Read, strides)?;
+        let a = call.matrix(&resolved, Write)?;
         let scalars = call.scalars([alpha, ONE], call.data_type)?;
-        Ok(match (laid.is_row_major, conjugate) {
-            _ if m == 0 || n == 0 || is(alpha, 0.0) => call.skip(),
+        Ok(match (resolved.is_row_major, conjugate) {
+            _ if m == 0 || n == 0 || is_literal(alpha, 0.0) => call.skip(),
             (false, _) => call.finish(Family::Ger { conjugate }, [m, n, 1], scalars, [x, y], a),
             (true, false) => call.finish(Family::Ger { conjugate }, [m, n, 1], scalars, [y, x], a),
             (true, true) => {
@@ -93,18 +93,18 @@ impl<'a> MatrixRoutines<'a> {
         [x, y]: [Vector<'_>; 2],
     ) -> Result<Op> {
         let mut call = self.call_on(a)?;
-        let a = a.lay_out("a")?;
+        let a = a.resolve("a")?;
         let n = a.square()?;
         let fill = fill.flipped_if(a.is_row_major);
         // BLAS has no complex symv either.
         let is_level2 = !call.data_type.is_complex() || hermitian && !a.is_row_major;
         let a = call.matrix(&a, Read)?;
-        let x = call.vector("x", x, n, Read, takes(is_level2))?;
-        let y = call.vector("y", y, n, Write, takes(is_level2))?;
+        let x = call.vector("x", x, n, Read, strides(is_level2))?;
+        let y = call.vector("y", y, n, Write, strides(is_level2))?;
         let scalars = call.scalars([alpha, beta], call.data_type)?;
         Ok(match is_level2 {
-            _ if n == 0 || is(alpha, 0.0) && is(beta, 1.0) => call.skip(),
-            _ if is(alpha, 0.0) => call.finish_scaling(SCALING, [1, n], scalars, y),
+            _ if n == 0 || is_literal(alpha, 0.0) && is_literal(beta, 1.0) => call.skip(),
+            _ if is_literal(alpha, 0.0) => call.finish_scaling(SCALING, [1, n], scalars, y),
             true => call.finish(Family::Hemv(fill), [n, n, 1], scalars, [a, x], y),
             false => call.finish(
                 Family::Symm { side: Side::Right, fill, hermitian },
@@ -125,13 +125,13 @@ impl<'a> MatrixRoutines<'a> {
         x: Vector<'_>,
     ) -> Result<Op> {
         let mut call = self.call_on(a)?;
-        let a = a.lay_out("a")?;
+        let a = a.resolve("a")?;
         let n = a.square()?;
         let triangle = Triangle { fill: triangle.fill.flipped_if(a.is_row_major), ..triangle };
         let stored = triangle.transform.for_type(call.data_type).flipped_if(a.is_row_major);
-        let takes = takes(stored.is_some());
+        let strides = strides(stored.is_some());
         let a = call.matrix(&a, Read)?;
-        let x = call.vector("x", x, n, Write, takes)?;
+        let x = call.vector("x", x, n, Write, strides)?;
         let scalars = call.scalars([ONE; 2], call.data_type)?;
         Ok(match stored {
             _ if n == 0 => call.skip(),

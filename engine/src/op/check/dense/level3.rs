@@ -1,20 +1,20 @@
 //! The symmetric and triangular routines on two or three matrices. A row-major output is computed
 //! as its transpose, which swaps the sides.
 
-use super::call::{ONE, SCALING, ZERO, is};
-use super::matrix::Laid;
-use super::{Matrix, MatrixRoutines, agree, needs_one_layout, spelled};
+use super::call::{ONE, SCALING, ZERO, is_literal};
+use super::matrix::ResolvedMatrix;
+use super::{Matrix, MatrixRoutines, needs_one_layout, require_shape, shape_text};
 use crate::error::{Result, error};
 use crate::op::check::operands::Access::{Read, Write};
 use crate::op::{Op, Scalar};
 use crate::task::dense::{Family, Fill, Side, Transform, Triangle};
 
 /// The size of the square `a`, which must fit that side of `b`.
-fn beside(a: &Laid<'_>, side: Side, b: &Laid<'_>) -> Result<u64> {
+fn square_size(a: &ResolvedMatrix<'_>, side: Side, b: &ResolvedMatrix<'_>) -> Result<u64> {
     let (size, place) =
         if side == Side::Left { (b.shape[0], "left") } else { (b.shape[1], "right") };
-    agree("a", a.shape, [size; 2], || {
-        format!("it stands on the {place} of b, which is {}", spelled(b.shape))
+    require_shape("a", a.shape, [size; 2], || {
+        format!("it stands on the {place} of b, which is {}", shape_text(b.shape))
     })
     .map(|()| size)
 }
@@ -30,13 +30,13 @@ impl MatrixRoutines<'_> {
         [a, b, c]: [Matrix<'_>; 3],
     ) -> Result<Op> {
         let mut call = self.call_on(c)?;
-        let a = a.lay_out("a")?;
-        let b = b.lay_out("b")?;
-        let c = c.lay_out("c")?;
-        let k = beside(&a, side, &b)?;
+        let a = a.resolve("a")?;
+        let b = b.resolve("b")?;
+        let c = c.resolve("c")?;
+        let k = square_size(&a, side, &b)?;
         let [m, n] = c.stored_shape();
         let hermitian = hermitian && call.data_type.is_complex();
-        agree("c", c.shape, b.shape, || "b is".into())?;
+        require_shape("c", c.shape, b.shape, || "b is".into())?;
         if let Some(odd) = [&b]
             .into_iter()
             .chain(hermitian.then_some(&a))
@@ -52,8 +52,8 @@ impl MatrixRoutines<'_> {
         let inputs = [call.matrix(&a, Read)?, call.matrix(&b, Read)?];
         let c = call.matrix(&c, Write)?;
         let scalars = call.scalars([alpha, beta], call.data_type)?;
-        Ok(match is(alpha, 0.0) {
-            is_zero if m == 0 || n == 0 || is_zero && is(beta, 1.0) => call.skip(),
+        Ok(match is_literal(alpha, 0.0) {
+            is_zero if m == 0 || n == 0 || is_zero && is_literal(beta, 1.0) => call.skip(),
             true => call.finish_scaling(SCALING, [m, n], scalars, c),
             false => call.finish(family, [m, n, k], scalars, inputs, c),
         })
@@ -68,8 +68,8 @@ impl MatrixRoutines<'_> {
         [a, c]: [Matrix<'_>; 2],
     ) -> Result<Op> {
         let mut call = self.call_on(c)?;
-        let a = a.lay_out("a")?;
-        let c = c.lay_out("c")?;
+        let a = a.resolve("a")?;
+        let c = c.resolve("c")?;
         let [n, k] = transform.apply(a.shape);
         let hermitian = hermitian && call.data_type.is_complex();
         let (name, transposing) =
@@ -78,7 +78,7 @@ impl MatrixRoutines<'_> {
             let allowed = if hermitian { "the conjugate transpose" } else { "the plain transpose" };
             return Err(error!(InvalidValue, "complex {name} takes a itself or {allowed} of it"));
         }
-        agree("c", c.shape, [n; 2], || format!("op(a) is {}", spelled([n, k])))?;
+        require_shape("c", c.shape, [n; 2], || format!("op(a) is {}", shape_text([n, k])))?;
         if hermitian && a.is_row_major != c.is_row_major {
             return Err(needs_one_layout("a", "c"));
         }
@@ -94,8 +94,8 @@ impl MatrixRoutines<'_> {
             [alpha, beta],
             if hermitian { call.data_type.real() } else { call.data_type },
         )?;
-        Ok(match k == 0 || is(alpha, 0.0) {
-            adds_nothing if n == 0 || adds_nothing && is(beta, 1.0) => call.skip(),
+        Ok(match k == 0 || is_literal(alpha, 0.0) {
+            adds_nothing if n == 0 || adds_nothing && is_literal(beta, 1.0) => call.skip(),
             true => call.finish_scaling(family, [n, n], scalars, c),
             false => call.finish(family, [n, n, k], scalars, [a; 2], c),
         })
@@ -111,9 +111,9 @@ impl MatrixRoutines<'_> {
         [a, b]: [Matrix<'_>; 2],
     ) -> Result<Op> {
         let mut call = self.call_on(b)?;
-        let a = a.lay_out("a")?;
-        let b = b.lay_out("b")?;
-        let k = beside(&a, side, &b)?;
+        let a = a.resolve("a")?;
+        let b = b.resolve("b")?;
+        let k = square_size(&a, side, &b)?;
         let [m, n] = b.stored_shape();
         let transform = triangle
             .transform
@@ -128,8 +128,8 @@ impl MatrixRoutines<'_> {
         let a = call.matrix(&a, Read)?;
         let b = call.matrix(&b, Write)?;
         let scalars =
-            call.scalars([alpha, if is(alpha, 0.0) { ZERO } else { ONE }], call.data_type)?;
-        Ok(match is(alpha, 0.0) {
+            call.scalars([alpha, if is_literal(alpha, 0.0) { ZERO } else { ONE }], call.data_type)?;
+        Ok(match is_literal(alpha, 0.0) {
             _ if m == 0 || n == 0 => call.skip(),
             true => call.finish_scaling(SCALING, [m, n], scalars, b),
             false => call.finish(family, [m, n, k], scalars, [a; 2], b),

@@ -1,4 +1,6 @@
-use super::{agree, spelled};
+//! Matrix operands: their defaults, and the memory that they cover.
+
+use super::{require_shape, shape_text};
 use crate::error::{Result, error};
 use crate::memory::Buffer;
 use crate::op::footprint::Footprint;
@@ -21,7 +23,7 @@ pub struct Matrix<'a> {
 
 /// A matrix with nothing left to defaults. Its lines are its rows or, if column-major, its columns.
 #[derive(Clone, Copy)]
-pub(super) struct Laid<'a> {
+pub(super) struct ResolvedMatrix<'a> {
     pub name: &'static str,
     pub buffer: &'a Buffer,
     offset: u64,
@@ -32,7 +34,7 @@ pub(super) struct Laid<'a> {
 }
 
 impl<'a> Matrix<'a> {
-    pub(super) fn lay_out(self, operand: &'static str) -> Result<Laid<'a>> {
+    pub(super) fn resolve(self, operand: &'static str) -> Result<ResolvedMatrix<'a>> {
         let Self { buffer, offset, is_row_major, .. } = self;
         let shape = match (self.shape, buffer.shape()) {
             (Some(shape), _) => shape,
@@ -46,7 +48,7 @@ impl<'a> Matrix<'a> {
                 ));
             }
         };
-        let mut laid = Laid {
+        let mut resolved = ResolvedMatrix {
             name: operand,
             buffer,
             offset,
@@ -55,8 +57,8 @@ impl<'a> Matrix<'a> {
             leading_dimension: 0,
             batch_stride: 0,
         };
-        let [length, lines] = laid.stored_shape();
-        let shape = spelled(shape);
+        let [length, lines] = resolved.stored_shape();
+        let shape = shape_text(shape);
         let leading_dimension = self.leading_dimension.unwrap_or(length.max(1));
         if leading_dimension < length.max(1) {
             let layout = if is_row_major { "row" } else { "column" };
@@ -79,14 +81,14 @@ impl<'a> Matrix<'a> {
             ));
         }
         let is_lone = self.shape.is_none() && buffer.shape().len() == 2;
-        laid.leading_dimension = leading_dimension;
-        laid.batch_stride =
+        resolved.leading_dimension = leading_dimension;
+        resolved.batch_stride =
             self.batch_stride.unwrap_or(if is_lone { 0 } else { leading_dimension * lines });
-        Ok(laid)
+        Ok(resolved)
     }
 }
 
-impl Laid<'_> {
+impl ResolvedMatrix<'_> {
     /// The length of a line, and how many lines it has: its shape as a column-major matrix.
     pub fn stored_shape(&self) -> [u64; 2] {
         let [rows, columns] = self.shape;
@@ -95,7 +97,7 @@ impl Laid<'_> {
 
     /// The length of its sides.
     pub fn square(&self) -> Result<u64> {
-        agree(self.name, self.shape, [self.shape[0]; 2], || {
+        require_shape(self.name, self.shape, [self.shape[0]; 2], || {
             "this routine takes a square matrix".into()
         })
         .map(|()| self.shape[0])
@@ -122,7 +124,7 @@ impl Laid<'_> {
         };
         let needed = u128::from(offset) + reach;
         if needed > length.into() {
-            let shape = spelled(self.shape);
+            let shape = shape_text(self.shape);
             let batch = if batches > 1 {
                 format!(", {batches} times with stride {batch_stride},")
             } else {
@@ -163,7 +165,7 @@ impl Laid<'_> {
         if batches <= 1 || batch_stride >= self.span() || are_side_by_side {
             return Ok(());
         }
-        let shape = spelled(self.shape);
+        let shape = shape_text(self.shape);
         let span = self.span();
         Err(error!(
             Overlap,

@@ -65,7 +65,7 @@ fn needs_one_layout(operand: &str, other: &str) -> crate::error::Error {
 }
 
 /// `found` is the shape of `operand`, and `expected` the one that `cause` gives it.
-fn agree(
+fn require_shape(
     operand: &str,
     found: [u64; 2],
     expected: [u64; 2],
@@ -75,13 +75,13 @@ fn agree(
         return Ok(());
     }
     let cause = cause();
-    let [found, expected] = [found, expected].map(spelled);
+    let [found, expected] = [found, expected].map(shape_text);
     Err(error!(
         LengthMismatch,
         "{operand} is {found}, but must be {expected}, since {cause}", operand, found, expected
     ))
 }
 
-fn spelled([rows, columns]: [u64; 2]) -> String {
+fn shape_text([rows, columns]: [u64; 2]) -> String {
     format!("{rows} by {columns}")
 }

@@ -17,20 +17,20 @@ use super::raw::{Checked, Handle, Owned, enqueue};
 use crate::description::{Description, Property};
 use crate::error::Result;
 
-/// Passes when the work of the last turn is over.
+/// Passes when the last holder's work is over.
 type LastEvent = Mutex<Option<Owned>>;
 
 /// Empty for a driver that needs none.
-pub(super) struct Turns(Option<Mutex<HashMap<String, Weak<LastEvent>>>>);
+pub(super) struct KernelLocks(Option<Mutex<HashMap<String, Weak<LastEvent>>>>);
 
-pub(super) struct Turn(Option<Arc<LastEvent>>);
+pub(super) struct KernelLock(Option<Arc<LastEvent>>);
 
 fn aborts_on_overlap(platform: &str, driver_version: &str) -> bool {
     let major = driver_version.split('.').next().and_then(|major| major.parse::<u32>().ok());
     platform == POCL && major.is_none_or(|major| major < 6)
 }
 
-impl Turns {
+impl KernelLocks {
     pub fn new(device: &Description) -> Self {
         let version = match device.properties.get("driver_version") {
             Some(Property::Text(version)) => version.as_str(),
@@ -40,11 +40,11 @@ impl Turns {
     }
 
     /// Kernels that the driver may take for each other must give the same name.
-    pub fn of(&self, name: impl FnOnce() -> String) -> Turn {
-        Turn(self.0.as_ref().map(|turns| {
-            let mut turns = turns.lock();
-            turns.retain(|_, last| last.strong_count() > 0);
-            let known = turns.entry(name()).or_default();
+    pub fn of(&self, name: impl FnOnce() -> String) -> KernelLock {
+        KernelLock(self.0.as_ref().map(|locks| {
+            let mut locks = locks.lock();
+            locks.retain(|_, last| last.strong_count() > 0);
+            let known = locks.entry(name()).or_default();
             let last = known.upgrade().unwrap_or_default();
             *known = Arc::downgrade(&last);
             last
@@ -52,12 +52,16 @@ impl Turns {
     }
 }
 
-impl Turn {
-    /// What `launch` puts on the queue starts once the last turn's work is over, on whatever queue.
+impl KernelLock {
+    /// What `launch` puts on the queue starts once the last holder's work is over, on whatever queue.
     ///
     /// # Safety
-    /// The queue is alive, and in the context of every other turn's.
-    pub unsafe fn take<T>(&self, queue: Handle, launch: impl FnOnce() -> Result<T>) -> Result<T> {
+    /// The queue is alive, and in the context of every other holder's.
+    pub unsafe fn in_order<T>(
+        &self,
+        queue: Handle,
+        launch: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
         let Some(last) = &self.0 else { return launch() };
         let mut last = last.lock();
         // Waiting for a failed event would pass its failure on.
@@ -84,7 +88,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_pocl_before_6_needs_turns() {
+    fn only_pocl_before_6_needs_locks() {
         let pocl = |version| aborts_on_overlap("Portable Computing Language", version);
         assert!(["1.8", "3.1+debian", "5.0", ""].into_iter().all(pocl));
         assert!(!["6.0+debian", "7.1", "10.0"].into_iter().any(pocl));
@@ -93,12 +97,12 @@ mod tests {
 
     #[test]
     fn a_name_is_shared_while_it_is_held_and_then_forgotten() {
-        let turns = Turns(Some(Mutex::default()));
-        let of = |name: &str| turns.of(|| name.into()).0.unwrap();
+        let locks = KernelLocks(Some(Mutex::default()));
+        let of = |name: &str| locks.of(|| name.into()).0.unwrap();
         let held = of("a");
         assert!(Arc::ptr_eq(&held, &of("a")));
         assert!(!Arc::ptr_eq(&held, &of("b")));
         drop(of("c"));
-        assert_eq!(turns.0.as_ref().unwrap().lock().len(), 2);
+        assert_eq!(locks.0.as_ref().unwrap().lock().len(), 2);
     }
 }
