@@ -73,7 +73,8 @@ impl DataType {
 
     /// Turns numbers into elements. Floats are rounded; what does not fit is refused.
     pub fn encode(self, values: &[f64]) -> Result<Vec<u8>> {
-        let (count, data_type) = (values.len(), self);
+        let count = values.len();
+        let data_type = self;
         if self.is_complex() && !count.is_multiple_of(2) {
             return Err(error!(
                 LengthMismatch,
@@ -98,7 +99,8 @@ impl DataType {
 
     /// Turns one literal into one element.
     pub fn encode_number(self, name: &str, number: Number) -> Result<Vec<u8>> {
-        let (operand, data_type) = (name, self);
+        let operand = name;
+        let data_type = self;
         match (self.is_complex(), number.imag) {
             (true, imag) => self.encode(&[number.real, imag.unwrap_or(0.0)]),
             (false, None) => self.encode(&[number.real]),

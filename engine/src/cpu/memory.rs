@@ -66,14 +66,18 @@ impl Memory for HostMemory {
     fn attach(&self, mapping: &SharedMemory, bytes: u64) -> Result<Option<Reserved>> {
         self.budget.spend(bytes, || {
             let (memory, length) = mapping.extent();
-            self.pinner.iter().for_each(|pinner| pinner.register(memory, length));
+            if let Some(pinner) = &self.pinner {
+                pinner.register(memory, length);
+            }
             // It holds nothing but what its own client put there.
             Ok(Some(Reserved { memory, is_zeroed: true }))
         })
     }
 
     fn detach(&self, memory: u64, bytes: u64) {
-        self.pinner.iter().for_each(|pinner| pinner.unregister(memory));
+        if let Some(pinner) = &self.pinner {
+            pinner.unregister(memory);
+        }
         self.budget.refund(bytes);
     }
 

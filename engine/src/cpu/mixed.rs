@@ -39,7 +39,9 @@ pub(super) unsafe fn gemm(
             (_, Int32) => batch::<i8, i32>,
             _ => batch::<i8, f32>,
         };
-        (0..batches).for_each(|index| run(task, transforms, index, scalars, memory));
+        for index in 0..batches {
+            run(task, transforms, index, scalars, memory);
+        }
     }
 }
 

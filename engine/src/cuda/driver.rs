@@ -113,7 +113,8 @@ impl Context {
     /// Free and total bytes.
     pub fn memory(self) -> Result<(u64, u64)> {
         self.enter()?;
-        let (mut free, mut total) = (0, 0);
+        let mut free = 0;
+        let mut total = 0;
         // SAFETY: the pointers are to locals.
         unsafe { cu!(cuMemGetInfo_v2(&mut free, &mut total))? };
         Ok((free as u64, total as u64))

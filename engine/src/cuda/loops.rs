@@ -117,7 +117,8 @@ impl Loops {
         // SAFETY: the caller's promise. The driver has copied pageable data by the time it returns,
         // and the answer is read only while the stream is idle.
         unsafe {
-            let (from, bytes) = ((&raw const progress).cast(), size_of::<Progress>());
+            let from = (&raw const progress).cast();
+            let bytes = size_of::<Progress>();
             cu!(cuMemcpyHtoDAsync_v2(self.progress.address, from, bytes, stream.raw))?;
             let mut next_look = if is_guarded { FIRST_STRIDE } else { 1 };
             for launched in (0..task.iterations.div_ceil(copies)).map(|count| count * copies) {

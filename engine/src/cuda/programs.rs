@@ -107,7 +107,8 @@ impl Programs {
         let most_shared = self
             .context
             .attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
-        let (mut raw, mut function) = (ptr::null_mut(), ptr::null_mut());
+        let mut raw = ptr::null_mut();
+        let mut function = ptr::null_mut();
         // SAFETY: the pointers are to locals. A damaged image can harm only this worker.
         unless_refused("loading the program", unsafe {
             cu_status!(cuModuleLoadData(&mut raw, code.as_ptr().cast()))
@@ -143,7 +144,8 @@ impl Programs {
     /// The launch was checked against its kernel. What the kernel then does can harm this process.
     pub unsafe fn launch(&self, launch: &Launch, memory: &[u64], stream: &RawStream) -> Result<()> {
         let function = self.loaded.read()[&launch.program].functions[launch.kernel];
-        let (mut values, mut shared_bytes) = (SmallVec::<[SmallVec<[u8; 16]>; 8]>::new(), 0);
+        let mut values = SmallVec::<[SmallVec<[u8; 16]>; 8]>::new();
+        let mut shared_bytes = 0;
         for argument in &launch.arguments {
             match argument {
                 LaunchArgument::Null => values.push([0; 8][..].into()),
@@ -183,15 +185,19 @@ impl Programs {
 
 /// Has the driver turn PTX into machine code.
 pub(super) fn assemble(ptx: &str) -> Result<Compilation> {
-    let (mut text, mut log) = (c_string(ptx)?.into_bytes_with_nul(), vec![0u8; LOG_BYTES]);
+    let mut text = c_string(ptx)?.into_bytes_with_nul();
+    let mut log = vec![0u8; LOG_BYTES];
     let mut options =
         [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
     let mut values: [*mut c_void; 2] = [log.as_mut_ptr().cast(), pointer(LOG_BYTES as u64 - 1)];
-    let (mut link, mut cubin, mut size) = (ptr::null_mut(), ptr::null_mut(), 0);
+    let mut link = ptr::null_mut();
+    let mut cubin = ptr::null_mut();
+    let mut size = 0;
     // SAFETY: the options and the log outlive the link, which owns the cubin until it is destroyed.
     let cubin = unsafe {
         cu!(cuLinkCreate_v2(2, options.as_mut_ptr(), values.as_mut_ptr(), &mut link))?;
-        let (kind, name) = (sys::CUjitInputType::CU_JIT_INPUT_PTX, c"program.ptx".as_ptr());
+        let kind = sys::CUjitInputType::CU_JIT_INPUT_PTX;
+        let name = c"program.ptx".as_ptr();
         let linked = cu!(cuLinkAddData_v2(
             link,
             kind,

@@ -100,12 +100,16 @@ impl Account {
 
     /// Gives its caches back to the driver. May block.
     pub fn collect(&self) {
-        self.pools.iter().for_each(|pool| pool.collect());
+        for pool in &self.pools {
+            pool.collect();
+        }
     }
 
     /// Collects, and stops caching. May block.
     pub fn close(&self) {
-        self.pools.iter().for_each(|pool| pool.close());
+        for pool in &self.pools {
+            pool.close();
+        }
     }
 
     /// Sizes an allocation, if the location could ever hold it.

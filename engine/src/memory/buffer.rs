@@ -46,7 +46,8 @@ impl Buffer {
 
     /// Some of its bytes as another type and shape. An empty `shape` takes all from the offset on.
     pub fn view(&self, offset_bytes: u64, data_type: DataType, shape: &[u64]) -> Result<Self> {
-        let (size, length) = (data_type.size(), self.size_bytes());
+        let size = data_type.size();
+        let length = self.size_bytes();
         let rest = [length.saturating_sub(offset_bytes) / size];
         let shape = if shape.is_empty() { &rest } else { shape };
         let len = element_count(shape)?;

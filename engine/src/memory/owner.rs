@@ -55,10 +55,8 @@ impl Owner {
 
     /// Gives all its caches of one kind back to the drivers. May block.
     pub fn collect(&self, location: Location) {
-        self.pools
-            .all()
-            .iter()
-            .filter(|pool| pool.heap.location == location)
-            .for_each(|pool| pool.collect());
+        for pool in self.pools.all().iter().filter(|pool| pool.heap.location == location) {
+            pool.collect();
+        }
     }
 }

@@ -124,7 +124,8 @@ impl Pool {
                     (self.state.lock(), destination)
                 }
             };
-        let (left, right) = (source.changed(take), destination.changed(give));
+        let left = source.changed(take);
+        let right = destination.changed(give);
         self.recharge(
             source.holdings.charge() + destination.holdings.charge(),
             left.charge() + right.charge(),
@@ -142,7 +143,11 @@ impl Pool {
         if !sizes.is_empty() {
             drop(cache);
             self.heap.memory().trim();
-            self.change(|holdings| sizes.into_iter().for_each(|size| holdings.cached.remove(size)));
+            self.change(|holdings| {
+                for size in sizes {
+                    holdings.cached.remove(size);
+                }
+            });
         }
     }
 
@@ -171,7 +176,9 @@ impl Pool {
         let taken = self.heap.allocate(extent, imported, || self.holdings().asked());
         self.change(|holdings| {
             holdings.pending -= extent.bytes;
-            taken.iter().for_each(|_| holdings.live.add(extent.bytes));
+            if taken.is_ok() {
+                holdings.live.add(extent.bytes);
+            }
         });
         self.state.lock().driver_allocations += u64::from(taken.is_ok());
         taken

@@ -52,7 +52,8 @@ fn origin_and_region(
 /// # Safety
 /// The pixels are inside a live image.
 pub(super) unsafe fn clear(queue: Handle, image: Handle, pixels: Pixels) -> Status<Owned> {
-    let ([origin, region], colour) = (origin_and_region(pixels), [0u32; 4]);
+    let [origin, region] = origin_and_region(pixels);
+    let colour = [0u32; 4];
     // SAFETY: the caller's promise, and the driver copies the colour.
     unsafe {
         enqueue!(enqueue_fill_image(
@@ -73,7 +74,8 @@ pub(super) unsafe fn write(
     pixels: Pixels,
     data: &[u8],
 ) -> Status<Owned> {
-    let ([origin, region], from) = (origin_and_region(pixels), data.as_ptr().cast_mut().cast());
+    let [origin, region] = origin_and_region(pixels);
+    let from = data.as_ptr().cast_mut().cast();
     // SAFETY: the caller's promise, and the call blocks while it reads `data`.
     unsafe {
         enqueue!(enqueue_write_image(
@@ -92,8 +94,8 @@ pub(super) unsafe fn write(
 /// # Safety
 /// The pixels are inside a live image.
 pub(super) unsafe fn read(queue: Handle, image: Handle, pixels: Pixels) -> Status<Vec<u8>> {
-    let ([origin, region], mut data) =
-        (origin_and_region(pixels), vec![0u8; to_usize(pixels.bytes())]);
+    let [origin, region] = origin_and_region(pixels);
+    let mut data = vec![0u8; to_usize(pixels.bytes())];
     let to = data.as_mut_ptr().cast();
     // SAFETY: the caller's promise, and the call blocks while it fills `data`.
     unsafe {

@@ -45,7 +45,8 @@ fn unless_refused<T>(status: Status<T>, what: impl Fn() -> String) -> Result<T> 
             Err(error!(OutOfMemory, "the device has too little memory for the launch"))
         }
         Err(code @ (LAST_MISTAKE..=CL_INVALID_VALUE | CL_MISALIGNED_SUB_BUFFER_OFFSET)) => {
-            let (what, status) = (what(), error_text(code));
+            let what = what();
+            let status = error_text(code);
             Err(error!(ArgumentMismatch, "the driver refused {what} with {status}"))
         }
         failed => failed.checked(&what()),

@@ -145,10 +145,8 @@ mod tests {
 
     #[test]
     fn a_filtered_thread_has_no_sockets_signals_modes_or_programs() {
-        let (mut neighbour, file) = (
-            Command::new("sleep").arg("60").spawn().unwrap(),
-            tempfile::NamedTempFile::new().unwrap(),
-        );
+        let mut neighbour = Command::new("sleep").arg("60").spawn().unwrap();
+        let file = tempfile::NamedTempFile::new().unwrap();
         let attempts = || {
             super::probe().unwrap();
             [

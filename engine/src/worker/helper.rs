@@ -36,7 +36,9 @@ fn keep(mut server: Channel, scratch: &Path) -> io::Result<()> {
             Groups::Remove(group) => groups.remove(&group),
         };
     }
-    groups.into_iter().for_each(kill_group);
+    for group in groups {
+        kill_group(group);
+    }
     // A dying compiler may still write a file.
     fs::remove_dir_all(scratch).or_else(|_| {
         thread::sleep(Duration::from_secs(1));

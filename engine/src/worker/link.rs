@@ -68,7 +68,8 @@ impl Link {
     /// Makes a call that leaves `bytes` in the port's slot.
     pub fn call_for(&self, call: &Call, bytes: usize) -> Result<Vec<u8>> {
         self.with_port(|port| {
-            let (slot, mut data) = (port.slot(), Vec::new());
+            let slot = port.slot();
+            let mut data = Vec::new();
             port.call::<()>(call, TimeLimit::Stall)?;
             self.slots.read(slot, bytes, &mut data);
             Ok(data)

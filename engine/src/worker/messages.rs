@@ -64,8 +64,8 @@ pub(super) struct Identity {
 
 impl From<&Description> for Identity {
     fn from(device: &Description) -> Self {
-        let (platform, implementations) =
-            (device.platform.name.clone(), device.implementations.clone());
+        let platform = device.platform.name.clone();
+        let implementations = device.implementations.clone();
         Self {
             backend: device.backend,
             ordinal: device.ordinal,

@@ -85,7 +85,9 @@ impl Memory for RemoteMemory {
 
     fn release(&self, memory: u64, bytes: u64) {
         self.link.call_later(Call::Release { memory, bytes });
-        self.budget.iter().for_each(|budget| budget.refund(bytes));
+        if let Some(budget) = &self.budget {
+            budget.refund(bytes);
+        }
     }
 
     fn trim(&self) {
@@ -113,7 +115,8 @@ impl Memory for RemoteMemory {
     }
 
     fn read_image(&self, memory: u64, pixels: Pixels) -> Result<Vec<u8>> {
-        let (requested, limit) = (to_usize(pixels.bytes()), STAGING_BYTES);
+        let requested = to_usize(pixels.bytes());
+        let limit = STAGING_BYTES;
         if requested > limit {
             return Err(error!(
                 LimitExceeded,

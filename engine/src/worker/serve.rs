@@ -70,14 +70,13 @@ fn start(
         channel.spin = setup.spin;
         let thread = thread::Builder::new().name("remgpu-worker".into());
         if let Some(port) = index.checked_sub(STREAMS) {
-            let (backend, slots) = (backend.clone(), slots.clone());
+            let backend = backend.clone();
+            let slots = slots.clone();
             thread.spawn(move || serve_port(channel, &*backend, &slots, port * STAGING_BYTES))?;
         } else {
-            let (stream, launches, patience) = (
-                backend.clone().stream().map_err(io::Error::other)?,
-                launches.clone(),
-                setup.patient_spin,
-            );
+            let stream = backend.clone().stream().map_err(io::Error::other)?;
+            let launches = launches.clone();
+            let patience = setup.patient_spin;
             thread.spawn(move || Runner::new(channel, stream, &launches[index], patience).run())?;
         }
     }
@@ -109,7 +108,8 @@ fn serve_port(
     fn reply(channel: &mut Channel, outcome: Result<impl serde::Serialize>) -> io::Result<()> {
         channel.send(&outcome.map_err(WireError::from))
     }
-    let (source, mut data) = (backend.memory(), Vec::new());
+    let source = backend.memory();
+    let mut data = Vec::new();
     let compiler = || backend.compiler().ok_or_else(|| lacks("kernels"));
     let share = |data: Vec<u8>| slots.write(slot, &data);
     loop {

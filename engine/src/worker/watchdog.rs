@@ -92,7 +92,9 @@ impl Watchdog {
     pub fn start(process: &Arc<Process>, control: Channel) -> io::Result<Arc<Self>> {
         control.limit_sends(TIME_TO_ANSWER)?;
         let watchdog = Arc::new(Self::default());
-        let (running, stopped, watched) = (watchdog.clone(), watchdog.clone(), process.clone());
+        let running = watchdog.clone();
+        let stopped = watchdog.clone();
+        let watched = process.clone();
         process.when_gone(Box::new(move |_| {
             stopped.state.lock().is_stopped = true;
             stopped.woken.notify_one();

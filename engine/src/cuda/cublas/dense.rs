@@ -126,7 +126,8 @@ impl Handle {
                     call!(routine, handle, fill, op, diagonal, n, a, lda, c, ldc)
                 }
                 Family::Gemm { transforms, batches, mixed } => {
-                    let ([op_a, op_b], count) = (transforms.map(operation), batches.cast_signed());
+                    let [op_a, op_b] = transforms.map(operation);
+                    let count = batches.cast_signed();
                     let Some(Mixed { input, compute, algorithm, .. }) = mixed else {
                         return match batches {
                             1 => call!(
@@ -139,8 +140,9 @@ impl Handle {
                             ),
                         };
                     };
-                    let (input, output, compute) =
-                        (cuda_type(input), cuda_type(task.data_type), compute_type(compute));
+                    let input = cuda_type(input);
+                    let output = cuda_type(task.data_type);
+                    let compute = compute_type(compute);
                     match batches {
                         1 => call!(
                             routine, handle, op_a, op_b, m, n, k, alpha, a, input, lda, b, input,
@@ -184,7 +186,8 @@ impl Handle {
                     ldc
                 ),
                 Family::Triangular { solves, side, triangle } => {
-                    let (side, [fill, op, diagonal]) = (side_mode(side), triangle_modes(triangle));
+                    let side = side_mode(side);
+                    let [fill, op, diagonal] = triangle_modes(triangle);
                     match solves {
                         true => call!(
                             routine, handle, side, fill, op, diagonal, m, n, alpha, a, lda, c, ldc

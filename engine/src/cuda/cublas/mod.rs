@@ -35,7 +35,8 @@ pub(super) struct Cublas {
 
 /// The routine's name without `cublas` and the suffixes.
 fn name(routine: Routine, data_type: DataType) -> String {
-    let (own, real) = (letter(data_type), letter(data_type.real()));
+    let own = letter(data_type);
+    let real = letter(data_type.real());
     let is_complex = data_type.is_complex();
     let to_real = if is_complex { format!("{real}{own}") } else { own.into() };
     let name = match routine {
@@ -110,7 +111,8 @@ impl Cublas {
 
     fn inspect(library: Library) -> Result<Self> {
         use sys::libraryPropertyType::{MAJOR_VERSION, MINOR_VERSION};
-        let (mut major, mut minor) = (0, 0);
+        let mut major = 0;
+        let mut minor = 0;
         // SAFETY: the pointers are to locals.
         unsafe {
             call_declared!(library, cublasGetProperty(MAJOR_VERSION, &mut major))?;

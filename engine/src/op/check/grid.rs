@@ -48,7 +48,8 @@ impl Grid<'_> {
         }
         let padded =
             |given: &[u64], rest| [0, 1, 2].map(|axis| given.get(axis).copied().unwrap_or(rest));
-        let (global, offset) = (padded(self.global, 1), padded(self.offset, 0));
+        let global = padded(self.global, 1);
+        let offset = padded(self.offset, 0);
         let end = (0..3).try_fold(1u64, |all, axis| {
             all.checked_mul(global[axis].checked_add(offset[axis])?.max(1))
         });
@@ -73,8 +74,8 @@ impl Grid<'_> {
 
 /// The largest block that divides the range, so that no thread runs outside it.
 fn choose_block(global: [u64; 3], kernel: &Signature, device: &Description) -> [u64; 3] {
-    let (mut room, widest) =
-        (USUAL_THREADS.min(kernel.max_work_group_size), device.numbers("max_work_item_sizes"));
+    let mut room = USUAL_THREADS.min(kernel.max_work_group_size);
+    let widest = device.numbers("max_work_item_sizes");
     [0, 1, 2].map(|axis| {
         let most = room.min(widest.get(axis).copied().unwrap_or(1));
         let threads =
@@ -96,8 +97,8 @@ fn check_groups(
             "the kernel requires a local size of {required:?}, not {local:?}"
         ));
     }
-    let (requested, limit) =
-        (local.into_iter().fold(1, u64::saturating_mul), kernel.max_work_group_size);
+    let requested = local.into_iter().fold(1, u64::saturating_mul);
+    let limit = kernel.max_work_group_size;
     if !(1..=limit).contains(&requested) {
         return Err(error!(
             InvalidValue,

@@ -24,7 +24,8 @@ pub struct Rectangle<'a> {
 impl Rectangle<'_> {
     fn pixels(self) -> Result<Pixels> {
         let all = Pixels::all(self.image.shape);
-        let ([x, y], [image_width, image_height]) = (self.origin, all.size);
+        let [x, y] = self.origin;
+        let [image_width, image_height] = all.size;
         let size =
             self.size.unwrap_or([image_width.saturating_sub(x), image_height.saturating_sub(y)]);
         let [width, height] = size;
@@ -77,7 +78,8 @@ impl Op {
             return Err(error!(Unsupported, "this device does not have that {feature}", feature));
         }
         let limit = |name| device.number(name).unwrap_or(0);
-        let (max_width, max_height) = (limit("image2d_max_width"), limit("image2d_max_height"));
+        let max_width = limit("image2d_max_width");
+        let max_height = limit("image2d_max_height");
         if !(1..=max_width).contains(&width) || !(1..=max_height).contains(&height) {
             return Err(error!(
                 InvalidValue,
@@ -103,7 +105,8 @@ impl Op {
 
     /// Stores rows that start `row_pitch` bytes apart in `data`. The last may lack its gap.
     pub fn write_image(to: Rectangle<'_>, row_pitch: u64, data: &[u8]) -> Result<Self> {
-        let (pixels, [row_bytes, pitch, expected]) = (to.pixels()?, to.layout(row_pitch)?);
+        let pixels = to.pixels()?;
+        let [row_bytes, pitch, expected] = to.layout(row_pitch)?;
         let found = data.len() as u64;
         if !(expected..=pitch.saturating_mul(pixels.size[1])).contains(&found) {
             return Err(error!(
@@ -123,7 +126,8 @@ impl Op {
 
     /// Returns pixels by value, with no gap between rows.
     pub fn read_image(from: Rectangle<'_>) -> Result<Self> {
-        let (pixels, mut operands) = (from.pixels()?, Operands::default());
+        let pixels = from.pixels()?;
+        let mut operands = Operands::default();
         operands.hold("image", &from.image.allocation, Access::Read)?;
         let action = if pixels.bytes() == 0 { Action::Nothing } else { Action::ReadImage(pixels) };
         Ok(operands.into_op(action).answering(DataType::Uint8, pixels.bytes()))

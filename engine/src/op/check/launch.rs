@@ -50,7 +50,8 @@ impl Op {
         mut given: Vec<Argument<'_>>,
         timeout: Duration,
     ) -> Result<Self> {
-        let (signature, device) = (kernel.signature(), &*kernel.program.device);
+        let signature = kernel.signature();
+        let device = &*kernel.program.device;
         let CheckedGrid { dimensions, global, local, offset } = grid.check(signature, device)?;
         let local_bytes = check_local_memory(&given, signature.local_bytes, device)?;
         let has_blocks = device.capabilities.launches == LaunchRules::Blocks;
@@ -58,7 +59,9 @@ impl Op {
             given.retain(|argument| !matches!(argument, Argument::Local { .. }));
             pass_offset(&mut given, &signature.parameters, offset)?;
         }
-        let (name, expected, found) = (&signature.name, signature.parameters.len(), given.len());
+        let name = &signature.name;
+        let expected = signature.parameters.len();
+        let found = given.len();
         if expected != found {
             let all = signature.parameters.iter().map(spelled).collect::<Vec<_>>().join(", ");
             return Err(error!(
@@ -205,8 +208,8 @@ impl Binding<'_> {
         if bytes == 0 {
             return Ok(LaunchArgument::Null);
         }
-        let (alignment, offset_bytes) =
-            (self.device.number("mem_base_addr_align").unwrap_or(8) / 8, at.offset);
+        let alignment = self.device.number("mem_base_addr_align").unwrap_or(8) / 8;
+        let offset_bytes = at.offset;
         if !offset_bytes.is_multiple_of(alignment.max(1)) {
             let argument = self.index;
             return Err(error!(
