@@ -1,5 +1,8 @@
 //! Pairs each request with its place in `Command`, and its response with its place in `Reply`.
 
+use prost::bytes::{Buf, BufMut};
+use prost::{DecodeError, Message};
+
 use crate::v1::{self, command, reply};
 
 /// A request that can be a unary call or a command in an `Execute` stream.
@@ -38,7 +41,40 @@ macro_rules! operations {
             }
         )*
 
+        impl reply::Kind {
+            /// The name of the RPC that it answers, unless it is a failure.
+            #[doc(hidden)]
+            pub fn name(&self) -> Option<&'static str> {
+                match self {
+                    $(Self::$kind(_) => Some(stringify!($kind)),)*
+                    Self::Failure(_) => None,
+                }
+            }
+
+            /// Writes the message inside it, as a unary call returns it.
+            #[doc(hidden)]
+            pub fn encode_response(&self, bytes: &mut impl BufMut) {
+                match self {
+                    $(Self::$kind(response) => response.encode_raw(bytes),)*
+                    Self::Failure(failure) => failure.encode_raw(bytes),
+                }
+            }
+        }
+
         impl command::Kind {
+            /// Every name that [`Self::name`] can return.
+            #[doc(hidden)]
+            pub const NAMES: &[&str] = &[$(stringify!($kind),)*];
+
+            /// Reads the request of the RPC with this name, if that is a command.
+            #[doc(hidden)]
+            pub fn decode_request(name: &str, bytes: impl Buf) -> Result<Option<Self>, DecodeError> {
+                Ok(match name {
+                    $(stringify!($kind) => Some(Self::$kind(Message::decode(bytes)?)),)*
+                    _ => None,
+                })
+            }
+
             /// The name of the matching RPC.
             pub fn name(&self) -> &'static str {
                 match self {

@@ -109,6 +109,10 @@ impl Schema {
 }
 
 impl Method {
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        SCHEMA.methods.values()
+    }
+
     pub fn at(path: &str) -> Option<&'static Self> {
         SCHEMA.methods.get(path.trim_start_matches('/'))
     }

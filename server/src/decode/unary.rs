@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use remgpu_proto::Operation;
 use remgpu_proto::v1::{self, command, reply};
 use tokio::sync::oneshot;
 
@@ -13,14 +12,12 @@ use crate::fault::{Result, internal};
 use crate::schedule::{Origin, Recipient};
 
 /// Runs a request to its end. If it fails, that has no effect on later ones.
-pub async fn call<R: Operation>(
-    context: &Arc<Context>,
-    command: command::Kind,
-) -> Result<R::Response> {
+pub async fn call(context: &Arc<Context>, command: command::Kind) -> Result<reply::Kind> {
     let slot = context.make_room_or_refuse(backlog_bytes(Some(&command))).await?;
     let (caller, outcome) = oneshot::channel();
+    let name = command.name();
     let origin = Origin {
-        name: command.name(),
+        name,
         sequence: 0,
         queue: command.target().1,
         wants_reply: true,
@@ -41,5 +38,8 @@ pub async fn call<R: Operation>(
             .and_then(|isolate| isolate.worker.take_printed())
             .map(describe::kernel::printed);
     }
-    R::response(reply).ok_or_else(|| internal("a command got another's response"))
+    if reply.name() != Some(name) {
+        return Err(internal("a command got another's response"));
+    }
+    Ok(reply)
 }

@@ -1,17 +1,15 @@
-//! `ContextService`: opening and closing contexts, and their queues and events.
+//! The methods of `ContextService` that are not commands: opening, renewing and closing contexts.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use futures_util::future::OptionFuture;
-use futures_util::stream::BoxStream;
 use remgpu_engine::Account;
-use remgpu_proto::v1::context_service_server::ContextService;
 use remgpu_proto::v1::{self, ErrorReason, Failure};
 use tokio::time::Instant;
-use tonic::{Request, Response, Status, Streaming};
+use tonic::{Request, Response, Streaming};
 
-use super::{Answer, caller, execute};
+use super::{Answer, Responses, caller, execute};
 use crate::context::ContextOptions;
 use crate::describe;
 use crate::device::ServedDevice;
@@ -22,46 +20,42 @@ use crate::node::Node;
 use crate::reservations::{Claim, Rank, Waiting};
 use crate::tenant::Tenant;
 
-super::service!(ContextService {
-        create_queue: CreateQueueRequest,
-        release_queue: ReleaseQueueRequest,
-        synchronize: SynchronizeRequest,
-        acknowledge_error: AcknowledgeErrorRequest,
-        flush: FlushRequest,
-        record_event: RecordEventRequest,
-        barrier: BarrierRequest,
-        wait_for_events: WaitForEventsRequest,
-        get_event: GetEventRequest,
-        release_event: ReleaseEventRequest,
-    }
+pub(super) async fn open_context(
+    node: Arc<Node>,
+    request: Request<v1::OpenContextRequest>,
+) -> Answer<v1::OpenContextResponse> {
+    let (tenant, request) = caller(request)?;
+    Ok(Response::new(open(&node, &tenant, request).await?))
+}
 
-    async fn open_context(&self, request: Request<v1::OpenContextRequest>) -> Answer<v1::OpenContextResponse> {
-        let (tenant, request) = caller(request)?;
-        Ok(Response::new(open(&self.node, &tenant, request).await?))
-    }
+pub(super) async fn renew_context(
+    node: Arc<Node>,
+    request: Request<v1::RenewContextRequest>,
+) -> Answer<v1::RenewContextResponse> {
+    let (tenant, request) = caller(request)?;
+    node.contexts.get(&tenant, &request.context)?;
+    Ok(Response::new(v1::RenewContextResponse {}))
+}
 
-    async fn renew_context(&self, request: Request<v1::RenewContextRequest>) -> Answer<v1::RenewContextResponse> {
-        let (tenant, request) = caller(request)?;
-        self.node.contexts.get(&tenant, &request.context)?;
-        Ok(Response::new(v1::RenewContextResponse {}))
-    }
+pub(super) async fn close_context(
+    node: Arc<Node>,
+    request: Request<v1::CloseContextRequest>,
+) -> Answer<v1::CloseContextResponse> {
+    let (tenant, request) = caller(request)?;
+    node.contexts.get(&tenant, &request.context)?;
+    node.contexts.end(&request.context, ErrorReason::ContextClosed).await?;
+    Ok(Response::new(v1::CloseContextResponse {}))
+}
 
-    async fn close_context(&self, request: Request<v1::CloseContextRequest>) -> Answer<v1::CloseContextResponse> {
-        let (tenant, request) = caller(request)?;
-        self.node.contexts.get(&tenant, &request.context)?;
-        self.node.contexts.end(&request.context, ErrorReason::ContextClosed).await?;
-        Ok(Response::new(v1::CloseContextResponse {}))
-    }
-
-    type ExecuteStream = BoxStream<'static, std::result::Result<v1::ExecuteResponse, Status>>;
-
-    async fn execute(&self, request: Request<Streaming<v1::ExecuteRequest>>) -> Answer<Self::ExecuteStream> {
-        let connection = request.extensions().get().cloned();
-        let connection = connection.ok_or_else(|| internal("a stream came by no connection"))?;
-        let (tenant, requests) = caller(request)?;
-        Ok(Response::new(execute::serve(self.node.clone(), &tenant, connection, requests).await?))
-    }
-);
+pub(super) async fn execute(
+    node: Arc<Node>,
+    request: Request<Streaming<v1::ExecuteRequest>>,
+) -> Answer<Responses<v1::ExecuteResponse>> {
+    let connection = request.extensions().get().cloned();
+    let connection = connection.ok_or_else(|| internal("a stream came by no connection"))?;
+    let (tenant, requests) = caller(request)?;
+    Ok(Response::new(execute::serve(node, &tenant, connection, requests).await?))
+}
 
 async fn open(
     node: &Node,

@@ -1,19 +1,18 @@
 //! The gRPC services. They find the context and hand over; decisions are made elsewhere.
 
 mod admin;
-mod blas;
+mod command;
 mod context;
 mod device;
 mod execute;
-mod graph;
 mod job;
-mod kernel;
 mod memory;
+mod router;
 mod transfer;
 
 use std::sync::Arc;
 
-use remgpu_proto::Operation;
+use futures_util::stream::BoxStream;
 use remgpu_proto::v1::{
     admin_service_server, blas_service_server, context_service_server, device_service_server,
     graph_service_server, job_service_server, kernel_service_server, memory_service_server,
@@ -21,10 +20,10 @@ use remgpu_proto::v1::{
 use tonic::service::Routes;
 use tonic::{Request, Response, Status};
 
-use crate::decode;
 use crate::fault::internal;
 use crate::node::Node;
 use crate::tenant::Tenant;
+use router::Router;
 
 pub const NAMES: [&str; 8] = [
     device_service_server::SERVICE_NAME,
@@ -38,6 +37,7 @@ pub const NAMES: [&str; 8] = [
 ];
 
 type Answer<T> = Result<Response<T>, Status>;
+type Responses<T> = BoxStream<'static, Result<T, Status>>;
 
 /// The tenant that the guard found, and the message.
 fn caller<T>(request: Request<T>) -> Result<(Arc<Tenant>, T), Status> {
@@ -45,39 +45,11 @@ fn caller<T>(request: Request<T>) -> Result<(Arc<Tenant>, T), Status> {
     Ok((extensions.remove().ok_or_else(|| internal("a call passed the guard by"))?, message))
 }
 
-/// Implements every service.
+/// Implements the services that have no commands.
 #[derive(Clone)]
 struct Api {
     node: Arc<Node>,
 }
-
-impl Api {
-    async fn call<R: Operation>(&self, request: Request<R>) -> Answer<R::Response> {
-        let (tenant, request) = caller(request)?;
-        let command = request.into();
-        let context = self.node.contexts.get(&tenant, command.target().0)?;
-        Ok(Response::new(decode::call::<R>(&context, command).await?))
-    }
-}
-
-/// Implements a service whose listed methods are commands, and whose others are written out.
-macro_rules! service {
-    ($service:path { $($method:ident: $request:ident,)* } $($others:tt)*) => {
-        #[tonic::async_trait]
-        impl $service for super::Api {
-            $(
-                async fn $method(
-                    &self,
-                    request: tonic::Request<remgpu_proto::v1::$request>,
-                ) -> super::Answer<<remgpu_proto::v1::$request as remgpu_proto::Operation>::Response> {
-                    self.call(request).await
-                }
-            )*
-            $($others)*
-        }
-    };
-}
-use service;
 
 /// Everything but health.
 pub fn routes(node: &Arc<Node>) -> Result<Routes, tonic_reflection::server::Error> {
@@ -89,14 +61,21 @@ pub fn routes(node: &Arc<Node>) -> Result<Routes, tonic_reflection::server::Erro
             // Lets grpcurl print the ErrorInfo in a status.
             .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
     };
-    Ok(Routes::new(device_service_server::DeviceServiceServer::new(api.clone()))
-        .add_service(context_service_server::ContextServiceServer::new(api.clone()))
-        .add_service(memory_service_server::MemoryServiceServer::new(api.clone()))
-        .add_service(kernel_service_server::KernelServiceServer::new(api.clone()))
-        .add_service(graph_service_server::GraphServiceServer::new(api.clone()))
+    let mut router = Router::new(node.clone());
+    router.commands();
+    router.unary("ContextService/OpenContext", context::open_context);
+    router.unary("ContextService/RenewContext", context::renew_context);
+    router.unary("ContextService/CloseContext", context::close_context);
+    router.streaming("ContextService/Execute", context::execute);
+    router.unary("MemoryService/GetMemoryReport", memory::get_memory_report);
+    router.unary("MemoryService/EndTransfer", memory::end_transfer);
+    router.client_streaming("MemoryService/Upload", memory::upload);
+    router.server_streaming("MemoryService/Download", memory::download);
+    Ok(router
+        .into_routes()
+        .add_service(device_service_server::DeviceServiceServer::new(api.clone()))
         .add_service(job_service_server::JobServiceServer::new(api.clone()))
-        .add_service(admin_service_server::AdminServiceServer::new(api.clone()))
-        .add_service(blas_service_server::BlasServiceServer::new(api))
+        .add_service(admin_service_server::AdminServiceServer::new(api))
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?))
 }

@@ -6,6 +6,7 @@ use futures_util::StreamExt;
 use futures_util::future::OptionFuture;
 use futures_util::stream::{self, BoxStream};
 use remgpu_engine::STAGING_BYTES;
+use remgpu_proto::Operation;
 use remgpu_proto::v1::{
     self, Direction, ErrorReason, Failure, download_request::Source, upload_request::Target,
 };
@@ -53,8 +54,9 @@ impl Part {
         };
         // On a task of its own, so that a cancelled call still ends the ticket when it arrives.
         let begun = tokio::spawn(async move {
-            let ticket =
-                decode::call::<v1::BeginTransferRequest>(&context, request.into()).await?.ticket;
+            let reply = decode::call(&context, request.into()).await?;
+            let begun = v1::BeginTransferRequest::response(reply);
+            let ticket = begun.ok_or_else(|| internal("a transfer got no ticket"))?.ticket;
             let transfer = context.handles.lock().transfers.get(ticket)?.clone();
             Ok(Self {
                 context,
