@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use remgpu_client::BlasImplementation;
+use remgpu_client::{BlasImplementation, Source};
 
 use super::stub_cuda::{StubHost, card, client, offers, on_card};
 use super::{line_with, lines_with};
@@ -23,8 +23,9 @@ fn each_card_and_driver_gets_the_libraries_that_suit_them() {
         host.set("capability", capability).set("driver_version", driver_version);
         let server = host.serve(&[]);
         assert_eq!(card(&server).toolkit, toolkit);
-        // A worker must come to the same choice.
-        ok(client(&server).context(on_card().blas(BlasImplementation::Auto).isolated()));
+        // A worker must come to the same choice, for clients' source too.
+        let gpu = ok(client(&server).context(on_card().blas(BlasImplementation::Auto).isolated()));
+        ok(gpu.build(Source::cuda("__global__ void stub() {}")));
     }
 }
 

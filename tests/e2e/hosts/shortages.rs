@@ -1,6 +1,7 @@
 //! A full card can fail nearly any call. That is the caller's error, and only while it lasts.
 
 use remgpu_client::{BlasImplementation, Blocking, Context, ErrorReason, JobState, Location, Run};
+use remgpu_client::{Source, args};
 
 use super::lines_with;
 use super::stub_cuda::{OUT_OF_MEMORY, StubHost, client, on_card};
@@ -99,9 +100,9 @@ fn a_job_waits_until_the_card_has_room_for_its_worker() {
     let server = host.serve(&["--warm-workers", "0"]);
     let client = client(&server);
     host.set("cuDevicePrimaryCtxRetain", OUT_OF_MEMORY);
-    let mut job = client.new_job(on_card().isolated());
-    let mut x = job.input(&[1.0f32]);
-    ok(job.steps().scal(2.0, &mut x));
+    let mut job = client.new_job(on_card());
+    let kernel = job.kernel(Source::cuda("__global__ void stub() {}"), "stub");
+    ok(job.steps().launch(&kernel, 1, args![]));
     let id = ok(job.submit()).id;
     eventually("the job waits", || ok(client.job(&id)).waiting_for.contains("no room"));
     host.set("cuDevicePrimaryCtxRetain", 0);

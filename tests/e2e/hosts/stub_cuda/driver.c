@@ -163,7 +163,14 @@ int cuModuleLoadData(void** module, const char* image) {
 
 FREES(cuModuleUnload)
 MAKES_HANDLE(cuModuleGetFunction)
+DOES_NOTHING(cuFuncSetAttribute)
 DOES_NOTHING(cuLaunchKernel)
+
+int cuFuncGetAttribute(int* value, int attribute) {
+  enum { MAX_THREADS_PER_BLOCK = 0 };
+  *value = attribute == MAX_THREADS_PER_BLOCK ? 1024 : 0;
+  return 0;
+}
 
 enum { CUBIN_BYTES = 32 };
 

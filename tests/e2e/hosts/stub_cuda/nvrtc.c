@@ -1,7 +1,8 @@
-// libnvrtc of version MAJOR.MINOR. Its output says only what it was compiled for, and by what.
+// libnvrtc of version MAJOR.MINOR. Whatever the source, its output has one empty kernel named
+// `stub`, and says what it was compiled for and by what.
 #include "settings.h"
 
-enum { INVALID_OPTION = 5, TEXT_BYTES = 64 };
+enum { INVALID_OPTION = 5, TEXT_BYTES = 128 };
 
 #if MAJOR >= 13
 static const int KNOWN[] = {75, 80, 90, 100, 120};
@@ -52,7 +53,8 @@ int nvrtcCompileProgram(Program* program, int option_count, const char** options
   }
   for (int index = 0; index < KNOWN_COUNT; index++) {
     if (KNOWN[index] != (real ? real : virtual)) continue;
-    snprintf(program->ptx, TEXT_BYTES, "// ptx %d %d\n", KNOWN[index], version);
+    const char* kernel = ".visible .entry stub()\n{\n  ret;\n}\n";
+    snprintf(program->ptx, TEXT_BYTES, "// ptx %d %d\n%s", KNOWN[index], version, kernel);
     if (real) snprintf(program->cubin, TEXT_BYTES, "cubin %d %d", real, version);
     return 0;
   }
