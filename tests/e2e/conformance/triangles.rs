@@ -115,3 +115,29 @@ fn infinite_operand<T: Float>(gpu: &Context, checks: &Checks) {
         }
     }
 }
+
+/// A lower triangle of ones makes running sums, and its solves undo them exactly.
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn nvidia_multiplies_and_solves_at_a_real_size() {
+    const N: usize = 4096;
+    let gpu = crate::support::gpu();
+    let [a, b] = [(); 2].map(|()| ok(gpu.zeros_shaped::<f64>(&[N, N])));
+    for matrix in [&a, &b] {
+        ok(gpu.fill(matrix.slice(..).writable(), 1.0));
+    }
+    let fill = FillMode::Lower;
+    let diagonal = Diagonal::NonUnit;
+    let column_sum = (N * (N + 1) / 2) as f64;
+    for side in [Side::Left, Side::Right] {
+        ok(gpu.trmm(side, fill, diagonal, 1.0, a.matrix(), b.matrix().writable()));
+        assert_eq!(ok(gpu.asum(&b)), N as f64 * column_sum, "{side:?}");
+        ok(gpu.trsm(side, fill, diagonal, 1.0, a.matrix(), b.matrix().writable()));
+        assert_eq!(ok(gpu.asum(&b)), (N * N) as f64, "{side:?}");
+    }
+    let x = b.slice(..N);
+    ok(gpu.trmv(fill, diagonal, a.matrix(), x.writable()));
+    assert_eq!(ok(gpu.asum(x)), column_sum);
+    ok(gpu.trsv(fill, diagonal, a.matrix(), x.writable()));
+    assert_eq!(ok(gpu.download(x)), [1.0; N]);
+}
