@@ -80,8 +80,17 @@ async fn none_causes_an_internal_error() {
         .filter(|kind| kind.name() != "begin_transfer")
         .collect();
 
+    // Programs and images need a worker on a device that builds, and an import needs a descriptor.
+    let reachable = kinds
+        .iter()
+        .filter(|kind| !(120..140).contains(&kind.number()) && kind.name() != "import_memory")
+        .count();
     let mut succeeded = HashSet::new();
-    for _ in 0..150 {
+    // Each new field in the schema changes the draws, and some kinds are rarely valid.
+    for round in 0..1000 {
+        if round >= 150 && succeeded.len() >= reachable - 3 {
+            break;
+        }
         let raw = Raw::open_at(&server.url, None).await;
         let data_type = rng.u8(1..=4);
         for handle in 1..=BUFFERS {
@@ -127,11 +136,6 @@ async fn none_causes_an_internal_error() {
             .await
             .unwrap();
     }
-    // Programs and images need a worker on a device that builds, and an import needs a descriptor.
-    let reachable = kinds
-        .iter()
-        .filter(|kind| !(120..140).contains(&kind.number()) && kind.name() != "import_memory")
-        .count();
     assert!(
         succeeded.len() >= reachable - 3,
         "only {} kinds ever got past their checks",
