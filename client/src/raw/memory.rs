@@ -1,5 +1,7 @@
 //! Allocating buffers, and moving their bytes.
 
+use std::time::{Duration, Instant};
+
 use remgpu_proto::v1::{self, DataType};
 use remgpu_proto::wire::MAX_INLINE_BYTES;
 
@@ -7,6 +9,10 @@ use super::buffer::Buffer;
 use super::context::Context;
 use super::transfer::{self, IfAbandoned};
 use crate::{Error, ErrorReason, Location, Result};
+
+/// Over a link with a shorter round trip than this, waiting for an allocation costs too little to
+/// give up its certainty for credit.
+const FAR: Duration = Duration::from_millis(3);
 
 impl Context {
     /// A new buffer with the request's `type`, `shape`, `location` and `access`. It holds `content`,
@@ -52,9 +58,13 @@ impl Context {
         if credit.covers(totals) {
             return self.allocate_unanswered(request).await;
         }
-        let wants_credit = credit.is_wanted();
+        let pipeline = &self.session.pipeline;
+        let is_far = || pipeline.fastest_round_trip().is_none_or(|fastest| fastest >= FAR);
+        let wants_credit = credit.is_wanted() && is_far();
+        let started = Instant::now();
         let answer = self.call(v1::AllocateRequest { wants_credit, ..request }).await?;
-        credit.renew(answer.credit, totals);
+        pipeline.note_round_trip(started.elapsed());
+        credit.renew(answer.credit.filter(|_| is_far()), totals);
         Ok(())
     }
 

@@ -6,12 +6,14 @@ use std::thread;
 use std::time::Duration;
 
 use remgpu_client::proto::v1::{self, context_service_client::ContextServiceClient};
-use remgpu_client::{Blocking, Buffer, Client, Context, Device, ErrorReason};
+use remgpu_client::{Blocking, Buffer, Client, Context, Credentials, Device, ErrorReason};
 use serde_json::json;
 use tonic::transport::Channel;
 
 use super::network::Network;
-use crate::support::{Raw, Server, Teams, context_at, ok, rejection, shared_options, shared_url};
+use crate::support::{
+    Raw, Server, Teams, context_at, ok, rejection, shared_options, shared_url, token_of,
+};
 
 const ROUND_TRIP: Duration = Duration::from_millis(20);
 const MIB: usize = 1 << 20;
@@ -35,14 +37,18 @@ fn small_server() -> Server {
     Server::start_with(&["--devices", "cpu", "--host-memory", "64MiB"])
 }
 
-fn best_context(server: &Server) -> Context {
-    ok(ok(Client::connect(&server.url)).context(Device::Best))
+fn far_url(server: &Server) -> String {
+    Network::with_round_trip(&server.url, ROUND_TRIP).url
+}
+
+fn far_context(server: &Server) -> Context {
+    ok(ok(Client::connect(&far_url(server))).context(Device::Best))
 }
 
 #[test]
 fn twenty_new_arrays_cost_about_one_round_trip() {
     let server = Server::start();
-    let gpu = context_at(&Network::with_round_trip(&server.url, ROUND_TRIP).url);
+    let gpu = context_at(&far_url(&server));
     let mut round_trips = 0;
     let mut arrays = Vec::new();
     for number in 1..=20u8 {
@@ -66,7 +72,7 @@ fn twenty_new_arrays_cost_about_one_round_trip() {
 #[test]
 fn the_allocation_that_passes_a_limit_is_the_one_that_fails() {
     let server = small_server();
-    let (buffers, reason) = fill(&best_context(&server), MIB);
+    let (buffers, reason) = fill(&far_context(&server), MIB);
     assert_eq!(buffers.len(), 64);
     assert_eq!(reason, ErrorReason::OutOfMemory);
 
@@ -74,7 +80,9 @@ fn the_allocation_that_passes_a_limit_is_the_one_that_fails() {
         "[tenants.a]\nquota.device_memory = '40MiB'\n[tenants.b]\nquota.handles = 100",
     );
     for (tenant, bytes_each, fit) in [("a", MIB - 5, 40), ("b", 1, 100)] {
-        let gpu = ok(teams.client(tenant).context(shared_options()));
+        let credentials = Credentials::default().token(token_of(tenant));
+        let client = ok(Client::connect_with(&far_url(&teams.server), &credentials));
+        let gpu = ok(client.context(shared_options()));
         let (buffers, reason) = fill(&gpu, bytes_each);
         assert_eq!(buffers.len(), fit);
         assert_eq!(reason, ErrorReason::QuotaExceeded);
@@ -84,8 +92,8 @@ fn the_allocation_that_passes_a_limit_is_the_one_that_fails() {
 #[test]
 fn credit_keeps_no_memory_from_another_context_of_the_process() {
     let server = small_server();
-    let first = best_context(&server);
-    let second = best_context(&server);
+    let first = far_context(&server);
+    let second = far_context(&server);
     let _with_credit = ok(first.zeros::<u8>(MIB));
     let _rest = ok(second.zeros::<u8>(63 * MIB));
     assert_eq!(rejection(first.zeros::<u8>(1)), ErrorReason::OutOfMemory);
@@ -94,7 +102,7 @@ fn credit_keeps_no_memory_from_another_context_of_the_process() {
 #[tokio::test]
 async fn credit_lapses_and_keeps_no_memory_from_a_stranger() {
     let server = small_server();
-    let gpu = best_context(&server);
+    let gpu = far_context(&server);
     let _with_credit = ok(gpu.zeros::<u8>(MIB));
 
     let mut contexts = ContextServiceClient::connect(server.url.clone()).await.unwrap();

@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Poll;
+use std::time::Instant;
 
 use futures_util::stream;
 use remgpu_proto::v1::context_service_client::ContextServiceClient;
@@ -112,7 +113,9 @@ impl Driver {
 
         let mut stub = ContextServiceClient::new(self.link.channel()?);
         let broken = |status| self.link.error(status);
+        let started = Instant::now();
         let mut responses = stub.execute(requests).await.map_err(broken)?.into_inner();
+        self.pipeline.note_round_trip(started.elapsed());
         while let Some(response) = responses.message().await.map_err(broken)? {
             retry.succeeded();
             self.pipeline.receive(response)?;

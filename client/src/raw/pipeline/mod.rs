@@ -53,6 +53,7 @@ struct State {
     /// By queue: the command that halted it, until a call has returned that error.
     halts: HashMap<u64, (u64, Failure)>,
     draining_deadline: Option<Instant>,
+    fastest_round_trip: Option<Duration>,
     cut_off: Option<Error>,
     ended: Option<Error>,
 }
@@ -142,6 +143,18 @@ impl Pipeline {
 
     pub fn draining_deadline(&self) -> Option<Instant> {
         self.lock().ok()?.draining_deadline
+    }
+
+    /// Takes the time of one exchange with the server, which may include work.
+    pub fn note_round_trip(&self, taken: Duration) {
+        if let Ok(mut state) = self.lock() {
+            let fastest = state.fastest_round_trip.get_or_insert(taken);
+            *fastest = taken.min(*fastest);
+        }
+    }
+
+    pub fn fastest_round_trip(&self) -> Option<Duration> {
+        self.lock().ok()?.fastest_round_trip
     }
 
     /// Fails in a forked child.
