@@ -4,7 +4,7 @@ use std::fs;
 
 use remgpu_client::{Backend, Blocking, Client, Context, Device, ErrorReason};
 
-use super::assert_served;
+use super::{allocate_now, assert_served};
 use crate::support::{Server, ok, rejection, remgpu_with_failing_opencl};
 
 /// What NVIDIA's driver says on a full card: CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES,
@@ -71,7 +71,8 @@ fn no_call_that_lacks_room_loses_the_device_or_is_remembered() {
     let x = ok(gpu.zeros::<f32>(8));
     for function in ["clCreateBuffer", "clEnqueueFillBuffer"] {
         for code in NO_ROOM {
-            let reason = while_failing(&server, function, code, || rejection(gpu.zeros::<u8>(1)));
+            let reason =
+                while_failing(&server, function, code, || rejection(allocate_now(&gpu, 1)));
             assert_eq!(reason, ErrorReason::OutOfMemory, "{function}, {code}");
         }
     }
@@ -96,9 +97,9 @@ fn no_call_that_lacks_room_loses_the_device_or_is_remembered() {
 fn a_broken_context_is_lost_even_if_only_allocations_meet_it() {
     let mut server = start();
     let gpu = open(&server, Backend::Opencl);
-    let _held = ok(gpu.zeros::<f32>(8));
+    let _held = ok(allocate_now(&gpu, 8));
     fs::write(server.path("broken"), "").unwrap();
-    assert_eq!(rejection(gpu.zeros::<f32>(8)), ErrorReason::DeviceFailure);
+    assert_eq!(rejection(allocate_now(&gpu, 8)), ErrorReason::DeviceFailure);
     assert_eq!(server.exit_status().code(), Some(1));
 }
 

@@ -186,6 +186,7 @@ fn a_panic_in_held_back_work_fails_its_queue_and_spares_the_lane() {
     let gpu = server.context("victim");
     let x = ok(gpu.upload(&[1.0f64; 64]));
     let mut y = ok(gpu.zeros::<f64>(64));
+    ok(gpu.synchronize());
     // More often than the device has lanes.
     for round in 1..=20 {
         is_armed.store(true, SeqCst);
@@ -220,6 +221,9 @@ fn a_tenant_that_stalls_on_many_queues_leaves_lanes_for_another() {
     let queues: Vec<_> = (0..16).map(|_| ok(gpu.queue())).collect();
     let mut buffers: Vec<_> = queues.iter().map(|queue| ok(queue.zeros::<f32>(3 << 10))).collect();
 
+    for queue in &queues {
+        ok(queue.synchronize());
+    }
     is_stalling.store(true, SeqCst);
     for (queue, buffer) in queues.iter().zip(&mut buffers) {
         ok(queue.fill(buffer, 1.0));

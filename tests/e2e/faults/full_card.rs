@@ -3,7 +3,7 @@
 use remgpu_client::{Backend, Blocking, Buffer, Client, Context, ContextOptions, Device};
 use remgpu_client::{DeviceType, ErrorReason};
 
-use super::assert_served;
+use super::{allocate_now, assert_served};
 use crate::support::{Server, ok};
 
 const FLAGS: [&str; 4] = ["--metrics-listen", "127.0.0.1:0", "--warm-workers", "0"];
@@ -19,7 +19,7 @@ fn fill(gpu: &Context) -> Vec<Buffer<u8>> {
     let mut held = Vec::new();
     let mut bytes = 8 << 30;
     while bytes >= 1 << 20 {
-        match gpu.zeros(bytes).wait() {
+        match allocate_now(gpu, bytes).wait() {
             Ok(buffer) => held.push(buffer),
             Err(error) => {
                 assert_eq!(error.reason(), Some(ErrorReason::OutOfMemory), "{error}");
@@ -27,7 +27,6 @@ fn fill(gpu: &Context) -> Vec<Buffer<u8>> {
             }
         }
     }
-    ok(gpu.synchronize());
     held
 }
 

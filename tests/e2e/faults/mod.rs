@@ -11,7 +11,7 @@ mod soak;
 mod vanishing;
 
 use remgpu_client::proto::v1;
-use remgpu_client::{Client, Context};
+use remgpu_client::{Buffer, Client, Context};
 use tonic::transport::{Channel, Endpoint};
 
 use crate::support::{Server, Teams, eventually, ok};
@@ -30,6 +30,12 @@ async fn socket(server: &Server) -> Channel {
         .connect()
         .await
         .unwrap()
+}
+
+/// Allocates and waits for the outcome. A small allocation alone may be pipelined.
+async fn allocate_now(gpu: &Context, bytes: usize) -> remgpu_client::Result<Buffer<u8>> {
+    let buffer = gpu.zeros(bytes).await?;
+    gpu.synchronize().await.map(|()| buffer)
 }
 
 fn assert_served(gpu: &Context) {
