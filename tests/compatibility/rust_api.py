@@ -22,7 +22,16 @@ CRATES = {
 # No program can count on these: it cannot call Drop, and stable Rust cannot name the others.
 UNSEEN_TRAITS = {"Drop", "Freeze", "UnsafeUnpin", "StructuralPartialEq", "TrivialClone"}
 # The parts of an item that are facts of their own, or that no caller can see.
-NOT_IN_A_SIGNATURE = {"id", "impls", "items", "implementations", "variants", "has_body", "expr"}
+NOT_IN_A_SIGNATURE = {
+    "id",
+    "impls",
+    "items",
+    "implementations",
+    "variants",
+    "has_body",
+    "expr",
+    "value",
+}
 
 Item = dict[str, Any]
 # What the fact is about, and its content.
