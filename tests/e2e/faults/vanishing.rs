@@ -60,15 +60,17 @@ fn a_thousand_leave_no_memory_threads_descriptors_or_workers() {
 
     vanish_all(&server.url, 1000);
     until_nothing_is_held(&observer);
+    let mut last = None;
     eventually("threads, descriptors and memory are back", || {
         // Its upkeep and its watch on each device keep a few spare threads in use. It also remembers
         // why each context ended, and each network thread's arena may keep 4 MiB.
         let cores = std::thread::available_parallelism().unwrap().get();
         let [lasting, spare] = threads(&server);
-        lasting <= before.0
-            && spare <= 10
-            && server.descriptors() <= before.1
-            && server.resident_mib() <= before.2 + 16 + 4 * cores
+        let now = (lasting, server.descriptors(), server.resident_mib());
+        if last.replace((now, spare)) != Some((now, spare)) {
+            println!("threads, descriptors and MiB: {before:?} before, {now:?} now; {spare} spare");
+        }
+        now.0 <= before.0 && spare <= 10 && now.1 <= before.1 && now.2 <= before.2 + 16 + 4 * cores
     });
     assert!(server.workers().len() == 11 && !server.workers().into_iter().any(is_running));
     assert_served(&ok(observer.context(options())));
