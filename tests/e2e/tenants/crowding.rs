@@ -114,3 +114,29 @@ fn a_stream_outlasts_a_call_that_never_gives_its_room_back() {
     let x = ok(gpu.upload(&vec![1.0f32; 16 << 10]));
     assert_eq!(ok(gpu.asum(&x)), 16_384.0);
 }
+
+#[tokio::test]
+async fn a_stream_that_finds_no_room_to_attach_may_come_again() {
+    let teams = with_little_room();
+    let socket = format!("unix://{}", teams.server.path("socket").display());
+    let channel = Endpoint::from_shared(socket).unwrap().connect().await.unwrap();
+    let raw = Raw::open_on(channel, None, false).await;
+    let buffer = raw.allocate(json!({"type": "DATA_TYPE_UINT8", "shape": [64 << 10]})).await;
+    let attach_and_write = |epoch| {
+        let write = v1::WriteRequest { buffer, data: vec![1; 64 << 10], ..Default::default() };
+        let kind = Some(write.into());
+        stream::iter([v1::ExecuteRequest {
+            attach: Some(v1::Attach { context: raw.id.clone(), epoch }),
+            commands: vec![v1::Command { sequence: 1, kind, ..Default::default() }],
+            ..Default::default()
+        }])
+    };
+
+    let filler = fill_call_bytes(&teams);
+    let status = raw.contexts().execute(attach_and_write(1)).await.unwrap_err();
+    // With no reason attached, clients take it for a broken connection and resume.
+    assert_eq!((status.code(), status.details()), (tonic::Code::Unavailable, &[][..]));
+    drop(filler);
+    let mut responses = raw.contexts().execute(attach_and_write(2)).await.unwrap().into_inner();
+    assert_eq!(responses.message().await.unwrap().unwrap().accepted_sequence, 1);
+}
