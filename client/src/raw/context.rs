@@ -193,7 +193,10 @@ impl Context {
 
     /// As [`Context::call`], for a command whose kind is not known until the program runs.
     pub async fn call_any(&self, kind: command::Kind) -> Result<reply::Kind> {
-        self.request(kind, false).await?.get().await
+        let started = Instant::now();
+        let reply = self.request(kind, false).await?.get().await?;
+        self.session.pipeline.note_round_trip(started.elapsed());
+        Ok(reply)
     }
 
     /// Ends the context for all its clones and buffers, drops its queued work, and waits until its

@@ -60,12 +60,11 @@ impl Credit {
     }
 
     pub fn covers(&self, totals: Totals) -> bool {
-        self.is_wanted()
-            && self.grant.lock().as_ref().is_some_and(|Grant { credit, since, until }| {
-                totals.bytes.wrapping_sub(since.bytes) <= credit.bytes
-                    && totals.buffers.wrapping_sub(since.buffers) <= credit.buffers
-                    && Instant::now() < *until
-            })
+        self.grant.lock().as_ref().is_some_and(|Grant { credit, since, until }| {
+            totals.bytes.wrapping_sub(since.bytes) <= credit.bytes
+                && totals.buffers.wrapping_sub(since.buffers) <= credit.buffers
+                && Instant::now() < *until
+        })
     }
 
     /// Takes what the answer to an allocation brought, in place of any earlier credit.

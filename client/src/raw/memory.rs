@@ -1,6 +1,6 @@
 //! Allocating buffers, and moving their bytes.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use remgpu_proto::v1::{self, DataType};
 use remgpu_proto::wire::MAX_INLINE_BYTES;
@@ -12,7 +12,7 @@ use crate::{Error, ErrorReason, Location, Result};
 
 /// Over a link with a shorter round trip than this, waiting for an allocation costs too little to
 /// give up its certainty for credit.
-const FAR: Duration = Duration::from_millis(3);
+const FAR: Duration = Duration::from_millis(5);
 
 impl Context {
     /// A new buffer with the request's `type`, `shape`, `location` and `access`. It holds `content`,
@@ -55,16 +55,13 @@ impl Context {
         if !matches!(request.location(), Location::Unspecified | Location::Device) {
             return self.call(request).await.map(drop);
         }
-        if credit.covers(totals) {
+        let fastest = self.session.pipeline.fastest_round_trip();
+        let wants_credit = credit.is_wanted() && fastest.is_none_or(|fastest| fastest >= FAR);
+        if wants_credit && credit.covers(totals) {
             return self.allocate_unanswered(request).await;
         }
-        let pipeline = &self.session.pipeline;
-        let is_far = || pipeline.fastest_round_trip().is_none_or(|fastest| fastest >= FAR);
-        let wants_credit = credit.is_wanted() && is_far();
-        let started = Instant::now();
         let answer = self.call(v1::AllocateRequest { wants_credit, ..request }).await?;
-        pipeline.note_round_trip(started.elapsed());
-        credit.renew(answer.credit.filter(|_| is_far()), totals);
+        credit.renew(answer.credit, totals);
         Ok(())
     }
 
