@@ -17,6 +17,7 @@ mod queue;
 mod raw;
 mod session;
 mod signature;
+mod source;
 pub(crate) mod stacks;
 mod stream;
 mod typedefs;

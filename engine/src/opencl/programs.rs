@@ -18,17 +18,21 @@ use super::kernel_locks::KernelLock;
 use super::properties::text;
 use super::raw::{Checked, Handle, Owned, Status, enqueue};
 use super::session::{LazySession, kernel};
+use super::source::Prepared;
 use super::{signature, typedefs};
 use crate::address::pointer;
 use crate::backend::{Compiler, lacks};
 use crate::description::Language;
 use crate::error::{Result, error};
-use crate::program::options::BuildOption;
-use crate::program::{Binary, Build, Source, c_string, options};
+use crate::program::{Binary, Build, Source, c_string};
 use crate::task::{Launch, LaunchArgument, to_usize};
 
 /// OpenCL's codes for a caller's mistakes run down from `CL_INVALID_VALUE` to this.
 const LAST_MISTAKE: i32 = -72;
+
+const DESCRIBE_PARAMETERS: &str = "-cl-kernel-arg-info";
+/// With that option, NVIDIA's compiler writes PTX that it cannot read for a kernel with no parameters.
+const NVIDIA_SYNTAX_ERROR: &str = "Parsing error near '}'";
 
 pub(super) struct Programs {
     session: Arc<LazySession>,
@@ -62,14 +66,45 @@ impl Programs {
         Ok((kernel(program, &c_string(name)?)?, self.session.kernel_locks.of(|| name.into())))
     }
 
+    fn build_with(&self, number: u64, prepared: &Prepared<'_>, options: &str) -> Result<Build> {
+        let program = self.session.program(&prepared.text)?;
+        let (status, log) = self.session.compile(&program, &c_string(options)?);
+        let log = prepared.translate(&log);
+        if let Err(code) = status {
+            return Ok(Build {
+                log: if log.trim().is_empty() { error_text(code).into() } else { log },
+                binary: None,
+            });
+        }
+        let names = text(
+            get_program_data(program.raw, CL_PROGRAM_KERNEL_NAMES).checked("clGetProgramInfo")?,
+        );
+        let mut kernels = Vec::new();
+        let mut signatures = Vec::new();
+        for name in names.split(';').filter(|name| !name.is_empty()) {
+            let (kernel, kernel_lock) = self.kernel(&program, name)?;
+            signatures.push(signature::read(name, &kernel, self.session.device())?);
+            kernels.push((kernel, kernel_lock));
+        }
+        typedefs::resolve(&mut signatures, &|questions, names| {
+            self.probe(&format!("{}{questions}", prepared.text), &prepared.options, names)
+        });
+        let binaries =
+            get_program_info(program.raw, CL_PROGRAM_BINARIES).checked("clGetProgramInfo")?;
+        let code = binaries.to_vec_vec_uchar().pop().unwrap_or_default();
+        self.loaded.lock().insert(number, kernels);
+        let may_print = prepared.may_print();
+        Ok(Build { log, binary: Some(Binary { code, may_print, kernels: signatures }) })
+    }
+
     /// The required size of each named kernel's work-group, if the text builds.
     fn probe(&self, text: &str, options: &str, names: &[String]) -> Option<Vec<u64>> {
         let program = self.session.program(text).ok()?;
         self.session.compile(&program, &c_string(&format!("{options} -w")).ok()?).0.ok()?;
         let size = |name: &String| {
             let kernel = kernel(&program, &c_string(name).ok()?).ok()?;
-            let read = signature::read(name, &kernel, self.session.device()).ok()?;
-            read.required_work_group_size.map(|sizes| sizes[0])
+            let required = signature::required_work_group_size(&kernel, self.session.device());
+            required.ok()?.map(|sizes| sizes[0])
         };
         names.iter().map(size).collect()
     }
@@ -146,71 +181,25 @@ unsafe fn set_argument(
     }
 }
 
-/// The text and the options that the driver is given.
-///
-/// Drivers take options as one string, and differ on quotes in it. So a definition with a space in
-/// it becomes a line of source, and so does any `-U` after that.
-fn prepare(source: &Source) -> (String, String) {
-    let starts_option = |word: &str| {
-        let name = word.strip_prefix('-').unwrap_or("").trim_start_matches('-');
-        name.starts_with(char::is_alphabetic)
-    };
-    let needs_a_line = |option: &BuildOption| {
-        let Some((_, value)) = option.definition().and_then(|text| text.split_once('=')) else {
-            return false;
-        };
-        let is_quoted = value.starts_with('"') && value.ends_with('"');
-        !is_quoted && option.definition().is_some_and(|text| text.contains(char::is_whitespace))
-    };
-    let mut directives = String::new();
-    let mut arguments = String::from("-cl-kernel-arg-info");
-    for option in options::split(&source.options, starts_option) {
-        let is_line = needs_a_line(&option) || !directives.is_empty() && option.0.starts_with("-U");
-        match option.as_directive() {
-            Some(directive) if is_line => directives += &directive,
-            _ => arguments += &format!(" {}", option.0),
-        }
-    }
-    // Without this, messages name the driver's temporary file.
-    let name = source.name.replace('\\', "\\\\").replace('"', "\\\"");
-    (format!("{directives}#line 1 \"{name}\"\n{}", source.text), arguments)
-}
-
 impl Compiler for Programs {
     fn build(&self, number: u64, source: &Source) -> Result<Build> {
         if source.language != Language::OpenClC {
             return Err(lacks("CUDA"));
         }
-        let (prepared, options) = prepare(source);
-        let program = self.session.program(&prepared)?;
-        let (status, log) = self.session.compile(&program, &c_string(&options)?);
-        if let Err(code) = status {
-            return Ok(Build {
-                log: if log.trim().is_empty() { error_text(code).into() } else { log },
-                binary: None,
-            });
+        let prepared = Prepared::new(source);
+        let described = format!("{DESCRIBE_PARAMETERS} {}", prepared.options);
+        let first = self.build_with(number, &prepared, &described)?;
+        if first.binary.is_some() || !first.log.contains(NVIDIA_SYNTAX_ERROR) {
+            return Ok(first);
         }
-        let names = text(
-            get_program_data(program.raw, CL_PROGRAM_KERNEL_NAMES).checked("clGetProgramInfo")?,
-        );
-        let mut kernels = Vec::new();
-        let mut signatures = Vec::new();
-        for name in names.split(';').filter(|name| !name.is_empty()) {
-            let (kernel, kernel_lock) = self.kernel(&program, name)?;
-            signatures.push(signature::read(name, &kernel, self.session.device())?);
-            kernels.push((kernel, kernel_lock));
+        // Signatures can be read without that option only if no kernel has parameters.
+        match self.build_with(number, &prepared, &prepared.options) {
+            Ok(second) => Ok(second),
+            Err(_) => {
+                let advice = "\nThis driver cannot describe a kernel that has no parameters beside one that has; give it an unused one.";
+                Ok(Build { log: first.log + advice, binary: None })
+            }
         }
-        typedefs::resolve(&mut signatures, &|questions, names| {
-            self.probe(&format!("{prepared}{questions}"), &options, names)
-        });
-        let binaries =
-            get_program_info(program.raw, CL_PROGRAM_BINARIES).checked("clGetProgramInfo")?;
-        let code = binaries.to_vec_vec_uchar().pop().unwrap_or_default();
-        self.loaded.lock().insert(number, kernels);
-        let may_print = ["printf", "include"]
-            .iter()
-            .any(|word| prepared.contains(word) || options.contains(word));
-        Ok(Build { log, binary: Some(Binary { code, may_print, kernels: signatures }) })
     }
 
     fn load(&self, number: u64, binary: &Binary) -> Result<()> {

@@ -15,11 +15,6 @@ pub(super) fn read(name: &str, kernel: &Owned, device: Handle) -> Result<Signatu
     };
     let count =
         get_kernel_info(kernel.raw, CL_KERNEL_NUM_ARGS).checked("clGetKernelInfo")?.to_uint();
-    let required: Vec<_> = ask(CL_KERNEL_COMPILE_WORK_GROUP_SIZE)?
-        .to_vec_size()
-        .into_iter()
-        .map(|size| size as u64)
-        .collect();
     Ok(Signature {
         name: name.into(),
         symbol: name.into(),
@@ -28,9 +23,16 @@ pub(super) fn read(name: &str, kernel: &Owned, device: Handle) -> Result<Signatu
             .map(|index| parameter(kernel, index).checked("clGetKernelArgInfo"))
             .collect::<Result<_>>()?,
         max_work_group_size: ask(CL_KERNEL_WORK_GROUP_SIZE)?.to_size() as u64,
-        required_work_group_size: required.try_into().ok().filter(|sizes| *sizes != [0; 3]),
+        required_work_group_size: required_work_group_size(kernel, device)?,
         local_bytes: ask(CL_KERNEL_LOCAL_MEM_SIZE)?.to_ulong(),
     })
+}
+
+pub(super) fn required_work_group_size(kernel: &Owned, device: Handle) -> Result<Option<[u64; 3]>> {
+    let sizes = get_kernel_work_group_info(kernel.raw, device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
+        .checked("clGetKernelWorkGroupInfo")?;
+    let sizes: Vec<_> = sizes.to_vec_size().into_iter().map(|size| size as u64).collect();
+    Ok(sizes.try_into().ok().filter(|sizes| *sizes != [0; 3]))
 }
 
 fn parameter(kernel: &Owned, index: u32) -> Status<Parameter> {

@@ -49,10 +49,11 @@ pub(super) fn resolve(kernels: &mut [Signature], probe: Probe<'_>) {
         for digit in
             [format!("REMGPU_TYPE({name})"), format!("{size} / {BASE}"), format!("{size} % {BASE}")]
         {
+            // NVIDIA's compiler has trouble with a kernel that has no parameter.
             let kernel = format!("remgpu_probe_{}", names.len());
             let _ = writeln!(
                 asking,
-                "__kernel __attribute__((reqd_work_group_size(1 + ({digit}), 1, 1))) void {kernel}(void) {{}}"
+                "__kernel __attribute__((reqd_work_group_size(1 + ({digit}), 1, 1))) void {kernel}(int remgpu_unused) {{}}"
             );
             names.push(kernel);
         }

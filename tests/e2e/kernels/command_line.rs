@@ -48,7 +48,10 @@ fn kernel_runs_on_files() {
     shell
         .file(file, source("KERNEL broken() { undeclared_thing; }"))
         .fails(&run("broken --global 1"), "undeclared_thing");
-    shell.fails(&run("broken --global 1 --build-timeout 0.001"), "BUILD_TIMEOUT");
+    let steps = "*x = sin(*x) + x[(int)*x];".repeat(2000);
+    shell
+        .file(file, source(&format!("KERNEL slow(GLOBAL float* x) {{ {steps} }}")))
+        .fails(&run("slow --global 1 --build-timeout 0.001"), "BUILD_TIMEOUT");
 }
 
 #[test]
@@ -60,7 +63,9 @@ fn kernel_shows_printf_and_names_the_file_in_errors() {
     shell.file(file, source(say));
     assert_eq!(shell.ok(&format!("kernel {file} say --global 2 null true")), "1 1 1 1");
     let place = if is_cuda() { "say.cu(2)" } else { "say.cl:2:" };
-    shell.file(file, "\nnonsense;").fails(&format!("kernel {file} say --global 1"), place);
+    let broken =
+        format!("{} void say() {{\nnonsense; }}", if is_cuda() { "__global__" } else { "kernel" });
+    shell.file(file, broken).fails(&format!("kernel {file} say --global 1"), place);
 }
 
 fn example(name: &str) -> Command {

@@ -1,7 +1,7 @@
 //! What kernels print reaches their own client, once, and nobody else.
 
 use remgpu_client::proto::v1::{self, kernel_service_client::KernelServiceClient};
-use remgpu_client::{ErrorReason, args};
+use remgpu_client::{ErrorReason, Launch, args};
 use serde_json::json;
 
 use super::{isolated, isolated_at, kernel};
@@ -60,16 +60,16 @@ fn what_was_printed_before_a_fault_is_not_lost() {
     let gpu = super::isolated_opencl();
     let capture = gpu.capture_printf();
     let program = ok(gpu.build(
-        r#"kernel void say() { printf("so far\n"); }
+        r#"kernel void say(int unused) { printf("so far\n"); }
         kernel void stray(global float* x, long i) { x[i] = 1; }"#,
     ));
     let x = ok(gpu.zeros::<f32>(1));
     let say = ok(program.kernel("say"));
     let stray = ok(program.kernel("stray"));
-    ok(gpu.launch(&say, 1, []));
-    // An event has the worker finish the first launch, but sends the client nothing.
-    let _said = ok(gpu.event());
-    ok(gpu.launch(&stray, 1, args![&x, 1i64 << 44]));
+    ok(gpu.launch(&say, 1, args![0]));
+    // Waiting for this has the worker finish the first launch, but sends the client nothing.
+    let said = ok(gpu.event());
+    ok(gpu.launch(&stray, Launch::global([1]).after(&[&said]), args![&x, 1i64 << 44]));
     assert_eq!(rejection(gpu.synchronize()), ErrorReason::KernelFault);
     assert_eq!(capture.take(), "so far\n");
 }
