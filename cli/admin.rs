@@ -38,7 +38,8 @@ pub fn run(server: &Target, action: Action) -> Result<()> {
         }
         Action::Undrain { device } => drop(client.undrain_device(device).wait()?),
         Action::Reload => {
-            for warning in client.reload_config_with_warnings().wait()? {
+            client.reload_config().wait()?;
+            for warning in client.server_info().wait()?.config_warnings {
                 eprintln!("warning: {warning}");
             }
         }

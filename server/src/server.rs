@@ -57,7 +57,7 @@ impl Server {
     /// Reads the tenants and certificates of [`Config::source`] again. A mistake changes nothing.
     /// The server does this by itself a few seconds after one of those files has changed.
     pub fn reload(&self) -> io::Result<()> {
-        self.node.reload().map(drop)
+        self.node.reload()
     }
 
     /// Refuses new contexts and jobs, gives connected clients and running work the grace period,

@@ -105,15 +105,11 @@ impl Client {
             .contexts())
     }
 
-    /// Has the server read its tenants and certificates again.
+    /// Has the server read its tenants and certificates again. [`Client::server_info`] then has any
+    /// warnings.
     pub async fn reload_config(&self) -> Result<()> {
-        self.reload_config_with_warnings().await.map(drop)
-    }
-
-    /// As [`Client::reload_config`]. Each warning names a key that looks wrong or takes a restart.
-    pub async fn reload_config_with_warnings(&self) -> Result<Vec<String>> {
         let node = self.only_node().await?;
         let request = v1::ReloadConfigRequest {};
-        Ok(unary!(node.link, AdminServiceClient::reload_config(request)).await?.warnings)
+        unary!(node.link, AdminServiceClient::reload_config(request)).await.map(drop)
     }
 }

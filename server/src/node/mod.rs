@@ -37,6 +37,8 @@ pub struct Node {
     pub traces: Option<Arc<Traces>>,
     pub started: SystemTime,
     pub has_lost_device: CancellationToken,
+    /// Of the start, or of the last reload that succeeded.
+    pub config_warnings: Mutex<Vec<String>>,
     address: SocketAddr,
     /// As it was last loaded.
     config: Mutex<Config>,
@@ -64,7 +66,8 @@ impl Node {
         let workers = Workers::new(&config.workers, config.private_paths());
         let devices =
             device::serve(found, |device| workers.check_device(device), config.require_gpu)?;
-        reload::log_warnings(&reload::doubts(config, &devices));
+        let config_warnings = reload::doubts(config, &devices);
+        reload::log_warnings(&config_warnings);
         workers.warm_up(&devices);
         let access = Arc::new(Access::new(&devices));
         access.apply(config).map_err(io::Error::other)?;
@@ -114,6 +117,7 @@ impl Node {
             jobs: Arc::new(Jobs::new(config.jobs.clone(), store, host)),
             address,
             config: Mutex::new(config.clone()),
+            config_warnings: Mutex::new(config_warnings),
             first_fingerprint,
         })
     }

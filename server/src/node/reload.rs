@@ -9,21 +9,17 @@ use crate::config::Config;
 use crate::device::Devices;
 
 impl Node {
-    /// Reads the tenants and certificates again, and returns its warnings. A mistake changes nothing.
-    /// Blocks.
-    pub fn reload(&self) -> io::Result<Vec<String>> {
+    /// Reads the tenants and certificates again. A mistake changes nothing. Blocks.
+    pub fn reload(&self) -> io::Result<()> {
         let reloaded = self.try_reload();
         match &reloaded {
-            Ok(warnings) => {
-                log_warnings(warnings);
-                tracing::info!("reloaded the tenants and certificates");
-            }
+            Ok(()) => tracing::info!("reloaded the tenants and certificates"),
             Err(error) => tracing::error!("the old settings stay: {error}"),
         }
         reloaded
     }
 
-    fn try_reload(&self) -> io::Result<Vec<String>> {
+    fn try_reload(&self) -> io::Result<()> {
         let mut current = self.config.lock();
         let Some(file) = &current.source else {
             return Err(io::Error::other("the server has no configuration file"));
@@ -46,8 +42,10 @@ impl Node {
         self.jobs.reconfigure();
         let mut warnings = startup_keys.changes_since(&current.startup_keys);
         warnings.extend(doubts(&next, &self.devices));
+        log_warnings(&warnings);
+        *self.config_warnings.lock() = warnings;
         *current = next;
-        Ok(warnings)
+        Ok(())
     }
 }
 

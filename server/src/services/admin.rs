@@ -125,11 +125,11 @@ impl AdminService for Api {
         let (caller, _) = caller(request)?;
         let node = self.node.clone();
         caller.check_admin()?;
-        let warnings = off_thread(move || {
+        off_thread(move || {
             node.reload()
                 .map_err(|error| Failure::new(ErrorReason::InvalidConfig, error.to_string()))
         })
         .await?;
-        Ok(Response::new(v1::ReloadConfigResponse { warnings }))
+        Ok(Response::new(v1::ReloadConfigResponse {}))
     }
 }

@@ -14,13 +14,17 @@ use crate::{describe, report};
 impl DeviceService for Api {
     async fn get_server_info(
         &self,
-        _: Request<v1::GetServerInfoRequest>,
+        request: Request<v1::GetServerInfoRequest>,
     ) -> Answer<v1::GetServerInfoResponse> {
+        let (caller, _) = caller(request)?;
+        let config_warnings =
+            if caller.is_admin() { self.node.config_warnings.lock().clone() } else { Vec::new() };
         Ok(Response::new(v1::GetServerInfoResponse {
             version: env!("CARGO_PKG_VERSION").into(),
             node: Some(self.node.identity.clone()),
             features: describe::FEATURES.map(String::from).into(),
             limits: Some(report::limits(&self.node.workers.config)),
+            config_warnings,
         }))
     }
 

@@ -75,7 +75,7 @@ fn a_reload_tells_the_admin_what_is_doubtful_and_what_takes_a_restart() {
     assert_eq!(reload(), [""; 0]);
 
     teams.rewrite(&format!(
-        "max_connections = 9\n[workers]\nwarm = 0\n{ADMIN}devices = ['cuda:70']\nquota.device_memory = 60"
+        "max_connections = 9\n[workers]\nwarm = 0\n{ADMIN}devices = ['cuda:70']\nquota.device_memory = 60\n[tenants.zoe]"
     ));
     let warnings = reload();
     assert_eq!(
@@ -92,6 +92,7 @@ fn a_reload_tells_the_admin_what_is_doubtful_and_what_takes_a_restart() {
     let quotas = ok(teams.client("ops").tenants()).tenants.remove(0).quotas;
     assert_eq!(quotas[0].limit, Some(60));
     assert_eq!(reload(), warnings, "the restart is still due");
+    assert_eq!(ok(teams.client("zoe").server_info()).config_warnings, [""; 0], "she is no admin");
 }
 
 #[test]
