@@ -24,8 +24,6 @@ fn closing_or_dropping_a_context_gives_back_every_byte() {
     let gpu = context_at(&server.url);
     let mut x = ok(gpu.zeros::<f32>(1 << 22));
     drop(ok(gpu.zeros::<u8>(5000)));
-    // A host so busy that it seems far away has the allocation pipelined.
-    ok(gpu.synchronize());
     (0..500).for_each(|_| ok(gpu.scal(0.5, &mut x)));
     assert_eq!(held_bytes(&observer), (16 << 20) + 5120);
     ok(gpu.clone().close());

@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use remgpu_proto::wire;
+use remgpu_proto::{v1, wire};
 use tonic::transport::{Endpoint, Uri};
 
 use super::headers::Headers;
@@ -91,6 +91,25 @@ impl Address {
             self.url.starts_with("unix:") || host == "localhost" || host.parse::<IpAddr>().is_ok();
         (!is_one).then_some((host, port))
     }
+
+    /// Whether the node runs on this host, and this is its own socket and not a proxy's or a tunnel's.
+    pub fn is_local_socket_of(&self, node: &v1::Node) -> bool {
+        let (_, port) = host_and_port(self.endpoint.uri());
+        let is_its_own =
+            self.url.starts_with("unix:") || node.address.ends_with(&format!(":{port}"));
+        is_its_own && is_this_host(&node.name)
+    }
+}
+
+#[cfg(unix)]
+fn is_this_host(name: &str) -> bool {
+    rustix::system::uname().nodename().to_bytes() == name.as_bytes()
+}
+
+/// No server runs on such a system.
+#[cfg(not(unix))]
+fn is_this_host(_: &str) -> bool {
+    false
 }
 
 fn host_and_port(uri: &Uri) -> (String, u16) {

@@ -69,9 +69,9 @@ impl Credit {
 
     /// Takes what the answer to an allocation brought, in place of any earlier credit.
     pub fn renew(&self, credit: Option<v1::Credit>, since: Totals) {
-        *self.grant.lock() = credit.and_then(|credit| {
-            let life = Duration::try_from_secs_f64(credit.seconds).ok()?;
-            Some(Grant { credit, since, until: Instant::now().checked_add(life)? })
+        *self.grant.lock() = credit.map(|credit| {
+            let life = Duration::from_millis(credit.milliseconds.into());
+            Grant { credit, since, until: Instant::now() + life }
         });
     }
 

@@ -71,6 +71,10 @@ impl Session {
         let credit = Credit::new(neighbour.map(|listed| listed.demand.clone()).unwrap_or_default());
         // A reservation or a worker takes memory too.
         credit.count(None);
+        if client.address.is_local_socket_of(&node) {
+            // However slow it is, that is from load and not from distance.
+            credit.decline();
+        }
         let (closing, is_closing) = watch::channel(());
         let session = Arc::new(Self {
             pipeline: pipeline::start(&client.link, &opened.context, patience),

@@ -4,15 +4,13 @@
 //! on because it is small and brief: all contexts' credit together is less than half of what is
 //! free, and to overtake it another client must take nearly all the rest within its life.
 
-use std::time::Duration;
-
 use remgpu_engine::{Location, Meter};
 use remgpu_proto::v1;
 
 use super::Context;
 use crate::limits;
 
-const LIFE: Duration = Duration::from_millis(250);
+const LIFE_MILLISECONDS: u32 = 250;
 /// With the share of at most a quarter, any OpenCL device takes a buffer of this size.
 const MOST_BYTES: u64 = 1 << 30;
 const MOST_BUFFERS: u64 = 1024;
@@ -36,7 +34,7 @@ impl Context {
         Some(v1::Credit {
             bytes: (bytes / shares).min(MOST_BYTES),
             buffers: (buffers / shares).min(MOST_BUFFERS),
-            seconds: LIFE.as_secs_f64(),
+            milliseconds: LIFE_MILLISECONDS,
         })
     }
 }

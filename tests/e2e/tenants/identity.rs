@@ -11,8 +11,6 @@ fn a_reload_revokes_open_streams_and_disturbs_nobody_else() {
     let teams = Teams::start("[tenants.ann]\nadmin = true\n[tenants.bob]");
     let (ann, [stays, goes]) =
         (teams.client("ann"), ["ann", "bob"].map(|name| teams.context(name)));
-    // A busy host can seem far away, and credit would outlast the lower quota for a moment.
-    stays.raw().decline_credit();
     let (kept, lost) = (ok(stays.upload(&[1.0f32])), ok(goes.upload(&[2.0f32])));
 
     for (bad, cause) in
