@@ -119,11 +119,6 @@ impl Worker {
         self.output.since(offset)
     }
 
-    /// As [`Worker::printed_since`], from where the last such call ended.
-    pub fn take_printed(&self) -> Option<Printed> {
-        self.output.take()
-    }
-
     /// Ends its whole process group. Its calls fail from now on.
     pub fn kill(&self) {
         self.link.process.end(error!(WorkerCrashed, "the worker has been ended"));

@@ -36,8 +36,6 @@ pub(super) struct Output {
     socket: UnixStream,
     /// Held during each read, so that no text is on its way between the socket and here.
     kept: Mutex<Kept>,
-    /// Where the last `take` ended.
-    taken: Mutex<u64>,
 }
 
 #[derive(Default)]
@@ -53,7 +51,7 @@ impl Output {
     /// Also returns the worker's end. A thread reads until that is closed, so no kernel waits for a client.
     pub fn open() -> io::Result<(Arc<Self>, OwnedFd)> {
         let (socket, far_end) = UnixStream::pair()?;
-        let output = Arc::new(Self { socket, kept: Mutex::default(), taken: Mutex::default() });
+        let output = Arc::new(Self { socket, kept: Mutex::default() });
         let reader = output.clone();
         thread::Builder::new().name("remgpu-printf".into()).spawn(move || {
             let peek = || recv(&reader.socket, &mut [0u8; 1], RecvFlags::PEEK);
@@ -69,18 +67,13 @@ impl Output {
         let mut kept = self.kept.lock();
         self.read_waiting(&mut kept);
         let skipped = usize::try_from(offset.saturating_sub(kept.start)).ok()?;
-        let text = kept.text.get(skipped..).filter(|text| !text.is_empty())?;
+        let skipped = kept.text.floor_char_boundary(skipped);
+        let text = Some(&kept.text[skipped..]).filter(|text| !text.is_empty())?;
         Some(Printed {
-            offset: offset.max(kept.start),
+            offset: kept.start + skipped as u64,
             text: text.into(),
             dropped_bytes: kept.start.saturating_sub(offset),
         })
-    }
-
-    /// What has been written since the last `take`.
-    pub fn take(&self) -> Option<Printed> {
-        let mut taken = self.taken.lock();
-        self.since(*taken).inspect(|printed| *taken = printed.end())
     }
 
     /// Never blocks, and ends even if the worker keeps writing.

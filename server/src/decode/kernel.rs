@@ -194,7 +194,7 @@ impl Admission<'_> {
         let grid = Grid { global: &request.global, local: &request.local, offset: &request.offset };
         let op = Op::launch(kernel, grid, arguments, timeout).or_failure()?;
         self.wait_for(&request.wait_for)?;
-        Ok(Work::plain(Some(op), v1::LaunchKernelResponse::default()))
+        Ok(Work::plain(Some(op), v1::LaunchKernelResponse {}))
     }
 
     fn argument(&self, given: v1::Argument) -> Result<Argument<'_>> {

@@ -159,9 +159,7 @@ impl Admission<'_> {
                 self.handles.queues.remove(self.queue)?;
                 Ok(Work::plain(None, v1::ReleaseQueueResponse {}).in_role(Role::Unskippable))
             }
-            Kind::Synchronize(_) => {
-                Ok(Work::with_result(None, |_| Ok(v1::SynchronizeResponse::default())))
-            }
+            Kind::Synchronize(_) => Ok(Work::with_result(None, |_| Ok(v1::SynchronizeResponse {}))),
             Kind::AcknowledgeError(request) => {
                 let work = Work::plain(None, v1::AcknowledgeErrorResponse {});
                 Ok(work.in_role(Role::Acknowledge(request.failed_sequence)))

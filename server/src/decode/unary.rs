@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use remgpu_proto::v1::{self, command, reply};
+use remgpu_proto::v1::{command, reply};
 use tokio::sync::oneshot;
 
 use super::{admit, backlog_bytes};
 use crate::context::Context;
-use crate::describe;
 use crate::fault::{Result, internal};
 use crate::schedule::{Origin, Recipient};
 
@@ -28,16 +27,7 @@ pub async fn call(context: &Arc<Context>, command: command::Kind) -> Result<repl
     };
     admit(context, Ok(command), origin);
     remgpu_reactor::stay_awake(false);
-    let mut reply = outcome.await.map_err(|_| internal("a command was dropped"))??;
-    if let reply::Kind::LaunchKernel(v1::LaunchKernelResponse { printed })
-    | reply::Kind::Synchronize(v1::SynchronizeResponse { printed }) = &mut reply
-    {
-        *printed = context
-            .isolate
-            .as_ref()
-            .and_then(|isolate| isolate.worker.take_printed())
-            .map(describe::kernel::printed);
-    }
+    let reply = outcome.await.map_err(|_| internal("a command was dropped"))??;
     if reply.name() != Some(name) {
         return Err(internal("a command got another's response"));
     }

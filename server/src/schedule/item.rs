@@ -95,7 +95,7 @@ impl Work {
 
     /// A step of another command, which has no response of its own.
     pub fn nothing() -> Self {
-        Self::plain(None, v1::SynchronizeResponse::default())
+        Self::plain(None, v1::SynchronizeResponse {})
     }
 
     pub fn always_answered_if(self, has_result: bool) -> Self {

@@ -7,6 +7,7 @@ mod device;
 mod execute;
 mod job;
 mod memory;
+mod printf;
 mod router;
 mod transfer;
 
@@ -16,6 +17,7 @@ use futures_util::stream::BoxStream;
 use remgpu_proto::v1::{
     admin_service_server, blas_service_server, context_service_server, device_service_server,
     graph_service_server, job_service_server, kernel_service_server, memory_service_server,
+    printf_service_server,
 };
 use tonic::service::Routes;
 use tonic::{Request, Response, Status};
@@ -25,13 +27,14 @@ use crate::node::Node;
 use crate::tenant::Tenant;
 use router::Router;
 
-pub const NAMES: [&str; 8] = [
+pub const NAMES: [&str; 9] = [
     device_service_server::SERVICE_NAME,
     context_service_server::SERVICE_NAME,
     memory_service_server::SERVICE_NAME,
     blas_service_server::SERVICE_NAME,
     graph_service_server::SERVICE_NAME,
     kernel_service_server::SERVICE_NAME,
+    printf_service_server::SERVICE_NAME,
     job_service_server::SERVICE_NAME,
     admin_service_server::SERVICE_NAME,
 ];
@@ -71,6 +74,7 @@ pub fn routes(node: &Arc<Node>) -> Result<Routes, tonic_reflection::server::Erro
     router.unary("MemoryService/EndTransfer", memory::end_transfer);
     router.client_streaming("MemoryService/Upload", memory::upload);
     router.server_streaming("MemoryService/Download", memory::download);
+    router.unary("PrintfService/ReadPrinted", printf::read_printed);
     Ok(router
         .into_routes()
         .add_service(device_service_server::DeviceServiceServer::new(api.clone()))

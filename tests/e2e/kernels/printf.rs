@@ -1,5 +1,6 @@
 //! What kernels print reaches their own client, once, and nobody else.
 
+use remgpu_client::proto::v1::printf_service_client::PrintfServiceClient;
 use remgpu_client::proto::v1::{self, kernel_service_client::KernelServiceClient};
 use remgpu_client::{ErrorReason, Launch, args};
 use serde_json::json;
@@ -90,7 +91,7 @@ fn a_resumed_stream_neither_loses_nor_repeats_text() {
 
 #[tokio::test]
 #[ignore = "needs OpenCL or CUDA"]
-async fn a_unary_launch_returns_its_text() {
+async fn a_unary_caller_reads_the_text_from_any_offset() {
     let gpu = isolated();
     let say = kernel(&gpu, SAY);
     let raw = Raw { id: gpu.id().into(), ..Raw::open_at(shared_url(), None).await };
@@ -100,7 +101,12 @@ async fn a_unary_launch_returns_its_text() {
         let arguments = json!([{"scalar": {"values": [n]}}]);
         let launch: v1::LaunchKernelRequest = raw
             .request(json!({"kernel": say.info().handle, "global": [1], "arguments": arguments}));
-        let printed = kernels.launch_kernel(launch).await.unwrap().into_inner().printed.unwrap();
-        assert_eq!(printed.text, format!("n = {n}\n"));
+        kernels.launch_kernel(launch).await.unwrap();
+    }
+    let mut printf = PrintfServiceClient::new(raw.channel.clone());
+    for (offset, expected) in [(0, Some("n = 1\nn = 2\n")), (6, Some("n = 2\n")), (12, None)] {
+        let request = v1::ReadPrintedRequest { context: raw.id.clone(), offset };
+        let printed = printf.read_printed(request).await.unwrap().into_inner().printed;
+        assert_eq!(printed.map(|printed| printed.text).as_deref(), expected);
     }
 }
