@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from remgpu import _core
 from remgpu.v1 import admin_pb2 as pb
+from remgpu.v1.device_pb2 import GetServerInfoRequest, GetServerInfoResponse
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,8 +90,11 @@ class AdminCalls:
     def reload_config(self) -> list[str]:
         """Has the server read its tenants and certificates again. Returns its warnings."""
         request = pb.ReloadConfigRequest()
-        response = self._core.call("AdminService/ReloadConfig", request, pb.ReloadConfigResponse)
-        return list(response.warnings)
+        self._core.call("AdminService/ReloadConfig", request, pb.ReloadConfigResponse)
+        info = self._core.call(
+            "DeviceService/GetServerInfo", GetServerInfoRequest(), GetServerInfoResponse
+        )
+        return list(info.config_warnings)
 
     def _drain(self, request: pb.DrainDeviceRequest) -> int:
         return self._core.call("AdminService/DrainDevice", request, pb.DrainDeviceResponse).contexts

@@ -1,6 +1,7 @@
 from remgpu.v1 import command_pb2 as _command_pb2
 from remgpu.v1 import device_pb2 as _device_pb2
 from remgpu.v1 import event_pb2 as _event_pb2
+from remgpu.v1 import printf_pb2 as _printf_pb2
 from remgpu.v1 import queue_pb2 as _queue_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -123,5 +124,5 @@ class ExecuteResponse(_message.Message):
     accepted_sequence: int
     replies: _containers.RepeatedCompositeFieldContainer[_command_pb2.Reply]
     draining_seconds: float
-    printed: _queue_pb2.Printed
-    def __init__(self, accepted_sequence: _Optional[int] = ..., replies: _Optional[_Iterable[_Union[_command_pb2.Reply, _Mapping]]] = ..., draining_seconds: _Optional[float] = ..., printed: _Optional[_Union[_queue_pb2.Printed, _Mapping]] = ...) -> None: ...
+    printed: _printf_pb2.Printed
+    def __init__(self, accepted_sequence: _Optional[int] = ..., replies: _Optional[_Iterable[_Union[_command_pb2.Reply, _Mapping]]] = ..., draining_seconds: _Optional[float] = ..., printed: _Optional[_Union[_printf_pb2.Printed, _Mapping]] = ...) -> None: ...

@@ -15,15 +15,15 @@ _sym_db = _symbol_database.Default()
 from remgpu.v1 import properties_pb2 as remgpu_dot_v1_dot_properties__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16remgpu/v1/device.proto\x12\tremgpu.v1\x1a\x1aremgpu/v1/properties.proto\"N\n\x0e\x44\x65viceSelector\x12\x0f\n\x05index\x18\x01 \x01(\rH\x00\x12%\n\x07\x62\x61\x63kend\x18\x02 \x01(\x0e\x32\x12.remgpu.v1.BackendH\x00\x42\x04\n\x02\x62y\"\xfd\x04\n\x06\x44\x65vice\x12\x12\n\x05index\x18\x01 \x01(\rH\x00\x88\x01\x01\x12#\n\x07\x62\x61\x63kend\x18\x02 \x01(\x0e\x32\x12.remgpu.v1.Backend\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x10\n\x08platform\x18\x04 \x01(\t\x12\x0f\n\x07toolkit\x18\x05 \x01(\t\x12\x1a\n\x12\x63ompute_capability\x18\x06 \x01(\t\x12\x0c\n\x04uuid\x18\x07 \x01(\t\x12\x1a\n\x12total_memory_bytes\x18\x08 \x01(\x04\x12\x1e\n\x11\x66ree_memory_bytes\x18\t \x01(\x04H\x01\x88\x01\x01\x12\x1c\n\x0fsupports_double\x18\n \x01(\x08H\x02\x88\x01\x01\x12\x14\n\x0c\x63\x61pabilities\x18\x0b \x03(\t\x12#\n\x04type\x18\x0c \x01(\x0e\x32\x15.remgpu.v1.DeviceType\x12\x15\n\x08hardware\x18\r \x01(\rH\x03\x88\x01\x01\x12/\n\nproperties\x18\x0e \x01(\x0b\x32\x1b.remgpu.v1.DeviceProperties\x12\'\n\x04\x63uda\x18\x0f \x01(\x0b\x32\x19.remgpu.v1.CudaProperties\x12\'\n\ttelemetry\x18\x10 \x01(\x0b\x32\x14.remgpu.v1.Telemetry\x12\x10\n\x08\x64raining\x18\x11 \x01(\x08\x12#\n\x16\x61vailable_memory_bytes\x18\x12 \x01(\x04H\x04\x88\x01\x01\x12\x1d\n\x04node\x18\x13 \x01(\x0b\x32\x0f.remgpu.v1.NodeB\x08\n\x06_indexB\x14\n\x12_free_memory_bytesB\x12\n\x10_supports_doubleB\x0b\n\t_hardwareB\x19\n\x17_available_memory_bytes\"\x94\x01\n\x08Platform\x12\x0c\n\x04name\x18\x01 \x01(\t\x12#\n\x07\x62\x61\x63kend\x18\x02 \x01(\x0e\x32\x12.remgpu.v1.Backend\x12\x0e\n\x06vendor\x18\x03 \x01(\t\x12\x0f\n\x07version\x18\x04 \x01(\t\x12\x0f\n\x07profile\x18\x05 \x01(\t\x12\x12\n\nextensions\x18\x06 \x03(\t\x12\x0f\n\x07\x64\x65vices\x18\x07 \x03(\r\"7\n\x04Node\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08instance\x18\x02 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x03 \x01(\t\"\xd1\x02\n\x06Limits\x12\x19\n\x11max_message_bytes\x18\x01 \x01(\x04\x12\x18\n\x10max_inline_bytes\x18\x02 \x01(\x04\x12\x14\n\x0cmax_contexts\x18\x03 \x01(\x04\x12\x1f\n\x17max_buffers_per_context\x18\x04 \x01(\x04\x12\x1e\n\x16max_queues_per_context\x18\x05 \x01(\x04\x12\x19\n\x11max_lease_seconds\x18\x06 \x01(\x04\x12\x1e\n\x16max_zero_stride_length\x18\x07 \x01(\x04\x12\x13\n\x0bmax_workers\x18\x08 \x01(\x04\x12\x18\n\x10max_source_bytes\x18\t \x01(\x04\x12\x1a\n\x12max_kernel_seconds\x18\n \x01(\x01\x12\x19\n\x11max_build_seconds\x18\x0b \x01(\x01\x12\x1a\n\x12max_graph_commands\x18\x0c \x01(\x04\"\x16\n\x14GetServerInfoRequest\"|\n\x15GetServerInfoResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x1d\n\x04node\x18\x02 \x01(\x0b\x32\x0f.remgpu.v1.Node\x12\x10\n\x08\x66\x65\x61tures\x18\x03 \x03(\t\x12!\n\x06limits\x18\x04 \x01(\x0b\x32\x11.remgpu.v1.Limits\"\x16\n\x14ListPlatformsRequest\"?\n\x15ListPlatformsResponse\x12&\n\tplatforms\x18\x01 \x03(\x0b\x32\x13.remgpu.v1.Platform\"\x13\n\x11GetSummaryRequest\"%\n\x12GetSummaryResponse\x12\x0f\n\x07summary\x18\x01 \x01(\t\"p\n\x12ListDevicesRequest\x12\x10\n\x08platform\x18\x01 \x01(\t\x12#\n\x07\x62\x61\x63kend\x18\x02 \x01(\x0e\x32\x12.remgpu.v1.Backend\x12#\n\x04type\x18\x03 \x01(\x0e\x32\x15.remgpu.v1.DeviceType\"m\n\x13ListDevicesResponse\x12\"\n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x11.remgpu.v1.Device\x12\x1d\n\x04node\x18\x02 \x01(\x0b\x32\x0f.remgpu.v1.Node\x12\x13\n\x0bqueued_jobs\x18\x03 \x01(\x04\"=\n\x10GetDeviceRequest\x12)\n\x06\x64\x65vice\x18\x01 \x01(\x0b\x32\x19.remgpu.v1.DeviceSelector\"6\n\x11GetDeviceResponse\x12!\n\x06\x64\x65vice\x18\x01 \x01(\x0b\x32\x11.remgpu.v1.Device*Y\n\x07\x42\x61\x63kend\x12\x17\n\x13\x42\x41\x43KEND_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x42\x41\x43KEND_CUDA\x10\x01\x12\x12\n\x0e\x42\x41\x43KEND_OPENCL\x10\x02\x12\x0f\n\x0b\x42\x41\x43KEND_CPU\x10\x03\x32\x98\x03\n\rDeviceService\x12R\n\rGetServerInfo\x12\x1f.remgpu.v1.GetServerInfoRequest\x1a .remgpu.v1.GetServerInfoResponse\x12R\n\rListPlatforms\x12\x1f.remgpu.v1.ListPlatformsRequest\x1a .remgpu.v1.ListPlatformsResponse\x12I\n\nGetSummary\x12\x1c.remgpu.v1.GetSummaryRequest\x1a\x1d.remgpu.v1.GetSummaryResponse\x12L\n\x0bListDevices\x12\x1d.remgpu.v1.ListDevicesRequest\x1a\x1e.remgpu.v1.ListDevicesResponse\x12\x46\n\tGetDevice\x12\x1b.remgpu.v1.GetDeviceRequest\x1a\x1c.remgpu.v1.GetDeviceResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16remgpu/v1/device.proto\x12\tremgpu.v1\x1a\x1aremgpu/v1/properties.proto\"N\n\x0e\x44\x65viceSelector\x12\x0f\n\x05index\x18\x01 \x01(\rH\x00\x12%\n\x07\x62\x61\x63kend\x18\x02 \x01(\x0e\x32\x12.remgpu.v1.BackendH\x00\x42\x04\n\x02\x62y\"\xfd\x04\n\x06\x44\x65vice\x12\x12\n\x05index\x18\x01 \x01(\rH\x00\x88\x01\x01\x12#\n\x07\x62\x61\x63kend\x18\x02 \x01(\x0e\x32\x12.remgpu.v1.Backend\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x10\n\x08platform\x18\x04 \x01(\t\x12\x0f\n\x07toolkit\x18\x05 \x01(\t\x12\x1a\n\x12\x63ompute_capability\x18\x06 \x01(\t\x12\x0c\n\x04uuid\x18\x07 \x01(\t\x12\x1a\n\x12total_memory_bytes\x18\x08 \x01(\x04\x12\x1e\n\x11\x66ree_memory_bytes\x18\t \x01(\x04H\x01\x88\x01\x01\x12\x1c\n\x0fsupports_double\x18\n \x01(\x08H\x02\x88\x01\x01\x12\x14\n\x0c\x63\x61pabilities\x18\x0b \x03(\t\x12#\n\x04type\x18\x0c \x01(\x0e\x32\x15.remgpu.v1.DeviceType\x12\x15\n\x08hardware\x18\r \x01(\rH\x03\x88\x01\x01\x12/\n\nproperties\x18\x0e \x01(\x0b\x32\x1b.remgpu.v1.DeviceProperties\x12\'\n\x04\x63uda\x18\x0f \x01(\x0b\x32\x19.remgpu.v1.CudaProperties\x12\'\n\ttelemetry\x18\x10 \x01(\x0b\x32\x14.remgpu.v1.Telemetry\x12\x10\n\x08\x64raining\x18\x11 \x01(\x08\x12#\n\x16\x61vailable_memory_bytes\x18\x12 \x01(\x04H\x04\x88\x01\x01\x12\x1d\n\x04node\x18\x13 \x01(\x0b\x32\x0f.remgpu.v1.NodeB\x08\n\x06_indexB\x14\n\x12_free_memory_bytesB\x12\n\x10_supports_doubleB\x0b\n\t_hardwareB\x19\n\x17_available_memory_bytes\"\x94\x01\n\x08Platform\x12\x0c\n\x04name\x18\x01 \x01(\t\x12#\n\x07\x62\x61\x63kend\x18\x02 \x01(\x0e\x32\x12.remgpu.v1.Backend\x12\x0e\n\x06vendor\x18\x03 \x01(\t\x12\x0f\n\x07version\x18\x04 \x01(\t\x12\x0f\n\x07profile\x18\x05 \x01(\t\x12\x12\n\nextensions\x18\x06 \x03(\t\x12\x0f\n\x07\x64\x65vices\x18\x07 \x03(\r\"7\n\x04Node\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08instance\x18\x02 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x03 \x01(\t\"\xd1\x02\n\x06Limits\x12\x19\n\x11max_message_bytes\x18\x01 \x01(\x04\x12\x18\n\x10max_inline_bytes\x18\x02 \x01(\x04\x12\x14\n\x0cmax_contexts\x18\x03 \x01(\x04\x12\x1f\n\x17max_buffers_per_context\x18\x04 \x01(\x04\x12\x1e\n\x16max_queues_per_context\x18\x05 \x01(\x04\x12\x19\n\x11max_lease_seconds\x18\x06 \x01(\x04\x12\x1e\n\x16max_zero_stride_length\x18\x07 \x01(\x04\x12\x13\n\x0bmax_workers\x18\x08 \x01(\x04\x12\x18\n\x10max_source_bytes\x18\t \x01(\x04\x12\x1a\n\x12max_kernel_seconds\x18\n \x01(\x01\x12\x19\n\x11max_build_seconds\x18\x0b \x01(\x01\x12\x1a\n\x12max_graph_commands\x18\x0c \x01(\x04\"\x16\n\x14GetServerInfoRequest\"\x95\x01\n\x15GetServerInfoResponse\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x1d\n\x04node\x18\x02 \x01(\x0b\x32\x0f.remgpu.v1.Node\x12\x10\n\x08\x66\x65\x61tures\x18\x03 \x03(\t\x12!\n\x06limits\x18\x04 \x01(\x0b\x32\x11.remgpu.v1.Limits\x12\x17\n\x0f\x63onfig_warnings\x18\x05 \x03(\t\"\x16\n\x14ListPlatformsRequest\"?\n\x15ListPlatformsResponse\x12&\n\tplatforms\x18\x01 \x03(\x0b\x32\x13.remgpu.v1.Platform\"\x13\n\x11GetSummaryRequest\"%\n\x12GetSummaryResponse\x12\x0f\n\x07summary\x18\x01 \x01(\t\"p\n\x12ListDevicesRequest\x12\x10\n\x08platform\x18\x01 \x01(\t\x12#\n\x07\x62\x61\x63kend\x18\x02 \x01(\x0e\x32\x12.remgpu.v1.Backend\x12#\n\x04type\x18\x03 \x01(\x0e\x32\x15.remgpu.v1.DeviceType\"m\n\x13ListDevicesResponse\x12\"\n\x07\x64\x65vices\x18\x01 \x03(\x0b\x32\x11.remgpu.v1.Device\x12\x1d\n\x04node\x18\x02 \x01(\x0b\x32\x0f.remgpu.v1.Node\x12\x13\n\x0bqueued_jobs\x18\x03 \x01(\x04\"=\n\x10GetDeviceRequest\x12)\n\x06\x64\x65vice\x18\x01 \x01(\x0b\x32\x19.remgpu.v1.DeviceSelector\"6\n\x11GetDeviceResponse\x12!\n\x06\x64\x65vice\x18\x01 \x01(\x0b\x32\x11.remgpu.v1.Device*Y\n\x07\x42\x61\x63kend\x12\x17\n\x13\x42\x41\x43KEND_UNSPECIFIED\x10\x00\x12\x10\n\x0c\x42\x41\x43KEND_CUDA\x10\x01\x12\x12\n\x0e\x42\x41\x43KEND_OPENCL\x10\x02\x12\x0f\n\x0b\x42\x41\x43KEND_CPU\x10\x03\x32\x98\x03\n\rDeviceService\x12R\n\rGetServerInfo\x12\x1f.remgpu.v1.GetServerInfoRequest\x1a .remgpu.v1.GetServerInfoResponse\x12R\n\rListPlatforms\x12\x1f.remgpu.v1.ListPlatformsRequest\x1a .remgpu.v1.ListPlatformsResponse\x12I\n\nGetSummary\x12\x1c.remgpu.v1.GetSummaryRequest\x1a\x1d.remgpu.v1.GetSummaryResponse\x12L\n\x0bListDevices\x12\x1d.remgpu.v1.ListDevicesRequest\x1a\x1e.remgpu.v1.ListDevicesResponse\x12\x46\n\tGetDevice\x12\x1b.remgpu.v1.GetDeviceRequest\x1a\x1c.remgpu.v1.GetDeviceResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'remgpu.v1.device_pb2', _globals)
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
-  _globals['_BACKEND']._serialized_start=1976
-  _globals['_BACKEND']._serialized_end=2065
+  _globals['_BACKEND']._serialized_start=2002
+  _globals['_BACKEND']._serialized_end=2091
   _globals['_DEVICESELECTOR']._serialized_start=65
   _globals['_DEVICESELECTOR']._serialized_end=143
   _globals['_DEVICE']._serialized_start=146
@@ -36,24 +36,24 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_LIMITS']._serialized_end=1331
   _globals['_GETSERVERINFOREQUEST']._serialized_start=1333
   _globals['_GETSERVERINFOREQUEST']._serialized_end=1355
-  _globals['_GETSERVERINFORESPONSE']._serialized_start=1357
-  _globals['_GETSERVERINFORESPONSE']._serialized_end=1481
-  _globals['_LISTPLATFORMSREQUEST']._serialized_start=1483
-  _globals['_LISTPLATFORMSREQUEST']._serialized_end=1505
-  _globals['_LISTPLATFORMSRESPONSE']._serialized_start=1507
-  _globals['_LISTPLATFORMSRESPONSE']._serialized_end=1570
-  _globals['_GETSUMMARYREQUEST']._serialized_start=1572
-  _globals['_GETSUMMARYREQUEST']._serialized_end=1591
-  _globals['_GETSUMMARYRESPONSE']._serialized_start=1593
-  _globals['_GETSUMMARYRESPONSE']._serialized_end=1630
-  _globals['_LISTDEVICESREQUEST']._serialized_start=1632
-  _globals['_LISTDEVICESREQUEST']._serialized_end=1744
-  _globals['_LISTDEVICESRESPONSE']._serialized_start=1746
-  _globals['_LISTDEVICESRESPONSE']._serialized_end=1855
-  _globals['_GETDEVICEREQUEST']._serialized_start=1857
-  _globals['_GETDEVICEREQUEST']._serialized_end=1918
-  _globals['_GETDEVICERESPONSE']._serialized_start=1920
-  _globals['_GETDEVICERESPONSE']._serialized_end=1974
-  _globals['_DEVICESERVICE']._serialized_start=2068
-  _globals['_DEVICESERVICE']._serialized_end=2476
+  _globals['_GETSERVERINFORESPONSE']._serialized_start=1358
+  _globals['_GETSERVERINFORESPONSE']._serialized_end=1507
+  _globals['_LISTPLATFORMSREQUEST']._serialized_start=1509
+  _globals['_LISTPLATFORMSREQUEST']._serialized_end=1531
+  _globals['_LISTPLATFORMSRESPONSE']._serialized_start=1533
+  _globals['_LISTPLATFORMSRESPONSE']._serialized_end=1596
+  _globals['_GETSUMMARYREQUEST']._serialized_start=1598
+  _globals['_GETSUMMARYREQUEST']._serialized_end=1617
+  _globals['_GETSUMMARYRESPONSE']._serialized_start=1619
+  _globals['_GETSUMMARYRESPONSE']._serialized_end=1656
+  _globals['_LISTDEVICESREQUEST']._serialized_start=1658
+  _globals['_LISTDEVICESREQUEST']._serialized_end=1770
+  _globals['_LISTDEVICESRESPONSE']._serialized_start=1772
+  _globals['_LISTDEVICESRESPONSE']._serialized_end=1881
+  _globals['_GETDEVICEREQUEST']._serialized_start=1883
+  _globals['_GETDEVICEREQUEST']._serialized_end=1944
+  _globals['_GETDEVICERESPONSE']._serialized_start=1946
+  _globals['_GETDEVICERESPONSE']._serialized_end=2000
+  _globals['_DEVICESERVICE']._serialized_start=2094
+  _globals['_DEVICESERVICE']._serialized_end=2502
 # @@protoc_insertion_point(module_scope)

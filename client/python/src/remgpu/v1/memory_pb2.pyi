@@ -53,14 +53,14 @@ class AllocateResponse(_message.Message):
     def __init__(self, buffer: _Optional[_Union[_buffer_pb2.Buffer, _Mapping]] = ..., credit: _Optional[_Union[Credit, _Mapping]] = ...) -> None: ...
 
 class Credit(_message.Message):
-    __slots__ = ("bytes", "buffers", "seconds")
+    __slots__ = ("bytes", "buffers", "milliseconds")
     BYTES_FIELD_NUMBER: _ClassVar[int]
     BUFFERS_FIELD_NUMBER: _ClassVar[int]
-    SECONDS_FIELD_NUMBER: _ClassVar[int]
+    MILLISECONDS_FIELD_NUMBER: _ClassVar[int]
     bytes: int
     buffers: int
-    seconds: float
-    def __init__(self, bytes: _Optional[int] = ..., buffers: _Optional[int] = ..., seconds: _Optional[float] = ...) -> None: ...
+    milliseconds: int
+    def __init__(self, bytes: _Optional[int] = ..., buffers: _Optional[int] = ..., milliseconds: _Optional[int] = ...) -> None: ...
 
 class ImportMemoryRequest(_message.Message):
     __slots__ = ("context", "queue", "handle", "type", "shape", "receipt")

@@ -13,61 +13,60 @@ _sym_db = _symbol_database.Default()
 
 
 from remgpu.v1 import buffer_pb2 as remgpu_dot_v1_dot_buffer__pb2
-from remgpu.v1 import queue_pb2 as remgpu_dot_v1_dot_queue__pb2
 from remgpu.v1 import types_pb2 as remgpu_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17remgpu/v1/program.proto\x12\tremgpu.v1\x1a\x16remgpu/v1/buffer.proto\x1a\x15remgpu/v1/queue.proto\x1a\x15remgpu/v1/types.proto\"\xa7\x01\n\x07Program\x12\x0e\n\x06handle\x18\x01 \x01(\x04\x12%\n\x08language\x18\x02 \x01(\x0e\x32\x13.remgpu.v1.Language\x12&\n\x06status\x18\x03 \x01(\x0e\x32\x16.remgpu.v1.BuildStatus\x12\x0f\n\x07options\x18\x04 \x03(\t\x12\x0b\n\x03log\x18\x05 \x01(\t\x12\x0f\n\x07kernels\x18\x06 \x03(\t\x12\x0e\n\x06\x63\x61\x63hed\x18\x07 \x01(\x08\"\xc8\x01\n\tParameter\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\ttype_name\x18\x02 \x01(\t\x12&\n\x04kind\x18\x03 \x01(\x0e\x32\x18.remgpu.v1.ParameterKind\x12!\n\x04type\x18\x04 \x01(\x0e\x32\x13.remgpu.v1.DataType\x12\x17\n\nsize_bytes\x18\x05 \x01(\x04H\x00\x88\x01\x01\x12\'\n\x06\x61\x63\x63\x65ss\x18\x06 \x01(\x0e\x32\x17.remgpu.v1.KernelAccessB\r\n\x0b_size_bytes\"\xa4\x01\n\x06Kernel\x12\x0e\n\x06handle\x18\x01 \x01(\x04\x12\x0c\n\x04name\x18\x02 \x01(\t\x12(\n\nparameters\x18\x03 \x03(\x0b\x32\x14.remgpu.v1.Parameter\x12\x1b\n\x13max_work_group_size\x18\x04 \x01(\x04\x12 \n\x18required_work_group_size\x18\x05 \x03(\x04\x12\x13\n\x0blocal_bytes\x18\x06 \x01(\x04\"Q\n\x0eScalarArgument\x12!\n\x04type\x18\x01 \x01(\x0e\x32\x13.remgpu.v1.DataType\x12\x0e\n\x06values\x18\x02 \x03(\x01\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"\r\n\x0bNullPointer\"\xd0\x01\n\x08\x41rgument\x12$\n\x06\x62uffer\x18\x01 \x01(\x0b\x32\x12.remgpu.v1.ElementH\x00\x12\x0f\n\x05image\x18\x02 \x01(\x04H\x00\x12+\n\x06scalar\x18\x03 \x01(\x0b\x32\x19.remgpu.v1.ScalarArgumentH\x00\x12\x15\n\x0blocal_bytes\x18\x04 \x01(\x04H\x00\x12.\n\x0cnull_pointer\x18\x05 \x01(\x0b\x32\x16.remgpu.v1.NullPointerH\x00\x12\x11\n\x07\x62oolean\x18\x06 \x01(\x08H\x00\x42\x06\n\x04kind\"\x8b\x01\n\x14\x43reateProgramRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06handle\x18\x03 \x01(\x04\x12%\n\x08language\x18\x04 \x01(\x0e\x32\x13.remgpu.v1.Language\x12\x0e\n\x06source\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\"\'\n\x15\x43reateProgramResponse\x12\x0e\n\x06handle\x18\x01 \x01(\x04\"\xa1\x01\n\x13\x42uildProgramRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0f\n\x07program\x18\x03 \x01(\x04\x12\x0f\n\x07options\x18\x04 \x03(\t\x12\x1c\n\x0ftimeout_seconds\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x16\n\x0einstantiations\x18\x06 \x03(\tB\x12\n\x10_timeout_seconds\";\n\x14\x42uildProgramResponse\x12#\n\x07program\x18\x01 \x01(\x0b\x32\x12.remgpu.v1.Program\"D\n\x11GetProgramRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0f\n\x07program\x18\x03 \x01(\x04\"9\n\x12GetProgramResponse\x12#\n\x07program\x18\x01 \x01(\x0b\x32\x12.remgpu.v1.Program\"H\n\x15ReleaseProgramRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0f\n\x07program\x18\x03 \x01(\x04\"\x18\n\x16ReleaseProgramResponse\"d\n\x13\x43reateKernelRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06handle\x18\x03 \x01(\x04\x12\x0f\n\x07program\x18\x04 \x01(\x04\x12\x0c\n\x04name\x18\x05 \x01(\t\"9\n\x14\x43reateKernelResponse\x12!\n\x06kernel\x18\x01 \x01(\x0b\x32\x11.remgpu.v1.Kernel\"F\n\x14ReleaseKernelRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06kernel\x18\x03 \x01(\x04\"\x17\n\x15ReleaseKernelResponse\"\xe0\x01\n\x13LaunchKernelRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06kernel\x18\x03 \x01(\x04\x12&\n\targuments\x18\x04 \x03(\x0b\x32\x13.remgpu.v1.Argument\x12\x0e\n\x06global\x18\x05 \x03(\x04\x12\r\n\x05local\x18\x06 \x03(\x04\x12\x0e\n\x06offset\x18\x07 \x03(\x04\x12\x1c\n\x0ftimeout_seconds\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x08wait_for\x18\t \x03(\x04\x42\x12\n\x10_timeout_seconds\";\n\x14LaunchKernelResponse\x12#\n\x07printed\x18\x01 \x01(\x0b\x32\x12.remgpu.v1.Printed*`\n\x08Language\x12\x18\n\x14LANGUAGE_UNSPECIFIED\x10\x00\x12\x15\n\x11LANGUAGE_OPENCL_C\x10\x01\x12\x11\n\rLANGUAGE_CUDA\x10\x02\x12\x10\n\x0cLANGUAGE_PTX\x10\x03*|\n\x0b\x42uildStatus\x12\x1c\n\x18\x42UILD_STATUS_UNSPECIFIED\x10\x00\x12\x1a\n\x16\x42UILD_STATUS_NOT_BUILT\x10\x01\x12\x1a\n\x16\x42UILD_STATUS_SUCCEEDED\x10\x02\x12\x17\n\x13\x42UILD_STATUS_FAILED\x10\x03*\xbf\x01\n\rParameterKind\x12\x1e\n\x1aPARAMETER_KIND_UNSPECIFIED\x10\x00\x12\x19\n\x15PARAMETER_KIND_BUFFER\x10\x01\x12\x18\n\x14PARAMETER_KIND_IMAGE\x10\x02\x12\x18\n\x14PARAMETER_KIND_LOCAL\x10\x03\x12\x19\n\x15PARAMETER_KIND_SCALAR\x10\x04\x12$\n PARAMETER_KIND_BUFFER_OR_INTEGER\x10\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17remgpu/v1/program.proto\x12\tremgpu.v1\x1a\x16remgpu/v1/buffer.proto\x1a\x15remgpu/v1/types.proto\"\xa7\x01\n\x07Program\x12\x0e\n\x06handle\x18\x01 \x01(\x04\x12%\n\x08language\x18\x02 \x01(\x0e\x32\x13.remgpu.v1.Language\x12&\n\x06status\x18\x03 \x01(\x0e\x32\x16.remgpu.v1.BuildStatus\x12\x0f\n\x07options\x18\x04 \x03(\t\x12\x0b\n\x03log\x18\x05 \x01(\t\x12\x0f\n\x07kernels\x18\x06 \x03(\t\x12\x0e\n\x06\x63\x61\x63hed\x18\x07 \x01(\x08\"\xc8\x01\n\tParameter\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\ttype_name\x18\x02 \x01(\t\x12&\n\x04kind\x18\x03 \x01(\x0e\x32\x18.remgpu.v1.ParameterKind\x12!\n\x04type\x18\x04 \x01(\x0e\x32\x13.remgpu.v1.DataType\x12\x17\n\nsize_bytes\x18\x05 \x01(\x04H\x00\x88\x01\x01\x12\'\n\x06\x61\x63\x63\x65ss\x18\x06 \x01(\x0e\x32\x17.remgpu.v1.KernelAccessB\r\n\x0b_size_bytes\"\xa4\x01\n\x06Kernel\x12\x0e\n\x06handle\x18\x01 \x01(\x04\x12\x0c\n\x04name\x18\x02 \x01(\t\x12(\n\nparameters\x18\x03 \x03(\x0b\x32\x14.remgpu.v1.Parameter\x12\x1b\n\x13max_work_group_size\x18\x04 \x01(\x04\x12 \n\x18required_work_group_size\x18\x05 \x03(\x04\x12\x13\n\x0blocal_bytes\x18\x06 \x01(\x04\"Q\n\x0eScalarArgument\x12!\n\x04type\x18\x01 \x01(\x0e\x32\x13.remgpu.v1.DataType\x12\x0e\n\x06values\x18\x02 \x03(\x01\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"\r\n\x0bNullPointer\"\xd0\x01\n\x08\x41rgument\x12$\n\x06\x62uffer\x18\x01 \x01(\x0b\x32\x12.remgpu.v1.ElementH\x00\x12\x0f\n\x05image\x18\x02 \x01(\x04H\x00\x12+\n\x06scalar\x18\x03 \x01(\x0b\x32\x19.remgpu.v1.ScalarArgumentH\x00\x12\x15\n\x0blocal_bytes\x18\x04 \x01(\x04H\x00\x12.\n\x0cnull_pointer\x18\x05 \x01(\x0b\x32\x16.remgpu.v1.NullPointerH\x00\x12\x11\n\x07\x62oolean\x18\x06 \x01(\x08H\x00\x42\x06\n\x04kind\"\x8b\x01\n\x14\x43reateProgramRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06handle\x18\x03 \x01(\x04\x12%\n\x08language\x18\x04 \x01(\x0e\x32\x13.remgpu.v1.Language\x12\x0e\n\x06source\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\"\'\n\x15\x43reateProgramResponse\x12\x0e\n\x06handle\x18\x01 \x01(\x04\"\xa1\x01\n\x13\x42uildProgramRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0f\n\x07program\x18\x03 \x01(\x04\x12\x0f\n\x07options\x18\x04 \x03(\t\x12\x1c\n\x0ftimeout_seconds\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x16\n\x0einstantiations\x18\x06 \x03(\tB\x12\n\x10_timeout_seconds\";\n\x14\x42uildProgramResponse\x12#\n\x07program\x18\x01 \x01(\x0b\x32\x12.remgpu.v1.Program\"D\n\x11GetProgramRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0f\n\x07program\x18\x03 \x01(\x04\"9\n\x12GetProgramResponse\x12#\n\x07program\x18\x01 \x01(\x0b\x32\x12.remgpu.v1.Program\"H\n\x15ReleaseProgramRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0f\n\x07program\x18\x03 \x01(\x04\"\x18\n\x16ReleaseProgramResponse\"d\n\x13\x43reateKernelRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06handle\x18\x03 \x01(\x04\x12\x0f\n\x07program\x18\x04 \x01(\x04\x12\x0c\n\x04name\x18\x05 \x01(\t\"9\n\x14\x43reateKernelResponse\x12!\n\x06kernel\x18\x01 \x01(\x0b\x32\x11.remgpu.v1.Kernel\"F\n\x14ReleaseKernelRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06kernel\x18\x03 \x01(\x04\"\x17\n\x15ReleaseKernelResponse\"\xe0\x01\n\x13LaunchKernelRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06kernel\x18\x03 \x01(\x04\x12&\n\targuments\x18\x04 \x03(\x0b\x32\x13.remgpu.v1.Argument\x12\x0e\n\x06global\x18\x05 \x03(\x04\x12\r\n\x05local\x18\x06 \x03(\x04\x12\x0e\n\x06offset\x18\x07 \x03(\x04\x12\x1c\n\x0ftimeout_seconds\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x08wait_for\x18\t \x03(\x04\x42\x12\n\x10_timeout_seconds\"\x16\n\x14LaunchKernelResponse*`\n\x08Language\x12\x18\n\x14LANGUAGE_UNSPECIFIED\x10\x00\x12\x15\n\x11LANGUAGE_OPENCL_C\x10\x01\x12\x11\n\rLANGUAGE_CUDA\x10\x02\x12\x10\n\x0cLANGUAGE_PTX\x10\x03*|\n\x0b\x42uildStatus\x12\x1c\n\x18\x42UILD_STATUS_UNSPECIFIED\x10\x00\x12\x1a\n\x16\x42UILD_STATUS_NOT_BUILT\x10\x01\x12\x1a\n\x16\x42UILD_STATUS_SUCCEEDED\x10\x02\x12\x17\n\x13\x42UILD_STATUS_FAILED\x10\x03*\xbf\x01\n\rParameterKind\x12\x1e\n\x1aPARAMETER_KIND_UNSPECIFIED\x10\x00\x12\x19\n\x15PARAMETER_KIND_BUFFER\x10\x01\x12\x18\n\x14PARAMETER_KIND_IMAGE\x10\x02\x12\x18\n\x14PARAMETER_KIND_LOCAL\x10\x03\x12\x19\n\x15PARAMETER_KIND_SCALAR\x10\x04\x12$\n PARAMETER_KIND_BUFFER_OR_INTEGER\x10\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'remgpu.v1.program_pb2', _globals)
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
-  _globals['_LANGUAGE']._serialized_start=2140
-  _globals['_LANGUAGE']._serialized_end=2236
-  _globals['_BUILDSTATUS']._serialized_start=2238
-  _globals['_BUILDSTATUS']._serialized_end=2362
-  _globals['_PARAMETERKIND']._serialized_start=2365
-  _globals['_PARAMETERKIND']._serialized_end=2556
-  _globals['_PROGRAM']._serialized_start=109
-  _globals['_PROGRAM']._serialized_end=276
-  _globals['_PARAMETER']._serialized_start=279
-  _globals['_PARAMETER']._serialized_end=479
-  _globals['_KERNEL']._serialized_start=482
-  _globals['_KERNEL']._serialized_end=646
-  _globals['_SCALARARGUMENT']._serialized_start=648
-  _globals['_SCALARARGUMENT']._serialized_end=729
-  _globals['_NULLPOINTER']._serialized_start=731
-  _globals['_NULLPOINTER']._serialized_end=744
-  _globals['_ARGUMENT']._serialized_start=747
-  _globals['_ARGUMENT']._serialized_end=955
-  _globals['_CREATEPROGRAMREQUEST']._serialized_start=958
-  _globals['_CREATEPROGRAMREQUEST']._serialized_end=1097
-  _globals['_CREATEPROGRAMRESPONSE']._serialized_start=1099
-  _globals['_CREATEPROGRAMRESPONSE']._serialized_end=1138
-  _globals['_BUILDPROGRAMREQUEST']._serialized_start=1141
-  _globals['_BUILDPROGRAMREQUEST']._serialized_end=1302
-  _globals['_BUILDPROGRAMRESPONSE']._serialized_start=1304
-  _globals['_BUILDPROGRAMRESPONSE']._serialized_end=1363
-  _globals['_GETPROGRAMREQUEST']._serialized_start=1365
-  _globals['_GETPROGRAMREQUEST']._serialized_end=1433
-  _globals['_GETPROGRAMRESPONSE']._serialized_start=1435
-  _globals['_GETPROGRAMRESPONSE']._serialized_end=1492
-  _globals['_RELEASEPROGRAMREQUEST']._serialized_start=1494
-  _globals['_RELEASEPROGRAMREQUEST']._serialized_end=1566
-  _globals['_RELEASEPROGRAMRESPONSE']._serialized_start=1568
-  _globals['_RELEASEPROGRAMRESPONSE']._serialized_end=1592
-  _globals['_CREATEKERNELREQUEST']._serialized_start=1594
-  _globals['_CREATEKERNELREQUEST']._serialized_end=1694
-  _globals['_CREATEKERNELRESPONSE']._serialized_start=1696
-  _globals['_CREATEKERNELRESPONSE']._serialized_end=1753
-  _globals['_RELEASEKERNELREQUEST']._serialized_start=1755
-  _globals['_RELEASEKERNELREQUEST']._serialized_end=1825
-  _globals['_RELEASEKERNELRESPONSE']._serialized_start=1827
-  _globals['_RELEASEKERNELRESPONSE']._serialized_end=1850
-  _globals['_LAUNCHKERNELREQUEST']._serialized_start=1853
-  _globals['_LAUNCHKERNELREQUEST']._serialized_end=2077
-  _globals['_LAUNCHKERNELRESPONSE']._serialized_start=2079
-  _globals['_LAUNCHKERNELRESPONSE']._serialized_end=2138
+  _globals['_LANGUAGE']._serialized_start=2080
+  _globals['_LANGUAGE']._serialized_end=2176
+  _globals['_BUILDSTATUS']._serialized_start=2178
+  _globals['_BUILDSTATUS']._serialized_end=2302
+  _globals['_PARAMETERKIND']._serialized_start=2305
+  _globals['_PARAMETERKIND']._serialized_end=2496
+  _globals['_PROGRAM']._serialized_start=86
+  _globals['_PROGRAM']._serialized_end=253
+  _globals['_PARAMETER']._serialized_start=256
+  _globals['_PARAMETER']._serialized_end=456
+  _globals['_KERNEL']._serialized_start=459
+  _globals['_KERNEL']._serialized_end=623
+  _globals['_SCALARARGUMENT']._serialized_start=625
+  _globals['_SCALARARGUMENT']._serialized_end=706
+  _globals['_NULLPOINTER']._serialized_start=708
+  _globals['_NULLPOINTER']._serialized_end=721
+  _globals['_ARGUMENT']._serialized_start=724
+  _globals['_ARGUMENT']._serialized_end=932
+  _globals['_CREATEPROGRAMREQUEST']._serialized_start=935
+  _globals['_CREATEPROGRAMREQUEST']._serialized_end=1074
+  _globals['_CREATEPROGRAMRESPONSE']._serialized_start=1076
+  _globals['_CREATEPROGRAMRESPONSE']._serialized_end=1115
+  _globals['_BUILDPROGRAMREQUEST']._serialized_start=1118
+  _globals['_BUILDPROGRAMREQUEST']._serialized_end=1279
+  _globals['_BUILDPROGRAMRESPONSE']._serialized_start=1281
+  _globals['_BUILDPROGRAMRESPONSE']._serialized_end=1340
+  _globals['_GETPROGRAMREQUEST']._serialized_start=1342
+  _globals['_GETPROGRAMREQUEST']._serialized_end=1410
+  _globals['_GETPROGRAMRESPONSE']._serialized_start=1412
+  _globals['_GETPROGRAMRESPONSE']._serialized_end=1469
+  _globals['_RELEASEPROGRAMREQUEST']._serialized_start=1471
+  _globals['_RELEASEPROGRAMREQUEST']._serialized_end=1543
+  _globals['_RELEASEPROGRAMRESPONSE']._serialized_start=1545
+  _globals['_RELEASEPROGRAMRESPONSE']._serialized_end=1569
+  _globals['_CREATEKERNELREQUEST']._serialized_start=1571
+  _globals['_CREATEKERNELREQUEST']._serialized_end=1671
+  _globals['_CREATEKERNELRESPONSE']._serialized_start=1673
+  _globals['_CREATEKERNELRESPONSE']._serialized_end=1730
+  _globals['_RELEASEKERNELREQUEST']._serialized_start=1732
+  _globals['_RELEASEKERNELREQUEST']._serialized_end=1802
+  _globals['_RELEASEKERNELRESPONSE']._serialized_start=1804
+  _globals['_RELEASEKERNELRESPONSE']._serialized_end=1827
+  _globals['_LAUNCHKERNELREQUEST']._serialized_start=1830
+  _globals['_LAUNCHKERNELREQUEST']._serialized_end=2054
+  _globals['_LAUNCHKERNELRESPONSE']._serialized_start=2056
+  _globals['_LAUNCHKERNELRESPONSE']._serialized_end=2078
 # @@protoc_insertion_point(module_scope)

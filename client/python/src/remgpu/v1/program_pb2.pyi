@@ -1,5 +1,4 @@
 from remgpu.v1 import buffer_pb2 as _buffer_pb2
-from remgpu.v1 import queue_pb2 as _queue_pb2
 from remgpu.v1 import types_pb2 as _types_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
@@ -256,7 +255,5 @@ class LaunchKernelRequest(_message.Message):
     def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., kernel: _Optional[int] = ..., arguments: _Optional[_Iterable[_Union[Argument, _Mapping]]] = ..., local: _Optional[_Iterable[int]] = ..., offset: _Optional[_Iterable[int]] = ..., timeout_seconds: _Optional[float] = ..., wait_for: _Optional[_Iterable[int]] = ..., **kwargs) -> None: ...
 
 class LaunchKernelResponse(_message.Message):
-    __slots__ = ("printed",)
-    PRINTED_FIELD_NUMBER: _ClassVar[int]
-    printed: _queue_pb2.Printed
-    def __init__(self, printed: _Optional[_Union[_queue_pb2.Printed, _Mapping]] = ...) -> None: ...
+    __slots__ = ()
+    def __init__(self) -> None: ...

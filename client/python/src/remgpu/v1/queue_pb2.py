@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15remgpu/v1/queue.proto\x12\tremgpu.v1\"m\n\x12\x43reateQueueRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06handle\x18\x03 \x01(\x04\x12\x11\n\tprofiling\x18\x04 \x01(\x08\x12\x14\n\x0cout_of_order\x18\x05 \x01(\x08\"%\n\x13\x43reateQueueResponse\x12\x0e\n\x06handle\x18\x01 \x01(\x04\"5\n\x13ReleaseQueueRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\"\x16\n\x14ReleaseQueueResponse\"4\n\x12SynchronizeRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\">\n\x07Printed\x12\x0e\n\x06offset\x18\x01 \x01(\x04\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x15\n\rdropped_bytes\x18\x03 \x01(\x04\":\n\x13SynchronizeResponse\x12#\n\x07printed\x18\x01 \x01(\x0b\x32\x12.remgpu.v1.Printed\".\n\x0c\x46lushRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\"\x0f\n\rFlushResponse\"R\n\x17\x41\x63knowledgeErrorRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x17\n\x0f\x66\x61iled_sequence\x18\x03 \x01(\x04\"\x1a\n\x18\x41\x63knowledgeErrorResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15remgpu/v1/queue.proto\x12\tremgpu.v1\"m\n\x12\x43reateQueueRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06handle\x18\x03 \x01(\x04\x12\x11\n\tprofiling\x18\x04 \x01(\x08\x12\x14\n\x0cout_of_order\x18\x05 \x01(\x08\"%\n\x13\x43reateQueueResponse\x12\x0e\n\x06handle\x18\x01 \x01(\x04\"5\n\x13ReleaseQueueRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\"\x16\n\x14ReleaseQueueResponse\"4\n\x12SynchronizeRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\"\x15\n\x13SynchronizeResponse\".\n\x0c\x46lushRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\"\x0f\n\rFlushResponse\"R\n\x17\x41\x63knowledgeErrorRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x17\n\x0f\x66\x61iled_sequence\x18\x03 \x01(\x04\"\x1a\n\x18\x41\x63knowledgeErrorResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -31,16 +31,14 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_RELEASEQUEUERESPONSE']._serialized_end=263
   _globals['_SYNCHRONIZEREQUEST']._serialized_start=265
   _globals['_SYNCHRONIZEREQUEST']._serialized_end=317
-  _globals['_PRINTED']._serialized_start=319
-  _globals['_PRINTED']._serialized_end=381
-  _globals['_SYNCHRONIZERESPONSE']._serialized_start=383
-  _globals['_SYNCHRONIZERESPONSE']._serialized_end=441
-  _globals['_FLUSHREQUEST']._serialized_start=443
-  _globals['_FLUSHREQUEST']._serialized_end=489
-  _globals['_FLUSHRESPONSE']._serialized_start=491
-  _globals['_FLUSHRESPONSE']._serialized_end=506
-  _globals['_ACKNOWLEDGEERRORREQUEST']._serialized_start=508
-  _globals['_ACKNOWLEDGEERRORREQUEST']._serialized_end=590
-  _globals['_ACKNOWLEDGEERRORRESPONSE']._serialized_start=592
-  _globals['_ACKNOWLEDGEERRORRESPONSE']._serialized_end=618
+  _globals['_SYNCHRONIZERESPONSE']._serialized_start=319
+  _globals['_SYNCHRONIZERESPONSE']._serialized_end=340
+  _globals['_FLUSHREQUEST']._serialized_start=342
+  _globals['_FLUSHREQUEST']._serialized_end=388
+  _globals['_FLUSHRESPONSE']._serialized_start=390
+  _globals['_FLUSHRESPONSE']._serialized_end=405
+  _globals['_ACKNOWLEDGEERRORREQUEST']._serialized_start=407
+  _globals['_ACKNOWLEDGEERRORREQUEST']._serialized_end=489
+  _globals['_ACKNOWLEDGEERRORRESPONSE']._serialized_start=491
+  _globals['_ACKNOWLEDGEERRORRESPONSE']._serialized_end=517
 # @@protoc_insertion_point(module_scope)

@@ -1,0 +1,29 @@
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Printed(_message.Message):
+    __slots__ = ("offset", "text", "dropped_bytes")
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    DROPPED_BYTES_FIELD_NUMBER: _ClassVar[int]
+    offset: int
+    text: str
+    dropped_bytes: int
+    def __init__(self, offset: _Optional[int] = ..., text: _Optional[str] = ..., dropped_bytes: _Optional[int] = ...) -> None: ...
+
+class ReadPrintedRequest(_message.Message):
+    __slots__ = ("context", "offset")
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    OFFSET_FIELD_NUMBER: _ClassVar[int]
+    context: str
+    offset: int
+    def __init__(self, context: _Optional[str] = ..., offset: _Optional[int] = ...) -> None: ...
+
+class ReadPrintedResponse(_message.Message):
+    __slots__ = ("printed",)
+    PRINTED_FIELD_NUMBER: _ClassVar[int]
+    printed: Printed
+    def __init__(self, printed: _Optional[_Union[Printed, _Mapping]] = ...) -> None: ...
