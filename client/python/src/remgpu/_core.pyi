@@ -73,7 +73,9 @@ class Client:
         """A context, and the node that it was placed on."""
 
     def new_job(self) -> Session: ...
-    def submit(self, spec: job_pb2.JobSpec, job: Session) -> tuple[job_pb2.SubmitJobResponse, str | None]:
+    def submit(
+        self, spec: job_pb2.JobSpec, job: Session
+    ) -> tuple[job_pb2.SubmitJobResponse, str | None]:
         """Adds the session's inputs and commands to the spec, and places the job.
 
         Also returns why a node of the pool was left out, if one was.
