@@ -65,7 +65,9 @@ fn a_thousand_leave_no_memory_threads_descriptors_or_workers() {
         // Its upkeep and its watch on each device keep a few spare threads in use. It also remembers
         // why each context ended, and each network thread's arena may keep 4 MiB.
         let cores = std::thread::available_parallelism().unwrap().get();
-        let [lasting, spare] = threads(&server);
+        let [lasting, waiting] = threads(&server);
+        // Each further network thread keeps one for good, in case no more can be started.
+        let spare = waiting.saturating_sub(cores.min(16) - 1);
         let now = (lasting, server.descriptors(), server.resident_mib());
         if last.replace((now, spare)) != Some((now, spare)) {
             println!("threads, descriptors and MiB: {before:?} before, {now:?} now; {spare} spare");
