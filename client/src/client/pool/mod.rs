@@ -23,6 +23,8 @@ pub(crate) use members::Pool;
 
 /// A node that takes longer to answer a question to all is taken to be down.
 const PATIENCE: Duration = Duration::from_secs(2);
+/// The same for a lone node, which keeps no other's answer waiting.
+const PATIENCE_WITH_LONE_NODE: Duration = Duration::from_secs(10);
 /// How long placement waits for a node that did not answer the last time.
 const PATIENCE_WITH_UNRESPONSIVE: Duration = Duration::from_millis(50);
 
@@ -128,8 +130,11 @@ impl Client {
         unresponsive: Unresponsive,
         ask: impl Fn(&Link) -> F,
     ) -> Result<FuturesUnordered<impl Future<Output = (Key, Result<(Self, T)>)>>> {
+        let members = self.members().await?;
+        let patience = if members.len() == 1 { PATIENCE_WITH_LONE_NODE } else { PATIENCE };
         let one = |(key, node): (Key, Result<Self>)| {
-            let asked = node.map(|node| (node.answer_in_time(ask(&node.link), unresponsive), node));
+            let asked = node
+                .map(|node| (node.answer_in_time(ask(&node.link), patience, unresponsive), node));
             async move {
                 let answered = async {
                     let (answer, node) = asked?;
@@ -138,13 +143,14 @@ impl Client {
                 (key, answered.await)
             }
         };
-        Ok(self.members().await?.into_iter().map(one).collect())
+        Ok(members.into_iter().map(one).collect())
     }
 
     /// Bounds the wait for one node's answer, and notes whether it came.
     fn answer_in_time<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
         &self,
         question: F,
+        patience: Duration,
         unresponsive: Unresponsive,
     ) -> impl Future<Output = Result<T>> + use<T, F> {
         let name = self.name();
@@ -152,7 +158,7 @@ impl Client {
         let is_hurried =
             unresponsive == Unresponsive::PassOver && is_unresponsive.load(Ordering::Relaxed);
         let answer = self.link.run(async move {
-            let answer = tokio::time::timeout(PATIENCE, question).await;
+            let answer = tokio::time::timeout(patience, question).await;
             is_unresponsive.store(answer.is_err(), Ordering::Relaxed);
             answer.ok().transpose()
         });
@@ -164,7 +170,7 @@ impl Client {
             match answer.unwrap_or(Ok(None)) {
                 Ok(Some(answer)) => Ok(answer),
                 Ok(None) => Err(Error::connection(format!(
-                    "cannot reach {name}: it did not answer within {PATIENCE:?}"
+                    "cannot reach {name}: it did not answer within {patience:?}"
                 ))),
                 Err(error) => Err(error),
             }
