@@ -1,5 +1,6 @@
 """What contexts and jobs have in common."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import SupportsIndex
 
@@ -41,13 +42,18 @@ class Workspace:
         options: Sequence[str] = (),
         timeout: float | None = None,
         build_timeout: float | None = None,
+        launch_timeout: float | None = None,
         file_name: str = "",
     ) -> _kernel.Kernel:
         """Compiles `source`, by default as the device's own language, and finds a kernel in it.
 
-        A context must be isolated. `timeout` limits each launch that has no limit of its own, and
-        `build_timeout` the compiler. The compiler's messages call the source `file_name`.
+        A context must be isolated. `build_timeout` limits the compiler, and `launch_timeout` each
+        launch that has no limit of its own. `timeout` says neither, and only warns. The compiler's
+        messages call the source `file_name`.
         """
+        if timeout is not None:
+            advice = "pass build_timeout for the compiler, or launch_timeout for each launch"
+            warnings.warn(f"kernel(timeout=...) is ambiguous and ignored; {advice}", stacklevel=2)
         program = _kernel.Source(
             text=source,
             file_name=file_name,
@@ -55,7 +61,7 @@ class Workspace:
             options=[options] if isinstance(options, str) else list(options),
             timeout=build_timeout,
         )
-        return _kernel.build(self._session, program, name, timeout)
+        return _kernel.build(self._session, program, name, launch_timeout)
 
     def _default_language(self, source: str) -> _kernel.Language:
         """None leaves it to the server."""
