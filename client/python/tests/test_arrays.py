@@ -97,6 +97,18 @@ def test_a_reshaped_column_is_written_through_and_is_still_a_vector(gpu):
     assert blas.nrm2(a[::-1, 1].reshape(2, 2)) == 10
 
 
+def test_vector_routines_take_a_reshaped_view_with_uneven_gaps(gpu):
+    host = counting((4, 3))
+    device = gpu.asarray(host)
+    on_host, on_device = (array[:, :2].reshape(2, 2, 2) for array in (host, device))
+    assert blas.asum(on_device) == on_host.sum()
+    assert blas.iamax(on_device) == 7
+    blas.multiply(on_device, on_device, out=on_device)
+    blas.axpy(gpu.asarray(np.ones_like(on_host)), on_device, a=2)
+    on_host[...] = on_host * on_host + 2
+    assert_same(device, host)
+
+
 def test_a_product_in_place_is_written_through_a_view(gpu):
     a = gpu.asarray(np.ones((3, 2)))
     rows = same = a[1:]

@@ -145,7 +145,7 @@ def test_options_may_hold_spaces_in_a_list_or_a_string(gpu):
 def test_the_limits_of_a_build_and_of_its_launches_are_separate(client):
     # No cache has these sources, and no compiler is this quick.
     with client.context(KERNEL_DEVICE, isolated=True) as doomed:
-        spin = doomed.kernel(f"{SOURCE} // 1", "spin", options=["-DBIAS=1"], timeout=0.001)
+        spin = doomed.kernel(f"{SOURCE} // 1", "spin", options=["-DBIAS=1"], launch_timeout=0.001)
         spin(doomed.asarray([1], "float32"), global_size=1, timeout=60)
         doomed.synchronize()
         spin(doomed.zeros(1, "float32"), global_size=1)
@@ -154,6 +154,29 @@ def test_the_limits_of_a_build_and_of_its_launches_are_separate(client):
     doomed = client.context(KERNEL_DEVICE, isolated=True)
     with doomed, raises(errors.KernelError, "BUILD_TIMEOUT"):
         doomed.kernel(f"{SOURCE} // 2", "spin", options=["-DBIAS=1"], build_timeout=0.001)
+
+
+def test_a_timeout_that_could_mean_either_warns_and_ends_nothing(client):
+    with client.context(KERNEL_DEVICE, isolated=True) as gpu:
+        with pytest.warns(UserWarning, match="build_timeout.*launch_timeout"):
+            add = gpu.kernel(f"{SOURCE} // 3", "add", options=["-DBIAS=1"], timeout=1e-6)
+        x = gpu.zeros(1 << 20, "float32")
+        add(x, 1, 1, global_size=x.size)
+        assert (x.numpy() == 2).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_kernel_sees_a_reshaped_view_in_its_own_order(client):
+    host = np.arange(12, dtype="float32").reshape(4, 3)
+    with client.context(KERNEL_DEVICE, isolated=True) as gpu:
+        reverse = gpu.kernel(SOURCE, "reverse", options=["-DBIAS=1"])
+        for view_of in (lambda a: a[:, 1].reshape(2, 2)[1:], lambda a: a.T.reshape(1, 3, 4)):
+            device = gpu.asarray(host)
+            size = view_of(device).size
+            reverse(view_of(device), LocalMemory(4 * size), global_size=size, local_size=size)
+            expected = host.copy()
+            view_of(expected)[...] = np.flip(view_of(host))
+            assert np.array_equal(device.numpy(), expected)
 
 
 def test_a_device_without_kernels_names_one_that_has_them(start_server):

@@ -12,6 +12,7 @@ from remgpu import _copying
 from remgpu._core import Operand, view_of
 from remgpu._dtypes import packed
 from remgpu._failures import mismatched
+from remgpu._packing import Reshaped
 from remgpu._view import Index, as_shape, reshaped, select, transposed
 from remgpu.blas._matmul import matmul
 
@@ -76,11 +77,12 @@ class Array(Operand):
         view = reshaped(self._view, shape)
         if view is None:
             view = _copying.duplicate(self._view).with_layout(shape, 0)
-        return Array(view)
+        return Array(view) if view.is_row_major() else _ReshapedArray(view)
 
     def __getitem__(self, index: Index | tuple[Index, ...]) -> "Array":
         """A view. One element is an array of no dimensions, which stays on the device."""
-        return Array(select(self._view, *(index if isinstance(index, tuple) else (index,))))
+        kind = _ReshapedArray if isinstance(self, Reshaped) else Array
+        return kind(select(self._view, *(index if isinstance(index, tuple) else (index,))))
 
     def __setitem__(self, index: Index | tuple[Index, ...], value: "Array | ArrayLike") -> None:
         if isinstance(value, Array):
@@ -139,3 +141,7 @@ class Array(Operand):
         session = self._view.session
         place = "a job" if session.is_job else session.device.name
         return f"<remgpu.Array {self.dtype} {self.shape} on {place}>"
+
+
+class _ReshapedArray(Array, Reshaped):
+    """An array that routines and kernels take whatever its strides."""

@@ -2,6 +2,7 @@
 
 import numbers
 import warnings
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -14,6 +15,7 @@ from remgpu._core import Resource, Session, view_of
 from remgpu._dtypes import WIRE_TYPES, DType, HostArray, from_wire, packed
 from remgpu._failures import invalid
 from remgpu._image import Image
+from remgpu._packing import packed_views
 from remgpu._view import as_shape, transposed
 from remgpu.errors import BuildError, InvalidArgumentError
 from remgpu.v1 import program_pb2 as pb
@@ -121,9 +123,10 @@ class Kernel:
             timeout_seconds=self._timeout if timeout is None else timeout,
         )
         getattr(request, "global").extend(threads)
-        for place, value in enumerate(arguments):
-            request.arguments.append(self._argument(place, value))
-        self._resource.session.send(Command(launch_kernel=request))
+        with packed_views(arguments, written=_sole_views(arguments)) as values:
+            for place, value in enumerate(values):
+                request.arguments.append(self._argument(place, value))
+            self._resource.session.send(Command(launch_kernel=request))
 
     def _argument(self, place: int, value: object) -> pb.Argument:
         if value is None:
@@ -169,6 +172,13 @@ class Kernel:
         parameters = self._description.parameters
         listed = ", ".join(f"{each.type_name} {each.name}".strip() or "?" for each in parameters)
         return f"<remgpu.Kernel {self._description.name}({listed})>"
+
+
+def _sole_views(arguments: Sequence[Argument]) -> list[Array]:
+    """The arrays whose buffer no other argument uses. Copying another back could undo a write."""
+    arrays = {id(each): each for each in arguments if isinstance(each, Array)}.values()
+    uses = Counter(id(array._view.buffer) for array in arrays)
+    return [array for array in arrays if uses[id(array._view.buffer)] == 1]
 
 
 def _fits(number: object, dtype: DType) -> bool:

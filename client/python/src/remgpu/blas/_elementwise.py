@@ -6,6 +6,7 @@ from remgpu import _core
 from remgpu._choices import choose
 from remgpu._core import Operand, element, require_blas_type, scalar, view_of
 from remgpu._operands import AnArray, Coefficient, zeros_beside
+from remgpu._packing import run
 from remgpu.v1 import blas_pb2 as pb
 from remgpu.v1.command_pb2 import Command
 
@@ -27,25 +28,25 @@ _FOR_REAL_TYPES = ("<", "<=", "sqrt")
 
 def axpy(x: AnArray, y: AnArray, *, a: Coefficient = 1.0) -> AnArray:
     """y = a x + y."""
-    _core.axpy(x, y, a)
+    run(_core.axpy, x, y, a, written=(y,))
     return y
 
 
 def copy(x: AnArray, y: AnArray) -> AnArray:
     """y = x."""
-    _core.copy(x, y)
+    run(_core.copy, x, y, written=(y,))
     return y
 
 
 def swap(x: AnArray, y: AnArray) -> tuple[AnArray, AnArray]:
     """Exchanges the elements of x and y."""
-    _core.swap(x, y)
+    run(_core.swap, x, y, written=(x, y))
     return x, y
 
 
 def scal(a: Coefficient, x: AnArray) -> AnArray:
     """x = a x."""
-    _core.scal(a, x)
+    run(_core.scal, a, x, written=(x,))
     return x
 
 
@@ -62,7 +63,7 @@ def divide(x: AnArray, y: AnArray, *, out: AnArray | None = None) -> AnArray:
 def _combine(x: AnArray, y: AnArray, out: AnArray | None, divides: bool) -> AnArray:
     if out is None:
         out = zeros_beside("x", x, view_of("x", x).shape)
-    _core.combine(x, y, out, divides)
+    run(_core.combine, x, y, out, divides, written=(out,))
     return out
 
 

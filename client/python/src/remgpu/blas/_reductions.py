@@ -6,6 +6,7 @@ from remgpu import _core
 from remgpu._copying import duplicate
 from remgpu._core import Operand, view_of
 from remgpu._operands import AnArray
+from remgpu._packing import run
 from remgpu._view import axes
 
 
@@ -14,7 +15,7 @@ def _index(routine: Literal["iamax", "iamin"], x: Operand, out: Operand | None) 
     # BLAS searches only upwards, and the first of equals must be the view's first.
     if any(extent > 1 and stride < 0 for extent, stride in axes(view)):
         x = Operand(duplicate(view))
-    found = _core.reduce(routine, x, out)
+    found = run(_core.reduce, routine, x, out)
     if out is not None:
         return out
     return found - 1 if found else None
@@ -26,7 +27,7 @@ def dot(x: Operand, y: Operand) -> Any: ...
 def dot(x: Operand, y: Operand, *, out: AnArray) -> AnArray: ...
 def dot(x: Operand, y: Operand, *, out: Operand | None = None) -> Any:
     """The sum of x y: a float, or a complex for complex arrays."""
-    return _core.dot(x, y, False, out)
+    return run(_core.dot, x, y, False, out)
 
 
 @overload
@@ -35,7 +36,7 @@ def dotc(x: Operand, y: Operand) -> Any: ...
 def dotc(x: Operand, y: Operand, *, out: AnArray) -> AnArray: ...
 def dotc(x: Operand, y: Operand, *, out: Operand | None = None) -> Any:
     """The sum of conj(x) y."""
-    return _core.dot(x, y, True, out)
+    return run(_core.dot, x, y, True, out)
 
 
 @overload
@@ -44,7 +45,7 @@ def nrm2(x: Operand) -> float: ...
 def nrm2(x: Operand, *, out: AnArray) -> AnArray: ...
 def nrm2(x: Operand, *, out: Operand | None = None) -> Any:
     """The Euclidean norm. `out` is real."""
-    return _core.reduce("nrm2", x, out)
+    return run(_core.reduce, "nrm2", x, out)
 
 
 @overload
@@ -53,7 +54,7 @@ def asum(x: Operand) -> float: ...
 def asum(x: Operand, *, out: AnArray) -> AnArray: ...
 def asum(x: Operand, *, out: Operand | None = None) -> Any:
     """The sum of abs(re) + abs(im). `out` is real."""
-    return _core.reduce("asum", x, out)
+    return run(_core.reduce, "asum", x, out)
 
 
 @overload

@@ -6,6 +6,7 @@ from remgpu import _core
 from remgpu._core import Operand, element, require_blas_type, view_of
 from remgpu._dtypes import real_part
 from remgpu._operands import AnArray, Coefficient, zeros_beside
+from remgpu._packing import packed_views, run
 from remgpu.v1 import blas_pb2 as pb
 from remgpu.v1.command_pb2 import Command
 
@@ -14,7 +15,7 @@ _PARAM_SHAPE = (5,)
 
 def rot(x: AnArray, y: AnArray, c: Coefficient, s: Coefficient) -> tuple[AnArray, AnArray]:
     """(x, y) = (c x + s y, c y - conj(s) x). c and s are both numbers or both arrays."""
-    _core.rot(x, y, c, s)
+    run(_core.rot, x, y, c, s, written=(x, y))
     return x, y
 
 
@@ -37,7 +38,11 @@ def rotg(a: AnArray, b: AnArray) -> tuple[AnArray, AnArray]:
 
 def rotm(x: AnArray, y: AnArray, param: AnArray | Iterable[float]) -> tuple[AnArray, AnArray]:
     """Applies the modified rotation `param`: flag, h11, h21, h12, h22."""
-    _core.rotm(x, y, param if isinstance(param, Operand) else list(map(float, param)))
+    if isinstance(param, Operand):
+        with packed_views([param], written=()) as (packed,):
+            run(_core.rotm, x, y, packed, written=(x, y))
+    else:
+        run(_core.rotm, x, y, list(map(float, param)), written=(x, y))
     return x, y
 
 
