@@ -41,7 +41,7 @@ pub fn run(server: &Target, args: Args) -> Result<()> {
         let _ = writeln!(out, "{}", line(row));
     };
     let plan = Plan {
-        venue: own_server::venue(server, &[])?,
+        endpoint: own_server::endpoint(server, &[])?,
         start_with_tls: || own_server::start(&["--warm-workers", "0"], true),
         options: args.device.options(),
         filter: args.filter.trim_end_matches('*').into(),

@@ -6,7 +6,7 @@ use std::os::unix::net::SocketAddr;
 use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result};
-use remgpu_bench::{OwnServer, Venue};
+use remgpu_bench::{Endpoint, OwnServer};
 use remgpu_client::Credentials;
 use remgpu_server::{hash_token, new_token};
 use tempfile::TempDir;
@@ -29,14 +29,16 @@ impl Drop for Running {
 }
 
 /// The named server or, if there is none, a new one with these further flags.
-pub fn venue(target: &Target, flags: &[&str]) -> Result<Venue> {
+pub fn endpoint(target: &Target, flags: &[&str]) -> Result<Endpoint> {
     match target.named() {
-        Some(url) => Ok(Venue { url: url.into(), credentials: target.credentials()?, own: None }),
+        Some(url) => {
+            Ok(Endpoint { url: url.into(), credentials: target.credentials()?, own: None })
+        }
         None => start(flags, false),
     }
 }
 
-pub fn start(flags: &[&str], has_tls: bool) -> Result<Venue> {
+pub fn start(flags: &[&str], has_tls: bool) -> Result<Endpoint> {
     let state = tempfile::tempdir().context("cannot make a temporary directory")?;
     let (tokens, path) = ([new_token()?, new_token()?], |name| state.path().join(name));
     let [light, heavy] = tokens.each_ref().map(|token| hash_token(token));
@@ -82,7 +84,7 @@ pub fn start(flags: &[&str], has_tls: bool) -> Result<Venue> {
         pid,
         guard: Box::new(server),
     };
-    Ok(Venue {
+    Ok(Endpoint {
         url: format!("{}://{address}", if has_tls { "https" } else { "http" }),
         credentials,
         own: Some(own),

@@ -20,7 +20,7 @@ const SLEEP_ERROR: Duration = Duration::from_micros(200);
 pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
     for millis in [1, 10] {
         let names = ["pipelined", "graph"].map(|work| format!("delay/{work}/{millis}ms"));
-        if bench.plan.venue.own.is_none() || !names.iter().any(|name| bench.wants(name)) {
+        if bench.plan.endpoint.own.is_none() || !names.iter().any(|name| bench.wants(name)) {
             continue;
         }
         let delay = Duration::from_millis(millis);
@@ -41,10 +41,10 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
 
 /// For the calls pipelined and then awaited, and for as many iterations of a graph.
 fn seconds(bench: &Bench<'_>, delay: Duration) -> Result<[f64; 2]> {
-    let (venue, host_x) = (&bench.plan.venue, random::<f32>(64, 1));
+    let (endpoint, host_x) = (&bench.plan.endpoint, random::<f32>(64, 1));
     let gpu = open(
-        &proxy(venue.url.trim_start_matches("http://"), delay)?,
-        &venue.credentials,
+        &proxy(endpoint.url.trim_start_matches("http://"), delay)?,
+        &endpoint.credentials,
         bench.plan.options.clone(),
     )?;
     let (x, mut y, graph) =

@@ -15,7 +15,7 @@ const IDLE: Duration = Duration::from_secs(10);
 const TICKS_PER_SECOND: f64 = 100.0;
 
 pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
-    let Some(pid) = bench.plan.venue.own.as_ref().map(|own| own.pid) else { return Ok(()) };
+    let Some(pid) = bench.plan.endpoint.own.as_ref().map(|own| own.pid) else { return Ok(()) };
     // A CPU device's buffers are themselves the server's memory.
     let has_room = bench.gpu.device().total_memory_bytes / 16 > bench.vector_bytes as u64;
     if bench.wants("transfer-memory") && bench.gpu.device().r#type() != DeviceType::Cpu && has_room

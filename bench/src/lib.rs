@@ -34,7 +34,7 @@ pub use latency::first_local_result;
 use local::Local;
 
 /// A server, and the ways into it.
-pub struct Venue {
+pub struct Endpoint {
     /// Its URL.
     pub url: String,
     /// Whom it measures as.
@@ -58,9 +58,9 @@ pub struct OwnServer {
 /// What to measure.
 pub struct Plan {
     /// Where.
-    pub venue: Venue,
+    pub endpoint: Endpoint,
     /// Starts a second server of its own, which has TLS.
-    pub start_with_tls: fn() -> Result<Venue>,
+    pub start_with_tls: fn() -> Result<Endpoint>,
     /// The device and BLAS implementation.
     pub options: ContextOptions,
     /// Only rows whose names contain this.
@@ -73,7 +73,7 @@ pub struct Plan {
 
 impl Plan {
     fn open(&self, options: ContextOptions) -> Result<Context> {
-        open(&self.venue.url, &self.venue.credentials, options)
+        open(&self.endpoint.url, &self.endpoint.credentials, options)
     }
 }
 

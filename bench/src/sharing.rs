@@ -30,7 +30,7 @@ impl Load {
         // Fused, its calls would ask less of the card.
         let options = bench.plan.options.clone().without_fusion();
         let gpu = open(
-            &bench.plan.venue.url,
+            &bench.plan.endpoint.url,
             credentials,
             if is_isolated { options.isolated() } else { options },
         )?;
@@ -104,7 +104,7 @@ fn beside(loads: Vec<(&Load, Round<'_>)>, measure: impl FnOnce() -> Result<f64>)
 }
 
 pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
-    let Some(heavy) = bench.plan.venue.own.as_ref().map(|own| &own.heavy_tenant) else {
+    let Some(heavy) = bench.plan.endpoint.own.as_ref().map(|own| &own.heavy_tenant) else {
         return Ok(());
     };
     let can_isolate = bench.can("isolated");
@@ -129,7 +129,7 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
             let ratio = fair_share(
                 [
                     Load::open(bench, heavy, isolated[0])?,
-                    Load::open(bench, &bench.plan.venue.credentials, isolated[1])?,
+                    Load::open(bench, &bench.plan.endpoint.credentials, isolated[1])?,
                 ],
                 bench.vector_bytes,
             )?;

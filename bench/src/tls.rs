@@ -15,17 +15,17 @@ const ROWS: [(&str, &str); 4] = [
 ];
 
 pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
-    if bench.plan.venue.own.is_none() || !ROWS.iter().any(|(name, _)| bench.wants(name)) {
+    if bench.plan.endpoint.own.is_none() || !ROWS.iter().any(|(name, _)| bench.wants(name)) {
         return Ok(());
     }
-    let (venue, sent) = ((bench.plan.start_with_tls)()?, random_bytes(bench.vector_bytes));
+    let (endpoint, sent) = ((bench.plan.start_with_tls)()?, random_bytes(bench.vector_bytes));
     let measure = |gpu: &Context| -> Result<_> {
         let [up, down] = rates(gpu, &sent)?;
         Ok([round_trip_micros(gpu)?, pipelined_micros(gpu, None)?, up, down])
     };
     let (plain, secure) = (
         measure(&bench.gpu)?,
-        measure(&open(&venue.url, &venue.credentials, bench.plan.options.clone())?)?,
+        measure(&open(&endpoint.url, &endpoint.credentials, bench.plan.options.clone())?)?,
     );
     for ((name, unit), (value, plain)) in ROWS.into_iter().zip(secure.into_iter().zip(plain)) {
         if bench.wants(name) {

@@ -50,13 +50,13 @@ fn beside_upload(bench: &mut Bench<'_>) -> Result<()> {
 
 fn through_shared_memory(bench: &mut Bench<'_>) -> Result<()> {
     const NAMES: [&str; 3] = ["upload-shm", "download-shm", "register-shm"];
-    let venue = &bench.plan.venue;
-    let url = venue.own.as_ref().and_then(|own| own.unix_url.as_ref()).unwrap_or(&venue.url);
+    let endpoint = &bench.plan.endpoint;
+    let url = endpoint.own.as_ref().and_then(|own| own.unix_url.as_ref()).unwrap_or(&endpoint.url);
     if !url.starts_with("unix:") || !NAMES.iter().any(|name| bench.wants(name)) {
         return Ok(());
     }
     let (gpu, sent) = (
-        open(url, &venue.credentials, bench.plan.options.clone())?,
+        open(url, &endpoint.credentials, bench.plan.options.clone())?,
         random_bytes(bench.vector_bytes),
     );
     let (mut buffer, started) = (gpu.zeros::<u8>(sent.len()).wait()?, Instant::now());

@@ -38,8 +38,8 @@ pub fn run(server: &Target, args: Args) -> Result<()> {
     let mut columns = vec![vec![1.0; rows.len()]];
     columns.extend((1..CERTIFIED.len()).chain([0]).map(column));
 
-    let venue = own_server::venue(server, &["--max-workers", "0"])?;
-    let client = Client::connect_with(&venue.url, &venue.credentials).wait()?;
+    let endpoint = own_server::endpoint(server, &["--max-workers", "0"])?;
+    let client = Client::connect_with(&endpoint.url, &endpoint.credentials).wait()?;
     let (device, fitted) = target::with_context(&client, args.device.options(), |gpu| {
         Ok((gpu.device().name.clone(), least_squares(gpu, &columns)?))
     })?;
