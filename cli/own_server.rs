@@ -40,7 +40,8 @@ pub fn endpoint(target: &Target, flags: &[&str]) -> Result<Endpoint> {
 
 pub fn start(flags: &[&str], has_tls: bool) -> Result<Endpoint> {
     let state = tempfile::tempdir().context("cannot make a temporary directory")?;
-    let (tokens, path) = ([new_token()?, new_token()?], |name| state.path().join(name));
+    let tokens = [new_token()?, new_token()?];
+    let path = |name| state.path().join(name);
     let [light, heavy] = tokens.each_ref().map(|token| hash_token(token));
     // A socket's path is limited, and a temporary directory's own may use it up.
     let socket = Some(path("socket")).filter(|socket| SocketAddr::from_pathname(socket).is_ok());
@@ -72,8 +73,9 @@ pub fn start(flags: &[&str], has_tls: bool) -> Result<Endpoint> {
         .stdout(Stdio::piped())
         .spawn()
         .context("cannot start a server")?;
-    let (pid, mut server, mut line) =
-        (process.id(), Running { process, _state: state }, String::new());
+    let pid = process.id();
+    let mut server = Running { process, _state: state };
+    let mut line = String::new();
     BufReader::new(server.process.stdout.as_mut().context("the server has no stdout")?)
         .read_line(&mut line)?;
     let address = line.trim().strip_prefix("listening on ").context("the server did not start")?;

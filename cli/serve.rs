@@ -101,7 +101,8 @@ pub fn run(args: Args) -> Result<()> {
         LogFormat::Json => logs.json().flatten_event(true).init(),
     }
 
-    let (grace, reloads) = (Duration::from_secs(args.grace.into()), args.config.is_some());
+    let grace = Duration::from_secs(args.grace.into());
+    let reloads = args.config.is_some();
     let server = Server::start(configure(args)?)?;
     writeln!(io::stdout(), "listening on {}", server.address())?;
     let (report, loss) = mpsc::channel();

@@ -24,7 +24,8 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
             continue;
         }
         let delay = Duration::from_millis(millis);
-        let (without, with) = (seconds(bench, Duration::ZERO)?, seconds(bench, delay)?);
+        let without = seconds(bench, Duration::ZERO)?;
+        let with = seconds(bench, delay)?;
         for (name, (without, with)) in names.iter().zip(without.into_iter().zip(with)) {
             if bench.wants(name) {
                 bench.record(
@@ -41,14 +42,16 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
 
 /// For the calls pipelined and then awaited, and for as many iterations of a graph.
 fn seconds(bench: &Bench<'_>, delay: Duration) -> Result<[f64; 2]> {
-    let (endpoint, host_x) = (&bench.plan.endpoint, random::<f32>(64, 1));
+    let endpoint = &bench.plan.endpoint;
+    let host_x = random::<f32>(64, 1);
     let gpu = open(
         &proxy(endpoint.url.trim_start_matches("http://"), delay)?,
         &endpoint.credentials,
         bench.plan.options.clone(),
     )?;
-    let (x, mut y, graph) =
-        (gpu.upload(&host_x).wait()?, gpu.zeros(host_x.len()).wait()?, gpu.new_graph());
+    let x = gpu.upload(&host_x).wait()?;
+    let mut y = gpu.zeros(host_x.len()).wait()?;
+    let graph = gpu.new_graph();
     graph.steps().axpy(alpha::<f32>(), &x, &mut y).wait()?;
     let graph = graph.build().wait()?;
     let pipelined = median_seconds(RUNS, || {
@@ -67,7 +70,8 @@ fn seconds(bench: &Bench<'_>, delay: Duration) -> Result<[f64; 2]> {
 
 /// Relays one connection, and adds `delay` to each round trip. Returns its URL.
 fn proxy(address: &str, delay: Duration) -> Result<String> {
-    let (listener, server) = (TcpListener::bind("127.0.0.1:0")?, TcpStream::connect(address)?);
+    let listener = TcpListener::bind("127.0.0.1:0")?;
+    let server = TcpStream::connect(address)?;
     let url = format!("http://{}", listener.local_addr()?);
     thread::spawn(move || -> Result<()> {
         let (client, _) = listener.accept()?;
@@ -80,7 +84,8 @@ fn proxy(address: &str, delay: Duration) -> Result<String> {
 }
 
 fn relay(mut from: &TcpStream, mut to: &TcpStream, delay: Duration) -> Result<()> {
-    let ((sink, in_flight), mut buffer) = (mpsc::channel::<(Instant, Vec<u8>)>(), vec![0; 1 << 16]);
+    let (sink, in_flight) = mpsc::channel::<(Instant, Vec<u8>)>();
+    let mut buffer = vec![0; 1 << 16];
     to.set_nodelay(true)?;
     thread::scope(|scope| {
         scope.spawn(move || {

@@ -20,7 +20,8 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
     let has_room = bench.gpu.device().total_memory_bytes / 16 > bench.vector_bytes as u64;
     if bench.wants("transfer-memory") && bench.gpu.device().r#type() != DeviceType::Cpu && has_room
     {
-        let (once, ten_times) = (peak_mib(bench, pid, 1)?, peak_mib(bench, pid, 10)?);
+        let once = peak_mib(bench, pid, 1)?;
+        let ten_times = peak_mib(bench, pid, 10)?;
         bench.record("transfer-memory", "MiB", ten_times, &[("tenth", Some(once))]);
     }
     if bench.wants("idle-cpu") {
@@ -41,7 +42,8 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
 fn peak_mib(bench: &Bench<'_>, pid: u32, vectors: usize) -> Result<f64> {
     let part = random_bytes(bench.vector_bytes);
     let mut data = part.repeat(vectors);
-    let (gpu, mut peak) = (&bench.gpu, 0f64);
+    let gpu = &bench.gpu;
+    let mut peak = 0f64;
     thread::scope(|scope| {
         let moving = scope.spawn(|| {
             let buffer = gpu.upload(&data).wait()?;

@@ -46,14 +46,14 @@ impl Load {
 
     /// saxpy and snrm2 in turn. y gains and loses x, so that the last norm checks every call.
     fn vectors(&self, bytes: usize) -> Result<(Round<'_>, impl FnOnce() -> Result<()>)> {
-        let (gpu, part) = (&self.gpu, random::<f32>(1 << 16, 6));
+        let gpu = &self.gpu;
+        let part = random::<f32>(1 << 16, 6);
         let host = part.repeat(bytes / size_of_val(&part[..]));
-        let (x, mut y, norm) = (
-            gpu.upload(&host).wait()?,
-            gpu.zeros::<f32>(host.len()).wait()?,
-            gpu.zeros::<f32>(1).wait()?,
-        );
-        let (expected, seen) = (gpu.nrm2(&x).wait()?, gpu.alias::<f32>(&norm, 0, &[]).wait()?);
+        let x = gpu.upload(&host).wait()?;
+        let mut y = gpu.zeros::<f32>(host.len()).wait()?;
+        let norm = gpu.zeros::<f32>(1).wait()?;
+        let expected = gpu.nrm2(&x).wait()?;
+        let seen = gpu.alias::<f32>(&norm, 0, &[]).wait()?;
         let round = move || {
             for alpha in [-1.0, 1.0].repeat(usize::try_from(ROUND)? / 4) {
                 gpu.axpy(alpha, &x, &mut y).wait()?;
@@ -154,11 +154,12 @@ fn neighbour(
 }
 
 fn fair_share([heavy, light]: [Load; 2], bytes: usize) -> Result<f64> {
-    let ((heavy_round, heavy_check), (light_round, light_check)) =
-        (heavy.vectors(bytes)?, light.vectors(bytes)?);
+    let (heavy_round, heavy_check) = heavy.vectors(bytes)?;
+    let (light_round, light_check) = light.vectors(bytes)?;
     let counts = || [&heavy, &light].map(|load| load.rounds.load(Ordering::Relaxed) as f64);
     let ratio = beside(vec![(&heavy, heavy_round), (&light, light_round)], || {
-        let (before, started) = (counts(), Instant::now());
+        let before = counts();
+        let started = Instant::now();
         // A slow device needs longer for the count to mean something.
         while started.elapsed() < WINDOW
             || counts()[1] - before[1] < 50.0 && started.elapsed() < 10 * WINDOW

@@ -18,15 +18,14 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
     if bench.plan.endpoint.own.is_none() || !ROWS.iter().any(|(name, _)| bench.wants(name)) {
         return Ok(());
     }
-    let (endpoint, sent) = ((bench.plan.start_with_tls)()?, random_bytes(bench.vector_bytes));
+    let endpoint = (bench.plan.start_with_tls)()?;
+    let sent = random_bytes(bench.vector_bytes);
     let measure = |gpu: &Context| -> Result<_> {
         let [up, down] = rates(gpu, &sent)?;
         Ok([round_trip_micros(gpu)?, pipelined_micros(gpu, None)?, up, down])
     };
-    let (plain, secure) = (
-        measure(&bench.gpu)?,
-        measure(&open(&endpoint.url, &endpoint.credentials, bench.plan.options.clone())?)?,
-    );
+    let plain = measure(&bench.gpu)?;
+    let secure = measure(&open(&endpoint.url, &endpoint.credentials, bench.plan.options.clone())?)?;
     for ((name, unit), (value, plain)) in ROWS.into_iter().zip(secure.into_iter().zip(plain)) {
         if bench.wants(name) {
             bench.record(name, unit, value, &[("plain", Some(plain))]);

@@ -26,10 +26,11 @@ fn beside_upload(bench: &mut Bench<'_>) -> Result<()> {
     if !bench.wants(NAME) {
         return Ok(());
     }
-    let (queue, sent, is_done) =
-        (bench.gpu.queue().wait()?, random_bytes(bench.vector_bytes), AtomicBool::new(false));
-    let (mut buffer, alone) =
-        (queue.zeros::<u8>(sent.len()).wait()?, round_trip_p99_micros(&bench.gpu)?);
+    let queue = bench.gpu.queue().wait()?;
+    let sent = random_bytes(bench.vector_bytes);
+    let is_done = AtomicBool::new(false);
+    let mut buffer = queue.zeros::<u8>(sent.len()).wait()?;
+    let alone = round_trip_p99_micros(&bench.gpu)?;
     let micros = thread::scope(|scope| {
         let uploads = scope.spawn(|| {
             while queue
@@ -55,11 +56,10 @@ fn through_shared_memory(bench: &mut Bench<'_>) -> Result<()> {
     if !url.starts_with("unix:") || !NAMES.iter().any(|name| bench.wants(name)) {
         return Ok(());
     }
-    let (gpu, sent) = (
-        open(url, &endpoint.credentials, bench.plan.options.clone())?,
-        random_bytes(bench.vector_bytes),
-    );
-    let (mut buffer, started) = (gpu.zeros::<u8>(sent.len()).wait()?, Instant::now());
+    let gpu = open(url, &endpoint.credentials, bench.plan.options.clone())?;
+    let sent = random_bytes(bench.vector_bytes);
+    let mut buffer = gpu.zeros::<u8>(sent.len()).wait()?;
+    let started = Instant::now();
     let mut shared = gpu.shared_memory::<u8>(sent.len()).wait()?;
     let millis = started.elapsed().as_secs_f64() * 1e3;
     shared.copy_from_slice(&sent);
@@ -95,7 +95,8 @@ fn over_tcp(bench: &mut Bench<'_>) -> Result<()> {
         return Ok(());
     }
     let sent = random_bytes(bench.vector_bytes);
-    let (rates, tcp) = (rates(&bench.gpu, &sent)?, rate(&sent, raw_tcp_seconds(&sent)?));
+    let rates = rates(&bench.gpu, &sent)?;
+    let tcp = rate(&sent, raw_tcp_seconds(&sent)?);
     for (name, rate) in ["upload", "download"].into_iter().zip(rates) {
         if bench.wants(name) {
             bench.record(name, "GB/s", rate, &[("tcp", Some(tcp))]);
@@ -116,7 +117,8 @@ fn rate(data: &[u8], seconds: f64) -> f64 {
 
 /// GB/s up, and down.
 pub(crate) fn rates(gpu: &Context, sent: &[u8]) -> Result<[f64; 2]> {
-    let (mut buffer, mut received) = (gpu.zeros::<u8>(sent.len()).wait()?, vec![0u8; sent.len()]);
+    let mut buffer = gpu.zeros::<u8>(sent.len()).wait()?;
+    let mut received = vec![0u8; sent.len()];
     let up = median_seconds(RUNS, || Ok(gpu.write(&mut buffer, sent).wait()?))?;
     let down = median_seconds(RUNS, || Ok(gpu.read(&buffer, &mut received).wait()?))?;
     ensure!(sent == received, "the download differs from the upload");
@@ -127,7 +129,8 @@ pub(crate) fn rates(gpu: &Context, sent: &[u8]) -> Result<[f64; 2]> {
 fn raw_tcp_seconds(data: &[u8]) -> Result<f64> {
     let listener = TcpListener::bind("127.0.0.1:0")?;
     let sender = TcpStream::connect(listener.local_addr()?)?;
-    let (mut receiver, mut buffer) = (listener.accept()?.0, vec![0; 1 << 20]);
+    let mut receiver = listener.accept()?.0;
+    let mut buffer = vec![0; 1 << 20];
     median_seconds(RUNS, || {
         thread::scope(|scope| {
             scope.spawn(|| (&sender).write_all(data));

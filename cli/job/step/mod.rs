@@ -35,8 +35,15 @@ pub(super) struct Steps<'a> {
 impl<'a> Steps<'a> {
     pub fn new(folder: &'a Path) -> Result<Self> {
         let schema = output::reflect("Command", &v1::Command::default())?.descriptor();
-        let (commands, buffers, programs, kernels) = Default::default();
-        Ok(Self { folder, commands, bytes: 0, schema, buffers, programs, kernels })
+        Ok(Self {
+            folder,
+            commands: Vec::new(),
+            bytes: 0,
+            schema,
+            buffers: HashMap::new(),
+            programs: HashMap::new(),
+            kernels: HashMap::new(),
+        })
     }
 
     /// Gives a buffer's name its handle.

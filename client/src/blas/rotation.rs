@@ -93,7 +93,8 @@ impl Context {
         y: impl Into<ViewMut<'a, T>>,
         param: [T; 5],
     ) -> Result<()> {
-        let ((n, x, y), param) = (pair(x.into(), y.into())?, param.map(Into::into).into());
+        let (n, x, y) = pair(x.into(), y.into())?;
+        let param = param.map(Into::into).into();
         self.send(v1::RotmRequest { n, x, y, param, ..Default::default() }).await
     }
 

@@ -75,7 +75,8 @@ impl Pixels<'_> {
 
     /// Checked here, since one call may become many commands, and must not be half done.
     pub(crate) fn rows(self) -> Result<Rows> {
-        let (v1::Rectangle { x, y, width, height }, image) = (self.region, &self.image.info);
+        let v1::Rectangle { x, y, width, height } = self.region;
+        let image = &self.image.info;
         if x.saturating_add(width) > image.width || y.saturating_add(height) > image.height {
             let message = format!(
                 "{width} by {height} pixels from ({x}, {y}) pass the edge of a {} by {} image",
