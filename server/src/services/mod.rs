@@ -5,6 +5,7 @@ mod command;
 mod context;
 mod device;
 mod execute;
+mod graph;
 mod job;
 mod memory;
 mod printf;
@@ -65,7 +66,6 @@ pub fn routes(node: &Arc<Node>) -> Result<Routes, tonic_reflection::server::Erro
             .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
     };
     let mut router = Router::new(node.clone());
-    router.commands();
     router.unary("ContextService/OpenContext", context::open_context);
     router.unary("ContextService/RenewContext", context::renew_context);
     router.unary("ContextService/CloseContext", context::close_context);
@@ -75,6 +75,8 @@ pub fn routes(node: &Arc<Node>) -> Result<Routes, tonic_reflection::server::Erro
     router.client_streaming("MemoryService/Upload", memory::upload);
     router.server_streaming("MemoryService/Download", memory::download);
     router.unary("PrintfService/ReadPrinted", printf::read_printed);
+    router.unary("GraphService/CancelGraph", graph::cancel_graph);
+    router.remaining_commands();
     Ok(router
         .into_routes()
         .add_service(device_service_server::DeviceServiceServer::new(api.clone()))

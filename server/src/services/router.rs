@@ -3,6 +3,7 @@
 //! tonic's generated servers compile a copy of its whole call path for each method. Most methods
 //! are commands, which differ only in their message, so here they share one.
 
+use std::collections::HashSet;
 use std::convert::Infallible;
 use std::mem;
 use std::sync::Arc;
@@ -32,6 +33,7 @@ type Handler = Arc<
 pub(super) struct Router {
     node: Arc<Node>,
     routes: Routes,
+    paths: HashSet<String>,
 }
 
 /// Defines a method that adds a handler of one of gRPC's four kinds, under tonic's name for it.
@@ -51,14 +53,14 @@ macro_rules! kind_of_method {
                 let mut grpc = Grpc::new(ProstCodec::<Out, In>::default());
                 Box::pin(async move { grpc.$kind(service, request).await })
             });
-            self.add(&format!("/{PACKAGE}{method}"), handler);
+            self.add(format!("/{PACKAGE}{method}"), handler);
         }
     };
 }
 
 impl Router {
     pub fn new(node: Arc<Node>) -> Self {
-        Self { node, routes: Routes::default() }
+        Self { node, routes: Routes::default(), paths: HashSet::new() }
     }
 
     kind_of_method!(unary, In, Out);
@@ -66,11 +68,12 @@ impl Router {
     kind_of_method!(server_streaming, In, Responses<Out>);
     kind_of_method!(streaming, Streaming<In>, Responses<Out>);
 
-    /// Adds every method of the schema that is named after a command.
-    pub fn commands(&mut self) {
+    /// Adds every method of the schema that is named after a command, and has no handler yet.
+    pub fn remaining_commands(&mut self) {
         for method in Method::all() {
             let (_, name) = method.name.split_once('/').unwrap_or_default();
-            if !v1::command::Kind::NAMES.contains(&name) {
+            let path = format!("/{}", method.name);
+            if !v1::command::Kind::NAMES.contains(&name) || self.paths.contains(&path) {
                 continue;
             }
             let handler: Handler = Arc::new(move |node, request| {
@@ -78,7 +81,7 @@ impl Router {
                 let mut grpc = Grpc::new(CommandCodec { name });
                 Box::pin(async move { grpc.unary(service, request).await })
             });
-            self.add(&format!("/{}", method.name), handler);
+            self.add(path, handler);
         }
     }
 
@@ -86,12 +89,13 @@ impl Router {
         self.routes
     }
 
-    fn add(&mut self, path: &str, handler: Handler) {
+    fn add(&mut self, path: String, handler: Handler) {
         let node = self.node.clone();
         let service = service_fn(move |request: axum::extract::Request| {
             handler(node.clone(), request.map(Body::new)).map(Ok::<_, Infallible>)
         });
         let routes = self.routes.axum_router_mut();
-        *routes = mem::take(routes).route_service(path, service);
+        *routes = mem::take(routes).route_service(&path, service);
+        self.paths.insert(path);
     }
 }
