@@ -132,7 +132,7 @@ mod tests {
         let output = build(text, &[], &["k<real, 1 + 2>"]).output.unwrap();
         let [kernel] = &ptx::signatures(&output.ptx)[..] else { panic!("{}", output.ptx) };
         assert_eq!(kernel.name, "k<float, 3>");
-        assert_eq!(output.lowered, [kernel.symbol.clone()]);
+        assert_eq!(output.lowered, [kernel.symbol.as_str()]);
 
         let Compilation { log, output } = build(text, &[], &["k<float, 7>"]);
         assert!(log.contains("too many") && output.unwrap().lowered.is_empty(), "{log}");
