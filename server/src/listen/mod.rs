@@ -30,8 +30,9 @@ const MOST_THREADS: usize = 16;
 const KEEPALIVE: Duration = Duration::from_secs(30);
 /// tonic would wait for ever on a stream that its client leaves open.
 const LAST_REPLIES: Duration = Duration::from_millis(500);
-/// Well within the 10 s after which tokio ends an idle blocking thread.
-const BLOCKING_THREAD_RENEWAL: Duration = Duration::from_secs(3);
+/// tokio ends a blocking thread that has been idle for 10 s, and wakes idle ones in turn. So this keeps
+/// one alive, where half of 10 s or less would keep several.
+const BLOCKING_THREAD_RENEWAL: Duration = Duration::from_secs(6);
 /// How long accepting pauses when the process lacks descriptors or memory.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
