@@ -51,8 +51,27 @@ impl Threads {
     }
 
     fn start(&self) -> Result<Reactor> {
-        Reactor::start(self.name)
-            .map_err(|error| Error::connection(format!("cannot start a network thread: {error}")))
+        let reactor = Reactor::start(self.name).map_err(|error| {
+            Error::connection(format!("cannot start a network thread: {error}"))
+        })?;
+        // Its first task, so no connection has written yet.
+        #[cfg(unix)]
+        reactor.handle().spawn(async { block_sigpipe() });
+        Ok(reactor)
+    }
+}
+
+/// Writing to a connection that has been cut raises this signal in the writing thread. Rust and
+/// Python programs ignore it, but it would end a C program that has loaded a drop-in library.
+#[cfg(unix)]
+#[allow(unsafe_code)]
+fn block_sigpipe() {
+    let mut signals = std::mem::MaybeUninit::uninit();
+    // SAFETY: the first call initialises the set, and only this thread's mask changes.
+    unsafe {
+        libc::sigemptyset(signals.as_mut_ptr());
+        libc::sigaddset(signals.as_mut_ptr(), libc::SIGPIPE);
+        libc::pthread_sigmask(libc::SIG_BLOCK, signals.as_ptr(), std::ptr::null_mut());
     }
 }
 

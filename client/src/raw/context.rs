@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use remgpu_proto::Operation;
 use remgpu_proto::v1::{self, command, reply};
 
-use super::pipeline::{Pending, Pipeline};
+use super::pipeline::{Pending, Pipeline, Started};
 use super::printf::PrintfCapture;
 use super::session::Session;
 use crate::{BlasImplementation, Client, Error, ErrorReason, Result};
@@ -189,6 +189,13 @@ impl Context {
     /// Queues a command and waits for its response. Its failure does not halt the queue.
     pub async fn call<R: Operation>(&self, request: R) -> Result<R::Response> {
         R::response(self.call_any(request.into()).await?).ok_or_else(Error::malformed_reply)
+    }
+
+    /// As [`Context::call`], but returns once the command is queued, so that others can follow it
+    /// before its response is taken.
+    pub async fn start<R: Operation>(&self, request: R) -> Result<Started<R>> {
+        let pending = self.request(request.into(), false).await?;
+        Ok(Started::new(self.session.pipeline.clone(), pending))
     }
 
     /// As [`Context::call`], for a command whose kind is not known until the program runs.

@@ -45,6 +45,7 @@ pub use buffer::Buffer;
 pub use calls::{node_of_job, read_job_output, retrying, survey, unary, unary_encoded};
 pub use context::Context;
 pub use handle::Handle;
+pub use pipeline::Started;
 pub use printf::PrintfCapture;
 pub use session::close_all;
 #[cfg(target_os = "linux")]

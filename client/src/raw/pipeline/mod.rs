@@ -11,6 +11,7 @@
 mod driver;
 mod log;
 mod pending;
+mod started;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -29,6 +30,7 @@ use crate::{Error, ErrorReason, Result};
 pub(super) use driver::start;
 use log::Log;
 pub(super) use pending::Pending;
+pub use started::Started;
 
 /// Leaves room in its message for the commands before it.
 const LARGEST_COMMAND: usize = MAX_MESSAGE_BYTES - 3 * MAX_INLINE_BYTES / 2;
