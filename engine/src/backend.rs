@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::description::{Description, Implementation};
 use crate::error::{Error, Result, error};
+use crate::guest::GuestHost;
 use crate::image::{ImageFormat, ImageShape};
 use crate::program::{Binary, Build, Source};
 use crate::shared_memory::SharedMemory;
@@ -49,6 +50,10 @@ pub(crate) trait Backend: Send + Sync {
     }
     /// Only a worker may ask for this: clients' code must never reach the server's process.
     fn compiler(&self) -> Option<&dyn Compiler> {
+        None
+    }
+    /// Likewise only for a worker to use.
+    fn guest_host(&self) -> Option<&dyn GuestHost> {
         None
     }
 }

@@ -47,6 +47,11 @@ impl Device {
         self.backend.description()
     }
 
+    /// Whether its workers make the calls of unmodified CUDA programs.
+    pub fn serves_guests(&self) -> bool {
+        self.backend.guest_host().is_some()
+    }
+
     /// Whether both are one piece of hardware, with one memory.
     pub fn is_same_hardware(&self, other: &Self) -> bool {
         Arc::ptr_eq(self.physical(), other.physical())

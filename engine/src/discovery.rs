@@ -21,6 +21,8 @@ use crate::{cpu, cuda, opencl};
 pub struct Settings {
     /// Where compiled kernels are kept between runs.
     pub kernel_cache: Option<PathBuf>,
+    /// Where to look for NVIDIA's libraries before anywhere else.
+    pub cuda_library_paths: Vec<PathBuf>,
     /// Only devices that one of these matches. Empty means all.
     pub only: Vec<DevicePattern>,
     /// The most host memory for buffers. By default it follows the host's or the cgroup's.
@@ -121,6 +123,7 @@ pub fn discover(settings: &Settings) -> Result<Vec<Device>> {
     let mut backends: Vec<Arc<dyn Backend>> = Vec::new();
     if settings.wants(BackendKind::Cuda, None) {
         let cache = DiskCache::new(settings.kernel_cache.clone());
+        cuda::prefer_libraries_in(&settings.cuda_library_paths);
         backends.extend(cuda::discover(&cache, &|ordinal| {
             settings.wants(BackendKind::Cuda, Some(ordinal))
         }));

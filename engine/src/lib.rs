@@ -8,6 +8,7 @@
 mod address;
 mod backend;
 mod capabilities;
+mod channel;
 mod contained;
 #[allow(unsafe_code)]
 mod cpu;
@@ -22,6 +23,8 @@ mod error;
 #[cfg(feature = "fake")]
 pub mod fake;
 mod foreign;
+pub mod guest;
+mod host_files;
 mod image;
 mod kernel_access;
 mod kernels;
@@ -46,6 +49,7 @@ mod worker;
 pub use backend::{Clock, FreeMemory, STAGING_BYTES};
 pub use capabilities::{Capabilities, WorkerTraits};
 pub use cpu::{keep_freed_memory, return_freed_memory};
+pub use cuda::find_guest_libraries;
 pub use data_type::{DataType, Number};
 pub use description::Language;
 pub use description::{BackendKind, Description, DeviceKind, Implementation, Platform, Property};
@@ -65,4 +69,4 @@ pub use rates::Rates;
 pub use task::Operator;
 pub use task::dense::{Compute, Fill, Math, Modes, Side, Transform, Triangle};
 pub use telemetry::Telemetry;
-pub use worker::{Launcher, LauncherSettings, Printed, Worker, run_worker};
+pub use worker::{GuestLink, Launcher, LauncherSettings, Printed, Worker, run_worker};

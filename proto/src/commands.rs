@@ -167,4 +167,8 @@ operations! {
     RunGraph(RunGraphRequest) -> RunGraphResponse,
     CancelGraph(CancelGraphRequest) -> CancelGraphResponse,
     ReleaseGraph(ReleaseGraphRequest) -> ReleaseGraphResponse,
+    StartCuda(StartCudaRequest) -> StartCudaResponse,
+    RunCuda(RunCudaRequest) -> RunCudaResponse,
+    FindCudaImage(FindCudaImageRequest) -> FindCudaImageResponse,
+    SendCudaImage(SendCudaImageRequest) -> SendCudaImageResponse,
 }

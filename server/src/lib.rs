@@ -14,6 +14,7 @@ mod decode;
 mod describe;
 mod device;
 mod fault;
+mod guest;
 mod jobs;
 mod labels;
 mod ledger;

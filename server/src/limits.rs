@@ -27,6 +27,10 @@ pub const WAIT_LIST: usize = 1024;
 pub const SOURCE_BYTES: usize = 2 << 20;
 pub const OPTION_BYTES: usize = 64 << 10;
 pub const BUILD_CACHE_BYTES_PER_TENANT: usize = 128 << 20;
+pub const IMAGE_BYTES: usize = 1 << 30;
+/// For the images of guests' modules. A larger image is sent each time.
+pub const IMAGE_CACHE_BYTES_PER_TENANT: usize = 256 << 20;
+pub const GUEST_ANSWER_BYTES: usize = 2 << 20;
 /// Separate runs of received bytes in one upload.
 pub const PIECES_PER_TRANSFER: usize = 1024;
 /// Connections that have yet to show a credential. One more closes the oldest.

@@ -7,7 +7,8 @@ use std::thread;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use remgpu_engine::{DeviceKind, Launcher, LauncherSettings, Worker};
+use remgpu_engine::guest::GuestLibraries;
+use remgpu_engine::{Device, DeviceKind, Launcher, LauncherSettings, Worker};
 use remgpu_proto::v1::{ErrorReason, Failure};
 use tokio::sync::watch;
 
@@ -25,11 +26,15 @@ const LONGEST_RETRY_DELAY: Duration = Duration::from_secs(60);
 /// What a worker is taken to hold of a GPU whose driver does not tell.
 const USUAL_OVERHEAD_BYTES: u64 = 1 << 30;
 
+/// Variables that a client wants its worker to start with.
+pub type Variables = Vec<(String, String)>;
+
 /// A worker, and the threads that feed it.
 pub struct Isolate {
     pub worker: Worker,
     pub lanes: Arc<Lanes>,
     pub config: Arc<WorkerConfig>,
+    pub guest_libraries: Arc<GuestLibraries>,
     /// What it held before any context had it.
     pub first_overhead: u64,
     pub death_report: Once,
@@ -51,6 +56,7 @@ impl Isolate {
 
 pub struct Workers {
     pub config: Arc<WorkerConfig>,
+    pub guest_libraries: Arc<GuestLibraries>,
     /// Or why contexts cannot be isolated.
     launcher: std::result::Result<Launcher, String>,
     state: Mutex<State>,
@@ -91,13 +97,20 @@ fn is_out_of_memory(failure: &Failure) -> bool {
 }
 
 impl Workers {
-    /// Workers may read nothing in `hidden`. Devices must have been opened before.
-    pub fn new(config: &WorkerConfig, hidden: Vec<PathBuf>) -> Arc<Self> {
+    /// Workers may read nothing in `hidden`.
+    pub fn new(config: &WorkerConfig, hidden: Vec<PathBuf>, devices: &[Device]) -> Arc<Self> {
+        let has_guests = devices.iter().any(Device::serves_guests);
+        let guest_libraries =
+            has_guests.then(remgpu_engine::find_guest_libraries).unwrap_or_default();
+        for path in guest_libraries.files.values() {
+            tracing::info!(?path, "a library for CUDA programs");
+        }
         let settings = LauncherSettings {
             command: config.command.clone(),
             readable: config.readable_paths.clone(),
             hidden,
             environment: config.environment.clone(),
+            guest_libraries: guest_libraries.clone(),
             allow_unsandboxed: config.allow_unsandboxed,
             spin: [remgpu_reactor::spin_time(), remgpu_reactor::patient_spin_time()],
         };
@@ -112,6 +125,7 @@ impl Workers {
         let are_healthy = watch::Sender::new(launcher.is_ok());
         Arc::new(Self {
             config: Arc::new(config.clone()),
+            guest_libraries: Arc::new(guest_libraries),
             launcher,
             state: Mutex::default(),
             are_healthy,
@@ -126,7 +140,7 @@ impl Workers {
     }
 
     /// Fails, and logs why, for a device on which no worker could run. May block.
-    pub fn check_device(&self, device: &remgpu_engine::Device) -> Result<()> {
+    pub fn check_device(&self, device: &Device) -> Result<()> {
         self.check_offered()?.check(device).map_err(|cause| {
             let name = &device.description().name;
             tracing::warn!(name, %cause, "isolated contexts are not offered on a device");
@@ -155,15 +169,19 @@ impl Workers {
         });
     }
 
-    /// A worker that no context has had.
-    pub async fn take(self: &Arc<Self>, device: &Arc<ServedDevice>) -> Result<Arc<Isolate>> {
+    /// A worker that no context has had. With `variables` it cannot be a warm one.
+    pub async fn take(
+        self: &Arc<Self>,
+        device: &Arc<ServedDevice>,
+        variables: Variables,
+    ) -> Result<Arc<Isolate>> {
         self.check_offered()?;
-        let warm = self.state.lock().warm_on(device).ready.pop();
+        let warm = self.state.lock().warm_on(device).ready.pop_if(|_| variables.is_empty());
         let workers = self.clone();
         let wanted = device.clone();
         let taken = match warm {
             Some(isolate) => Ok(isolate),
-            None => off_thread(move || workers.start_for_context(&wanted)).await,
+            None => off_thread(move || workers.start_for_context(&wanted, &variables)).await,
         };
         self.refill_later(device);
         taken
@@ -176,8 +194,12 @@ impl Workers {
     }
 
     /// A context's need comes before the memory that idle caches hold.
-    fn start_for_context(&self, device: &ServedDevice) -> Result<Arc<Isolate>> {
-        let attempt = || self.make_room().and_then(|()| self.start(device));
+    fn start_for_context(
+        &self,
+        device: &ServedDevice,
+        variables: &Variables,
+    ) -> Result<Arc<Isolate>> {
+        let attempt = || self.make_room().and_then(|()| self.start(device, variables));
         match attempt() {
             Err(failure) if is_out_of_memory(&failure) && device.engine.release_caches() => {
                 attempt()
@@ -198,9 +220,9 @@ impl Workers {
     }
 
     /// It must have been counted as starting.
-    fn start(&self, device: &ServedDevice) -> Result<Arc<Isolate>> {
+    fn start(&self, device: &ServedDevice, variables: &[(String, String)]) -> Result<Arc<Isolate>> {
         let started = self.check_offered().and_then(|launcher| {
-            let worker = launcher.start(&device.engine).or_failure()?;
+            let worker = launcher.start(&device.engine, variables).or_failure()?;
             let lanes = Lanes::start(worker.device(), Worker::LANES).map_err(|cause| {
                 let message = format!("a worker's lanes did not start: {cause}");
                 Failure::new(ErrorReason::WorkerUnavailable, message)
@@ -212,6 +234,7 @@ impl Workers {
                 worker,
                 lanes,
                 config: self.config.clone(),
+                guest_libraries: self.guest_libraries.clone(),
                 first_overhead,
                 death_report: Once::new(),
                 fate,
@@ -248,7 +271,7 @@ impl Workers {
             }
             state.starting += 1;
             drop(state);
-            let isolate = self.start(device)?;
+            let isolate = self.start(device, &[])?;
             let mut state = self.state.lock();
             let is_wanted =
                 !state.is_stopped && state.warm_on(device).ready.len() < self.config.warm;

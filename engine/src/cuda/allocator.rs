@@ -1,11 +1,13 @@
 //! Device memory from the driver's stream-ordered pool: plain `cuMemFree` stalls the whole card.
 
 use std::ptr;
+use std::sync::OnceLock;
 
 use cudarc::driver::sys::{self, CUdevice_attribute, CUmemPool_attribute, CUresult};
 
 use super::driver::{Context, RawStream};
 use super::status::{cu, cu_status};
+use super::window::Window;
 use crate::error::Result;
 use crate::task::to_usize;
 
@@ -18,6 +20,8 @@ pub(super) struct Allocator {
     stream: RawStream,
     /// `None` on cards without pools, such as some virtual ones.
     pool: Option<sys::CUmemoryPool>,
+    /// Takes the pool's place in a worker whose client has chosen its addresses.
+    window: OnceLock<Window>,
 }
 
 // SAFETY: the driver lets any thread use a pool, and locks it internally.
@@ -27,7 +31,8 @@ unsafe impl Sync for Allocator {}
 
 impl Allocator {
     pub fn new(context: Context) -> Result<Self> {
-        let mut allocator = Self { context, stream: RawStream::new(context)?, pool: None };
+        let stream = RawStream::new(context)?;
+        let mut allocator = Self { context, stream, pool: None, window: OnceLock::new() };
         if context.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0 {
             // Otherwise any stream's synchronisation may unmap memory. Only `trim` should.
             let mut threshold = u64::MAX;
@@ -46,8 +51,19 @@ impl Allocator {
         Ok(allocator)
     }
 
+    /// Puts later allocations in a range of addresses, if the driver can. The first range stands.
+    pub fn place(&self, first: u64, bytes: u64) -> Result<()> {
+        if self.window.get().is_none() {
+            let _ = self.window.set(Window::reserve(self.context, first, bytes)?);
+        }
+        Ok(())
+    }
+
     pub fn allocate(&self, bytes: u64) -> Result<Option<u64>> {
         self.context.enter()?;
+        if let Some(window) = self.window.get() {
+            return window.allocate(bytes);
+        }
         let bytes = to_usize(bytes);
         let mut memory = 0;
         // SAFETY: the pointer is to a local.
@@ -69,6 +85,9 @@ impl Allocator {
 
     pub fn release(&self, memory: u64) -> Result<()> {
         self.context.enter()?;
+        if let Some(released) = self.window.get().and_then(|window| window.release(memory)) {
+            return released;
+        }
         // SAFETY: `allocate` returned this address, and no work uses it now.
         unsafe {
             match self.pool {

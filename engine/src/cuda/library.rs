@@ -8,14 +8,28 @@ use std::collections::HashSet;
 use std::error::Error as _;
 use std::ffi::c_int;
 use std::mem;
+use std::path::{Path, PathBuf};
 
 use libloading::os::unix;
+use parking_lot::Mutex;
 
 use crate::error::{Result, error};
 use crate::foreign::Symbol;
 
 /// The host's default version, and then the others, newest first.
 const SUFFIXES: [&str; 4] = ["so", "so.13", "so.12", "so.11"];
+
+/// The operator's choice of directories. A process has one copy of each library, so this is its own.
+static PREFERRED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+/// Must come before any device is opened.
+pub(crate) fn prefer_libraries_in(directories: &[PathBuf]) {
+    *PREFERRED.lock() = directories.into();
+}
+
+pub(crate) fn preferred_directories() -> Vec<PathBuf> {
+    PREFERRED.lock().clone()
+}
 
 /// One version of a library. It is never unloaded.
 #[derive(Clone, Copy)]
@@ -25,26 +39,36 @@ impl Library {
     /// Each installed version of `lib{stem}`, or why it does not load. One is loaded only when the
     /// iterator reaches it.
     pub fn installed(stem: &str) -> impl Iterator<Item = Result<Self>> {
+        let names = SUFFIXES.map(|suffix| PathBuf::from(format!("lib{stem}.{suffix}")));
+        let mut files = Vec::new();
+        for directory in preferred_directories() {
+            files
+                .extend(names.iter().map(|name| directory.join(name)).filter(|file| file.exists()));
+        }
+        files.extend(names);
         let mut seen = HashSet::new();
-        SUFFIXES.into_iter().filter_map(move |suffix| {
-            let name = format!("lib{stem}.{suffix}");
-            // SAFETY: the host's libraries are trusted.
-            match unsafe { unix::Library::new(&name) } {
-                Ok(library) => {
-                    let handle = library.into_raw();
-                    seen.insert(handle).then(|| {
-                        // SAFETY: the handle has just come from `into_raw`.
-                        Ok(Self(Box::leak(Box::new(unsafe { unix::Library::from_raw(handle) }))))
-                    })
-                }
-                Err(failure) => {
-                    let cause = failure.source().map_or(failure.to_string(), ToString::to_string);
-                    // About a file that it found, the loader names the path or what that needs.
-                    let is_absent = cause.starts_with(&format!("{name}:"));
-                    (!is_absent).then(|| Err(error!(Unsupported, "{name} does not load: {cause}")))
-                }
+        files.into_iter().filter_map(move |file| match Self::open(&file) {
+            Ok((library, handle)) => seen.insert(handle).then_some(Ok(library)),
+            Err(cause) => {
+                let name = file.display();
+                // About a file that it found, the loader names the path or what that needs.
+                let is_absent = file.is_relative() && cause.starts_with(&format!("{name}:"));
+                (!is_absent).then(|| Err(error!(Unsupported, "{name} does not load: {cause}")))
             }
         })
+    }
+
+    /// Also gives the loader's handle, which is the same for all the names of one file.
+    pub fn open(file: &Path) -> std::result::Result<(Self, usize), String> {
+        // SAFETY: the host's libraries are trusted.
+        let opened = unsafe { unix::Library::new(file) };
+        let cause = |failure: libloading::Error| {
+            failure.source().map_or(failure.to_string(), ToString::to_string)
+        };
+        let handle = opened.map_err(cause)?.into_raw();
+        // SAFETY: the handle has just come from `into_raw`.
+        let library = unsafe { unix::Library::from_raw(handle) };
+        Ok((Self(Box::leak(Box::new(library))), handle.addr()))
     }
 
     pub fn symbol(self, name: &str) -> Option<Symbol> {
@@ -60,7 +84,11 @@ pub(super) trait Binding {
 }
 
 macro_rules! bind_up_to {
-    () => {};
+    () => {
+        impl<Status> Binding for unsafe fn() -> Status {
+            type Foreign = unsafe extern "C" fn() -> c_int;
+        }
+    };
     ($first:ident $($rest:ident)*) => {
         impl<Status, $first, $($rest),*> Binding for unsafe fn($first, $($rest),*) -> Status {
             type Foreign = unsafe extern "C" fn($first, $($rest),*) -> c_int;

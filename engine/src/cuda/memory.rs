@@ -15,7 +15,7 @@ use crate::task::to_usize;
 
 pub(super) struct CudaMemory {
     total: u64,
-    allocator: Allocator,
+    pub allocator: Allocator,
     staging: Staging,
 }
 

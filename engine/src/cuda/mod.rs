@@ -6,6 +6,7 @@
 mod allocator;
 mod cublas;
 mod driver;
+mod guest;
 mod headers;
 mod library;
 mod loops;
@@ -16,11 +17,13 @@ mod nvrtc_library;
 mod programs;
 mod properties;
 mod ptx;
+mod search;
 mod source;
 mod staging;
 mod status;
 mod stream;
 mod timing;
+mod window;
 
 use std::sync::Arc;
 
@@ -31,13 +34,16 @@ use crate::description::{
     BackendKind, Description, DeviceKind, Implementation, Language, Platform,
 };
 use crate::error::{Reason, Result, error};
+use crate::guest::{GuestHost, GuestSetup};
 use crate::kernels::DiskCache;
 use cublas::Cublas;
 use driver::Context;
+pub(crate) use library::{prefer_libraries_in, preferred_directories};
 use memory::CudaMemory;
 use modules::Modules;
 use nvrtc_library::Nvrtc;
 use programs::Programs;
+pub use search::find_guest_libraries;
 pub(crate) use source::header_directories;
 use stream::CudaStream;
 
@@ -238,5 +244,15 @@ impl Backend for Cuda {
 
     fn compiler(&self) -> Option<&dyn Compiler> {
         Some(&*self.programs)
+    }
+
+    fn guest_host(&self) -> Option<&dyn GuestHost> {
+        Some(self)
+    }
+}
+
+impl GuestHost for Cuda {
+    fn serve(&self, setup: GuestSetup) -> std::io::Result<()> {
+        guest::serve(self.context, &self.memory, setup)
     }
 }

@@ -20,6 +20,10 @@ impl Status {
         self.0 == known as c_int
     }
 
+    pub fn success(self) -> std::result::Result<(), Self> {
+        if self.is(CUresult::CUDA_SUCCESS) { Ok(()) } else { Err(self) }
+    }
+
     /// Almost any call can run out of memory. That leaves the card usable, so it is the caller's
     /// error and not the device's.
     pub fn checked(self, call: &str) -> Result<()> {

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{env, io};
 
 use landlock::{
     ABI, Access, AccessFs, AccessNet, BitFlags, PathBeneath, PathFd, Ruleset, RulesetAttr,
 };
 use landlock::{CompatLevel, Compatible, RulesetCreatedAttr, RulesetStatus, Scope};
 use serde::{Deserialize, Serialize};
+
+use crate::host_files::{entries, is_library, loaded_libraries, name};
 
 /// An older kernel enforces what it can of this. seccomp covers the rest.
 const NEWEST_ABI: ABI = ABI::V6;
@@ -47,28 +49,18 @@ pub(crate) struct Files {
     scratch: Option<PathBuf>,
 }
 
-fn entries(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
-fn name(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).unwrap_or("")
-}
-
-/// The libraries beside those that this process has loaded, and in its search path. They may share
-/// a directory with anything, so they are named one by one.
-pub(crate) fn libraries() -> impl Iterator<Item = PathBuf> {
-    let maps = fs::read_to_string("/proc/self/maps").unwrap_or_default();
-    let mapped = maps.lines().filter_map(|line| Some(Path::new(&line[line.find('/')?..])));
-    let is_library = |path: &Path| name(path).ends_with(".so") || name(path).contains(".so.");
+/// The libraries beside those that this process has loaded, in its search path, and beside `wanted`.
+/// They may share a directory with anything, so they are named one by one.
+pub(crate) fn libraries(wanted: impl Iterator<Item = PathBuf>) -> impl Iterator<Item = PathBuf> {
+    let known = loaded_libraries().chain(wanted);
     let mut directories: BTreeSet<PathBuf> =
-        mapped.filter(|path| is_library(path)).filter_map(Path::parent).map(Into::into).collect();
+        known.filter_map(|file| Some(file.parent()?.into())).collect();
     directories.extend(env::split_paths(&env::var_os("LD_LIBRARY_PATH").unwrap_or_default()));
     directories.retain(|directory| directory.is_absolute() && !directory.starts_with("/usr"));
     directories
         .into_iter()
         .flat_map(|directory| entries(&directory))
-        .filter(move |path| is_library(path) && path.is_file())
+        .filter(|path| is_library(path) && path.is_file())
 }
 
 /// Whether a confined process can move a file from one directory to another. The first version of
@@ -155,6 +147,8 @@ impl Files {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     #[test]

@@ -6,10 +6,10 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fs, io, thread};
 
-use super::channel::Channel;
 use super::messages::{Groups, HelperRole};
 use super::process::kill_group;
 use super::serve;
+use crate::channel::Channel;
 use crate::{opencl, sandbox};
 
 /// Does what the server on standard input asks. It must come first in `main`.

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -14,17 +15,18 @@ use std::{env, fs, io, thread};
 use parking_lot::Mutex;
 use tempfile::TempDir;
 
-use super::Worker;
-use super::channel::Channel;
 use super::link::Link;
 use super::messages::{Groups, HelperRole, Outcome, PORTS, STREAMS, Setup};
 use super::printed::Output;
 use super::process::Process;
 use super::remote::{Remote, RemoteMemory};
+use super::{GuestLink, Worker};
 use crate::backend::STAGING_BYTES;
+use crate::channel::Channel;
 use crate::description::{Description, DeviceKind};
 use crate::device::Device;
 use crate::error::{Error, Reason, Result, error};
+use crate::guest::GuestLibraries;
 use crate::image::ImageFormat;
 use crate::kernels::PRECOMPILED;
 use crate::opencl::stacks::STACK_BYTES;
@@ -47,6 +49,8 @@ pub struct LauncherSettings {
     pub hidden: Vec<PathBuf>,
     /// The names of variables that they inherit besides the drivers' own.
     pub environment: Vec<String>,
+    /// What their guests can use.
+    pub guest_libraries: GuestLibraries,
     /// Start them even where the host cannot sandbox them.
     pub allow_unsandboxed: bool,
     /// How long their threads poll after work, and while a device is busy.
@@ -78,11 +82,11 @@ impl Launcher {
         }
         let scratch = private_directory(&env::temp_dir())?;
         let (mut process, mut keeper) =
-            spawn(&settings, scratch.path(), &[], [Stdio::null(), Stdio::null()])?;
+            spawn(&settings, &[], scratch.path(), &[], [Stdio::null(), Stdio::null()])?;
         keeper.send(&HelperRole::Keeper { scratch: scratch.path().into() })?;
         thread::Builder::new().name("remgpu-reaper".into()).spawn(move || process.wait())?;
         let mut readable = settings.readable.clone();
-        readable.extend(sandbox::libraries());
+        readable.extend(sandbox::libraries(settings.guest_libraries.files.values().cloned()));
         readable.extend(cuda::header_directories());
         for vendors in ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"] {
             readable.extend(env::var_os(vendors).map(PathBuf::from));
@@ -127,9 +131,10 @@ impl Launcher {
         !self.allows_moves && device.capabilities.workers.move_files
     }
 
-    /// Starts a worker on `device`, and waits until it is warm and sandboxed.
-    pub fn start(&self, device: &Device) -> Result<Worker> {
-        self.try_start(device).map_err(|cause| match cause.downcast::<Error>() {
+    /// Starts a worker on `device`, and waits until it is warm and sandboxed. It gets `variables`
+    /// besides the usual ones.
+    pub fn start(&self, device: &Device, variables: &[(String, String)]) -> Result<Worker> {
+        self.try_start(device, variables).map_err(|cause| match cause.downcast::<Error>() {
             Ok(cause) if cause.reason == Reason::OutOfMemory => {
                 let needed_for = "worker";
                 error!(
@@ -142,7 +147,7 @@ impl Launcher {
         })
     }
 
-    fn try_start(&self, device: &Device) -> io::Result<Worker> {
+    fn try_start(&self, device: &Device, variables: &[(String, String)]) -> io::Result<Worker> {
         let scratch = private_directory(self.scratch.path())?;
         let (slots, shared) = SharedMemory::create(PORTS * STAGING_BYTES)?;
         let (mut streams, far_ends): (Vec<_>, Vec<_>) =
@@ -153,12 +158,22 @@ impl Launcher {
         }
 
         let setup = self.setup(device, scratch.path());
-        let descriptors: Vec<_> = [shared].into_iter().chain(far_ends).collect();
+        let (guest_orders, far_orders) = UnixStream::pair()?;
+        let (guest_turns, far_turns) = UnixStream::pair()?;
+        let mut descriptors: Vec<_> = [shared].into_iter().chain(far_ends).collect();
+        if device.serves_guests() {
+            descriptors.extend([far_orders.into(), far_turns.into()]);
+        }
         let (output, stdout) = Output::open()?;
         let keeps_stderr = device.description().capabilities.workers.report_on_stderr;
         let stderr = if keeps_stderr { stdout.try_clone()?.into() } else { Stdio::null() };
-        let (child, mut control) =
-            spawn(&self.settings, scratch.path(), &descriptors, [stdout.into(), stderr])?;
+        let (child, mut control) = spawn(
+            &self.settings,
+            variables,
+            scratch.path(),
+            &descriptors,
+            [stdout.into(), stderr],
+        )?;
         drop(descriptors);
         let group = child.id();
         let keeper = self.keeper.clone();
@@ -168,11 +183,14 @@ impl Launcher {
             drop(scratch);
         })?;
         let greeted = kept.and_then(|()| greet(&process, &mut control, setup));
-        let linked = greeted
-            .and_then(|formats| Ok((formats, Link::new(process.clone(), control, ports, slots)?)));
-        let (image_formats, link) =
+        let linked = greeted.and_then(|formats| {
+            let link = Link::new(process.clone(), control, ports, slots)?;
+            Ok((formats, link, GuestLink::new(guest_turns, process.clone())?))
+        });
+        let (image_formats, link, guest_link) =
             linked.inspect_err(|cause| drop(process.end(error!(WorkerUnavailable, "{cause}"))))?;
 
+        let guest = Mutex::new(device.serves_guests().then_some((guest_orders, guest_link)));
         let description = Arc::new(device.description().clone());
         let budget = (description.kind == DeviceKind::Cpu).then(|| device.host_budget.clone());
         let memory =
@@ -180,7 +198,8 @@ impl Launcher {
         let channels = Mutex::new(streams.into_iter().enumerate().collect());
         let device =
             device.through(Arc::new(Remote { description: description.clone(), memory, channels }));
-        Ok(Worker { link, output, device, description, image_formats, programs_so_far: 0.into() })
+        let programs_so_far = 0.into();
+        Ok(Worker { link, output, device, description, image_formats, programs_so_far, guest })
     }
 
     fn setup(&self, device: &Device, scratch: &Path) -> Setup {
@@ -213,6 +232,8 @@ impl Launcher {
             device: description.into(),
             policy,
             precompiled,
+            preferred_directories: cuda::preferred_directories(),
+            guest_libraries: self.settings.guest_libraries.clone(),
             host_memory: device.host_budget.total(),
             runs_kernels_itself,
             spin,
@@ -231,6 +252,7 @@ fn private_directory(parent: &Path) -> io::Result<TempDir> {
 /// Starts a helper in a process group of its own, with a clean environment.
 fn spawn(
     settings: &LauncherSettings,
+    variables: &[(String, String)],
     home: &Path,
     descriptors: &[OwnedFd],
     [stdout, stderr]: [Stdio; 2],
@@ -244,6 +266,7 @@ fn spawn(
         .env_clear()
         .envs([("PATH", "/usr/bin:/bin"), ("CUDA_CACHE_DISABLE", "1")])
         .envs(environment::inherited(&settings.environment))
+        .envs(variables.iter().cloned())
         .envs(["HOME", "TMPDIR", "POCL_CACHE_DIR"].map(|name| (name, home)))
         .current_dir(home)
         .process_group(0)

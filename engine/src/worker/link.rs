@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
-use super::channel::Channel;
 use super::messages::{Call, Outcome, STREAMS};
 use super::process::Process;
 use super::watchdog::{TimeLimit, Watchdog};
 use crate::backend::STAGING_BYTES;
+use crate::channel::Channel;
 use crate::error::Result;
 use crate::lender::Lender;
 use crate::shared_memory::SharedMemory;

@@ -1,7 +1,8 @@
 //! What the server and its helpers say to each other. Both ends are the same binary.
 //!
 //! A worker has a control channel, a channel for each stream, and ports. A port takes one blocking
-//! call at a time, and has a slot of shared memory for that call's data.
+//! call at a time, and has a slot of shared memory for that call's data. Two more channels are for a
+//! guest, as `crate::guest` describes.
 
 use std::borrow::Cow;
 use std::path::PathBuf;
@@ -13,6 +14,7 @@ use smallvec::SmallVec;
 use crate::backend::Edge;
 use crate::description::{BackendKind, Description, Implementation};
 use crate::error::{Error, Reason};
+use crate::guest::GuestLibraries;
 use crate::image::ImageShape;
 use crate::kernels::Precompiled;
 use crate::program::{Binary, Source};
@@ -45,6 +47,8 @@ pub(super) struct Setup {
     pub device: Identity,
     pub policy: Policy,
     pub precompiled: Precompiled,
+    pub preferred_directories: Vec<PathBuf>,
+    pub guest_libraries: GuestLibraries,
     pub host_memory: u64,
     /// Whether kernels run on threads of the worker's own, as they do under OpenCL on a CPU.
     pub runs_kernels_itself: bool,
@@ -147,8 +151,11 @@ impl From<WireError> for Error {
         use Reason::*;
         let is_refusal =
             matches!(reason, InvalidValue | ArgumentMismatch | OutOfMemory | Unsupported);
-        let message =
-            message[..message.floor_char_boundary(MESSAGE_BYTES)].replace(char::is_control, " ");
-        Self::new(if is_refusal { reason } else { DeviceFailure }, message)
+        Self::new(if is_refusal { reason } else { DeviceFailure }, one_line(&message))
     }
+}
+
+/// A worker's text, made fit for an error and the log.
+pub(super) fn one_line(text: &str) -> String {
+    text[..text.floor_char_boundary(MESSAGE_BYTES)].replace(char::is_control, " ")
 }

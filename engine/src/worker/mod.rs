@@ -5,7 +5,7 @@
 //! (`remote`), and sends it checked tasks, which it runs on a real one (`serve`). Whatever comes
 //! back is bounded, and is never used as an address or loaded as code.
 
-mod channel;
+mod guest_link;
 mod helper;
 mod in_flight;
 mod launcher;
@@ -19,14 +19,17 @@ mod runner;
 mod serve;
 mod watchdog;
 
+use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+pub use guest_link::GuestLink;
 pub use helper::run_worker;
 pub use launcher::{Launcher, LauncherSettings};
 use link::Link;
 use messages::Call;
+use parking_lot::Mutex;
 use printed::Output;
 pub use printed::Printed;
 use watchdog::TimeLimit;
@@ -51,6 +54,7 @@ pub struct Worker {
     description: Arc<Description>,
     image_formats: Vec<ImageFormat>,
     programs_so_far: AtomicU64,
+    guest: Mutex<Option<(UnixStream, GuestLink)>>,
 }
 
 impl Worker {
@@ -103,6 +107,11 @@ impl Worker {
         let number = self.programs_so_far.fetch_add(1, Ordering::Relaxed);
         self.link.call::<()>(&Call::Load(number, binary.clone()), TimeLimit::Build(timeout))?;
         Ok(self.program(number, binary))
+    }
+
+    /// The socket of a guest's orders and reports, and its link. There is one of each.
+    pub fn take_guest(&self) -> Option<(UnixStream, GuestLink)> {
+        self.guest.lock().take()
     }
 
     /// How much of the device it holds, as the driver or the kernel tells. May block.

@@ -94,6 +94,10 @@ impl Process {
                 TIME_TO_DIE,
             );
         }
+        self.end_after_channel_failure(cause)
+    }
+
+    pub fn end_after_channel_failure(&self, cause: &io::Error) -> Error {
         self.end(error!(
             WorkerCrashed,
             "the context's worker was ended after its channel failed: {cause}"

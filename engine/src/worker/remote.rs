@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::channel::Channel;
 use super::link::Link;
 use super::messages::Call;
 use super::remote_stream::RemoteStream;
 use super::watchdog::TimeLimit;
 use crate::backend::{Backend, FreeMemory, Memory, Reserved, STAGING_BYTES, Stream};
+use crate::channel::Channel;
 use crate::description::Description;
 use crate::error::{Result, error};
 use crate::image::ImageShape;

@@ -7,11 +7,11 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::channel::Channel;
 use super::link::Link;
 use super::messages::{Order, Outcome, Report, Results};
 use super::watchdog::TimeLimit;
 use crate::backend::{Deadline, Edge, Stream};
+use crate::channel::Channel;
 use crate::description::Implementation;
 use crate::error::Result;
 use crate::task::{Answer, Launch, LaunchArgument, Task};

@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::channel::Channel;
 use super::messages::{Order, Outcome, Report, Results, StreamProgress, WireError};
 use crate::backend::{Edge, Fence, Stream};
+use crate::channel::Channel;
 use crate::error::Result;
 use crate::sandbox;
 use crate::task::Task;

@@ -8,16 +8,19 @@ use std::thread;
 
 use parking_lot::Mutex;
 
-use super::channel::Channel;
 use super::messages::{Call, Identity, PORTS, Progress, STREAMS, Setup, WireError};
 use super::runner::{Launches, Runner};
 use crate::backend::{Backend, STAGING_BYTES, lacks};
+use crate::channel::Channel;
 use crate::error::{Result, error};
+use crate::guest::GuestSetup;
 use crate::kernels::PRECOMPILED;
 use crate::shared_memory::SharedMemory;
-use crate::{discovery, opencl};
+use crate::{cuda, discovery, opencl};
 
-/// The descriptors are the shared memory, the streams' sockets, and the ports'.
+const GUEST_STACK_BYTES: usize = 16 << 20;
+
+/// The descriptors are the shared memory, and the sockets of the streams, the ports and a guest.
 pub(super) fn run(
     mut control: Channel,
     descriptors: Vec<OwnedFd>,
@@ -26,6 +29,7 @@ pub(super) fn run(
     // A thread that died alone would leave the server waiting.
     std::panic::set_hook(Box::new(|_| std::process::abort()));
     *PRECOMPILED.lock() = mem::take(&mut setup.precompiled);
+    cuda::prefer_libraries_in(&setup.preferred_directories);
     let launches: Arc<[Mutex<Launches>; STREAMS]> = Arc::default();
     let started = start(descriptors, &setup, &launches).map_err(start_failure);
     control.send(
@@ -65,7 +69,7 @@ fn start(
         false => open_device()?,
     };
 
-    for (index, socket) in descriptors.enumerate() {
+    for (index, socket) in descriptors.by_ref().take(STREAMS + PORTS).enumerate() {
         let mut channel = Channel::new(socket);
         channel.spin = setup.spin;
         let thread = thread::Builder::new().name("remgpu-worker".into());
@@ -79,6 +83,19 @@ fn start(
             let patience = setup.patient_spin;
             thread.spawn(move || Runner::new(channel, stream, &launches[index], patience).run())?;
         }
+    }
+    if let (Some(orders), Some(turns)) = (descriptors.next(), descriptors.next()) {
+        let guest = GuestSetup {
+            orders: Channel::new(orders),
+            turns: Channel::new(turns),
+            libraries: setup.guest_libraries.clone(),
+            spin: [setup.spin, setup.patient_spin],
+        };
+        let backend = backend.clone();
+        // NVIDIA's libraries expect the stack of a program's main thread.
+        let thread =
+            thread::Builder::new().name("remgpu-guest".into()).stack_size(GUEST_STACK_BYTES);
+        thread.spawn(move || backend.guest_host().map(|host| host.serve(guest)))?;
     }
     // This makes an OpenCL context, which is that driver's start.
     backend.memory().image_formats().map_err(io::Error::other)?;

@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 
-use super::channel::Channel;
 use super::messages::{PORTS, Progress, STREAMS, StreamProgress};
 use super::process::Process;
 use crate::backend::Deadline;
+use crate::channel::Channel;
 use crate::error::{Error, error};
 
 /// How often a deadline is looked at, and so how late it may be enforced.

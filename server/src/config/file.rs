@@ -68,7 +68,8 @@ impl Config {
             .chain(&mut self.unix_socket)
             .chain(&mut self.state_dir)
             .chain(&mut self.kernel_cache)
-            .chain(&mut self.workers.readable_paths);
+            .chain(&mut self.workers.readable_paths)
+            .chain(&mut self.workers.cuda_library_paths);
         paths.for_each(|path: &mut PathBuf| *path = base.join(&path));
     }
 }

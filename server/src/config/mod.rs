@@ -112,6 +112,8 @@ pub struct WorkerConfig {
     pub allow_unsandboxed: bool,
     /// What they may read besides the system's libraries.
     pub readable_paths: Vec<PathBuf>,
+    /// Directories with NVIDIA's libraries, which come before the system's and those of its wheels.
+    pub cuda_library_paths: Vec<PathBuf>,
     /// The names of the server's variables that they inherit, besides the known drivers' own.
     pub environment: Vec<String>,
     /// The longest deadline that a launch may have.
@@ -248,6 +250,7 @@ impl Default for WorkerConfig {
             max: 16,
             allow_unsandboxed: false,
             readable_paths: Vec::new(),
+            cuda_library_paths: Vec::new(),
             environment: Vec::new(),
             max_kernel_time: Duration::from_secs(600),
             max_build_time: Duration::from_secs(120),

@@ -4,6 +4,7 @@ mod buffers;
 mod credit;
 mod event;
 mod handles;
+mod headroom;
 mod memory;
 mod opening;
 mod program;
@@ -12,7 +13,7 @@ mod registry;
 mod transfer;
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -22,6 +23,7 @@ use remgpu_proto::v1::Failure;
 use crate::backlog::{Backlog, BacklogSlot};
 use crate::device::ServedDevice;
 use crate::fault::{OrFailure, Result, failure, internal, off_thread};
+use crate::guest::Guest;
 use crate::labels::Labels;
 use crate::ledger::Ledger;
 use crate::schedule::{Activity, Lanes, Queue, QueueConfig};
@@ -45,6 +47,10 @@ pub struct Context {
     pub device: Arc<ServedDevice>,
     pub tenant: Arc<Tenant>,
     pub isolate: Option<Arc<Isolate>>,
+    /// The unmodified CUDA program whose calls its worker makes, if there is one.
+    pub guest: OnceLock<Guest>,
+    /// Its worker is charged at least this, so that it can grow to it when the quota is full.
+    least_worker_bytes: AtomicU64,
     pub account: Account,
     registry: Weak<Registry>,
     pub activity: Arc<Activity>,
@@ -105,6 +111,8 @@ impl Context {
             tenant,
             device,
             isolate,
+            guest: OnceLock::new(),
+            least_worker_bytes: AtomicU64::new(0),
             activity,
             session: Arc::default(),
             labels,
@@ -142,7 +150,8 @@ impl Context {
             (Some(before), Some(held), after)
                 if Some(before) == after && isolate.worker.fate().is_none() =>
             {
-                self.account.set_worker_bytes(held.saturating_sub(before)).or_failure()
+                let least = self.least_worker_bytes.load(Ordering::Relaxed);
+                self.account.set_worker_bytes(held.saturating_sub(before).max(least)).or_failure()
             }
             _ => Ok(()),
         }

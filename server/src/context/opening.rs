@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use remgpu_cuda_calls::VARIABLES;
 use remgpu_engine::{Account, Charge, Implementation};
 use remgpu_proto::v1::{self, BlasImplementation, ErrorReason, Failure};
 
@@ -9,8 +10,9 @@ use crate::describe;
 use crate::device::ServedDevice;
 use crate::fault::{OrFailure, Result, invalid, off_thread};
 use crate::labels::Labels;
+use crate::limits;
 use crate::tenant::Tenant;
-use crate::workers::{Isolate, Workers};
+use crate::workers::{Isolate, Variables, Workers};
 
 /// What is asked of a context.
 #[derive(Clone)]
@@ -19,6 +21,7 @@ pub struct ContextOptions {
     pub blas: i32,
     pub disable_fusion: bool,
     pub is_isolated: bool,
+    pub worker_environment: Variables,
     pub labels: Labels,
     pub job: Option<String>,
 }
@@ -43,6 +46,7 @@ impl ContextOptions {
         if self.is_isolated {
             device.isolation.clone()?;
         }
+        self.check_environment()?;
         self.required_features.iter().try_for_each(|feature| require(device, feature))?;
         let blas = match BlasImplementation::try_from(self.blas) {
             Ok(BlasImplementation::Unspecified) => device.engine.description().implementations[0],
@@ -53,6 +57,21 @@ impl ContextOptions {
             }
         };
         require(device, describe::implementation(blas).1).map(|()| blas)
+    }
+
+    fn check_environment(&self) -> Result<()> {
+        const FIELD: &str = "worker_environment";
+        for (name, value) in &self.worker_environment {
+            if !self.is_isolated {
+                return Err(invalid(FIELD, "is only for an isolated context"));
+            }
+            if !VARIABLES.contains(&name.as_str()) {
+                let known = VARIABLES.join(", ");
+                return Err(invalid(FIELD, format!("can set {known}, but not {name:.64}")));
+            }
+            limits::check_name(name, value)?;
+        }
+        Ok(())
     }
 
     /// Takes what the context needs: its places under the quotas, its worker, and any reservation.
@@ -69,7 +88,10 @@ impl ContextOptions {
             tenant.workers.charge(self.is_isolated.into()).or_failure()?,
         ];
         device.check_not_draining()?;
-        let isolate = if self.is_isolated { Some(workers.take(device).await?) } else { None };
+        let isolate = match self.is_isolated {
+            true => Some(workers.take(device, self.worker_environment).await?),
+            false => None,
+        };
         let mut account = isolate
             .as_ref()
             .map_or(&device.engine, |isolate| isolate.worker.device())

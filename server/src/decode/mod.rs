@@ -6,6 +6,7 @@
 mod blas;
 mod event;
 mod graph;
+mod guest;
 mod image;
 mod kernel;
 mod manager;
@@ -22,6 +23,7 @@ use remgpu_proto::v1::{self, ErrorReason, Failure, command::Kind, reply};
 
 use crate::context::{BufferEntry, Context, Handles};
 use crate::fault::{Result, invalid};
+use crate::guest::Delivery;
 use crate::schedule::{Gate, Gates, Origin, Queue, Recipient, Role, Timing, Work};
 use crate::workers::Isolate;
 
@@ -51,6 +53,8 @@ enum Placement {
     After(Box<Work>, Arc<Gate>),
     /// In a queue of its own.
     OwnQueue,
+    /// Straight to the worker of the context's guest.
+    Guest(Delivery),
     /// Nowhere, as this is its answer.
     Answered(Box<Result<reply::Kind>>),
 }
@@ -111,6 +115,11 @@ pub fn admit(context: &Arc<Context>, command: Result<Kind>, origin: Origin) {
         }
         Placement::OwnQueue => {
             context.new_queue(false).push(work, Origin { halts_on_error: false, ..origin }, gates)
+        }
+        Placement::Guest(delivery) => {
+            if let Some(guest) = context.guest.get() {
+                guest.deliver(delivery, origin);
+            }
         }
         Placement::Answered(outcome) => origin.reply(*outcome, false),
     }
@@ -191,6 +200,11 @@ impl Admission<'_> {
                 v1::ReleaseKernelResponse {},
             )),
             Kind::LaunchKernel(request) => self.launch(request),
+
+            Kind::StartCuda(request) => self.start_cuda(&request),
+            Kind::RunCuda(request) => self.run_cuda(request),
+            Kind::FindCudaImage(request) => self.find_cuda_image(&request),
+            Kind::SendCudaImage(request) => self.send_cuda_image(request),
 
             Kind::ListImageFormats(_) => self.list_image_formats(),
             Kind::CreateImage(request) => self.create_image(request),

@@ -71,6 +71,7 @@ macro_rules! of_fixed_size {
             | Kind::ReleaseImage(_)
             | Kind::CancelGraph(_)
             | Kind::ReleaseGraph(_)
+            | Kind::StartCuda(_)
     };
 }
 
@@ -85,6 +86,9 @@ pub fn backlog_bytes(command: Option<&Kind>) -> u32 {
             let most = read.count.and_then(|count| usize::try_from(count).ok()?.checked_mul(16));
             most.unwrap_or(usize::MAX).min(MAX_INLINE_BYTES)
         }
+        Some(Kind::RunCuda(run)) => run.calls.len() + run.answer_bytes as usize,
+        Some(Kind::FindCudaImage(find)) => find.sha256.len(),
+        Some(Kind::SendCudaImage(send)) => send.data.len(),
         Some(Kind::WriteImage(write)) => write.data.len(),
         Some(
             Kind::ReadImage(_)
@@ -126,6 +130,9 @@ pub fn list_bytes(command: &v1::Command) -> u64 {
             | Kind::CreateKernel(_)
             | Kind::WriteImage(_)
             | Kind::ReadImage(_)
+            | Kind::RunCuda(_)
+            | Kind::FindCudaImage(_)
+            | Kind::SendCudaImage(_)
             | of_fixed_size!(),
         )
         | None => 0,

@@ -1,5 +1,7 @@
 //! Devices.
 
+use remgpu_cuda_calls::Library;
+use remgpu_engine::guest::GuestLibraries;
 use remgpu_engine::{BackendKind, Description, DeviceKind, Implementation, Telemetry};
 use remgpu_proto::v1;
 
@@ -63,6 +65,13 @@ pub fn fixed(
         telemetry: None,
         draining: false,
     }
+}
+
+/// For a device that runs unmodified CUDA programs.
+pub fn guest_capabilities(libraries: &GuestLibraries) -> impl Iterator<Item = String> {
+    let versions = libraries.files.keys().filter_map(|file| Library::of_file(file));
+    let named = versions.map(|(library, major)| format!("cuda.{}.{major}", library.stem()));
+    ["cuda.calls".into()].into_iter().chain(named)
 }
 
 pub fn telemetry(now: Telemetry) -> v1::Telemetry {

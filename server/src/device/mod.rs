@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use remgpu_engine::Location;
+use remgpu_engine::guest::GuestLibraries;
 use remgpu_proto::v1::{self, ErrorReason, Failure};
 use tokio::sync::Notify;
 
@@ -85,6 +86,7 @@ impl ServedDevice {
 pub fn serve(
     found: Vec<remgpu_engine::Device>,
     check_isolation: impl Fn(&remgpu_engine::Device) -> Result<()>,
+    guest_libraries: &GuestLibraries,
     require_gpu: bool,
 ) -> io::Result<Devices> {
     let mut devices = Vec::<Arc<ServedDevice>>::new();
@@ -102,8 +104,11 @@ pub fn serve(
                 ),
             };
         let isolation = check_isolation(&engine);
-        let description =
+        let mut description =
             describe::device::fixed(index, first, engine.description(), isolation.is_ok());
+        if isolation.is_ok() && engine.serves_guests() {
+            description.capabilities.extend(describe::device::guest_capabilities(guest_libraries));
+        }
         let name = &description.name;
         let toolkit = &description.toolkit;
         match Lanes::start(&engine, LANES) {

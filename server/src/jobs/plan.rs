@@ -114,6 +114,7 @@ impl Plan {
             return Err(missing("commands"));
         }
         let options = ContextOptions {
+            worker_environment: Vec::new(),
             required_features: spec.required_features.clone(),
             blas: spec.blas,
             disable_fusion: spec.disable_fusion,
@@ -183,6 +184,10 @@ impl Plan {
             | Kind::AcknowledgeError(_)
             | Kind::BeginTransfer(_)
             | Kind::ImportMemory(_)
+            | Kind::StartCuda(_)
+            | Kind::RunCuda(_)
+            | Kind::FindCudaImage(_)
+            | Kind::SendCudaImage(_)
             | Kind::Read(_)
             | Kind::ReadImage(_) => {
                 return Err(invalid(

@@ -56,6 +56,7 @@ impl Node {
                 .kernel_cache
                 .clone()
                 .or_else(|| Some(config.state_dir.as_ref()?.join("kernels"))),
+            cuda_library_paths: config.workers.cuda_library_paths.clone(),
             only: config.devices.clone(),
             host_memory: config.host_memory,
             #[cfg(feature = "fake")]
@@ -63,9 +64,10 @@ impl Node {
             helper_command: config.workers.command.clone(),
         };
         let found = remgpu_engine::discover(&settings).map_err(io::Error::other)?;
-        let workers = Workers::new(&config.workers, config.private_paths());
+        let workers = Workers::new(&config.workers, config.private_paths(), &found);
+        let check_isolation = |device: &_| workers.check_device(device);
         let devices =
-            device::serve(found, |device| workers.check_device(device), config.require_gpu)?;
+            device::serve(found, check_isolation, &workers.guest_libraries, config.require_gpu)?;
         let config_warnings = reload::doubts(config, &devices);
         reload::log_warnings(&config_warnings);
         workers.warm_up(&devices);

@@ -130,6 +130,11 @@ impl Activity {
 
     pub(super) fn queue_stopped(&self) {
         self.touch();
+        self.stop_counting_as_running();
+    }
+
+    /// As `queue_stopped`, but the lease is not renewed.
+    pub(super) fn stop_counting_as_running(&self) {
         if self.running_queues.fetch_sub(1, Ordering::SeqCst) == 1 && self.ended.get().is_some() {
             self.changed.notify_waiters();
         }

@@ -9,8 +9,8 @@ use std::{io, thread};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use remgpu_engine::Clock;
 
+use super::Activity;
 use super::policy::{BatchId, Policy, Request};
-use super::{Activity, Queue};
 
 /// How often waiting queues are looked at when no batch ends.
 const TICK: Duration = Duration::from_millis(5);
@@ -27,8 +27,15 @@ pub struct Arbiter {
 #[derive(Default)]
 struct State {
     policy: Policy,
-    parked: HashMap<BatchId, (Arc<Queue>, bool)>,
+    parked: HashMap<BatchId, (Arc<dyn Waiter>, bool)>,
     is_ticking: bool,
+}
+
+/// What asks for grants: a queue, or a guest.
+pub(super) trait Waiter: Send + Sync {
+    fn activity(&self) -> &Arc<Activity>;
+    /// Ends its wait. There is no grant if its context has ended meanwhile.
+    fn resume(self: Arc<Self>, grant: Option<Grant>);
 }
 
 /// Permission to run one batch. Dropping it ends the batch, and charges its context.
@@ -63,7 +70,7 @@ impl Arbiter {
     /// same step keeps a busy tenant from seeming idle between two.
     pub(super) fn enter(
         self: &Arc<Self>,
-        queue: &Arc<Queue>,
+        queue: &Arc<dyn Waiter>,
         request: Request,
         last: Option<Grant>,
     ) -> Option<Grant> {
@@ -73,7 +80,7 @@ impl Arbiter {
         }
         let id = state.policy.request(request);
         let is_granted = self.dispatch(state, Some((id, queue, request.is_small)));
-        is_granted.then(|| self.grant(id, queue, request.is_small))
+        is_granted.then(|| self.grant(id, &**queue, request.is_small))
     }
 
     fn now(&self) -> MutexGuard<'_, State> {
@@ -82,11 +89,11 @@ impl Arbiter {
         state
     }
 
-    fn grant(self: &Arc<Self>, id: BatchId, queue: &Queue, is_small: bool) -> Grant {
+    fn grant(self: &Arc<Self>, id: BatchId, queue: &dyn Waiter, is_small: bool) -> Grant {
         Grant {
             arbiter: self.clone(),
             id: Some(id),
-            activity: queue.activity.clone(),
+            activity: queue.activity().clone(),
             is_small,
             spent: Duration::ZERO,
         }
@@ -97,7 +104,7 @@ impl Arbiter {
     fn dispatch(
         self: &Arc<Self>,
         mut state: MutexGuard<'_, State>,
-        mut own: Option<(BatchId, &Arc<Queue>, bool)>,
+        mut own: Option<(BatchId, &Arc<dyn Waiter>, bool)>,
     ) -> bool {
         let mut resumed = Vec::new();
         while let Some(id) = state.policy.grant() {
@@ -113,7 +120,8 @@ impl Arbiter {
         self.contenders.store(state.policy.contenders(), Ordering::Relaxed);
         drop(state);
         for (id, (queue, is_small)) in resumed {
-            queue.resume(Some(self.grant(id, &queue, is_small)));
+            let grant = self.grant(id, &*queue, is_small);
+            queue.resume(Some(grant));
         }
         own.is_none()
     }
@@ -129,8 +137,10 @@ fn tick(arbiter: &Weak<Arbiter>) {
 
         // The work of an ended context only has to fail, which needs no turn.
         let mut state = arbiter.now();
-        let ended: Vec<_> =
-            state.parked.extract_if(|_, (queue, _)| queue.activity.check_open().is_err()).collect();
+        let ended: Vec<_> = state
+            .parked
+            .extract_if(|_, (queue, _)| queue.activity().check_open().is_err())
+            .collect();
         for &(id, _) in &ended {
             state.policy.finish(id, Duration::ZERO);
         }

@@ -7,9 +7,9 @@ use super::arbiter::Grant;
 
 /// The most work in a batch that runs beside other tenants' turns.
 pub(super) const SMALL: Duration = Duration::from_micros(100);
-const CONTENDED: Duration = Duration::from_millis(10);
+pub(super) const CONTENDED: Duration = Duration::from_millis(10);
 /// The device idles for a moment between batches, so a lone tenant's are longer.
-const ALONE: Duration = Duration::from_millis(20);
+pub(super) const ALONE: Duration = Duration::from_millis(20);
 
 pub(super) struct Batch {
     pub grant: Grant,

@@ -12,6 +12,7 @@ mod policy;
 mod queue;
 mod run;
 mod runner;
+mod turns;
 
 pub use activity::Activity;
 pub use arbiter::Arbiter;
@@ -21,3 +22,4 @@ pub use item::{Gates, Item, Origin, Recipient, Role, Timing, Work};
 pub use lanes::Lanes;
 pub use queue::{Queue, QueueConfig};
 pub use run::Run;
+pub use turns::Turns;

@@ -10,7 +10,7 @@ use remgpu_engine::{Implementation, Modes, Rates};
 use remgpu_proto::v1::Profile;
 use tokio::sync::Notify;
 
-use super::arbiter::Grant;
+use super::arbiter::{Grant, Waiter};
 use super::halt::Halt;
 use super::{Activity, Arbiter, Gates, Item, Lanes, Origin, Timing, Work};
 use crate::telemetry::Usage;
@@ -57,6 +57,18 @@ struct State {
     is_scheduled: bool,
     /// For the next lane that serves it.
     grant: Option<Grant>,
+}
+
+impl Waiter for Queue {
+    fn activity(&self) -> &Arc<Activity> {
+        &self.activity
+    }
+
+    /// Lines a scheduled queue up for a lane again.
+    fn resume(self: Arc<Self>, grant: Option<Grant>) {
+        self.state.lock().grant = grant;
+        self.config.lanes.enqueue(self.clone());
+    }
 }
 
 impl Queue {
@@ -109,12 +121,6 @@ impl Queue {
         let own = Profile { queued_ns, submitted_ns, started_ns, ended_ns };
         let begun = profile.filter(|_| timing == Timing::Continued).unwrap_or(own);
         *profile = Some(Profile { ended_ns, ..begun });
-    }
-
-    /// Lines a scheduled queue up for a lane again.
-    pub(super) fn resume(self: &Arc<Self>, grant: Option<Grant>) {
-        self.state.lock().grant = grant;
-        self.config.lanes.enqueue(self.clone());
     }
 
     pub(super) fn take_grant(&self) -> Option<Grant> {

@@ -10,7 +10,7 @@ use remgpu_engine::{Lane, Op};
 use remgpu_proto::v1::reply;
 use remgpu_reactor::{patient_spin_time, spin_time};
 
-use super::arbiter::Grant;
+use super::arbiter::{Grant, Waiter};
 use super::batch::{Batch, SMALL};
 use super::halt::{admissible, fail};
 use super::item::OnFinish;
@@ -65,7 +65,8 @@ impl Runner {
         self.begin_batch(&queue, queue.take_grant());
         loop {
             if self.ready.is_crowded() && started.elapsed() > TURN {
-                return queue.resume(self.end_batch(&queue));
+                let grant = self.end_batch(&queue);
+                return queue.resume(grant);
             }
             if let Some(mut item) = queue.pop() {
                 if let Some(run) = &mut item.work.run {
@@ -131,7 +132,8 @@ impl Runner {
             is_small: is_small && !config.is_isolated,
             takes_shared_lane: !config.is_isolated,
         };
-        self.begin_batch(queue, config.arbiter.enter(queue, request, last));
+        let waiter: Arc<dyn Waiter> = queue.clone();
+        self.begin_batch(queue, config.arbiter.enter(&waiter, request, last));
         self.batch.is_some()
     }
 

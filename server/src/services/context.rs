@@ -72,6 +72,7 @@ async fn open(
         reservation,
         disable_fusion,
         silence_seconds,
+        worker_environment,
     } = request;
     let device = node.devices.select(tenant, device)?;
     check_labels(&labels)?;
@@ -80,6 +81,7 @@ async fn open(
         blas,
         disable_fusion,
         is_isolated: isolated,
+        worker_environment: worker_environment.into_iter().collect(),
         labels,
         job: None,
     };

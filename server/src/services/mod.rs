@@ -3,6 +3,7 @@
 mod admin;
 mod command;
 mod context;
+mod cuda;
 mod device;
 mod execute;
 mod graph;
@@ -16,9 +17,9 @@ use std::sync::Arc;
 
 use futures_util::stream::BoxStream;
 use remgpu_proto::v1::{
-    admin_service_server, blas_service_server, context_service_server, device_service_server,
-    graph_service_server, job_service_server, kernel_service_server, memory_service_server,
-    printf_service_server,
+    admin_service_server, blas_service_server, context_service_server, cuda_service_server,
+    device_service_server, graph_service_server, job_service_server, kernel_service_server,
+    memory_service_server, printf_service_server,
 };
 use tonic::service::Routes;
 use tonic::{Request, Response, Status};
@@ -28,7 +29,7 @@ use crate::node::Node;
 use crate::tenant::Tenant;
 use router::Router;
 
-pub const NAMES: [&str; 9] = [
+pub const NAMES: [&str; 10] = [
     device_service_server::SERVICE_NAME,
     context_service_server::SERVICE_NAME,
     memory_service_server::SERVICE_NAME,
@@ -36,6 +37,7 @@ pub const NAMES: [&str; 9] = [
     graph_service_server::SERVICE_NAME,
     kernel_service_server::SERVICE_NAME,
     printf_service_server::SERVICE_NAME,
+    cuda_service_server::SERVICE_NAME,
     job_service_server::SERVICE_NAME,
     admin_service_server::SERVICE_NAME,
 ];
@@ -76,6 +78,7 @@ pub fn routes(node: &Arc<Node>) -> Result<Routes, tonic_reflection::server::Erro
     router.server_streaming("MemoryService/Download", memory::download);
     router.unary("PrintfService/ReadPrinted", printf::read_printed);
     router.unary("GraphService/CancelGraph", graph::cancel_graph);
+    router.unary("CudaService/GetMemoryShare", cuda::get_memory_share);
     router.remaining_commands();
     Ok(router
         .into_routes()

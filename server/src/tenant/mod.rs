@@ -2,6 +2,7 @@
 
 mod builds;
 mod call_bytes;
+mod images;
 mod published;
 
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use crate::limits;
 use builds::BuildCache;
 pub use builds::Built;
 pub use call_bytes::{CallBytes, CallCharge};
+pub use images::{Digest, ImageCache};
 pub use published::Name;
 
 /// Rung when any tenant has freed a buffer or given up a reservation.
@@ -48,6 +50,7 @@ pub struct Tenant {
     pub accounts: Vec<Account>,
     published: Mutex<published::Names>,
     pub builds: BuildCache,
+    pub images: ImageCache,
     /// What the ledger has been told of since the server started.
     pub device_seconds: Mutex<f64>,
 }
@@ -86,6 +89,7 @@ impl Tenant {
             has_room: Notify::default(),
             accounts,
             published: Mutex::default(),
+            images: ImageCache::default(),
             builds: BuildCache::default(),
             device_seconds: Mutex::default(),
         }

@@ -31,8 +31,15 @@ class Reservation(_message.Message):
     def __init__(self, bytes: _Optional[int] = ..., priority: _Optional[int] = ..., wait_seconds: _Optional[float] = ...) -> None: ...
 
 class OpenContextRequest(_message.Message):
-    __slots__ = ("device", "lease_seconds", "blas", "required_features", "isolated", "labels", "reservation", "disable_fusion", "silence_seconds")
+    __slots__ = ("device", "lease_seconds", "blas", "required_features", "isolated", "labels", "reservation", "disable_fusion", "silence_seconds", "worker_environment")
     class LabelsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    class WorkerEnvironmentEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
         VALUE_FIELD_NUMBER: _ClassVar[int]
@@ -48,6 +55,7 @@ class OpenContextRequest(_message.Message):
     RESERVATION_FIELD_NUMBER: _ClassVar[int]
     DISABLE_FUSION_FIELD_NUMBER: _ClassVar[int]
     SILENCE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    WORKER_ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     device: _device_pb2.DeviceSelector
     lease_seconds: float
     blas: BlasImplementation
@@ -57,7 +65,8 @@ class OpenContextRequest(_message.Message):
     reservation: Reservation
     disable_fusion: bool
     silence_seconds: float
-    def __init__(self, device: _Optional[_Union[_device_pb2.DeviceSelector, _Mapping]] = ..., lease_seconds: _Optional[float] = ..., blas: _Optional[_Union[BlasImplementation, str]] = ..., required_features: _Optional[_Iterable[str]] = ..., isolated: bool = ..., labels: _Optional[_Mapping[str, str]] = ..., reservation: _Optional[_Union[Reservation, _Mapping]] = ..., disable_fusion: bool = ..., silence_seconds: _Optional[float] = ...) -> None: ...
+    worker_environment: _containers.ScalarMap[str, str]
+    def __init__(self, device: _Optional[_Union[_device_pb2.DeviceSelector, _Mapping]] = ..., lease_seconds: _Optional[float] = ..., blas: _Optional[_Union[BlasImplementation, str]] = ..., required_features: _Optional[_Iterable[str]] = ..., isolated: bool = ..., labels: _Optional[_Mapping[str, str]] = ..., reservation: _Optional[_Union[Reservation, _Mapping]] = ..., disable_fusion: bool = ..., silence_seconds: _Optional[float] = ..., worker_environment: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class OpenContextResponse(_message.Message):
     __slots__ = ("context", "device", "lease_seconds", "blas", "node", "isolated", "silence_seconds")

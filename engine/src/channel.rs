@@ -2,7 +2,7 @@
 
 use std::io::{self, IoSlice, IoSliceMut};
 use std::mem::MaybeUninit;
-use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -20,7 +20,7 @@ const LENGTH_BYTES: usize = size_of::<u32>();
 const READ_BYTES: usize = 32 << 10;
 const MOST_DESCRIPTORS: usize = 32;
 
-pub(super) struct Channel {
+pub(crate) struct Channel {
     socket: UnixStream,
     /// How long `receive` polls before it sleeps.
     pub spin: Duration,
@@ -28,6 +28,22 @@ pub(super) struct Channel {
     /// How much of `received` has been decoded.
     taken: usize,
     sending: Vec<u8>,
+}
+
+/// Replaces `bytes` with a message as it travels.
+pub(crate) fn frame(message: &impl Serialize, bytes: &mut Vec<u8>) -> io::Result<()> {
+    bytes.clear();
+    bytes.extend([0; LENGTH_BYTES]);
+    postcard::to_io(message, &mut *bytes).map_err(io::Error::other)?;
+    let length = u32::try_from(bytes.len() - LENGTH_BYTES).map_err(io::Error::other)?;
+    bytes[..LENGTH_BYTES].copy_from_slice(&length.to_le_bytes());
+    Ok(())
+}
+
+impl AsFd for Channel {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.socket.as_fd()
+    }
 }
 
 impl Channel {
@@ -52,11 +68,7 @@ impl Channel {
     }
 
     pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
-        self.sending.clear();
-        self.sending.extend([0; LENGTH_BYTES]);
-        postcard::to_io(message, &mut self.sending).map_err(io::Error::other)?;
-        let length = u32::try_from(self.sending.len() - LENGTH_BYTES).map_err(io::Error::other)?;
-        self.sending[..LENGTH_BYTES].copy_from_slice(&length.to_le_bytes());
+        frame(message, &mut self.sending)?;
         let mut rest = &self.sending[..];
         while !rest.is_empty() {
             rest = &rest[retry_on_intr(|| send(&self.socket, rest, SendFlags::NOSIGNAL))?..];

@@ -1,0 +1,39 @@
+//! The method of `CudaService` that is not a command.
+
+use std::sync::Arc;
+
+use remgpu_engine::{Device, Location};
+use remgpu_proto::v1;
+use tonic::{Request, Response};
+
+use super::{Answer, caller};
+use crate::fault::{OrFailure, Result, off_thread};
+use crate::node::Node;
+use crate::tenant::Tenant;
+
+pub(super) async fn get_memory_share(
+    node: Arc<Node>,
+    request: Request<v1::GetMemoryShareRequest>,
+) -> Answer<v1::GetMemoryShareResponse> {
+    let (tenant, request) = caller(request)?;
+    let device = node.devices.select(&tenant, request.device)?;
+    Ok(Response::new(off_thread(move || share(&device.engine, &tenant)).await?))
+}
+
+fn share(device: &Device, tenant: &Tenant) -> Result<v1::GetMemoryShareResponse> {
+    let (free, total) = device.memory(Location::Device).or_failure()?;
+    let all = device.counters(Location::Device, None);
+    let own = device.counters(Location::Device, Some(&tenant.memory));
+    let quota = tenant.memory.meter(Location::Device);
+    let limit = quota.limit().unwrap_or(u64::MAX);
+    // Caches give way to an allocation, so what they hold counts as free.
+    let on_device = free.unwrap_or(total) + (all.alloc_bytes - all.lock_bytes);
+    let charged = quota.used().saturating_sub(own.alloc_bytes - own.lock_bytes);
+    Ok(v1::GetMemoryShareResponse {
+        total_bytes: total.min(limit),
+        free_bytes: on_device
+            .saturating_sub(device.promised_bytes())
+            .min(limit.saturating_sub(charged)),
+        used_bytes: own.lock_bytes + own.worker_bytes,
+    })
+}
