@@ -14,6 +14,7 @@ mod mem;
 mod output;
 mod own_server;
 mod progress;
+mod run;
 mod serve;
 mod store;
 mod target;
@@ -39,6 +40,8 @@ struct Cli {
 enum Command {
     /// Serve this machine's devices
     Serve(serve::Args),
+    /// Run an unmodified program on a server's GPU
+    Run(run::Args),
     /// Solve Longley's regression with remote Level-1 calls
     Demo(demo::Args),
     /// Succeed if a server takes new work
@@ -83,6 +86,7 @@ fn main() -> ExitCode {
     let server = &target;
     let outcome = match command {
         Command::Serve(args) => serve::run(args),
+        Command::Run(args) => run::run(server, args),
         Command::Demo(args) => demo::run(server, args),
         Command::Health(args) => health::run(target, args),
         Command::Devices(args) => devices::run(server, args),

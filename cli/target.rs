@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{self, PathBuf};
+use std::process::Command;
 use std::sync::{Mutex, mpsc};
 use std::time::Duration;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use remgpu_client::{
     AbsentNode, Backend, BlasImplementation, Blocking, Client, Context, ContextOptions,
     Credentials, Device,
@@ -51,6 +52,34 @@ impl Target {
             credentials = credentials.certificate(read(certificate)?, read(key)?);
         }
         Ok(credentials.or_from_env()?)
+    }
+
+    /// Gives a program these choices as the variables that stand for them.
+    pub fn pass_to(&self, program: &mut Command) -> Result<()> {
+        // A file that cannot be read is better reported now than at the program's first GPU call.
+        drop(self.credentials()?);
+        program.envs(self.named().map(|url| ("REMGPU_SERVER", url)));
+        if self.token_file.is_some() {
+            program.env_remove("REMGPU_TOKEN");
+        }
+        let files = [
+            ("REMGPU_TOKEN_FILE", &self.token_file),
+            ("REMGPU_CA_FILE", &self.ca_file),
+            ("REMGPU_CERT_FILE", &self.cert_file),
+            ("REMGPU_KEY_FILE", &self.key_file),
+        ];
+        for (name, given) in files {
+            if let Some(file) = given {
+                ensure!(
+                    file.is_file(),
+                    "{} must be a file, which each process can read",
+                    file.display()
+                );
+                // The program may change its directory.
+                program.env(name, path::absolute(file)?);
+            }
+        }
+        Ok(())
     }
 
     /// A client that warns of each node of a pool that it has to leave out.
@@ -111,7 +140,7 @@ pub fn parse_device(text: &str) -> Result<Device, &'static str> {
     }
 }
 
-fn label(text: &str) -> Result<(String, String), &'static str> {
+pub fn label(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("give KEY=VALUE")
 }
 
