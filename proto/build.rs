@@ -3,7 +3,9 @@
 use std::{env, error::Error, fs, path::PathBuf};
 
 /// Those to which a release may add.
-const GROWING_ENUMS: [&str; 18] = [
+const GROWING_ENUMS: [&str; 21] = [
+    "ArrayFunction",
+    "ArrayReduction",
     "Backend",
     "BlasImplementation",
     "BuildStatus",
@@ -14,6 +16,7 @@ const GROWING_ENUMS: [&str; 18] = [
     "DeviceType",
     "ErrorReason",
     "EventStatus",
+    "Factorization",
     "JobState",
     "KernelAccess",
     "Language",

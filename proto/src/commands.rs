@@ -171,4 +171,8 @@ operations! {
     RunCuda(RunCudaRequest) -> RunCudaResponse,
     FindCudaImage(FindCudaImageRequest) -> FindCudaImageResponse,
     SendCudaImage(SendCudaImageRequest) -> SendCudaImageResponse,
+    Evaluate(EvaluateRequest) -> EvaluateResponse,
+    Sort(SortRequest) -> SortResponse,
+    Factorize(FactorizeRequest) -> FactorizeResponse,
+    FourierTransform(FourierTransformRequest) -> FourierTransformResponse,
 }

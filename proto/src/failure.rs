@@ -22,7 +22,7 @@ impl ErrorReason {
         use ErrorReason::*;
         match self {
             MissingField | InvalidValue | TypeMismatch | LengthMismatch | Overlap | SequenceGap
-            | WrongLocation | BuildFailed | ArgumentMismatch => Code::InvalidArgument,
+            | WrongLocation | BuildFailed | ArgumentMismatch | BadMatrix => Code::InvalidArgument,
             OutOfBounds | SizeOverflow => Code::OutOfRange,
             Unauthenticated => Code::Unauthenticated,
             PermissionDenied => Code::PermissionDenied,

@@ -22,6 +22,7 @@ class DataType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     DATA_TYPE_UINT16: _ClassVar[DataType]
     DATA_TYPE_UINT32: _ClassVar[DataType]
     DATA_TYPE_UINT64: _ClassVar[DataType]
+    DATA_TYPE_BOOL: _ClassVar[DataType]
 DATA_TYPE_UNSPECIFIED: DataType
 DATA_TYPE_FLOAT32: DataType
 DATA_TYPE_FLOAT64: DataType
@@ -37,6 +38,7 @@ DATA_TYPE_UINT8: DataType
 DATA_TYPE_UINT16: DataType
 DATA_TYPE_UINT32: DataType
 DATA_TYPE_UINT64: DataType
+DATA_TYPE_BOOL: DataType
 
 class Number(_message.Message):
     __slots__ = ("real", "imag")
