@@ -28,6 +28,7 @@ pub enum DataType {
     Uint16,
     Uint32,
     Uint64,
+    Bool,
 }
 
 /// A literal. `imag` is present exactly when it is complex.
@@ -49,7 +50,7 @@ impl DataType {
     /// Bytes per element.
     pub fn size(self) -> u64 {
         match self {
-            Self::Int8 | Self::Uint8 => 1,
+            Self::Bool | Self::Int8 | Self::Uint8 => 1,
             Self::Float16 | Self::Bfloat16 | Self::Int16 | Self::Uint16 => 2,
             Self::Float32 | Self::Int32 | Self::Uint32 => 4,
             Self::Float64 | Self::Complex64 | Self::Int64 | Self::Uint64 => 8,
@@ -94,6 +95,7 @@ impl DataType {
             Self::Uint16 => self.pack(values, integer::<u16>),
             Self::Uint32 => self.pack(values, integer::<u32>),
             Self::Uint64 => self.pack(values, integer::<u64>),
+            Self::Bool => self.pack(values, |v| integer::<u8>(v).filter(|&truth| truth <= 1)),
         }
     }
 
@@ -126,6 +128,7 @@ impl DataType {
             Self::Uint16 => unpack(bytes, exact::<u16>),
             Self::Uint32 => unpack(bytes, exact::<u32>),
             Self::Uint64 => unpack(bytes, |v: u64| small_enough(v as f64)),
+            Self::Bool => unpack(bytes, |v: u8| exact(v != 0)),
         }
     }
 

@@ -35,6 +35,7 @@ pub enum Reason {
     BuildTimeout,
     WorkerCrashed,
     WorkerUnavailable,
+    BadMatrix,
     Internal,
 }
 

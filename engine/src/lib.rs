@@ -6,6 +6,7 @@
 //! This crate is a part of remgpu, and its API may change in any release.
 
 mod address;
+mod array;
 mod backend;
 mod capabilities;
 mod channel;
@@ -25,6 +26,7 @@ pub mod fake;
 mod foreign;
 pub mod guest;
 mod host_files;
+mod host_libraries;
 mod image;
 mod kernel_access;
 mod kernels;
@@ -46,6 +48,7 @@ mod task;
 mod telemetry;
 mod worker;
 
+pub use array::Function;
 pub use backend::{Clock, FreeMemory, STAGING_BYTES};
 pub use capabilities::{Capabilities, WorkerTraits};
 pub use cpu::{keep_freed_memory, return_freed_memory};
@@ -56,12 +59,14 @@ pub use description::{BackendKind, Description, DeviceKind, Implementation, Plat
 pub use device::Device;
 pub use discovery::{DevicePattern, Settings, discover, list_devices};
 pub use error::{Error, Reason, Result};
+pub use host_libraries::Factorization;
 pub use image::{ImageFormat, ImageShape};
 pub use kernel_access::KernelAccess;
 pub use lane::Lane;
 pub use memory::{Account, Buffer, Counters, Image, Location, Owner, Region};
 pub use meter::{Charge, Meter};
 pub use op::{Argument, GemmOptions, Grid, Matrix, MatrixRoutines, Rectangle};
+pub use op::{Array, ArrayRoutines, Expression, Output, Reduction, Step};
 pub use op::{Element, MAX_ZERO_STRIDE_LENGTH, Op, Range, Reduce, Scalar, Vector};
 pub use op::{Graph, GraphOptions, Outcome, Replay, Stop, Until};
 pub use program::{Binary, Build, Kernel, Parameter, ParameterKind, Program, Signature, Source};

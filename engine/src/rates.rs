@@ -2,6 +2,7 @@
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
+use crate::array::Pass;
 use crate::description::{Description, DeviceKind};
 use crate::speed::{HOST_SPEED, MeasuredSpeed, precision};
 use crate::task::dense::Dense;
@@ -80,6 +81,7 @@ impl Rates {
             Task::Level1(task) => self.level1_seconds(task),
             Task::Fused(fused) => fused.steps.iter().map(|step| self.level1_seconds(step)).sum(),
             Task::Dense(task) => self.dense_seconds(task),
+            Task::Array(pass) => self.array_seconds(pass),
             Task::Loop(Loop { body, iterations, .. }) => {
                 *iterations as f64 * body.time.as_secs_f64()
             }
@@ -101,6 +103,17 @@ impl Rates {
             .map(|(vector, &is_written)| per_element(vector.stride) << u8::from(is_written))
             .sum();
         task.n as f64 * self.memory_seconds(bytes)
+    }
+
+    fn array_seconds(self, pass: &Pass) -> f64 {
+        /// An expression's additions are far from the peak, which is that of matrix products.
+        const PART_OF_PEAK: f64 = 1.0 / 8.0;
+        const SECONDS_FOR_ONE_THREAD: f64 = 5e-10;
+        let rate = self.peak_products_per_second[1] * self.efficiency * PART_OF_PEAK;
+        let each_thread = pass.work() / (pass.rows() * pass.division.lanes) as f64;
+        (pass.bytes / self.bytes_per_second)
+            .max(pass.work() / rate)
+            .max(each_thread * SECONDS_FOR_ONE_THREAD)
     }
 
     fn dense_seconds(self, task: &Dense) -> f64 {

@@ -1,6 +1,7 @@
 //! The host's processors as a device.
 
 mod allocator;
+mod array;
 mod calculate;
 mod dense;
 mod element;
@@ -31,6 +32,7 @@ pub(crate) use givens::by_value as givens_by_value;
 pub(crate) use host::Host;
 pub(crate) use memory::HostMemory;
 pub(crate) use stream::CpuStream;
+pub(crate) use threads::in_own_pool;
 
 const CAPABILITIES: Capabilities = Capabilities {
     matrices: MatrixLibrary {

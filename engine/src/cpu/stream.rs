@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::element::with_element;
 use super::threads::in_own_pool;
-use super::{address, calculate, dense, givens, level1, mixed, pointer};
+use super::{address, array, calculate, dense, givens, level1, mixed, pointer};
 use crate::backend::{Stream, lacks};
 use crate::description::Implementation;
 use crate::error::Result;
@@ -44,7 +44,7 @@ impl Stream for CpuStream {
     fn submit(&mut self, task: &Task, memory: &[u64], _: Implementation) -> Result<()> {
         // SAFETY: the task's references are aligned and inside live blocks, and what it writes
         // overlaps nothing else of it. Two queues that a client failed to order may race on the
-        // same elements; that garbles those numbers only, as no address is ever read from them.
+        // same elements; that garbles those numbers only, as any index in them is bounded once read.
         unsafe {
             match task {
                 Task::Write { to, data } => {
@@ -86,6 +86,7 @@ impl Stream for CpuStream {
                     }
                 },
                 Task::Dense(task) => run_dense(task, memory),
+                Task::Array(pass) => self.answer = array::run(pass, memory),
                 Task::ClearImage(_) | Task::WriteImage { .. } => return Err(lacks("images")),
                 Task::Launch(_) => return Err(lacks("kernels")),
             }

@@ -39,7 +39,7 @@ impl Drop for Borrowed {
 }
 
 /// Runs `work`, whose calls of rayon go to a pool that no other task is using.
-pub(super) fn in_own_pool<R: Send>(work: impl FnOnce() -> R + Send) -> R {
+pub(crate) fn in_own_pool<R: Send>(work: impl FnOnce() -> R + Send) -> R {
     let is_in_a_pool = rayon::current_thread_index().is_some();
     if is_in_a_pool {
         return work();

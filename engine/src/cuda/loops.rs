@@ -6,10 +6,12 @@
 use std::collections::VecDeque;
 use std::mem::offset_of;
 use std::ptr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use cudarc::driver::sys::{self, CUgraph, CUstream};
 
+use super::array::ArrayKernel;
 use super::driver::{Context, Pinned, RawStream, Workspace};
 use super::status::{cu, cu_status};
 use crate::data_type::DataType;
@@ -37,6 +39,9 @@ struct Progress {
     is_tested: u64,
     between: [f64; 2],
 }
+
+/// For each task of a body: the kernel of an array pass that has its own.
+pub(super) type OwnKernels = [Option<Arc<ArrayKernel>>];
 
 /// How a body becomes a CUDA graph.
 #[derive(Clone, Copy)]
@@ -69,10 +74,12 @@ impl Loops {
         Ok(Self { ready: VecDeque::new(), progress })
     }
 
-    /// Takes out the body's loop, if it has one.
-    pub fn take(&mut self, body: &Body) -> Option<Executable> {
+    /// Takes out the body's loop, if it has one that runs these kernels.
+    pub fn take(&mut self, body: &Body, kernels: &OwnKernels) -> Option<Executable> {
         let index = self.ready.iter().position(|&(id, _)| id == body.id)?;
-        self.ready.remove(index).map(|(_, executable)| executable)
+        let (_, executable) = self.ready.remove(index)?;
+        let address = |kernel: &Option<Arc<_>>| kernel.as_ref().map(Arc::as_ptr);
+        executable.kernels.iter().map(address).eq(kernels.iter().map(address)).then_some(executable)
     }
 
     /// The flag that makes a kernel before or after the test do nothing.
@@ -154,12 +161,12 @@ impl Capture {
         Ok(Self { stream: Some(stream), graph: ptr::null_mut() })
     }
 
-    pub fn finish(mut self, layout: Layout) -> Result<Executable> {
+    pub fn finish(mut self, layout: Layout, kernels: &OwnKernels) -> Result<Executable> {
         self.end()?;
         let mut raw = ptr::null_mut();
         // SAFETY: the graph is alive, and the pointer is to a local.
         unsafe { cu!(cuGraphInstantiateWithFlags(&mut raw, self.graph, 0))? };
-        Ok(Executable { raw, layout })
+        Ok(Executable { raw, layout, kernels: kernels.into() })
     }
 
     fn end(&mut self) -> Result<()> {
@@ -182,6 +189,7 @@ impl Drop for Capture {
 pub(super) struct Executable {
     raw: sys::CUgraphExec,
     layout: Layout,
+    kernels: Box<OwnKernels>,
 }
 
 // SAFETY: any one thread at a time may use it.

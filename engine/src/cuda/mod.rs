@@ -4,6 +4,7 @@
 //! every access, and reports an error from one caller's `Drop` to the next, who may be another tenant.
 
 mod allocator;
+mod array;
 mod cublas;
 mod driver;
 mod guest;
@@ -96,9 +97,9 @@ fn build_kernels(
     capability: (i32, i32),
     cache: &DiskCache,
 ) -> Result<(Arc<Nvrtc>, Arc<Modules>)> {
-    let nvrtc = Nvrtc::choose(capability, driver::version_number()?)?;
+    let nvrtc = Arc::new(Nvrtc::choose(capability, driver::version_number()?)?);
     match Modules::build(context, capability, &nvrtc, cache) {
-        Ok(modules) => Ok((Arc::new(nvrtc), Arc::new(modules))),
+        Ok(modules) => Ok((nvrtc, Arc::new(modules))),
         Err(mut error) => {
             let (major, minor) = capability;
             error.message = format!(

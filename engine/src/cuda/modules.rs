@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 use std::ffi::c_void;
 use std::ptr;
+use std::sync::Arc;
 
 use cudarc::driver::sys;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
+use super::array::{self, ArrayKernels};
 use super::driver::{self, Context, RawStream};
 use super::nvrtc::{Compilation, Output};
 use super::nvrtc_library::Nvrtc;
@@ -29,6 +31,7 @@ const GEOMETRY: Geometry = Geometry {
 
 pub(super) struct Modules {
     pub geometry: Geometry,
+    pub arrays: ArrayKernels,
     /// By program, in the order of its entries. The modules are never unloaded.
     functions: HashMap<GeneratedProgram, Vec<sys::CUfunction>>,
 }
@@ -42,7 +45,7 @@ impl Modules {
     pub fn build(
         context: Context,
         capability: (i32, i32),
-        nvrtc: &Nvrtc,
+        nvrtc: &Arc<Nvrtc>,
         cache: &DiskCache,
     ) -> Result<Self> {
         let driver_version = driver::version_number()?;
@@ -54,13 +57,14 @@ impl Modules {
                 Ok(output_of(assemble(ptx)?)?.cubin)
             })
         };
-        let cubins = compile_all(nvrtc, cache, assemble_for_card)?;
+        let (cubins, interpreter) = compile_all(nvrtc, cache, assemble_for_card)?;
         context.enter()?;
         let mut functions = HashMap::new();
         for (program, cubin) in cubins {
             functions.insert(program, load(&program, &cubin)?);
         }
-        Ok(Self { geometry: GEOMETRY, functions })
+        let arrays = ArrayKernels::new(context, nvrtc.clone(), &interpreter)?;
+        Ok(Self { geometry: GEOMETRY, arrays, functions })
     }
 
     /// The kernels do nothing if `guard` is the address of a word that is not 0.
@@ -75,61 +79,84 @@ impl Modules {
         guard: Option<u64>,
     ) -> Result<()> {
         let functions = &self.functions[program];
-        let guard = [GeneratedArgument::Memory(guard.unwrap_or(0))];
-        for launch in launches {
-            let mut arguments: SmallVec<[*mut c_void; 64]> = guard
-                .iter()
-                .chain(&launch.arguments)
-                .map(|argument| argument.bytes().as_ptr().cast_mut().cast())
-                .collect();
-            // SAFETY: the caller's promise. The driver copies the arguments before it returns.
-            unsafe {
-                cu!(cuLaunchKernel(
-                    functions[launch.entry as usize],
-                    launch.blocks,
-                    1,
-                    1,
-                    launch.threads,
-                    1,
-                    1,
-                    0,
-                    stream.raw,
-                    arguments.as_mut_ptr(),
-                    ptr::null_mut()
-                ))?
-            };
-        }
-        Ok(())
+        // SAFETY: the caller's promise.
+        launches.iter().try_for_each(|each| unsafe {
+            launch(functions[each.entry as usize], each, stream, guard)
+        })
     }
 }
 
-/// Machine code for every program. `assemble` makes it from PTX, where NVRTC stops at that.
+/// # Safety
+/// The launch has the function's arguments after the guard. Their memory outlives the work.
+pub(super) unsafe fn launch(
+    function: sys::CUfunction,
+    launch: &GeneratedLaunch,
+    stream: &RawStream,
+    guard: Option<u64>,
+) -> Result<()> {
+    let guard = [GeneratedArgument::Memory(guard.unwrap_or(0))];
+    let mut arguments: SmallVec<[*mut c_void; 64]> = guard
+        .iter()
+        .chain(&launch.arguments)
+        .map(|argument| argument.bytes().as_ptr().cast_mut().cast())
+        .collect();
+    // SAFETY: the caller's promise. The driver copies the arguments before it returns.
+    unsafe {
+        cu!(cuLaunchKernel(
+            function,
+            launch.blocks,
+            1,
+            1,
+            launch.threads,
+            1,
+            1,
+            0,
+            stream.raw,
+            arguments.as_mut_ptr(),
+            ptr::null_mut()
+        ))
+    }
+}
+
+type Cubin = Vec<u8>;
+
+fn options(nvrtc: &Nvrtc) -> [String; 2] {
+    [format!("--gpu-architecture={}", nvrtc.architecture), "--fmad=false".into()]
+}
+
+pub(super) fn compile(nvrtc: &Nvrtc, source: &str) -> Result<Output> {
+    output_of(nvrtc.compile(source, &options(nvrtc))?)
+}
+
+/// Machine code for every program, and for the interpreter of array expressions. `assemble` makes it
+/// from PTX, where NVRTC stops at that.
 fn compile_all(
     nvrtc: &Nvrtc,
     cache: &DiskCache,
-    assemble: impl Fn(&str) -> Result<Vec<u8>> + Sync,
-) -> Result<Vec<(GeneratedProgram, Vec<u8>)>> {
-    let options = [format!("--gpu-architecture={}", nvrtc.architecture), "--fmad=false".into()];
-    let compile = |program: GeneratedProgram| {
-        let source = program.source(Dialect::Cuda, &GEOMETRY);
-        let key = format!("NVRTC {} {options:?}\n{source}", nvrtc.version);
-        let run_nvrtc = || output_of(nvrtc.compile(&source, &options)?);
-        let cubin = if nvrtc.stops_at_ptx() {
-            let ptx = cache.get_or_compile(&key, || Ok(run_nvrtc()?.ptx.into_bytes()))?;
-            assemble(&String::from_utf8_lossy(&ptx))?
-        } else {
-            cache.get_or_compile(&key, || Ok(run_nvrtc()?.cubin))?
-        };
-        Ok((program, cubin))
+    assemble: impl Fn(&str) -> Result<Cubin> + Sync,
+) -> Result<(Vec<(GeneratedProgram, Cubin)>, Cubin)> {
+    let cubin = |source: String| {
+        let key = format!("NVRTC {} {:?}\n{source}", nvrtc.version, options(nvrtc));
+        if nvrtc.stops_at_ptx() {
+            let ptx =
+                cache.get_or_compile(&key, || Ok(compile(nvrtc, &source)?.ptx.into_bytes()))?;
+            return assemble(&String::from_utf8_lossy(&ptx));
+        }
+        cache.get_or_compile(&key, || Ok(compile(nvrtc, &source)?.cubin))
     };
-    [GeneratedProgram::all(), GeneratedProgram::for_loops()]
-        .concat()
-        .into_par_iter()
-        .map(compile)
-        .collect()
+    let routines = || {
+        let programs = [GeneratedProgram::all(), GeneratedProgram::for_loops()].concat();
+        let each = |program: GeneratedProgram| {
+            Ok((program, cubin(program.source(Dialect::Cuda, &GEOMETRY))?))
+        };
+        programs.into_par_iter().map(each).collect::<Result<_>>()
+    };
+    // The interpreter takes the longest, and so starts first.
+    let (interpreter, routines) = rayon::join(|| cubin(array::source(None)), routines);
+    Ok((routines?, interpreter?))
 }
 
-fn output_of(Compilation { log, output }: Compilation) -> Result<Output> {
+pub(super) fn output_of(Compilation { log, output }: Compilation) -> Result<Output> {
     output.ok_or_else(|| error!(DeviceFailure, "a kernel did not compile: {log}"))
 }
 
@@ -154,9 +181,11 @@ mod tests {
     fn all_routines_compile() {
         let cache = DiskCache::new(std::env::var_os("REMGPU_TEST_CUBINS").map(Into::into));
         let nvrtc = Nvrtc::choose((9, 0), 13_000).unwrap();
-        let compiled = compile_all(&nvrtc, &cache, |_| panic!("NVRTC knows the card")).unwrap();
+        let (compiled, interpreter) =
+            compile_all(&nvrtc, &cache, |_| panic!("NVRTC knows the card")).unwrap();
         // BLAS, element-wise products, fusions, scalar arithmetic and loops' tests.
         assert_eq!(compiled.len(), 54 + 12 + 26 + 4 + 5);
+        assert!(interpreter.starts_with(b"\x7fELF"));
         assert!(compiled.iter().all(|(_, cubin)| cubin.starts_with(b"\x7fELF")));
     }
 }

@@ -4,13 +4,15 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::array::ArrayKernel;
 use super::cublas::{Cublas, Handle};
 use super::driver::{Context, Pinned, RawStream, Workspace};
-use super::loops::{Capture, Executable, Layout, Loops};
+use super::loops::{Capture, Executable, Layout, Loops, OwnKernels};
 use super::modules::Modules;
 use super::programs::Programs;
 use super::status::cu;
 use super::timing::Event;
+use crate::array::Pass;
 use crate::backend::{Edge, Fence, Stream, lacks};
 use crate::cpu;
 use crate::data_type::DataType;
@@ -28,6 +30,8 @@ pub(super) struct CudaStream {
     cublas: Option<Handle>,
     generated: Option<Generated>,
     loops: Loops,
+    /// Those that its unfinished work runs.
+    array_kernels: Vec<Arc<ArrayKernel>>,
     programs: Arc<Programs>,
     /// By [`Edge`].
     marks: [Event; 2],
@@ -69,6 +73,7 @@ impl CudaStream {
             cublas: cublas.map(|library| Handle::new(library, context, &stream)).transpose()?,
             generated: modules.map(with_partials).transpose()?,
             loops: Loops::new(context)?,
+            array_kernels: Vec::new(),
             programs,
             marks: [Event::timed()?, Event::timed()?],
             fences: VecDeque::new(),
@@ -126,20 +131,42 @@ impl CudaStream {
     }
 
     fn run_generated(&mut self, task: &Task, memory: &[u64], guard: Option<u64>) -> Result<()> {
-        let unsupported = || error!(Unsupported, "remgpu's own kernels need NVRTC");
-        let Generated { modules, scratch, .. } = self.generated.as_mut().ok_or_else(unsupported)?;
+        let Generated { modules, scratch, .. } = self.generated.as_mut().ok_or_else(lacks_nvrtc)?;
         let (program, launches) =
-            kernels::plan(task, memory, &modules.geometry, scratch).ok_or_else(unsupported)?;
+            kernels::plan(task, memory, &modules.geometry, scratch).ok_or_else(lacks_nvrtc)?;
         // SAFETY: the plan is this program's. The lane keeps the memory, and `self` the scratch.
         unsafe { modules.launch(&program, &launches, &self.stream, guard) }
+    }
+
+    /// The kernel of an array pass that has its own, which is kept until the stream is idle.
+    fn own_kernel(&mut self, task: &Task, runs: u64) -> Result<Option<Arc<ArrayKernel>>> {
+        let (Task::Array(pass), Some(generated)) = (task, &self.generated) else { return Ok(None) };
+        let kernel = generated.modules.arrays.own_kernel(pass, runs)?;
+        self.array_kernels.extend(kernel.clone());
+        Ok(kernel)
+    }
+
+    fn run_array(
+        &self,
+        pass: &Pass,
+        own: Option<&ArrayKernel>,
+        memory: &[u64],
+        guard: Option<u64>,
+    ) -> Result<()> {
+        let arrays = &self.generated.as_ref().ok_or_else(lacks_nvrtc)?.modules.arrays;
+        // SAFETY: the pass is checked. The lane keeps the memory, and `self` the rest.
+        unsafe { arrays.launch(pass, own, memory, self.answer.address(), &self.stream, guard) }
     }
 
     /// Answers that no iteration ran, if the body cannot be a CUDA graph.
     fn run_loop(&mut self, task: &Loop, memory: &[u64], blas: Implementation) -> Result<()> {
         // SAFETY: the buffer holds an `Answer`, and any earlier one has been waited for.
         unsafe { self.answer.pointer.write_bytes(0, size_of::<Answer>()) };
-        let known = self.loops.take(&task.body).map(Some);
-        let captured = known.map_or_else(|| self.capture(&task.body, memory, blas), Ok);
+        let kernels =
+            task.body.tasks.iter().map(|(step, _)| self.own_kernel(step, task.iterations));
+        let kernels = kernels.collect::<Result<Vec<_>>>()?;
+        let known = self.loops.take(&task.body, &kernels).map(Some);
+        let captured = known.map_or_else(|| self.capture(&task.body, &kernels, memory, blas), Ok);
         match captured.inspect_err(|error| tracing::warn!(%error, "a graph runs step by step")) {
             // SAFETY: it is this body's loop, and the lane keeps the memory.
             Ok(Some(executable)) => unsafe {
@@ -152,6 +179,7 @@ impl CudaStream {
     fn capture(
         &mut self,
         body: &Body,
+        kernels: &OwnKernels,
         memory: &[u64],
         blas: Implementation,
     ) -> Result<Option<Executable>> {
@@ -184,6 +212,9 @@ impl CudaStream {
                         )?;
                         is_tested = true;
                     }
+                    (Task::Array(pass), guard) => {
+                        self.run_array(pass, kernels[count - 1].as_deref(), &own, guard)?
+                    }
                     (_, guard @ Some(_)) => self.run_generated(task, &own, guard)?,
                     (_, None) => self.submit(task, &own, blas)?,
                 }
@@ -192,7 +223,7 @@ impl CudaStream {
                 run_test(&self.stream, None, Vec::new())?;
             }
         }
-        capture.finish(layout).map(Some)
+        capture.finish(layout, kernels).map(Some)
     }
 
     /// # Safety
@@ -262,9 +293,13 @@ impl CudaStream {
     }
 }
 
+fn lacks_nvrtc() -> crate::error::Error {
+    error!(Unsupported, "remgpu's own kernels need NVRTC")
+}
+
 fn is_generated(task: &Task, blas: Implementation) -> bool {
     match task {
-        Task::Fused(_) | Task::Calculate { .. } => true,
+        Task::Fused(_) | Task::Calculate { .. } | Task::Array(_) => true,
         Task::Level1(own) if !own.routine.is_in_blas() => true,
         Task::Level1(_) | Task::Givens { .. } => blas == Implementation::Auto,
         _ => false,
@@ -311,6 +346,14 @@ impl Stream for CudaStream {
                     self.programs.launch(launch, memory, &self.stream)
                 }
                 (Task::Loop(task), _) => self.run_loop(task, memory, blas),
+                (Task::Array(pass), _) => {
+                    if pass.checks_indices() {
+                        // Any earlier answer has been waited for.
+                        self.answer.pointer.write_bytes(0, size_of::<Answer>());
+                    }
+                    let own = self.own_kernel(task, 1)?;
+                    self.run_array(pass, own.as_deref(), memory, None)
+                }
                 (Task::Dense(task), _) => {
                     self.with_cublas(|cublas| cublas.dense(task, memory, blas))
                 }
@@ -329,12 +372,16 @@ impl Stream for CudaStream {
     }
 
     fn is_idle(&mut self) -> Result<bool> {
-        self.stream.is_idle()
+        let is_idle = self.stream.is_idle()?;
+        if is_idle {
+            self.array_kernels.clear();
+        }
+        Ok(is_idle)
     }
 
     fn wait(&mut self) -> Result<()> {
         self.context.enter()?;
-        self.stream.sleep_until_idle()
+        self.stream.sleep_until_idle().inspect(|()| self.array_kernels.clear())
     }
 
     fn answer(&mut self) -> Result<Answer> {

@@ -155,6 +155,7 @@ pub(crate) fn plan(
         Task::Givens { operands: GivensOperands::Literal(_), .. }
         | Task::Loop(_)
         | Task::Dense(_)
+        | Task::Array(_)
         | Task::Launch(_)
         | data_movement!() => None,
     }

@@ -4,6 +4,7 @@
 //! contraction is off, and a thread gets the same elements whatever the strides or alignment. So
 //! a result's bits depend only on the values, n, the type and the device.
 
+pub(crate) mod array;
 mod cache;
 mod fused;
 mod launch;

@@ -166,11 +166,11 @@ impl GeneratedProgram {
     }
 }
 
-fn define(name: &str, value: impl std::fmt::Display) -> String {
+pub(super) fn define(name: &str, value: impl std::fmt::Display) -> String {
     format!("#define {name} {value}")
 }
 
-fn each(numbers: impl Iterator<Item = usize>) -> String {
+pub(super) fn each(numbers: impl Iterator<Item = usize>) -> String {
     numbers.map(|number| format!("DO({number}) ")).collect()
 }
 

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use smallvec::SmallVec;
 
+use crate::array::bad_index;
 use crate::backend::{Edge, STAGING_BYTES, Stream};
 use crate::contained::contained;
 use crate::cpu;
@@ -111,6 +112,13 @@ impl Lane {
             }
             Action::Allocate { data } => self.allocate(op, data, blas),
             Action::Run(task) if runs_on_host(task, blas).is_some() => Ok(()),
+            Action::OnHost(task) => self.catch_up(POLL_BEFORE_SLEEP).and_then(|()| task.run()),
+            Action::Run(task) if task.checks_indices() => {
+                // Waiting here makes a bad index this operation's error, and no other's.
+                self.submit(op, task, blas)?;
+                self.catch_up(POLL_BEFORE_SLEEP)?;
+                bad_index(bytemuck::cast_slice(&self.stream.answer()?.0))
+            }
             Action::Run(task) => self.submit(op, task, blas),
         }
     }

@@ -13,13 +13,13 @@ use crate::task::{Task, data_movement};
 const LAUNCH_SECONDS: f64 = 4e-6;
 
 impl Op {
-    /// Whether it is a vector or matrix routine, which may be of any length. Moving data is bounded
+    /// Whether it is a routine or an expression, which may be of any length. Moving data is bounded
     /// by the device's memory, and a loop by the length of a slice.
     pub fn is_routine(&self) -> bool {
         match &self.action {
-            Action::Run(Task::Level1(_) | Task::Fused(_) | Task::Dense(_)) | Action::InTurn(_) => {
-                true
-            }
+            Action::Run(Task::Level1(_) | Task::Fused(_) | Task::Dense(_) | Task::Array(_))
+            | Action::OnHost(_)
+            | Action::InTurn(_) => true,
             Action::Run(
                 Task::Calculate { .. }
                 | Task::Givens { .. }
@@ -48,6 +48,7 @@ impl Op {
                 });
             }
             Action::Nothing => 0.0,
+            Action::OnHost(task) => task.seconds(),
             Action::Allocate { .. } => rates.memory_seconds(self.uses[0].allocation.size()),
             Action::Duplicate(source) => rates.bus_seconds(source.size()),
             Action::Read(_) | Action::ReadImage(_) => rates.bus_seconds(self.answer_bytes()),

@@ -12,10 +12,12 @@ use smallvec::SmallVec;
 
 use crate::backend::Deadline;
 use crate::data_type::DataType;
+use crate::host_libraries::HostTask;
 use crate::memory::{Region, Use};
 use crate::task::{Pixels, Task};
 
 pub use check::{Argument, GemmOptions, Grid, Matrix, MatrixRoutines, Rectangle};
+pub use check::{Array, ArrayRoutines, Expression, Output, Reduction, Step};
 pub use check::{Element, MAX_ZERO_STRIDE_LENGTH, Range, Reduce, Scalar, Vector};
 pub(crate) use plan::Fusion;
 pub use plan::{Graph, GraphOptions, Outcome, Replay, Stop, Until};
@@ -39,6 +41,8 @@ pub(crate) enum Action {
     ReadImage(Pixels),
     Launch(Task, Deadline),
     Run(Task),
+    /// Once all earlier work has finished.
+    OnHost(Box<HostTask>),
     /// Operations that answer nothing, one after another.
     InTurn(Vec<Op>),
 }

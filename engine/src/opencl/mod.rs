@@ -4,6 +4,7 @@
 //! is also served through CUDA should not pay memory for one that nobody wants. This uses opencl3's
 //! plain functions: its owning types panic in `Drop` when a driver has failed.
 
+mod array;
 mod clblast;
 mod dense;
 mod image;

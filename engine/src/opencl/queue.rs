@@ -157,7 +157,11 @@ impl CommandQueue {
 
 /// # Safety
 /// The launch is `kernels::plan`'s for this kernel, over buffers that are alive.
-unsafe fn enqueue_launch(queue: Handle, kernel: Handle, launch: &GeneratedLaunch) -> Status<Owned> {
+pub(super) unsafe fn enqueue_launch(
+    queue: Handle,
+    kernel: Handle,
+    launch: &GeneratedLaunch,
+) -> Status<Owned> {
     let local = to_usize(launch.threads.into());
     let global = local * to_usize(launch.blocks.into());
     // SAFETY: the caller's promise. The driver copies the arguments.

@@ -11,11 +11,12 @@ use opencl3::command_queue::{create_command_queue, release_command_queue};
 use opencl3::context::context::{create_context, release_context};
 use opencl3::device::{CL_DEVICE_AVAILABLE, CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, get_device_data};
 use opencl3::kernel::{create_kernel, release_kernel};
-use opencl3::memory::{create_buffer, release_mem_object};
+use opencl3::memory::{CL_MEM_COPY_HOST_PTR, CL_MEM_READ_ONLY, create_buffer, release_mem_object};
 use opencl3::program::{CL_PROGRAM_BUILD_LOG, build_program, create_program_with_source};
 use opencl3::program::{get_program_build_data, release_program};
 use parking_lot::Mutex;
 
+use super::array::ArrayKernels;
 use super::kernel_locks::KernelLocks;
 use super::precompile::Precompiler;
 use super::probe::Probe;
@@ -45,6 +46,7 @@ pub(super) struct LazySession {
     pub geometry: Geometry,
     pub kernel_locks: KernelLocks,
     pub precompiler: Precompiler,
+    pub arrays: ArrayKernels,
     options: &'static CStr,
     /// Empty after a failure, which may have been a passing lack of memory.
     context: Mutex<Option<Arc<Owned>>>,
@@ -90,6 +92,7 @@ impl LazySession {
             geometry,
             kernel_locks: KernelLocks::new(description),
             precompiler: Precompiler::new(description),
+            arrays: ArrayKernels::new(description),
             options,
             context: Mutex::default(),
             probe: OnceLock::new(),
@@ -165,13 +168,24 @@ impl LazySession {
         }
     }
 
+    /// A buffer for kernels to read, with a copy of `content`.
+    pub fn constant_buffer(&self, content: &[u8]) -> Result<Owned> {
+        let flags = CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR;
+        // SAFETY: the driver only reads the content, before it returns. The result is a new buffer.
+        unsafe {
+            let from = content.as_ptr().cast_mut().cast();
+            let raw = create_buffer(self.context()?.raw, flags, content.len(), from);
+            Ok(Owned::new(self.acquired(raw, "clCreateBuffer")?, release_mem_object))
+        }
+    }
+
     /// New kernels for each of the program's entries.
     pub fn kernels(&self, program: &GeneratedProgram) -> Result<Vec<Owned>> {
         let slot = self.programs.lock().entry(*program).or_default().clone();
         let mut slot = slot.lock();
         let built = match &mut *slot {
             Some(built) => built,
-            unbuilt => unbuilt.insert(self.build(program)?),
+            unbuilt => unbuilt.insert(self.build_source(&self.source(program))?),
         };
         let kernels = program.entries().iter().map(|entry| new_kernel(built, entry.name()));
         self.acquired(kernels.collect(), "clCreateKernel")
@@ -214,8 +228,9 @@ impl LazySession {
         program.source(Dialect::OpenCl, &self.geometry)
     }
 
-    fn build(&self, program: &GeneratedProgram) -> Result<Owned> {
-        let unbuilt = self.program(&self.source(program))?;
+    /// Builds one of remgpu's own programs.
+    pub fn build_source(&self, source: &str) -> Result<Owned> {
+        let unbuilt = self.program(source)?;
         let (status, log) = self.compile(&unbuilt, self.options);
         self.acquired(status, "clBuildProgram").map_err(|error| Error {
             message: format!("{error}; its log: {log:.1000}"),

@@ -98,6 +98,7 @@ impl Stream for OpenClStream {
                 Task::Launch(launch) => Ok(self.programs.launch(launch, memory, queue)?),
                 Task::Dense(task) => return open.run_dense(&self.session, task, memory),
                 Task::Fused(fused) => return open.run_fused(&self.session, task, fused, memory),
+                Task::Array(pass) => return open.run_array(&self.session, pass, memory),
                 Task::Loop(_) => return Err(lacks("loops")),
                 Task::Level1(_) | Task::Calculate { .. } | Task::Givens { .. } => {
                     return open.run_generated(&self.session, task, memory);

@@ -14,6 +14,7 @@ use dense::Dense;
 pub use routine::Operator;
 pub(crate) use routine::Routine;
 
+use crate::array::Pass;
 use crate::data_type::DataType;
 use crate::image::ImageShape;
 
@@ -271,6 +272,8 @@ pub(crate) enum Task {
         data: Vec<u8>,
     },
     Launch(Box<Launch>),
+    /// Its answer tells of any bad index.
+    Array(Box<Pass>),
 }
 
 /// A pattern for the tasks that only store or copy data.
@@ -295,9 +298,18 @@ impl Task {
             Self::Level1(task) => task.result.is_none() && task.reduces(),
             Self::Fused(fused) => fused.last().result.is_none() && fused.last().reduces(),
             Self::Loop(_) => true,
+            Self::Array(pass) => pass.checks_indices(),
             Self::Givens { operands, .. } => matches!(operands, GivensOperands::Literal(_)),
             Self::Calculate { .. } | Self::Dense(_) | Self::Launch(_) | data_movement!() => false,
         }
+    }
+
+    /// Whether its answer may tell of a bad index.
+    pub fn checks_indices(&self) -> bool {
+        if let Self::Loop(Loop { body, .. }) = self {
+            return body.tasks.iter().any(|(task, _)| task.checks_indices());
+        }
+        matches!(self, Self::Array(pass) if pass.checks_indices())
     }
 
     /// The type that it computes in, if a generated kernel can do it.
@@ -307,7 +319,11 @@ impl Task {
             | Self::Calculate { data_type, .. }
             | Self::Givens { data_type, .. } => Some(*data_type),
             Self::Fused(fused) => Some(fused.last().data_type),
-            Self::Loop(_) | Self::Dense(_) | Self::Launch(_) | data_movement!() => None,
+            Self::Loop(_)
+            | Self::Dense(_)
+            | Self::Launch(_)
+            | Self::Array(_)
+            | data_movement!() => None,
         }
     }
 }

@@ -153,7 +153,8 @@ impl Stream for RemoteStream {
             may_print = deadline.kernel.program.may_print;
             limit = TimeLimit::Launch(deadline);
         }
-        let computes = task.generated_type().is_some() || matches!(task, Task::Dense(_));
+        let computes =
+            task.generated_type().is_some() || matches!(task, Task::Dense(_) | Task::Array(_));
         self.may_be_building |= self.builds_late && computes;
         let order = Order::Submit {
             task: Cow::Borrowed(task),

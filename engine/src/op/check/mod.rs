@@ -1,5 +1,6 @@
 //! Validation: the constructors of [`Op`], each of which checks types, bounds and overlap first.
 
+mod array;
 mod calculate;
 mod dense;
 mod givens;
@@ -14,6 +15,7 @@ mod region;
 
 use super::{Action, Op};
 
+pub use array::{Array, ArrayRoutines, Expression, Output, Reduction, Step};
 pub use dense::{GemmOptions, Matrix, MatrixRoutines};
 pub(super) use graph::{hold_parameter, hold_watched};
 pub use grid::Grid;

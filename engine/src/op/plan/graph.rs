@@ -157,6 +157,8 @@ fn can_loop(task: &Task) -> bool {
         | Task::Dense(_)
         | Task::Copy { .. } => true,
         Task::Givens { routine, .. } => *routine == Givens::Rotg,
+        // One that only checks a scatter's indices must be able to stop the scatter.
+        Task::Array(pass) => !pass.program.sinks.is_empty(),
         Task::Fill { pattern, .. } => {
             pattern.len() == 4 || pattern.iter().all(|&byte| byte == pattern[0])
         }
