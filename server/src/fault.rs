@@ -43,6 +43,7 @@ pub fn failure(error: remgpu_engine::Error) -> Failure {
         Reason::BuildTimeout => ErrorReason::BuildTimeout,
         Reason::WorkerCrashed => ErrorReason::WorkerCrashed,
         Reason::WorkerUnavailable => ErrorReason::WorkerUnavailable,
+        Reason::BadMatrix => ErrorReason::BadMatrix,
         Reason::Internal => ErrorReason::Internal,
     };
     let failure = Failure::new(reason, error.message);

@@ -17,6 +17,8 @@ pub const KERNELS_PER_CONTEXT: usize = 4096;
 pub const GRAPHS_PER_CONTEXT: usize = 4096;
 pub const COMMANDS_PER_GRAPH: usize = 1 << 14;
 pub const PARAMETERS_PER_GRAPH: usize = 256;
+pub const STEPS_PER_EXPRESSION: usize = 256;
+pub const OUTPUTS_PER_EXPRESSION: usize = 8;
 /// Its commands count as they would in a backlog.
 pub const GRAPH_BYTES_PER_TENANT: u64 = 512 << 20;
 /// Each is a mapping, of which Linux gives a process 65,530 by default.

@@ -57,6 +57,7 @@ impl Admission<'_> {
             | Iamin(_) | Rot(_) | Rotg(_) | Rotm(_) | Rotmg(_) | Multiply(_) | Divide(_)
             | Calculate(_) | Gemv(_) | Ger(_) | Symv(_) | Trmv(_) | Trsv(_) | Gemm(_) | Symm(_)
             | Syrk(_) | Trmm(_) | Trsm(_) | Fill(_) => true,
+            Evaluate(_) | Sort(_) | Factorize(_) | FourierTransform(_) => true,
             CopyBuffer(copy) if !copy.source_context.is_empty() => {
                 return Err(invalid("source_context", "cannot be given in a graph"));
             }

@@ -3,6 +3,7 @@
 //! Handles are resolved here, in the order in which commands arrive. So a buffer that one queue
 //! frees stays whole for the commands that another already holds.
 
+mod array;
 mod blas;
 mod event;
 mod graph;
@@ -252,6 +253,11 @@ impl Admission<'_> {
             Kind::Divide(request) => self.divide(request),
 
             Kind::Calculate(request) => self.calculate(request),
+            Kind::Evaluate(request) => self.evaluate(&request),
+            Kind::Sort(request) => self.sort(&request),
+            Kind::Factorize(request) => self.factorize(&request),
+            Kind::FourierTransform(request) => self.fourier_transform(&request),
+
             Kind::Gemv(request) => self.gemv(request),
             Kind::Ger(request) => self.ger(request),
             Kind::Symv(request) => self.symv(request),

@@ -8,6 +8,9 @@ use remgpu_proto::wire::{MAX_INLINE_BYTES, MAX_MESSAGE_BYTES};
 
 use crate::limits::COMMAND_BYTES;
 
+/// About what one pass over arrays holds. A sort has one for each doubling of its length.
+const PASS_BYTES: usize = 1024;
+
 /// A pattern for the commands that hold no data and no list of messages.
 macro_rules! of_fixed_size {
     () => {
@@ -89,6 +92,9 @@ pub fn backlog_bytes(command: Option<&Kind>) -> u32 {
         Some(Kind::RunCuda(run)) => run.calls.len() + run.answer_bytes as usize,
         Some(Kind::FindCudaImage(find)) => find.sha256.len(),
         Some(Kind::SendCudaImage(send)) => send.data.len(),
+        Some(Kind::Evaluate(evaluate)) => 2 * PASS_BYTES + 32 * evaluate.encoded_len(),
+        Some(Kind::Sort(_)) => 32 * PASS_BYTES,
+        Some(Kind::Factorize(_) | Kind::FourierTransform(_)) => 8 * PASS_BYTES,
         Some(Kind::WriteImage(write)) => write.data.len(),
         Some(
             Kind::ReadImage(_)
@@ -116,6 +122,10 @@ pub fn list_bytes(command: &v1::Command) -> u64 {
             own as u64 + graph.commands.iter().map(list_bytes).sum::<u64>()
         }
         Some(Kind::RunGraph(run)) => size_of_val(&run.parameters[..]) as u64,
+        Some(Kind::Evaluate(evaluate)) => {
+            (size_of_val(&evaluate.steps[..]) + size_of_val(&evaluate.outputs[..])) as u64
+        }
+        Some(Kind::Factorize(factorize)) => size_of_val(&factorize.results[..]) as u64,
         Some(Kind::LaunchKernel(launch)) => size_of_val(&launch.arguments[..]) as u64,
         Some(Kind::BuildProgram(build)) => {
             (size_of_val(&build.options[..]) + size_of_val(&build.instantiations[..])) as u64
@@ -133,6 +143,8 @@ pub fn list_bytes(command: &v1::Command) -> u64 {
             | Kind::RunCuda(_)
             | Kind::FindCudaImage(_)
             | Kind::SendCudaImage(_)
+            | Kind::Sort(_)
+            | Kind::FourierTransform(_)
             | of_fixed_size!(),
         )
         | None => 0,

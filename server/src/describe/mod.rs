@@ -9,7 +9,7 @@ use remgpu_engine::{DataType, Implementation, KernelAccess, Language};
 use remgpu_proto::v1;
 
 /// What this server can do on any device.
-pub const FEATURES: [&str; 10] = [
+pub const FEATURES: [&str; 11] = [
     "execute",
     "queues",
     "transfer.tickets",
@@ -20,9 +20,10 @@ pub const FEATURES: [&str; 10] = [
     "jobs",
     "graphs",
     "memory.shared",
+    "arrays",
 ];
 
-pub const DATA_TYPES: [(v1::DataType, DataType); 14] = [
+pub const DATA_TYPES: [(v1::DataType, DataType); 15] = [
     (v1::DataType::Float32, DataType::Float32),
     (v1::DataType::Float64, DataType::Float64),
     (v1::DataType::Complex64, DataType::Complex64),
@@ -37,6 +38,7 @@ pub const DATA_TYPES: [(v1::DataType, DataType); 14] = [
     (v1::DataType::Uint16, DataType::Uint16),
     (v1::DataType::Uint32, DataType::Uint32),
     (v1::DataType::Uint64, DataType::Uint64),
+    (v1::DataType::Bool, DataType::Bool),
 ];
 
 /// An implementation on the wire, and the capability of offering it.

@@ -270,6 +270,10 @@ impl Plan {
             | Kind::SetBlasModes(_)
             | Kind::GetBlasModes(_)
             | Kind::Calculate(_)
+            | Kind::Evaluate(_)
+            | Kind::Sort(_)
+            | Kind::Factorize(_)
+            | Kind::FourierTransform(_)
             | Kind::RunGraph(_)
             | Kind::CancelGraph(_)
             | Kind::ReleaseGraph(_) => {}

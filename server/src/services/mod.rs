@@ -17,9 +17,9 @@ use std::sync::Arc;
 
 use futures_util::stream::BoxStream;
 use remgpu_proto::v1::{
-    admin_service_server, blas_service_server, context_service_server, cuda_service_server,
-    device_service_server, graph_service_server, job_service_server, kernel_service_server,
-    memory_service_server, printf_service_server,
+    admin_service_server, array_service_server, blas_service_server, context_service_server,
+    cuda_service_server, device_service_server, graph_service_server, job_service_server,
+    kernel_service_server, memory_service_server, printf_service_server,
 };
 use tonic::service::Routes;
 use tonic::{Request, Response, Status};
@@ -29,11 +29,12 @@ use crate::node::Node;
 use crate::tenant::Tenant;
 use router::Router;
 
-pub const NAMES: [&str; 10] = [
+pub const NAMES: [&str; 11] = [
     device_service_server::SERVICE_NAME,
     context_service_server::SERVICE_NAME,
     memory_service_server::SERVICE_NAME,
     blas_service_server::SERVICE_NAME,
+    array_service_server::SERVICE_NAME,
     graph_service_server::SERVICE_NAME,
     kernel_service_server::SERVICE_NAME,
     printf_service_server::SERVICE_NAME,
