@@ -23,8 +23,10 @@
 //! executor, and [`Blocking::wait`] runs them with none. A forked child cannot use what it
 //! inherits, and connects again.
 //!
+//! [`array`](mod@array) has arrays of any number of dimensions, with operators.
 //! [`raw`] is the same client without types, for bindings and for commands that have no method.
 
+pub mod array;
 mod blas;
 mod blocking;
 mod client;
@@ -36,6 +38,7 @@ mod memory;
 mod net;
 pub mod raw;
 
+pub use array::Array;
 pub use blas::calculate::Calculation;
 pub use blas::gemm::GemmOptions;
 pub use blas::matrix::{Matrix, MatrixMut, Operand};

@@ -1,6 +1,7 @@
 //! End-to-end tests: the real binary, on a real socket. docs/testing.md says how to aim them at
 //! a GPU.
 
+mod arrays;
 mod bad_input;
 mod clients;
 mod command_line;

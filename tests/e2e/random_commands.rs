@@ -46,7 +46,8 @@ fn value(name: &str, kind: &Kind, rng: &mut Rng) -> Value {
 fn message(descriptor: &MessageDescriptor, rng: &mut Rng) -> DynamicMessage {
     let mut message = DynamicMessage::new(descriptor.clone());
     // A matrix routine has so many fields that it would never be valid if each were left to chance.
-    let is_plain = ["Matrix", "Scalar", "Vector"].contains(&descriptor.name()) && rng.u8(..4) > 0;
+    let is_plain = ["ArrayOperand", "Matrix", "Scalar", "Vector"].contains(&descriptor.name())
+        && rng.u8(..4) > 0;
     for field in descriptor.fields().filter(|field| !["context", "queue"].contains(&field.name())) {
         let is_usual = ["buffer", "real", "fill"].contains(&field.name())
             || field.kind().as_message().is_some() && field.name() != "device";
@@ -81,9 +82,13 @@ async fn none_causes_an_internal_error() {
         .collect();
 
     // Programs and images need a worker on a device that builds, and an import needs a descriptor.
+    // So do CUDA's calls. `arrays::hostile` gets the commands on arrays past their checks.
     let reachable = kinds
         .iter()
-        .filter(|kind| !(120..140).contains(&kind.number()) && kind.name() != "import_memory")
+        .filter(|kind| {
+            !matches!(kind.number(), 120..140 | 160..170 | 200..250)
+                && kind.name() != "import_memory"
+        })
         .count();
     let mut succeeded = HashSet::new();
     // Each new field in the schema changes the draws, and some kinds are rarely valid.
@@ -128,6 +133,10 @@ async fn none_causes_an_internal_error() {
                 reply::Kind::Failure(failure) => {
                     assert_ne!(failure.code, tonic::Code::Internal as i32, "{failure:?}")
                 }
+                reply::Kind::Sort(_)
+                | reply::Kind::FourierTransform(_)
+                | reply::Kind::Evaluate(_)
+                | reply::Kind::Factorize(_) => {}
                 success => drop(succeeded.insert(std::mem::discriminant(&success))),
             }
         }

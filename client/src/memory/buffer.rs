@@ -30,6 +30,10 @@ impl<T: Element> Buffer<T> {
         &self.raw
     }
 
+    pub(crate) fn into_raw(self) -> raw::Buffer {
+        self.raw
+    }
+
     /// The handle that the generated stubs take.
     pub fn handle(&self) -> u64 {
         self.raw.handle()

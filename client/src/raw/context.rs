@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use parking_lot::Mutex;
 use remgpu_proto::Operation;
 use remgpu_proto::v1::{self, command, reply};
 
+use super::deferred::Deferrals;
 use super::pipeline::{Pending, Pipeline, Started};
 use super::printf::PrintfCapture;
+use super::recording::Recording;
 use super::session::Session;
 use crate::{BlasImplementation, Client, Error, ErrorReason, Result};
 
@@ -22,7 +23,7 @@ pub struct Context {
     /// `None` for the default queue.
     queue: Option<Arc<Queue>>,
     /// Where its commands go instead of to the server.
-    recording: Option<Arc<Mutex<Vec<command::Kind>>>>,
+    pub(super) recording: Option<Arc<Recording>>,
     traceparent: Option<Arc<str>>,
     pub(super) on_progress: Option<Arc<dyn Fn(u64) + Send + Sync>>,
 }
@@ -42,7 +43,7 @@ impl Context {
     /// One that exists on no server, and records a job's commands. Its handles count from 1 and are
     /// never released, so the same calls always give the same job.
     pub fn for_job(client: &Client) -> Self {
-        Self::of(Session::for_job(client.clone())).recorder()
+        Self { recording: Some(Arc::default()), ..Self::of(Session::for_job(client.clone())) }
     }
 
     /// A session's default queue.
@@ -140,44 +141,32 @@ impl Context {
         Self { traceparent: Some(traceparent.into()), ..self.clone() }
     }
 
-    /// The same context, but one that records what is sent through it and refuses calls.
-    #[must_use]
-    pub fn recorder(&self) -> Self {
-        Self { recording: Some(Arc::default()), ..self.clone() }
-    }
-
-    /// Whether it only records.
-    pub fn is_recording(&self) -> bool {
-        self.recording.is_some()
-    }
-
-    /// What it has recorded so far, for a graph or a job.
-    pub fn recorded(&self) -> Vec<v1::Command> {
-        let Some(recording) = &self.recording else { return Vec::new() };
-        let command =
-            |kind: &command::Kind| v1::Command { kind: Some(kind.clone()), ..Default::default() };
-        recording.lock().iter().map(command).collect()
-    }
-
     /// Queues a command, and waits only if the pipeline is full. If the command fails, the queue
     /// skips what follows until a later call has returned the error.
     pub async fn send(&self, request: impl Into<command::Kind>) -> Result<()> {
-        let Some(kind) = self.record(request.into()) else { return Ok(()) };
+        let Some(kind) = self.record(self.in_turn(request.into())) else { return Ok(()) };
         self.session.pipeline.send(self.command(kind)).await
     }
 
     /// As [`Context::send`], but if the pipeline is full it gives the command back.
     pub fn try_send(&self, request: impl Into<command::Kind>) -> Result<Option<command::Kind>> {
-        let Some(kind) = self.record(request.into()) else { return Ok(None) };
+        let Some(kind) = self.record(self.in_turn(request.into())) else { return Ok(None) };
         let refused = self.session.pipeline.try_send(self.command(kind))?;
         Ok(refused.and_then(|command| command.kind))
     }
 
     /// As [`Context::send`], for a `Drop`: it takes no notice of a full pipeline or of earlier errors.
     pub fn send_now(&self, request: impl Into<command::Kind>) {
-        if let Some(kind) = self.record(request.into()) {
-            self.session.pipeline.push_now(self.command(kind));
+        self.send_ahead(self.in_turn(request.into()));
+    }
+
+    /// Waits until the pipeline has room, and returns any error that the queue has yet to report.
+    /// The work on an [`Array`](crate::Array) does neither, so call this between long runs of it.
+    pub async fn keep_pace(&self) -> Result<()> {
+        if self.is_recording() {
+            return Ok(());
         }
+        self.session.pipeline.room(self.queue_handle()).await
     }
 
     /// Queues a command at once, even from a recorder, and ignores its failure. It is for releases
@@ -230,14 +219,25 @@ impl Context {
             );
             return Err(Error::rejected(ErrorReason::Unsupported, message));
         }
-        self.session.pipeline.request(self.command(kind), halts_on_error).await
+        self.session.pipeline.request(self.command(self.in_turn(kind)), halts_on_error).await
     }
 
-    /// Returns the command, unless it has been recorded.
-    fn record(&self, kind: command::Kind) -> Option<command::Kind> {
-        let Some(recording) = &self.recording else { return Some(kind) };
-        recording.lock().push(kind);
-        None
+    /// The work of its arrays that is held back.
+    pub(crate) fn deferrals(&self) -> &Deferrals {
+        &self.session.deferrals
+    }
+
+    /// The command, once any work that it could disturb or must wait for has been sent.
+    fn in_turn(&self, kind: command::Kind) -> command::Kind {
+        self.deferrals().make_way(&kind);
+        kind
+    }
+
+    /// As [`Context::send_now`], but ahead of the work that is held back.
+    pub(crate) fn send_ahead(&self, kind: command::Kind) {
+        if let Some(kind) = self.record(kind) {
+            self.session.pipeline.push_now(self.command(kind));
+        }
     }
 
     fn command(&self, kind: command::Kind) -> v1::Command {

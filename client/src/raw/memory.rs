@@ -48,6 +48,30 @@ impl Context {
         Ok(buffer)
     }
 
+    /// Zeros on the device, without waiting: a failure is a later call's error. A graph's buffers
+    /// are made once, outside it.
+    pub(crate) fn allocate_now(&self, data_type: DataType, shape: Vec<u64>) -> Result<Buffer> {
+        if let Some(outer) = self.outside_graph() {
+            return outer.allocate_now(data_type, shape);
+        }
+        let (block, is_cached) =
+            self.session.cache.take(Location::Unspecified, size_bytes(data_type, &shape))?;
+        if !is_cached {
+            self.session.credit.count(block.rounded_bytes());
+        }
+        block.set_returns_to_cache(true);
+        let buffer = Buffer::new(self, Some(block));
+        let request = v1::AllocateRequest {
+            handle: buffer.handle(),
+            r#type: data_type.into(),
+            shape,
+            even_if_halted: !self.is_recording(),
+            ..Default::default()
+        };
+        self.send_ahead(request.into());
+        Ok(buffer)
+    }
+
     async fn allocate_new(&self, request: v1::AllocateRequest, bytes: Option<u64>) -> Result<()> {
         let credit = &self.session.credit;
         // On a CPU device the other locations draw on the same memory, so they count too.
@@ -129,9 +153,9 @@ fn check_length(bytes: u64, data: &[u8]) -> Result<()> {
 }
 
 /// `None` unless the type and the shape are plainly good, so that the server gets to judge the rest.
-pub(super) fn size_bytes(data_type: DataType, shape: &[u64]) -> Option<u64> {
+pub(crate) fn size_bytes(data_type: DataType, shape: &[u64]) -> Option<u64> {
     let element: u64 = match data_type {
-        DataType::Int8 | DataType::Uint8 => 1,
+        DataType::Bool | DataType::Int8 | DataType::Uint8 => 1,
         DataType::Int16 | DataType::Uint16 | DataType::Float16 | DataType::Bfloat16 => 2,
         DataType::Int32 | DataType::Uint32 | DataType::Float32 => 4,
         DataType::Int64 | DataType::Uint64 | DataType::Float64 | DataType::Complex64 => 8,

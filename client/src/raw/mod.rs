@@ -29,10 +29,12 @@ mod calls;
 mod chunks;
 mod context;
 mod credit;
+mod deferred;
 mod handle;
 mod memory;
 mod pipeline;
 mod printf;
+mod recording;
 mod session;
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
@@ -44,7 +46,9 @@ pub use crate::client::pool::Survey;
 pub use buffer::Buffer;
 pub use calls::{node_of_job, read_job_output, retrying, survey, unary, unary_encoded};
 pub use context::Context;
+pub(crate) use deferred::Deferred;
 pub use handle::Handle;
+pub(crate) use memory::size_bytes;
 pub use pipeline::Started;
 pub use printf::PrintfCapture;
 pub use session::close_all;

@@ -12,6 +12,7 @@ use tokio::sync::watch;
 
 use super::cache::Cache;
 use super::credit::{Credit, Demand};
+use super::deferred::Deferrals;
 use super::pipeline::{self, Pipeline};
 use crate::net::fork::PerProcess;
 use crate::net::link::unary;
@@ -48,6 +49,7 @@ pub(super) struct Session {
     pub pipeline: Arc<Pipeline>,
     pub cache: Arc<Cache>,
     pub credit: Credit,
+    pub deferrals: Deferrals,
     /// A job counts its own, so that building it again gives the same job for its idempotency key.
     job_handles: Option<AtomicU64>,
     /// Taken by the first attempt to close.
@@ -85,6 +87,7 @@ impl Session {
             patience,
             cache: Arc::default(),
             credit,
+            deferrals: Deferrals::default(),
             job_handles: None,
             closing: Mutex::new(Some(closing)),
         });
@@ -111,6 +114,7 @@ impl Session {
             pipeline,
             cache: Arc::default(),
             credit: Credit::default(),
+            deferrals: Deferrals::default(),
             job_handles: Some(AtomicU64::new(1)),
             closing: Mutex::new(None),
         })

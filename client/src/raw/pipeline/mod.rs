@@ -109,6 +109,17 @@ impl Pipeline {
         Ok(Pending { pipeline: self, queue, sequence, reply })
     }
 
+    /// Returns once a command could be queued, or with the error that one would get.
+    pub async fn room(&self, queue: u64) -> Result<()> {
+        loop {
+            let has_room = self.has_room.notified();
+            if self.lock_with_room(&Command { queue, ..Default::default() })?.is_some() {
+                return Ok(());
+            }
+            has_room.await;
+        }
+    }
+
     /// Queues a command from a `Drop`, which can neither wait nor report.
     pub fn post(&self, queue: u64, kind: command::Kind) {
         let kind = Some(kind);

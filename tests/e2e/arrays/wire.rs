@@ -1,0 +1,91 @@
+//! The commands as grpcurl would write them, and what the server refuses.
+
+use remgpu_client::proto::v1::{self, array_service_client::ArrayServiceClient};
+use serde_json::{Value, json};
+
+use crate::support::{Raw, reason_of};
+
+async fn evaluate(raw: &Raw, request: Value) -> Result<(), tonic::Status> {
+    let request: v1::EvaluateRequest = raw.request(request);
+    ArrayServiceClient::new(raw.channel.clone()).evaluate(request).await.map(drop)
+}
+
+async fn with_buffers() -> Raw {
+    let raw = Raw::open().await;
+    let float32 = "DATA_TYPE_FLOAT32";
+    raw.allocate(
+        json!({"handle": 1, "type": float32, "shape": [2, 3], "values": [1, 2, 3, 4, 5, 6]}),
+    )
+    .await;
+    raw.allocate(json!({"handle": 2, "type": float32, "values": [10, 20, 30]})).await;
+    raw.allocate(json!({"handle": 3, "type": "DATA_TYPE_BOOL", "shape": [2]})).await;
+    raw
+}
+
+#[tokio::test]
+async fn one_operation_needs_few_fields() {
+    let raw = with_buffers().await;
+    let add = json!({"apply": {"function": "ARRAY_FUNCTION_ADD", "arguments": [0, 1]}});
+    let steps = json!([{"load": {"buffer": 1}}, {"load": {"buffer": 2}}, add]);
+    evaluate(&raw, json!({"steps": steps, "outputs": [{"array": {"buffer": 1}}]})).await.unwrap();
+    assert_eq!(raw.read(1).await.unwrap(), [11.0, 22.0, 33.0, 14.0, 25.0, 36.0]);
+
+    let limit = json!({"literal": {"type": "DATA_TYPE_FLOAT32", "number": {"real": 35}}});
+    let above = json!({"apply": {"function": "ARRAY_FUNCTION_GREATER", "arguments": [0, 1]}});
+    let any = json!({"array": {"buffer": 3}, "reduction": "ARRAY_REDUCTION_MAX"});
+    let request =
+        json!({"steps": [{"load": {"buffer": 1}}, limit, above], "outputs": [any], "axes": [1]});
+    evaluate(&raw, request).await.unwrap();
+    assert_eq!(raw.read(3).await.unwrap(), [0.0, 1.0]);
+}
+
+#[tokio::test]
+async fn a_bad_expression_says_why() {
+    let raw = with_buffers().await;
+    let load = |array: Value| json!({"load": array});
+    let row = load(json!({"buffer": 2}));
+    let apply = |function: &str, arguments: Value| json!({"apply": {"function": format!("ARRAY_FUNCTION_{function}"), "arguments": arguments}});
+    let many: Vec<_> = (0..20)
+        .map(|step| load(json!({"buffer": 1, "offset": step % 4, "shape": [3], "strides": [0]})))
+        .collect();
+    let long: Vec<_> = [row.clone()]
+        .into_iter()
+        .chain((0..40).map(|step| apply("LOG_ADD_EXP", json!([step, 0]))))
+        .chain((40..80).map(|step| apply("REMAINDER", json!([step, 0]))))
+        .collect();
+    for (steps, reason, text) in [
+        (
+            json!([load(json!({"buffer": 1, "shape": [3], "strides": [-1]}))]),
+            "OUT_OF_BOUNDS",
+            "element -2",
+        ),
+        (
+            json!([load(json!({"buffer": 1, "shape": [3], "strides": [3]}))]),
+            "OUT_OF_BOUNDS",
+            "has 6",
+        ),
+        (json!([load(json!({"buffer": 2, "offset": 2, "strides": [-1]}))]), "OVERLAP", "meets"),
+        (json!([load(json!({"buffer": 1}))]), "LENGTH_MISMATCH", "must have the shape [2, 3]"),
+        (json!([row, apply("ADD", json!([0, 1]))]), "INVALID_VALUE", "steps[1]: it names step 1"),
+        (json!([row, apply("ADD", json!([0]))]), "LENGTH_MISMATCH", "takes 2 arguments"),
+        (json!([row, apply("XOR", json!([0, 0]))]), "TYPE_MISMATCH", "does not take float32"),
+        (json!([row, {"index": 0}, apply("ADD", json!([0, 1]))]), "TYPE_MISMATCH", "int64"),
+        (
+            json!([{"index": 0}, {"gather": {"array": {"buffer": 3}, "indices": [0]}}]),
+            "OUT_OF_BOUNDS",
+            "index 2",
+        ),
+        (json!(long), "LIMIT_EXCEEDED", "words of code"),
+        (
+            json!(many.iter().cycle().take(257).collect::<Vec<_>>()),
+            "LIMIT_EXCEEDED",
+            "steps is 256",
+        ),
+    ] {
+        let status = evaluate(&raw, json!({"steps": steps, "outputs": [{"array": {"buffer": 2}}]}))
+            .await
+            .unwrap_err();
+        assert!(status.message().contains(text), "{status}");
+        assert_eq!(reason_of::<()>(Err(status)).name(), reason);
+    }
+}
