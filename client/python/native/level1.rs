@@ -8,9 +8,9 @@ use remgpu_client::proto::v1::{self, DataType};
 
 use crate::errors::refusal;
 use crate::layout::Line;
+use crate::operand::Operand;
 use crate::operands::{
-    Operand, check_type, element, line_of, real, real_or_same_scalar, require_blas_type, scalar,
-    view_of,
+    check_type, element, line_of, real, real_or_same_scalar, require_blas_type, scalar, view_of,
 };
 use crate::view::View;
 

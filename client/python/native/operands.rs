@@ -13,27 +13,9 @@ use remgpu_client::proto::v1::{self, DataType, Failure};
 use crate::errors::{from_failure, refusal};
 use crate::layout::Line;
 use crate::messages::ToPython;
-use crate::session::{Session, cannot_pickle};
+use crate::operand::{Operand, operand_of};
+use crate::session::Session;
 use crate::view::View;
-
-/// The base of `remgpu.Array`, and all that the routines know of it.
-#[pyclass(frozen, subclass, module = "remgpu._core")]
-pub(crate) struct Operand {
-    #[pyo3(get, name = "_view")]
-    view: Py<View>,
-}
-
-#[pymethods]
-impl Operand {
-    #[new]
-    fn new(view: Py<View>) -> Self {
-        Self { view }
-    }
-
-    fn __reduce__(&self) -> PyResult<()> {
-        Err(cannot_pickle())
-    }
-}
 
 /// The type of a complex number's parts, or else the type itself.
 pub(crate) fn real(data_type: DataType) -> DataType {
@@ -84,14 +66,7 @@ pub(crate) fn view_of<'a>(
     array: &'a Bound<'_, PyAny>,
     session: Option<&Session>,
 ) -> PyResult<&'a View> {
-    let Ok(operand) = array.cast::<Operand>() else {
-        let kind = array.get_type().name()?;
-        let advice = "upload it with asarray()";
-        return Err(PyTypeError::new_err(format!(
-            "{name} must be a remgpu.Array, not {kind}; {advice}"
-        )));
-    };
-    let view = operand.get().view.get();
+    let view = operand_of(name, array)?.view(array.py())?.get();
     // Handles mean something only in their own context, so the server could not tell.
     if session.is_some_and(|session| !std::ptr::eq(session, view.session())) {
         let message = "the arrays belong to different contexts or jobs";
@@ -169,7 +144,7 @@ pub(crate) fn real_or_same_scalar(
     value: &Bound<'_, PyAny>,
     x: &View,
 ) -> PyResult<v1::Scalar> {
-    let element_type = value.cast::<Operand>().map(|array| array.get().view.get().data_type);
+    let element_type = value.cast::<Operand>().map(|array| array.get().data_type());
     let is_real = element_type.is_ok_and(|found| found == real(found));
     let expected = if is_real { real(x.data_type) } else { x.data_type };
     scalar(name, value, x.session(), Some(expected))
@@ -187,7 +162,7 @@ pub(crate) fn view_of_for_python(
     session: Option<PyRef<'_, Session>>,
 ) -> PyResult<Py<View>> {
     view_of(name, array, session.as_deref())?;
-    Ok(array.cast::<Operand>()?.get().view.clone_ref(array.py()))
+    Ok(operand_of(name, array)?.view(array.py())?.clone_ref(array.py()))
 }
 
 #[pyfunction]

@@ -2,6 +2,8 @@
 //!
 //! Each is made before the server has it, so that an interrupted call leaves nothing behind.
 
+use std::sync::Arc;
+
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use remgpu_client::proto::v1::{self, command::Kind};
@@ -21,13 +23,27 @@ pub(crate) struct Resource {
 }
 
 enum Owned {
-    Buffer(raw::Buffer),
+    Buffer(Arc<raw::Buffer>),
     #[cfg(target_os = "linux")]
     SharedMemory(raw::SharedMemory),
     Other(raw::Handle),
 }
 
 impl Resource {
+    /// For a buffer that the core has made. Its shape is empty if that is not known.
+    pub fn of_buffer(session: Py<Session>, buffer: Arc<raw::Buffer>, shape: Vec<u64>) -> Self {
+        Self { session, shape, owned: Owned::Buffer(buffer) }
+    }
+
+    /// What an array's elements are in.
+    pub fn device_buffer(&self) -> Arc<raw::Buffer> {
+        match &self.owned {
+            Owned::Buffer(buffer) => buffer.clone(),
+            // The server refuses this, as it would the resource itself.
+            _ => raw::Buffer::unallocated(&self.session.get().context).into(),
+        }
+    }
+
     fn buffer(&self) -> Option<&raw::Buffer> {
         match &self.owned {
             Owned::Buffer(buffer) => Some(buffer),
@@ -54,7 +70,7 @@ impl Resource {
         let context = &session.get().context;
         let other = |release: fn(u64) -> Kind| Owned::Other(raw::Handle::new(context, release));
         let owned = match kind {
-            "buffer" => Owned::Buffer(raw::Buffer::unallocated(context)),
+            "buffer" => Owned::Buffer(raw::Buffer::unallocated(context).into()),
             "event" => {
                 other(|event| v1::ReleaseEventRequest { event, ..Default::default() }.into())
             }
@@ -106,7 +122,7 @@ impl Resource {
                 place.wait(py, place.queue().allocate(request, content.unwrap_or_default()))?
             }
         };
-        Ok(Self { session, shape, owned: Owned::Buffer(buffer) })
+        Ok(Self { session, shape, owned: Owned::Buffer(buffer.into()) })
     }
 
     /// Also returns the address of the mapping, which lives as long as the resource.

@@ -13,7 +13,7 @@ use pyo3::prelude::*;
 use pyo3::types::IntoPyDict;
 use remgpu_client::proto::Operation;
 use remgpu_client::proto::v1::{self, command::Kind};
-use remgpu_client::{Error, ErrorReason, PrintfCapture, raw};
+use remgpu_client::{Context, Error, ErrorReason, PrintfCapture, raw};
 
 use crate::errors::{self, refusal};
 use crate::messages::{ToPython, from_python};
@@ -42,9 +42,8 @@ struct State {
     inputs: Vec<Arc<JobInput>>,
 }
 
-#[derive(Default)]
 struct Recording {
-    commands: Vec<Kind>,
+    recorder: raw::Context,
     /// By handle, what the commands use. It must live until the server has the graph.
     used: HashMap<u64, Py<PyAny>>,
 }
@@ -93,6 +92,18 @@ impl Session {
         self.state.lock().queue(&self.context)
     }
 
+    /// Where this thread's commands go: into the graph that is being recorded, or to its queue.
+    pub fn target(&self) -> Context {
+        let state = self.state.lock();
+        let recorder = state.graph.as_ref().map(|graph| graph.recorder.clone());
+        recorder.unwrap_or_else(|| state.queue(&self.context)).into()
+    }
+
+    /// Waits for room in the pipeline, and raises any error that this thread's queue has had.
+    pub fn keep_pace(&self, py: Python<'_>) -> PyResult<()> {
+        self.wait(py, self.target().raw().keep_pace())
+    }
+
     /// Waits for a call of this context.
     pub fn wait<T: Send>(
         &self,
@@ -132,14 +143,8 @@ impl Session {
 
     /// Queues or records a command that has no result.
     pub fn send(&self, py: Python<'_>, request: impl Into<Kind>) -> PyResult<()> {
-        let queue = {
-            let mut state = self.state.lock();
-            if let Some(graph) = &mut state.graph {
-                graph.commands.push(request.into());
-                return Ok(());
-            }
-            state.queue(&self.context)
-        };
+        let target = self.target();
+        let queue = target.raw();
         match queue.try_send(request) {
             Ok(None) => Ok(()),
             Ok(Some(without_room)) => self.wait(py, queue.send(without_room)),
@@ -157,7 +162,7 @@ impl Session {
         self.wait(py, self.queue().call(request))
     }
 
-    fn check_can_answer(&self, what: &str) -> PyResult<()> {
+    pub fn check_can_answer(&self, what: &str) -> PyResult<()> {
         if self.is_recording() {
             let advice = "leave results in arrays with out=";
             let message = format!("{what} has an answer, and so cannot be recorded; {advice}");
@@ -281,14 +286,13 @@ impl Session {
         if self.state.lock().graph.is_some() {
             return Err(refusal(ErrorReason::Unsupported, "a graph is being recorded already"));
         }
-        self.state.lock().graph = Some(Recording::default());
+        let recorder = self.queue().recorder();
+        self.state.lock().graph = Some(Recording { recorder, used: HashMap::new() });
         Ok(())
     }
 
     fn graph_commands<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        let kinds = self.state.lock().graph.as_ref().map(|graph| graph.commands.clone());
-        let command = |kind| v1::Command { kind: Some(kind), ..Default::default() }.to_python(py);
-        kinds.into_iter().flatten().map(command).collect()
+        self.target().raw().recorded().iter().map(|command| command.to_python(py)).collect()
     }
 
     fn end_graph(&self) {

@@ -4,6 +4,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyTuple;
+use remgpu_client::array::Elements;
 use remgpu_client::proto::v1::{self, DataType};
 
 use crate::layout::{Layout, Line, row_major_strides};
@@ -20,6 +21,37 @@ pub(crate) struct View {
 }
 
 impl View {
+    pub fn of_elements(
+        py: Python<'_>,
+        session: &Py<Session>,
+        elements: &Elements,
+    ) -> PyResult<Self> {
+        let layout = Layout {
+            offset: elements.offset as u64,
+            shape: elements.shape.iter().map(|&extent| extent as u64).collect(),
+            strides: elements.strides.iter().map(|&stride| stride as i64).collect(),
+        };
+        let allocated = match layout.shape.len() {
+            _ if !elements.is_whole => Vec::new(),
+            1..=4 => layout.shape.clone(),
+            _ => vec![layout.size()],
+        };
+        let buffer = Resource::of_buffer(session.clone_ref(py), elements.buffer.clone(), allocated);
+        Ok(Self { buffer: Py::new(py, buffer)?, data_type: elements.data_type, layout })
+    }
+
+    #[allow(clippy::cast_possible_truncation, reason = "only 64-bit hosts are supported")]
+    pub fn elements(&self) -> Elements {
+        let Layout { offset, shape, strides } = &self.layout;
+        Elements::new(
+            self.buffer.get().device_buffer(),
+            self.data_type,
+            *offset as usize,
+            shape.iter().map(|&extent| extent as usize).collect(),
+            strides.iter().map(|&stride| stride as isize).collect(),
+        )
+    }
+
     pub fn session(&self) -> &Session {
         self.buffer.get().session.get()
     }
@@ -67,7 +99,7 @@ impl View {
     }
 
     #[getter(session)]
-    fn session_for_python(&self, py: Python<'_>) -> Py<Session> {
+    pub fn session_for_python(&self, py: Python<'_>) -> Py<Session> {
         self.buffer.get().session.clone_ref(py)
     }
 

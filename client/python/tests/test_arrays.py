@@ -174,13 +174,16 @@ def test_an_array_behaves_like_numpys(gpu):
 
 def test_reprs_say_what_and_where(client, server, gpu):
     name = gpu.device.name
-    assert repr(gpu.zeros((2, 3), "float32")) == f"<remgpu.Array float32 (2, 3) on {name}>"
+    assert repr(gpu.zeros(2, "float32")) == f"<remgpu.Array float32 (2,) on {name}: [0. 0.]>"
+    assert repr(client.new_job(DEVICE).zeros(2)) == "<remgpu.Array float64 (2,) on a job>"
+    large = counting((40, 5, 50))
+    assert str(gpu.asarray(large)) == str(large)
     assert repr(gpu) == f"<remgpu.Context on {name} of {server.url}>"
     assert f"of {server.url}: {name} ({DEVICE}, " in repr(gpu.device)
     assert repr(client) == f"<remgpu.Client of {server.url}>"
 
 
-@pytest.mark.parametrize("dtype", [bool, object, "U3", "datetime64[s]", "i4,f4"])
+@pytest.mark.parametrize("dtype", [object, "U3", "datetime64[s]", "i4,f4"])
 def test_an_unsupported_dtype_is_named(gpu, dtype):
     for make in [lambda: gpu.asarray(np.zeros(2, dtype)), lambda: gpu.zeros(2, dtype)]:
         with raises(errors.DTypeError, "TYPE_MISMATCH", "is not supported") as caught:
@@ -195,9 +198,9 @@ def test_an_unsupported_dtype_is_named(gpu, dtype):
         (-4, "out of bounds"),
         ((0, 0), "too many"),
         ((..., ...), "one ellipsis"),
-        ([0, 1], "not list"),
-        (np.array([0, 1]), "not ndarray"),
-        (True, "not bool"),
+        ([0, 3], "index 3 is out of bounds for size 3"),
+        (np.array([0.0]), "integers or bools, not float64"),
+        ([True, False], r"mask of shape \(2,\)"),
         (1.0, "not float"),
     ],
 )
@@ -216,12 +219,12 @@ def test_other_mistakes_say_why(gpu, client):
         x[:] = [1, 2]
     with raises(ValueError, "LENGTH_MISMATCH", "not one number"):
         float(x)
-    with raises(TypeError, "TYPE_MISMATCH", "float32 to float64"):
-        x[:] = gpu.zeros(6, "float32")
+    with raises(TypeError, "TYPE_MISMATCH", "complex64 to float64"):
+        x[:] = gpu.zeros(6, "complex64")
     with raises(TypeError, "TYPE_MISMATCH", "mask"):
         gpu.asarray(np.ma.array([1.0, 2.0], mask=[True, False]))
-    with pytest.raises(TypeError, match="cannot be compared"):
-        assert x[0] == 0
+    with raises(ValueError, "LENGTH_MISMATCH", "not one number"):
+        assert x == 0
     with pytest.raises(TypeError, match="cannot be pickled"):
         pickle.dumps(x)
     with client.context(DEVICE) as other, raises(ValueError, "INVALID_VALUE", "different contexts"):

@@ -10,10 +10,8 @@ from support import DEVICE, raises
 # Each takes arrays of one dtype: a matrix `a`, vectors `x` and `y`, and elements `e` and `f`.
 # Where it takes two such sets, the second stands for one operand.
 CALLS = {
-    "vector @": lambda p, q: p.x @ q.y,
-    "matrix @ vector": lambda p, q: p.a @ q.x,
-    "vector @ matrix": lambda p, q: p.x @ q.a,
-    "matrix @": lambda p, q: p.a @ q.a,
+    "gemv": lambda p, q: blas.gemv(1, p.a, q.x),
+    "dot": lambda p, q: blas.dot(p.x, q.y),
     "scal": lambda p, q: blas.scal(q.e, p.x),
     "axpy": lambda p, q: blas.axpy(p.x, q.y),
     "axpy's a": lambda p, q: blas.axpy(p.x, p.y, a=q.e),
@@ -68,7 +66,7 @@ def test_what_must_be_real_or_an_index(client):
         (lambda: blas.rotm(both.x, both.y, [-2, 0, 0, 0, 0]), "must be float32 or float64"),
         (lambda: blas.calculate("sqrt", both.e), "must be float32 or float64"),
         (lambda: blas.iamax(real.x, out=real.e), "must be int64"),
-        (lambda: small.a @ small.a, "float32 or int32, not int8"),
+        (lambda: blas.gemm(1, small.a, small.a), "float32 or int32, not int8"),
     ]:
         with raises(errors.DTypeError, "TYPE_MISMATCH", message):
             call()

@@ -125,7 +125,7 @@ def test_mixed_precision(gpu):
         assert np.array_equal(blas.gemm(1, small, small, c=wide), host @ host)
     else:
         with raises(errors.UnsupportedError, "UNSUPPORTED"):
-            (halves @ halves).numpy()
+            blas.gemm(1, halves, halves).numpy()
 
 
 def test_mistakes_say_why(gpu):

@@ -2,10 +2,10 @@
 
 with remgpu.connect("http://gpu-node:50051").context() as gpu:
     a = gpu.asarray([[1.0, 2.0], [3.0, 4.0]])
-    print((a @ a.T).numpy(), remgpu.blas.nrm2(a[:, 0]))
+    print(a @ a.T + 1, remgpu.blas.nrm2(a[:, 0]))
 """
 
-from remgpu import blas, errors
+from remgpu import blas, errors, random, sparse, xp
 from remgpu._admin import ContextInfo, Quota, Tenant
 from remgpu._array import Array
 from remgpu._client import Client, connect
@@ -47,4 +47,7 @@ __all__ = [
     "blas",
     "connect",
     "errors",
+    "random",
+    "sparse",
+    "xp",
 ]

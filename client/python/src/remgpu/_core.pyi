@@ -1,8 +1,8 @@
 """The Rust client core, from `native/`. Whatever waits lets go of the GIL, and ends on Ctrl-C."""
 
 import os
-from collections.abc import Sequence
-from typing import Any, Literal, NoReturn, TypeVar, final
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NoReturn, TypeAlias, TypeVar, final
 
 import numpy as np
 from google.protobuf.message import Message
@@ -10,31 +10,58 @@ from numpy.typing import NDArray
 from typing_extensions import Self, disjoint_base
 
 from remgpu.errors import Error
-from remgpu.v1 import admin_pb2, context_pb2, device_pb2, job_pb2, queue_pb2, types_pb2
+from remgpu.v1 import admin_pb2, context_pb2, device_pb2, graph_pb2, job_pb2, queue_pb2, types_pb2
 from remgpu.v1.command_pb2 import Command, Reply
 
 __all__ = [
     "Client",
+    "Generator",
     "Operand",
     "Queue",
     "Resource",
     "Session",
+    "SparseMatrix",
     "View",
+    "apply",
+    "assign",
+    "assign_where",
     "axpy",
     "close_all",
     "combine",
+    "concatenate",
+    "convert",
     "copy",
     "dot",
     "element",
+    "evaluate",
+    "factorize",
+    "fourier_transform",
+    "full",
+    "gather",
+    "matmul",
+    "mean",
+    "nonzero",
     "number",
+    "positions",
+    "promote",
     "reduce",
+    "reduce_axes",
     "require_blas_type",
     "require_type",
     "rot",
     "rotm",
     "scal",
     "scalar",
+    "scan",
+    "scatter",
+    "search_sorted",
+    "solve",
+    "sort",
     "swap",
+    "take",
+    "unique",
+    "update",
+    "variance",
     "view_of",
 ]
 
@@ -237,9 +264,17 @@ class View:
 class Operand:
     """The base of `remgpu.Array`, and all that the routines know of it."""
 
-    def __new__(cls, view: View) -> Self: ...
+    def __new__(cls, source: View | Operand) -> Self: ...
     @property
-    def _view(self) -> View: ...
+    def _view(self) -> View:
+        """Starts to compute it, if that has been put off. The other three do not."""
+
+    @property
+    def _session(self) -> Session: ...
+    @property
+    def _shape(self) -> tuple[int, ...]: ...
+    @property
+    def _data_type(self) -> types_pb2.DataType: ...
     def __reduce__(self) -> NoReturn: ...
 
 # Checks of operands. `name` is for their errors, and a `data_type` of None allows any.
@@ -269,3 +304,69 @@ def reduce(
     routine: Literal["nrm2", "asum", "iamax", "iamin"], x: Operand, out: Operand | None
 ) -> Any:
     """It goes from the lowest element up, and an index counts from 1."""
+
+# Operations on arrays, as the core's `array` module describes them. Axes count from 0.
+
+_Term: TypeAlias = Operand | complex
+
+def promote(a: int, b: int) -> int: ...
+def apply(function: int, terms: Sequence[_Term]) -> Operand: ...
+def update(function: int, x: Operand, other: _Term, allows: Callable[[int], None]) -> None:
+    """`x = function(x, other)`. `allows` is asked about a result of another type, and may raise."""
+
+def evaluate(x: Operand) -> None: ...
+def convert(x: Operand, data_type: int) -> Operand: ...
+def full(session: Session, shape: Sequence[int], value: complex, data_type: int) -> Operand: ...
+def positions(session: Session, shape: Sequence[int], axis: int) -> Operand: ...
+def assign(x: Operand, value: _Term) -> None: ...
+def assign_where(x: Operand, mask: Operand, value: _Term) -> None: ...
+def reduce_axes(x: Operand, reduction: int, axes: Sequence[int]) -> Operand: ...
+def scan(x: Operand, reduction: int, axis: int) -> Operand: ...
+def mean(x: Operand, axes: Sequence[int]) -> Operand: ...
+def variance(x: Operand, axes: Sequence[int], correction: float) -> Operand: ...
+def gather(x: Operand, indices: Sequence[Operand]) -> Operand: ...
+def scatter(x: Operand, indices: Sequence[Operand], value: _Term) -> None: ...
+def take(x: Operand, indices: Operand, axis: int, is_along: bool) -> Operand: ...
+def nonzero(x: Operand) -> list[Operand]: ...
+def concatenate(first: Operand, rest: Sequence[Operand], axis: int) -> Operand: ...
+def sort(x: Operand, axis: int, is_descending: bool, count: int | None) -> list[Operand]:
+    """The values and their indices: all, or the first `count`."""
+
+def search_sorted(x: Operand, values: Operand, is_right: bool) -> Operand: ...
+def unique(x: Operand) -> list[Operand]: ...
+def matmul(a: Operand, b: Operand) -> Operand: ...
+def solve(a: Operand, b: Operand) -> Operand: ...
+def factorize(
+    kind: Literal["cholesky", "lu", "qr", "svd", "svdvals", "eigh", "eigvalsh", "eig", "slogdet"],
+    a: Operand,
+    is_full: bool = False,
+) -> list[Operand]: ...
+def fourier_transform(x: Operand, axis: int, is_inverse: bool) -> Operand: ...
+
+@final
+class Generator:
+    def __new__(cls, session: Session, seed: int) -> Self: ...
+    def uniform(self, shape: Sequence[int], data_type: int) -> Operand: ...
+    def normal(self, shape: Sequence[int], data_type: int) -> Operand: ...
+    def integers(self, low: int, high: int, shape: Sequence[int], data_type: int) -> Operand: ...
+
+@final
+class SparseMatrix:
+    def __new__(
+        cls,
+        shape: Sequence[int],
+        row_starts: NDArray[np.uintp],
+        columns: NDArray[np.uintp],
+        values: Operand,
+    ) -> Self: ...
+    def matmul(self, dense: Operand) -> Operand: ...
+    def diagonal(self) -> Operand: ...
+    def conjugate_gradient(
+        self,
+        b: Operand,
+        start: Operand | None,
+        tolerances: tuple[float, float],
+        max_iterations: int | None,
+        preconditioner: Operand | None,
+    ) -> tuple[Operand, int, float | None, graph_pb2.StopReason]:
+        """The solution, the iterations, the residual's norm, and why it stopped."""

@@ -1,5 +1,6 @@
 """NumPy's dtypes as the protocol's."""
 
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +16,7 @@ HostArray: TypeAlias = NDArray[Any]
 MAX_INLINE_BYTES = 1 << 20
 
 WIRE_TYPES: dict[DType, pb.DataType] = {
+    np.dtype("?"): pb.DATA_TYPE_BOOL,
     np.dtype("<f2"): pb.DATA_TYPE_FLOAT16,
     np.dtype("<f4"): pb.DATA_TYPE_FLOAT32,
     np.dtype("<f8"): pb.DATA_TYPE_FLOAT64,
@@ -29,7 +31,11 @@ WIRE_TYPES: dict[DType, pb.DataType] = {
     np.dtype("<u4"): pb.DATA_TYPE_UINT32,
     np.dtype("<u8"): pb.DATA_TYPE_UINT64,
 }
-_DTYPES = {wire: dtype for dtype, wire in WIRE_TYPES.items()}
+with suppress(ImportError):
+    import ml_dtypes
+
+    WIRE_TYPES[np.dtype(ml_dtypes.bfloat16)] = pb.DATA_TYPE_BFLOAT16
+_DTYPES: dict[int, DType] = {wire: dtype for dtype, wire in WIRE_TYPES.items()}
 BLAS_DTYPES = frozenset(map(np.dtype, ["<f4", "<f8", "<c8", "<c16"]))
 
 
@@ -43,10 +49,10 @@ def supported(like: DTypeLike) -> DType:
     return dtype
 
 
-def from_wire(wire_type: pb.DataType) -> DType:
+def from_wire(wire_type: int) -> DType:
     if wire_type not in _DTYPES:
         name = pb.DataType.Name(wire_type).removeprefix("DATA_TYPE_").lower()
-        raise DTypeError(f"NumPy has no {name}", "TYPE_MISMATCH")
+        raise DTypeError(f"NumPy has no {name}; install ml_dtypes", "TYPE_MISMATCH")
     return _DTYPES[wire_type]
 
 

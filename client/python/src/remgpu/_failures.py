@@ -7,6 +7,8 @@ from remgpu.v1.errors_pb2 import Failure
 
 _BY_REASON: dict[str, type[errors.Error]] = {
     "TYPE_MISMATCH": errors.DTypeError,
+    "OUT_OF_BOUNDS": errors.OutOfBoundsError,
+    "BAD_MATRIX": errors.LinAlgError,
     "OUT_OF_MEMORY": errors.OutOfMemoryError,
     "BUILD_FAILED": errors.BuildError,
     "NOT_ISOLATED": errors.UnsupportedError,

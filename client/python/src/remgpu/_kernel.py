@@ -15,7 +15,7 @@ from remgpu._core import Resource, Session, view_of
 from remgpu._dtypes import WIRE_TYPES, DType, HostArray, from_wire, packed
 from remgpu._failures import invalid
 from remgpu._image import Image
-from remgpu._packing import packed_views
+from remgpu._packing import Reshaped, packed_views
 from remgpu._view import as_shape, transposed
 from remgpu.errors import BuildError, InvalidArgumentError
 from remgpu.v1 import program_pb2 as pb
@@ -123,10 +123,16 @@ class Kernel:
             timeout_seconds=self._timeout if timeout is None else timeout,
         )
         getattr(request, "global").extend(threads)
-        with packed_views(arguments, written=_sole_views(arguments)) as values:
-            for place, value in enumerate(values):
-                request.arguments.append(self._argument(place, value))
-            self._resource.session.send(Command(launch_kernel=request))
+        if any(isinstance(argument, Reshaped) for argument in arguments):
+            with packed_views(arguments, written=_sole_views(arguments)) as values:
+                self._launch(request, values)
+        else:
+            self._launch(request, arguments)
+
+    def _launch(self, request: pb.LaunchKernelRequest, values: Sequence[object]) -> None:
+        for place, value in enumerate(values):
+            request.arguments.append(self._argument(place, value))
+        self._resource.session.send(Command(launch_kernel=request))
 
     def _argument(self, place: int, value: object) -> pb.Argument:
         if value is None:
@@ -209,5 +215,5 @@ def _pointer(name: str, array: object, session: Session) -> pb.Argument:
             raise invalid(f"{name} {problem}; pass a copy() of it")
         seen = "the kernel sees the memory of the array that was transposed"
         advice = "pass its .T to say so, or a copy() for its own order"
-        warnings.warn(f"{name} is a transposed view, and {seen}; {advice}", stacklevel=4)
+        warnings.warn(f"{name} is a transposed view, and {seen}; {advice}", stacklevel=5)
     return pb.Argument(buffer=Element(buffer=view.buffer.handle, offset=view.span().offset))

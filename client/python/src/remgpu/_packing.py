@@ -1,7 +1,8 @@
 """Passing a reshaped view to code that needs its elements side by side.
 
 `reshape` returns a view wherever NumPy does, even one with gaps. Programs rely on its result being
-good for any routine or kernel, so such a view goes through a row-major copy.
+good for any routine or kernel. So such a view goes through a row-major copy, unless an expression
+can do the routine's work on the view itself.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -32,10 +33,15 @@ def packed_views(arguments: Sequence[Any], written: Sequence[Any]) -> Iterator[l
             assign(copies[id(argument)]._view, argument._view)
 
 
+def has_uneven_gaps(argument: object) -> bool:
+    """Whether it is a reshaped view with spacing along several axes, which no vector has."""
+    return isinstance(argument, Reshaped) and sum(size > 1 for size in argument._shape) > 1
+
+
 def run(routine: Callable[..., Result], *arguments: Any, written: Sequence[Any] = ()) -> Result:
-    """Calls a vector routine, which takes any spacing along one axis but not along several."""
+    """Calls a vector routine."""
     for argument in arguments:
-        if isinstance(argument, Reshaped) and sum(size > 1 for size in argument._view.shape) > 1:
+        if isinstance(argument, Reshaped) and has_uneven_gaps(argument):
             with packed_views(arguments, written) as packed:
                 return routine(*packed)
     return routine(*arguments)

@@ -56,6 +56,12 @@ def transposed(view: View) -> View:
     return view.with_layout(view.shape[::-1], view.offset, view.strides[::-1])
 
 
+def permuted(view: View, order: Iterable[int]) -> View:
+    old = axes(view)
+    new = [old[axis] for axis in order]
+    return view.with_layout([each[0] for each in new], view.offset, [each[1] for each in new])
+
+
 def reshaped(view: View, shape: Shape) -> View | None:
     """The same elements in C's order, if strides can express that."""
     if view.is_row_major():
@@ -130,7 +136,9 @@ def _position(index: object, axis: int, extent: int) -> int:
         position = operator.index(index)
     except TypeError:
         kind = type(index).__name__
-        raise IndexError(f"indices are integers, slices, ... and None, not {kind}") from None
+        raise IndexError(
+            f"indices are integers, slices, arrays, ... and None, not {kind}"
+        ) from None
     if not -extent <= position < extent:
         raise IndexError(f"index {position} is out of bounds for axis {axis} with size {extent}")
     return position % extent

@@ -8,23 +8,16 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from remgpu import _copying, _kernel
 from remgpu._array import Array
-from remgpu._core import Session
 from remgpu._dtypes import packed, supported
+from remgpu._places import Place
 from remgpu._view import allocate, as_shape
 
 
-class Workspace:
-    def __init__(self, session: Session) -> None:
-        self._session = session
-
+class Workspace(Place):
     def asarray(self, data: ArrayLike, dtype: DTypeLike | None = None) -> Array:
         """Uploads anything that `np.asarray` takes. An array that is here already is returned."""
-        if (
-            isinstance(data, Array)
-            and data._view.session is self._session
-            and (dtype is None or data.dtype == dtype)
-        ):
-            return data
+        if isinstance(data, Array) and data._session is self._session:
+            return data if dtype is None else data.astype(dtype, copy=False)
         return Array(_copying.upload(self._session, packed(data, dtype)))
 
     def zeros(

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+
 
 class Error(Exception):
     """A call failed. `reason` is a stable name, and `details` has the offending values."""
@@ -20,6 +22,14 @@ class InvalidArgumentError(Error, ValueError):
 
 class DTypeError(InvalidArgumentError, TypeError):
     """A dtype is not supported, or operands' dtypes differ."""
+
+
+class OutOfBoundsError(InvalidArgumentError, IndexError):
+    """An index or an axis is outside its array."""
+
+
+class LinAlgError(InvalidArgumentError, np.linalg.LinAlgError):
+    """A matrix is singular, is not positive definite, or is otherwise unfit for a factorisation."""
 
 
 class BuildError(Error):

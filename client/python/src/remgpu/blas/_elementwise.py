@@ -6,7 +6,8 @@ from remgpu import _core
 from remgpu._choices import choose
 from remgpu._core import Operand, element, require_blas_type, scalar, view_of
 from remgpu._operands import AnArray, Coefficient, zeros_beside
-from remgpu._packing import run
+from remgpu._packing import has_uneven_gaps, run
+from remgpu.v1 import array_pb2
 from remgpu.v1 import blas_pb2 as pb
 from remgpu.v1.command_pb2 import Command
 
@@ -26,6 +27,15 @@ _OPERATORS: dict[Operator, pb.Operator] = {
 _FOR_REAL_TYPES = ("<", "<=", "sqrt")
 
 
+def _are_strided_alike(*arrays: Operand) -> bool:
+    """Whether an expression should stand in for a routine, whose own checks they would pass."""
+    if not any(map(has_uneven_gaps, arrays)):
+        return False
+    views = [view_of("each operand", array) for array in arrays]
+    require_blas_type("x", views[0])
+    return len({(view.shape, view.data_type) for view in views}) == 1
+
+
 def axpy(x: AnArray, y: AnArray, *, a: Coefficient = 1.0) -> AnArray:
     """y = a x + y."""
     run(_core.axpy, x, y, a, written=(y,))
@@ -34,7 +44,10 @@ def axpy(x: AnArray, y: AnArray, *, a: Coefficient = 1.0) -> AnArray:
 
 def copy(x: AnArray, y: AnArray) -> AnArray:
     """y = x."""
-    run(_core.copy, x, y, written=(y,))
+    if _are_strided_alike(x, y):
+        _core.assign(y, x)
+    else:
+        run(_core.copy, x, y, written=(y,))
     return y
 
 
@@ -63,7 +76,11 @@ def divide(x: AnArray, y: AnArray, *, out: AnArray | None = None) -> AnArray:
 def _combine(x: AnArray, y: AnArray, out: AnArray | None, divides: bool) -> AnArray:
     if out is None:
         out = zeros_beside("x", x, view_of("x", x).shape)
-    run(_core.combine, x, y, out, divides, written=(out,))
+    if _are_strided_alike(x, y, out):
+        function = array_pb2.ARRAY_FUNCTION_DIVIDE if divides else array_pb2.ARRAY_FUNCTION_MULTIPLY
+        _core.assign(out, _core.apply(function, (x, y)))
+    else:
+        run(_core.combine, x, y, out, divides, written=(out,))
     return out
 
 
