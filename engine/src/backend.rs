@@ -48,6 +48,10 @@ pub(crate) trait Backend: Send + Sync {
         let started = Instant::now();
         Arc::new(move || started.elapsed())
     }
+    /// `None` where the driver cannot take a worker off the device.
+    fn checkpointer(&self) -> Option<&'static dyn Checkpointer> {
+        None
+    }
     /// Only a worker may ask for this: clients' code must never reach the server's process.
     fn compiler(&self) -> Option<&dyn Compiler> {
         None
@@ -65,6 +69,16 @@ pub(crate) trait Compiler: Sync {
     fn load(&self, number: u64, binary: &Binary) -> Result<()>;
     /// No work may still use the program.
     fn unload(&self, number: u64);
+}
+
+/// Moves all that another process has on a device into that process's own memory, and back.
+pub(crate) trait Checkpointer: Sync {
+    /// Makes its calls to the driver wait. A failure leaves it as it was.
+    fn pause(&self, pid: u32) -> Result<()>;
+    fn save(&self, pid: u32) -> Result<()>;
+    fn restore(&self, pid: u32) -> Result<()>;
+    /// Fails for a process that an earlier failure has broken.
+    fn resume(&self, pid: u32) -> Result<()>;
 }
 
 pub(crate) fn lacks(feature: &str) -> Error {

@@ -8,7 +8,7 @@ use crate::cpu::HostMemory;
 use crate::description::Description;
 use crate::error::{Reason, Result};
 use crate::lane::Lane;
-use crate::memory::{Account, Budget, Counters, Heap, Location, Owner, PhysicalMemory};
+use crate::memory::{Account, Budget, Counters, Heap, Location, Owner, Parker, PhysicalMemory};
 use crate::telemetry::Telemetry;
 
 /// One GPU or the host's processors, as one backend sees it.
@@ -57,10 +57,24 @@ impl Device {
         Arc::ptr_eq(self.physical(), other.physical())
     }
 
-    /// Free and total bytes. Asks the driver, so it may block.
+    /// Free and total bytes, within any cap. Asks the driver, so it may block.
     pub fn memory(&self, location: Location) -> Result<(FreeMemory, u64)> {
-        let memory = self.heap(location).memory();
-        Ok((memory.free_bytes()?, memory.total_bytes()))
+        self.heap(location).served_memory()
+    }
+
+    /// Serves no more than this of its hardware's memory. The first cap stands.
+    pub fn cap_memory(&self, bytes: u64) {
+        let _ = self.physical().cap.set(bytes);
+    }
+
+    /// Who is asked when its hardware lacks memory, before any is allocated. The first stands.
+    pub fn set_parker(&self, parker: Box<dyn Parker>) {
+        let _ = self.physical().parker.set(parker);
+    }
+
+    /// `None` unless contexts on it can be parked.
+    pub fn parker(&self) -> Option<&dyn Parker> {
+        self.heap(Location::Device).parker()
     }
 
     /// Device memory that is reserved, but that the driver still shows as free.

@@ -64,6 +64,7 @@ pub use image::{ImageFormat, ImageShape};
 pub use kernel_access::KernelAccess;
 pub use lane::Lane;
 pub use memory::{Account, Buffer, Counters, Image, Location, Owner, Region};
+pub use memory::{Parker, Promise, Vacated};
 pub use meter::{Charge, Meter};
 pub use op::{Argument, GemmOptions, Grid, Matrix, MatrixRoutines, Rectangle};
 pub use op::{Array, ArrayRoutines, Expression, Output, Reduction, Step};
@@ -74,4 +75,6 @@ pub use rates::Rates;
 pub use task::Operator;
 pub use task::dense::{Compute, Fill, Math, Modes, Side, Transform, Triangle};
 pub use telemetry::Telemetry;
-pub use worker::{GuestLink, Launcher, LauncherSettings, Printed, Worker, run_worker};
+pub use worker::{
+    GuestLink, Launcher, LauncherSettings, ParkedWorker, Printed, Worker, run_worker,
+};

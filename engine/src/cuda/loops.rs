@@ -74,12 +74,18 @@ impl Loops {
         Ok(Self { ready: VecDeque::new(), progress })
     }
 
-    /// Takes out the body's loop, if it has one that runs these kernels.
-    pub fn take(&mut self, body: &Body, kernels: &OwnKernels) -> Option<Executable> {
+    /// Takes out the body's loop, if it has one that runs these kernels on this memory. Parking moves memory.
+    pub fn take(
+        &mut self,
+        body: &Body,
+        memory: &[u64],
+        kernels: &OwnKernels,
+    ) -> Option<Executable> {
         let index = self.ready.iter().position(|&(id, _)| id == body.id)?;
         let (_, executable) = self.ready.remove(index)?;
         let address = |kernel: &Option<Arc<_>>| kernel.as_ref().map(Arc::as_ptr);
-        executable.kernels.iter().map(address).eq(kernels.iter().map(address)).then_some(executable)
+        let has_kernels = executable.kernels.iter().map(address).eq(kernels.iter().map(address));
+        (has_kernels && *executable.memory == *memory).then_some(executable)
     }
 
     /// The flag that makes a kernel before or after the test do nothing.
@@ -161,12 +167,17 @@ impl Capture {
         Ok(Self { stream: Some(stream), graph: ptr::null_mut() })
     }
 
-    pub fn finish(mut self, layout: Layout, kernels: &OwnKernels) -> Result<Executable> {
+    pub fn finish(
+        mut self,
+        layout: Layout,
+        memory: &[u64],
+        kernels: &OwnKernels,
+    ) -> Result<Executable> {
         self.end()?;
         let mut raw = ptr::null_mut();
         // SAFETY: the graph is alive, and the pointer is to a local.
         unsafe { cu!(cuGraphInstantiateWithFlags(&mut raw, self.graph, 0))? };
-        Ok(Executable { raw, layout, kernels: kernels.into() })
+        Ok(Executable { raw, layout, memory: memory.into(), kernels: kernels.into() })
     }
 
     fn end(&mut self) -> Result<()> {
@@ -189,6 +200,8 @@ impl Drop for Capture {
 pub(super) struct Executable {
     raw: sys::CUgraphExec,
     layout: Layout,
+    /// The addresses that it was captured with.
+    memory: Box<[u64]>,
     kernels: Box<OwnKernels>,
 }
 

@@ -5,6 +5,7 @@
 
 mod allocator;
 mod array;
+mod checkpoint;
 mod cublas;
 mod driver;
 mod guest;
@@ -30,7 +31,7 @@ use std::sync::Arc;
 
 use cudarc::driver::sys::CUdevice_attribute as Attribute;
 
-use crate::backend::{Backend, Compiler, Memory, Pinner, Stream};
+use crate::backend::{Backend, Checkpointer, Compiler, Memory, Pinner, Stream};
 use crate::description::{
     BackendKind, Description, DeviceKind, Implementation, Language, Platform,
 };
@@ -227,6 +228,10 @@ impl Backend for Cuda {
 
     fn memory(&self) -> Arc<dyn Memory> {
         self.memory.clone()
+    }
+
+    fn checkpointer(&self) -> Option<&'static dyn Checkpointer> {
+        checkpoint::checkpointer()
     }
 
     fn pinner(&self) -> Option<Arc<dyn Pinner>> {

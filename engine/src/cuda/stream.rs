@@ -165,7 +165,7 @@ impl CudaStream {
         let kernels =
             task.body.tasks.iter().map(|(step, _)| self.own_kernel(step, task.iterations));
         let kernels = kernels.collect::<Result<Vec<_>>>()?;
-        let known = self.loops.take(&task.body, &kernels).map(Some);
+        let known = self.loops.take(&task.body, memory, &kernels).map(Some);
         let captured = known.map_or_else(|| self.capture(&task.body, &kernels, memory, blas), Ok);
         match captured.inspect_err(|error| tracing::warn!(%error, "a graph runs step by step")) {
             // SAFETY: it is this body's loop, and the lane keeps the memory.
@@ -223,7 +223,7 @@ impl CudaStream {
                 run_test(&self.stream, None, Vec::new())?;
             }
         }
-        capture.finish(layout, kernels).map(Some)
+        capture.finish(layout, memory, kernels).map(Some)
     }
 
     /// # Safety

@@ -21,7 +21,11 @@ pub(crate) struct Allocation {
     /// Who is charged for it.
     pool: Mutex<Arc<Pool>>,
     pub extent: Extent,
-    block: OnceLock<Block>,
+    /// Of the host's memory, while it is parked.
+    pub(super) block: Mutex<Option<Block>>,
+    /// The block's handle, for reading without the lock.
+    handle: AtomicU64,
+    is_parked: AtomicBool,
     /// A block may hold another context's data until its zeroing has finished. Until then only
     /// the lane that zeroes it, whose work is ordered, may use it.
     usable_by: AtomicU64,
@@ -38,7 +42,9 @@ impl Allocation {
             heap: pool.heap.clone(),
             pool: Mutex::new(pool.clone()),
             extent,
-            block: OnceLock::new(),
+            block: Mutex::default(),
+            handle: AtomicU64::new(0),
+            is_parked: AtomicBool::new(false),
             usable_by: AtomicU64::new(if extent.bytes == 0 { EVERYONE } else { NOBODY }),
             writers: AtomicUsize::new(0),
             is_read_only: AtomicBool::new(false),
@@ -77,7 +83,7 @@ impl Allocation {
                 "work that writes the buffer is still queued or running, or is in a graph"
             ));
         }
-        if self.block.get().is_some() {
+        if self.block.lock().is_some() {
             let size = self.size();
             let moved =
                 charged.transfer(pool, |from| from.live.remove(size), |to| to.live.add(size));
@@ -87,7 +93,7 @@ impl Allocation {
         Ok(())
     }
 
-    fn pool(&self) -> Arc<Pool> {
+    pub(super) fn pool(&self) -> Arc<Pool> {
         self.pool.lock().clone()
     }
 
@@ -95,19 +101,19 @@ impl Allocation {
     pub fn memory(&self, lane: Option<u64>) -> Result<u64> {
         let usable_by = self.usable_by.load(Ordering::Acquire);
         if usable_by == EVERYONE || Some(usable_by) == lane {
-            Ok(self.block.get().map_or(0, |block| block.memory))
+            Ok(self.handle.load(Ordering::Relaxed))
         } else {
             Err(error!(Unallocated, "the buffer has no memory: its allocation did not succeed"))
         }
     }
 
-    pub fn reserve_from_cache(&self, lane: u64) -> bool {
+    pub fn reserve_from_cache(self: &Arc<Self>, lane: u64) -> bool {
         self.imported.get().is_none()
             && self.pool().take_cached(self.extent).map(|block| self.back(block, lane)).is_some()
     }
 
     /// Asks the driver. Returns whether the memory is already zeroed.
-    pub fn reserve(&self, lane: u64) -> Result<bool> {
+    pub fn reserve(self: &Arc<Self>, lane: u64) -> Result<bool> {
         let (block, is_zeroed) =
             self.pool().take_new(self.extent, self.imported.get().map(|(mapping, _)| mapping))?;
         self.back(block, lane);
@@ -124,18 +130,40 @@ impl Allocation {
         self.usable_by.store(NOBODY, Ordering::Release);
     }
 
-    fn back(&self, block: Block, lane: u64) {
-        match self.block.set(block) {
-            Ok(()) => self.usable_by.store(lane, Ordering::Release),
-            Err(spare) => self.pool().give_back(spare),
+    pub fn is_parked(&self) -> bool {
+        self.is_parked.load(Ordering::Acquire)
+    }
+
+    /// Gives it a block that has the same bytes, and returns the old one. No work may be using it.
+    pub(super) fn move_to(&self, block: Block, is_parked: bool) -> Option<Block> {
+        let mut own = self.block.lock();
+        self.handle.store(block.memory, Ordering::Relaxed);
+        self.usable_by.store(if is_parked { NOBODY } else { EVERYONE }, Ordering::Release);
+        self.is_parked.store(is_parked, Ordering::Release);
+        own.replace(block)
+    }
+
+    fn back(self: &Arc<Self>, block: Block, lane: u64) {
+        let pool = self.pool();
+        let mut own = self.block.lock();
+        if own.is_some() {
+            drop(own);
+            return pool.give_back(block);
         }
+        self.handle.store(block.memory, Ordering::Relaxed);
+        *own = Some(block);
+        drop(own);
+        self.usable_by.store(lane, Ordering::Release);
+        pool.movable.note(self);
     }
 }
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        if let Some(block) = self.block.take() {
-            self.pool().give_back(block);
+        match self.block.get_mut().take() {
+            Some(copy) if self.is_parked() => self.pool().give_back_parked(copy),
+            Some(block) => self.pool().give_back(block),
+            None => {}
         }
     }
 }

@@ -1,5 +1,6 @@
 //! A count that keeps an allocator from overcommitting.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::error::Result;
@@ -10,7 +11,21 @@ pub(crate) struct Budget {
     used: AtomicU64,
 }
 
+/// Part of a [`Budget`], which is refunded on drop.
+pub(crate) struct Loan(Arc<Budget>, u64);
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        self.0.refund(self.1);
+    }
+}
+
 impl Budget {
+    /// For memory that another process allocates. `None` if it does not fit.
+    pub fn lend(self: &Arc<Self>, bytes: u64) -> Option<Loan> {
+        self.spend(bytes, || Ok(Some(Loan(self.clone(), bytes)))).ok().flatten()
+    }
+
     pub fn new(total: u64) -> Self {
         Self { total, used: AtomicU64::new(0) }
     }

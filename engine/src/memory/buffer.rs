@@ -83,7 +83,9 @@ impl Buffer {
 
     /// Whether its memory goes straight back to the driver, which may block, and not to a cache.
     pub fn is_uncached(&self) -> bool {
-        self.is_read_only() || self.allocation.imported.get().is_some()
+        self.is_read_only()
+            || self.allocation.is_parked()
+            || self.allocation.imported.get().is_some()
     }
 
     /// Where it lives.

@@ -2,11 +2,8 @@
 //! every cache on the same hardware gives way before a request is refused.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use super::holdings::Holdings;
-use super::owner::Pools;
-use super::{Counters, Owner, Pool};
+use super::{Counters, Owner, PhysicalMemory, Pool};
 use crate::backend::Memory;
 use crate::contained::Contained;
 use crate::error::{Error, Reason, Result, error};
@@ -45,6 +42,14 @@ pub(super) struct Block {
     pub is_imported: bool,
 }
 
+impl Block {
+    /// Copies some of its bytes to the same place in another. Blocks.
+    pub fn copy_part(&self, to: &Self, offset: u64, bytes: usize) -> Result<()> {
+        assert!(offset + bytes as u64 <= self.extent.bytes.min(to.extent.bytes));
+        to.source.write(to.memory, offset, &self.source.read(self.memory, offset, bytes)?)
+    }
+}
+
 impl Drop for Block {
     fn drop(&mut self) {
         match self.is_imported {
@@ -52,14 +57,6 @@ impl Drop for Block {
             false => self.source.release(self.memory, self.extent.bytes),
         }
     }
-}
-
-/// The pools that compete for one physical memory: a card's through any backend, or the host's.
-#[derive(Default)]
-pub(crate) struct PhysicalMemory {
-    pub(super) pools: Pools,
-    /// Set for good by the first reservation. Until then allocations need not look for any.
-    has_reservations: AtomicBool,
 }
 
 /// One location of one device, shared by the pools of its contexts.
@@ -107,37 +104,6 @@ impl Heap {
         self.physical.pools.all().iter().filter(counts).map(|pool| pool.holdings().counters()).sum()
     }
 
-    fn holdings(&self) -> Vec<Holdings> {
-        self.physical.pools.all().iter().map(|pool| pool.holdings()).collect()
-    }
-
-    /// What the driver shows as free, but reservations keep.
-    pub fn promised(&self) -> u64 {
-        self.holdings().iter().map(Holdings::promised).sum()
-    }
-
-    fn free_bytes(&self, all: &[Holdings]) -> Result<u64> {
-        let counted = || all.iter().map(|held| held.counters().alloc_bytes + held.worker).sum();
-        let estimate = || self.source.total_bytes().saturating_sub(counted());
-        Ok(self.source.free_bytes()?.unwrap_or_else(estimate))
-    }
-
-    /// Whether a pool may have what it has `asked` for without breaking a reservation. A pool counts
-    /// its own request first, so of two that race, at least one sees the other. A request that is bound to
-    /// fail holds nobody up.
-    fn keeps_promises(&self, asked: u64) -> Result<bool> {
-        if asked == 0 || !self.physical.has_reservations.load(SeqCst) {
-            return Ok(true);
-        }
-        let all = self.holdings();
-        if all.iter().all(|holdings| holdings.reserved == 0 && holdings.reserving == 0) {
-            return Ok(true);
-        }
-        let room = self.free_bytes(&all)?.saturating_sub(all.iter().map(Holdings::promised).sum());
-        let rivals = all.iter().map(Holdings::asked).filter(|&asked| asked <= room);
-        Ok(asked <= room && rivals.sum::<u64>() <= room)
-    }
-
     /// Empties every cache on the same physical memory, and returns whether any held something. May block.
     pub fn release_caches(&self) -> bool {
         let mut has_released = false;
@@ -162,20 +128,6 @@ impl Heap {
         }
     }
 
-    /// Whether a reservation that a pool has just asked for can stand.
-    pub(super) fn can_promise(&self, asked: u64) -> Result<bool> {
-        self.physical.has_reservations.store(true, SeqCst);
-        // One that waits asks again and again, and must not empty every cache each time.
-        let all = self.holdings();
-        let at_best =
-            all.iter().map(|held| held.cached.bytes).sum::<u64>() + self.free_bytes(&all)?;
-        let promised = all.iter().map(|held| held.reserved.saturating_sub(held.live.bytes)).sum();
-        if asked > at_best.saturating_sub(promised) {
-            return Ok(false);
-        }
-        Ok(self.under_pressure(|| Ok(self.keeps_promises(asked)?.then_some(())))?.is_some())
-    }
-
     /// Gets a block, and whether it is zeroed.
     pub(super) fn allocate(
         &self,
@@ -183,7 +135,7 @@ impl Heap {
         imported: Option<&SharedMemory>,
         asked: impl Fn() -> u64,
     ) -> Result<(Block, bool)> {
-        let reserved = self.under_pressure(|| match (extent.image, imported) {
+        let reserved = self.with_room(extent.bytes, || match (extent.image, imported) {
             _ if !self.keeps_promises(asked())? => Ok(None),
             (None, None) => self.source.allocate(extent.bytes),
             (None, Some(mapping)) => self.source.attach(mapping, extent.bytes),
@@ -198,7 +150,7 @@ impl Heap {
             _ => cause,
         })?;
         let Some(reserved) = reserved else {
-            return Err(match self.source.free_bytes()? {
+            return Err(match self.served_memory()?.0 {
                 Some(free_bytes)
                     if free_bytes >= requested_bytes && !self.keeps_promises(asked())? =>
                 {

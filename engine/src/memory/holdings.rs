@@ -15,6 +15,8 @@ pub struct Counters {
     pub worker_bytes: u64,
     /// Promised to contexts, whether or not they use it.
     pub reserved_bytes: u64,
+    /// How much of `alloc_bytes` and `worker_bytes` is parked, and so not on the device.
+    pub parked_bytes: u64,
 }
 
 impl Sum for Counters {
@@ -26,6 +28,7 @@ impl Sum for Counters {
             lock_buffers: a.lock_buffers + b.lock_buffers,
             worker_bytes: a.worker_bytes + b.worker_bytes,
             reserved_bytes: a.reserved_bytes + b.reserved_bytes,
+            parked_bytes: a.parked_bytes + b.parked_bytes,
         })
     }
 }
@@ -58,6 +61,20 @@ pub(super) struct Holdings {
     /// A reservation that has yet to be granted.
     pub reserving: u64,
     pub worker: u64,
+    /// The live blocks that have moved to the host's memory.
+    pub parked: u64,
+    /// Whether all that it holds has left the device with its worker.
+    pub is_worker_parked: bool,
+    pub recall: Recall,
+}
+
+/// How far what is parked has got with the room that it needs to return.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Recall {
+    #[default]
+    Unwanted,
+    Asked,
+    Promised,
 }
 
 impl Holdings {
@@ -69,15 +86,48 @@ impl Holdings {
         self.blocks().max(self.reserved).max(self.reserving).saturating_add(self.worker)
     }
 
-    /// What the driver shows as free, but its reservation keeps.
+    fn held(&self) -> u64 {
+        self.live.bytes + self.cached.bytes + self.worker
+    }
+
+    pub fn away(&self) -> u64 {
+        if self.is_worker_parked { self.held() } else { self.parked }
+    }
+
+    /// What it has of the device now.
+    pub fn resident(&self) -> u64 {
+        self.held() - self.away()
+    }
+
+    /// What its cache could give the driver now.
+    pub fn collectable(&self) -> u64 {
+        if self.is_worker_parked { 0 } else { self.cached.bytes }
+    }
+
+    /// Whether it has been promised anything, or asks to be.
+    pub fn has_claim(&self) -> bool {
+        self.reserved > 0 || self.reserving > 0 || self.recall != Recall::Unwanted
+    }
+
+    fn recalled(&self, stage: Recall) -> u64 {
+        if self.recall == stage { self.away() } else { 0 }
+    }
+
+    /// What the driver shows as free, but its reservation or its return keeps.
     pub fn promised(&self) -> u64 {
         self.reserved.saturating_sub(self.live.bytes + self.cached.bytes)
+            + self.recalled(Recall::Promised)
+    }
+
+    /// The same, once its cache has been collected.
+    pub fn promised_without_cache(&self) -> u64 {
+        self.reserved.saturating_sub(self.live.bytes) + self.recalled(Recall::Promised)
     }
 
     /// What it is trying to get beyond that.
     pub fn asked(&self) -> u64 {
         let has = self.reserved.max(self.live.bytes + self.cached.bytes);
-        self.blocks().max(self.reserving).saturating_sub(has)
+        self.blocks().max(self.reserving).saturating_sub(has) + self.recalled(Recall::Asked)
     }
 
     pub fn counters(&self) -> Counters {
@@ -89,6 +139,7 @@ impl Holdings {
             lock_buffers: live.blocks,
             worker_bytes: self.worker,
             reserved_bytes: self.reserved,
+            parked_bytes: self.away(),
         }
     }
 }

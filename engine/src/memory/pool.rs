@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::heap::Block;
 use super::holdings::{ByteSeconds, Holdings};
+use super::parking::Movable;
 use super::{Extent, Heap, Owner};
 use crate::error::Result;
 use crate::meter::Meter;
@@ -17,6 +18,7 @@ use crate::shared_memory::SharedMemory;
 pub(super) struct Pool {
     pub heap: Arc<Heap>,
     pub owner: Arc<Owner>,
+    pub movable: Movable,
     state: Mutex<State>,
     /// An allocation under pressure must wait for a collection that another thread has begun.
     collecting: Mutex<()>,
@@ -40,7 +42,7 @@ impl State {
     }
 
     fn replace(&mut self, holdings: Holdings) {
-        self.byte_seconds.advance(self.holdings.charge());
+        self.byte_seconds.advance(self.holdings.charge() - self.holdings.away());
         self.holdings = holdings;
     }
 }
@@ -50,6 +52,7 @@ impl Pool {
         let pool = Arc::new(Self {
             heap: heap.clone(),
             owner: owner.clone(),
+            movable: Movable::default(),
             state: Mutex::default(),
             collecting: Mutex::default(),
         });
@@ -138,7 +141,13 @@ impl Pool {
     /// Gives the cache back to the driver. May block.
     pub fn collect(&self) {
         let _collecting = self.collecting.lock();
-        let cache = mem::take(&mut self.state.lock().cache);
+        let mut state = self.state.lock();
+        // A parked worker answers no call, and its cache is not on the device.
+        if state.holdings.is_worker_parked && !state.is_closed {
+            return;
+        }
+        let cache = mem::take(&mut state.cache);
+        drop(state);
         let sizes: Vec<_> = cache.values().flatten().map(|block| block.extent.bytes).collect();
         if !sizes.is_empty() {
             drop(cache);
@@ -200,6 +209,17 @@ impl Pool {
         if is_closed {
             self.collect();
         }
+        (self.owner.announce_freed)();
+    }
+
+    /// For an allocation that ends while its bytes are in the host's memory.
+    pub fn give_back_parked(&self, copy: Block) {
+        let bytes = copy.extent.bytes;
+        drop(copy);
+        self.change(|holdings| {
+            holdings.parked -= bytes;
+            holdings.live.remove(bytes);
+        });
         (self.owner.announce_freed)();
     }
 

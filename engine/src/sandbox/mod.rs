@@ -24,6 +24,8 @@ pub(crate) struct Policy {
     pub files: Option<Files>,
     /// The most private, writable memory.
     pub memory_bytes: u64,
+    /// How much the server may add to that while the worker is parked.
+    pub parked_bytes: u64,
     /// OpenCL on a CPU runs the system's linker.
     pub may_start_programs: bool,
     /// The operator has chosen to go on without what the host lacks.
@@ -62,18 +64,24 @@ pub(crate) fn flush_c_output() {
 }
 
 impl Policy {
+    /// The soft and the hard limit on its private memory.
+    pub fn memory_limits(&self) -> [u64; 2] {
+        [self.memory_bytes, self.memory_bytes.saturating_add(self.parked_bytes)]
+    }
+
     /// Must be called while the process has one thread.
     pub fn before_drivers(&self) -> io::Result<()> {
         // When the host runs out of memory, a worker should go before the server does.
         let _ = fs::write("/proc/self/oom_score_adj", "1000");
         for (resource, wanted) in [
-            (Resource::Core, 0),
-            (Resource::Fsize, LARGEST_FILE_BYTES),
-            (Resource::Nofile, OPEN_FILES),
-            (Resource::Data, self.memory_bytes),
+            (Resource::Core, [0; 2]),
+            (Resource::Fsize, [LARGEST_FILE_BYTES; 2]),
+            (Resource::Nofile, [OPEN_FILES; 2]),
+            (Resource::Data, self.memory_limits()),
         ] {
-            let limit = Some(getrlimit(resource).maximum.map_or(wanted, |most| most.min(wanted)));
-            setrlimit(resource, Rlimit { current: limit, maximum: limit })?;
+            let most = getrlimit(resource).maximum.unwrap_or(u64::MAX);
+            let [current, maximum] = wanted.map(|wanted| Some(wanted.min(most)));
+            setrlimit(resource, Rlimit { current, maximum })?;
         }
         if let Some(files) = &self.files {
             // A rule on /proc holds only while its directory stays open.

@@ -83,6 +83,10 @@ fn filter(may_start_programs: bool) -> Result<BpfProgram, BackendError> {
         .map(|request| holds(1, Ne, request))
         .collect::<Result<_, _>>()?;
     let no_address = SeccompCondition::new(4, SeccompCmpArgLen::Qword, Eq, 0)?;
+    // A linker raises its soft limits. A card's worker must not: the room above is for parking.
+    let only_reads = SeccompCondition::new(2, SeccompCmpArgLen::Qword, Eq, 0)?;
+    let mut own_limits = vec![holds(0, Eq, 0)?];
+    own_limits.extend((!may_start_programs).then_some(only_reads));
     rules.extend([
         (SYS_clone, vec![only_if(0, MaskedEq(bits(NAMESPACES_OR_PARENT | thread)), bits(thread))?]),
         (SYS_ioctl, vec![SeccompRule::new(ioctls)?]),
@@ -91,7 +95,7 @@ fn filter(may_start_programs: bool) -> Result<BpfProgram, BackendError> {
         (SYS_prctl, one_of(0, &[PR_SET_NAME, PR_GET_NAME, PR_SET_VMA, PR_CAPBSET_READ])?),
         (SYS_kill, one_of(0, &[own])?),
         (SYS_tgkill, one_of(0, &[own])?),
-        (SYS_prlimit64, one_of(0, &[0])?),
+        (SYS_prlimit64, vec![SeccompRule::new(own_limits)?]),
         // `affinity_filter` has the rule.
         (SYS_sched_setaffinity, Vec::new()),
     ]);
@@ -141,7 +145,7 @@ mod tests {
     use std::process::Command;
     use std::{fs, thread};
 
-    use rustix::process::{Pid, Signal, kill_process};
+    use rustix::process::{Pid, Resource, Signal, getrlimit, kill_process, setrlimit};
 
     #[test]
     fn a_filtered_thread_has_no_sockets_signals_modes_or_programs() {
@@ -156,11 +160,12 @@ mod tests {
                 kill_process(Pid::from_child(&neighbour), Signal::CONT).is_ok(),
                 fs::set_permissions(file.path(), fs::Permissions::from_mode(0o600)).is_ok(),
                 Command::new("true").status().is_ok(),
+                setrlimit(Resource::Data, getrlimit(Resource::Data)).is_ok(),
                 thread::spawn(|| ()).join().is_ok(),
             ]
         };
         let succeeded = thread::scope(|scope| scope.spawn(attempts).join().unwrap());
         neighbour.kill().and(neighbour.wait()).unwrap();
-        assert_eq!(succeeded, [false, false, false, false, false, false, true]);
+        assert_eq!(succeeded, [false, false, false, false, false, false, false, true]);
     }
 }

@@ -17,6 +17,7 @@ use tempfile::TempDir;
 
 use super::link::Link;
 use super::messages::{Groups, HelperRole, Outcome, PORTS, STREAMS, Setup};
+use super::parking::Parkable;
 use super::printed::Output;
 use super::process::Process;
 use super::remote::{Remote, RemoteMemory};
@@ -158,6 +159,9 @@ impl Launcher {
         }
 
         let setup = self.setup(device, scratch.path());
+        let memory_bytes = setup.policy.memory_limits();
+        let parkable =
+            device.backend.checkpointer().map(|driver| Parkable { driver, memory_bytes });
         let (guest_orders, far_orders) = UnixStream::pair()?;
         let (guest_turns, far_turns) = UnixStream::pair()?;
         let mut descriptors: Vec<_> = [shared].into_iter().chain(far_ends).collect();
@@ -199,7 +203,16 @@ impl Launcher {
         let device =
             device.through(Arc::new(Remote { description: description.clone(), memory, channels }));
         let programs_so_far = 0.into();
-        Ok(Worker { link, output, device, description, image_formats, programs_so_far, guest })
+        Ok(Worker {
+            link,
+            output,
+            device,
+            description,
+            image_formats,
+            programs_so_far,
+            parkable,
+            guest,
+        })
     }
 
     fn setup(&self, device: &Device, scratch: &Path) -> Setup {
@@ -219,6 +232,7 @@ impl Launcher {
         let policy = Policy {
             files: (!skips_landlock).then_some(files),
             memory_bytes: (WORKING_MEMORY + stacks).saturating_add(copies),
+            parked_bytes: device.backend.checkpointer().map_or(0, |_| description.total_memory),
             may_start_programs: runs_kernels_itself,
             is_optional: self.settings.allow_unsandboxed,
         };

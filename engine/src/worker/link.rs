@@ -1,6 +1,7 @@
 //! The server's end of a worker's ports.
 
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak, mpsc};
 use std::thread;
 use std::time::Duration;
@@ -19,6 +20,9 @@ use crate::shared_memory::SharedMemory;
 /// Another tenant's allocation may be waiting for a trim, and must not wait on a stuck worker.
 const TRIM_WAIT: Duration = Duration::from_secs(2);
 
+/// How often a chore looks whether its parked worker is back.
+const PARKED_POLL: Duration = Duration::from_millis(100);
+
 /// A call that nobody has to wait for, and whom to tell when it is done.
 type Chore = (Call, Option<mpsc::Sender<()>>);
 
@@ -29,6 +33,7 @@ pub(super) struct Link {
     /// With their numbers.
     ports: Lender<(usize, Channel)>,
     chores: mpsc::Sender<Chore>,
+    is_paused: AtomicBool,
 }
 
 impl Link {
@@ -45,6 +50,7 @@ impl Link {
             slots,
             ports: ports.into_iter().enumerate().collect(),
             chores,
+            is_paused: AtomicBool::new(false),
         });
         let weak = Arc::downgrade(&link);
         thread::Builder::new()
@@ -81,6 +87,15 @@ impl Link {
         let _ = self.chores.send((call, None));
     }
 
+    /// Keeps chores back from a parked worker, which would seem to have stalled.
+    pub fn set_paused(&self, is_paused: bool) {
+        self.is_paused.store(is_paused, Ordering::Release);
+    }
+
+    fn is_paused(&self) -> bool {
+        self.is_paused.load(Ordering::Acquire) && self.process.fate().is_none()
+    }
+
     pub fn trim(&self) {
         let (done, is_done) = mpsc::channel();
         let _ = self.chores.send((Call::Trim, Some(done)));
@@ -94,6 +109,9 @@ impl Link {
 
 fn do_chores(link: &Weak<Link>, to_do: &mpsc::Receiver<Chore>) {
     for (call, _done) in to_do {
+        while link.upgrade().is_some_and(|link| link.is_paused()) {
+            thread::sleep(PARKED_POLL);
+        }
         // Only a dead worker fails these, and it has nothing left to free.
         let _ = link.upgrade().map(|link| link.call::<()>(&call, TimeLimit::Stall));
     }

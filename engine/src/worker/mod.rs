@@ -11,6 +11,7 @@ mod in_flight;
 mod launcher;
 mod link;
 mod messages;
+mod parking;
 mod printed;
 mod process;
 mod remote;
@@ -29,6 +30,8 @@ pub use helper::run_worker;
 pub use launcher::{Launcher, LauncherSettings};
 use link::Link;
 use messages::Call;
+use parking::Parkable;
+pub use parking::ParkedWorker;
 use parking_lot::Mutex;
 use printed::Output;
 pub use printed::Printed;
@@ -54,6 +57,7 @@ pub struct Worker {
     description: Arc<Description>,
     image_formats: Vec<ImageFormat>,
     programs_so_far: AtomicU64,
+    parkable: Option<Parkable>,
     guest: Mutex<Option<(UnixStream, GuestLink)>>,
 }
 
