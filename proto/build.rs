@@ -47,6 +47,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         .bytes(".remgpu.v1.UploadRequest.data")
         .bytes(".remgpu.v1.DownloadResponse.data")
         .bytes(".remgpu.v1.SubmitJobRequest.data")
+        .bytes(".remgpu.v1.SubmitJobsRequest.data")
         .bytes(".remgpu.v1.FetchJobOutputResponse.data")
         .btree_map(".")
         .compile_fds(compiler.file_descriptor_set())?;

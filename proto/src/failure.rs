@@ -38,10 +38,9 @@ impl ErrorReason {
             WrongNode | ReadOnly | BufferBusy | NotIsolated | NotBuilt | InvalidConfig
             | WrongJobState | Forked => Code::FailedPrecondition,
             Unsupported | UnknownCommand => Code::Unimplemented,
-            Skipped | StaleEpoch | KernelFault | WorkerCrashed | EventFailed | TooManyAttempts => {
-                Code::Aborted
-            }
-            KernelTimeout | BuildTimeout | JobTimeout => Code::DeadlineExceeded,
+            Skipped | StaleEpoch | KernelFault | WorkerCrashed | EventFailed | TooManyAttempts
+            | DependencyFailed => Code::Aborted,
+            KernelTimeout | BuildTimeout | JobTimeout | RunTimeExceeded => Code::DeadlineExceeded,
             UploadIncomplete => Code::DataLoss,
             ShuttingDown | WorkerUnavailable | DeviceDraining => Code::Unavailable,
             DeviceFailure | Internal | StorageFailure => Code::Internal,

@@ -66,6 +66,8 @@ class ErrorReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     ERROR_REASON_STORAGE_FULL: _ClassVar[ErrorReason]
     ERROR_REASON_STORAGE_FAILURE: _ClassVar[ErrorReason]
     ERROR_REASON_FORKED: _ClassVar[ErrorReason]
+    ERROR_REASON_DEPENDENCY_FAILED: _ClassVar[ErrorReason]
+    ERROR_REASON_RUN_TIME_EXCEEDED: _ClassVar[ErrorReason]
     ERROR_REASON_BAD_MATRIX: _ClassVar[ErrorReason]
 ERROR_REASON_UNSPECIFIED: ErrorReason
 ERROR_REASON_MISSING_FIELD: ErrorReason
@@ -125,6 +127,8 @@ ERROR_REASON_TOO_MANY_ATTEMPTS: ErrorReason
 ERROR_REASON_STORAGE_FULL: ErrorReason
 ERROR_REASON_STORAGE_FAILURE: ErrorReason
 ERROR_REASON_FORKED: ErrorReason
+ERROR_REASON_DEPENDENCY_FAILED: ErrorReason
+ERROR_REASON_RUN_TIME_EXCEEDED: ErrorReason
 ERROR_REASON_BAD_MATRIX: ErrorReason
 
 class Failure(_message.Message):
