@@ -58,6 +58,9 @@ pub const LABELS: usize = 16;
 /// Of the different sets of labels that the ledger keeps for one tenant. The rest go unlabelled.
 pub const LABEL_BYTES_PER_HOUR: usize = 1 << 20;
 pub const JOBS_PER_TENANT: usize = 10_000;
+/// Of `after`, and again of `sources`. Each job of a sweep has a copy in its record.
+pub const DEPENDENCIES_PER_JOB: usize = 32;
+pub const PARAMETERS_PER_SWEEP: usize = 16;
 pub const OUTPUTS_PER_JOB: usize = 256;
 /// Keeps a list of contexts or of usage within one message.
 pub const LISTING_BYTES: usize = 3 << 20;

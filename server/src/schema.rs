@@ -130,12 +130,15 @@ impl Method {
     pub fn is_oversight(&self) -> bool {
         let (service, method) = self.name[PACKAGE.len()..].split_once('/').unwrap_or_default();
         matches!(service, "AdminService" | "DeviceService")
-            || matches!(method, "ListJobs" | "GetJob" | "CancelJob")
+            || matches!(
+                method,
+                "ListJobs" | "GetJob" | "CancelJob" | "FindJobs" | "CancelJobs" | "ListShares"
+            )
     }
 
     /// Whether the server holds its first request, decoded, until it answers.
     pub fn keeps_first_message(&self) -> bool {
-        !self.takes_stream || self.request.ends_with(".SubmitJobRequest")
+        !self.takes_stream || self.request.contains(".SubmitJob")
     }
 
     /// The messages and strings in all the lists of an encoded request.

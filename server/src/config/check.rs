@@ -82,6 +82,8 @@ impl Config {
             (&["workers", "max_kernel_seconds"], self.workers.max_kernel_time),
             (&["workers", "max_build_seconds"], self.workers.max_build_time),
             (&["jobs", "retention_seconds"], self.jobs.retention),
+            (&["jobs", "share_half_life_seconds"], self.jobs.share_half_life),
+            (&["jobs", "priority_step_seconds"], self.jobs.priority_step),
         ] {
             ensure(
                 !time.is_zero() && time <= LONGEST_SETTING,

@@ -124,7 +124,7 @@ pub struct WorkerConfig {
     pub max_build_time: Duration,
 }
 
-/// How jobs are kept.
+/// How jobs are queued and kept.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -134,6 +134,15 @@ pub struct JobConfig {
     pub retention: Duration,
     /// How often a job is started before crashes are taken to be its own fault.
     pub max_attempts: u32,
+    /// After this long, a tenant's use of a card counts half in the queue.
+    #[serde(rename = "share_half_life_seconds", deserialize_with = "seconds")]
+    pub share_half_life: Duration,
+    /// How much earlier a job counts as submitted, for each step of its priority.
+    #[serde(rename = "priority_step_seconds", deserialize_with = "seconds")]
+    pub priority_step: Duration,
+    /// How long a tenant under its share waits before others' jobs give way. By default they never do.
+    #[serde(rename = "preempt_after_seconds", deserialize_with = "values::some_seconds")]
+    pub preempt_after: Option<Duration>,
 }
 
 /// Both are off by default.
@@ -169,6 +178,11 @@ pub struct TenantConfig {
     pub kernels: bool,
     /// How many of its jobs run at once.
     pub max_running_jobs: usize,
+    /// The longest that an attempt of one of its jobs may run.
+    #[serde(rename = "max_job_seconds", deserialize_with = "values::some_seconds")]
+    pub max_job_time: Option<Duration>,
+    /// Whether a priority above 0 puts its jobs and reservations ahead of other tenants'.
+    pub priority_passes_others: bool,
     /// Its limits on this server.
     pub quota: QuotaConfig,
 }
@@ -260,7 +274,13 @@ impl Default for WorkerConfig {
 
 impl Default for JobConfig {
     fn default() -> Self {
-        Self { retention: Duration::from_secs(7 * 24 * 3600), max_attempts: 3 }
+        Self {
+            retention: Duration::from_secs(7 * 24 * 3600),
+            max_attempts: 3,
+            share_half_life: Duration::from_secs(7 * 24 * 3600),
+            priority_step: Duration::from_secs(3600),
+            preempt_after: None,
+        }
     }
 }
 
@@ -275,6 +295,8 @@ impl Default for TenantConfig {
             devices: Vec::default(),
             kernels: true,
             max_running_jobs: 4,
+            max_job_time: None,
+            priority_passes_others: false,
             quota: QuotaConfig::default(),
         }
     }

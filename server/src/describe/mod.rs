@@ -9,7 +9,7 @@ use remgpu_engine::{DataType, Implementation, KernelAccess, Language};
 use remgpu_proto::v1;
 
 /// What this server can do on any device.
-pub const FEATURES: [&str; 11] = [
+pub const FEATURES: [&str; 12] = [
     "execute",
     "queues",
     "transfer.tickets",
@@ -18,6 +18,7 @@ pub const FEATURES: [&str; 11] = [
     "events",
     "reservations",
     "jobs",
+    "jobs.queue",
     "graphs",
     "memory.shared",
     "arrays",

@@ -1,18 +1,22 @@
 //! Runs a job once, by the same door as a client's commands.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use prost::Message;
-use remgpu_proto::v1::{self, JobSpec, Reply, command::Kind, reply};
+use remgpu_proto::v1::{self, JobSpec, Reply, command::Kind, job_source, reply};
 use remgpu_proto::wire::MAX_INLINE_BYTES;
 use tokio::sync::oneshot;
 
-use super::plan::{Plan, allocation};
+use super::buffers::allocation;
+use super::plan::Plan;
+use super::{Jobs, sources, sweep};
 use crate::context::Context;
-use crate::fault::{Result, internal, off_thread};
+use crate::fault::{Result, internal, missing, off_thread};
 use crate::schedule::{Origin, Recipient};
-use crate::store::{Part, Reader, Store, Writer};
+use crate::store::{Part, Reader, Store, Writer, submission_id};
 use crate::{decode, limits};
 
 /// Commands that may be sent ahead of the oldest whose outcome is not yet known.
@@ -27,29 +31,40 @@ struct Commands<'a> {
     sent: VecDeque<(u64, oneshot::Receiver<Result<reply::Kind>>)>,
     results: Vec<Reply>,
     result_bytes: usize,
+    /// The sequence number of the last of the job's own that is done.
+    done: &'a AtomicU64,
 }
 
 pub(super) async fn run(
-    store: &Arc<Store>,
+    jobs: &Jobs,
     context: &Arc<Context>,
     spec: &JobSpec,
     plan: &Plan,
+    done: &AtomicU64,
 ) -> Result<Products> {
+    let store = &jobs.store;
     let id = context.job.clone().unwrap_or_default();
     let mut commands =
-        Commands { context, sent: VecDeque::new(), results: Vec::new(), result_bytes: 0 };
-    for input in &spec.inputs {
-        commands.send(0, allocation(input.clone()).into()).await?;
+        Commands { context, sent: VecDeque::new(), results: Vec::new(), result_bytes: 0, done };
+    for buffer in spec.inputs.iter().cloned().map(allocation).chain(plan.parameters.clone()) {
+        commands.send(0, buffer.into()).await?;
     }
+    // All of these have been verified before the job's first command is sent.
     if plan.input_bytes() > 0 {
-        let store = store.clone();
-        let id = id.clone();
-        let file = off_thread(move || Ok(store.reader(&id, Part::Inputs)?)).await?;
-        commands.write_inputs(Arc::new(file), plan).await?;
+        let file = open(store, submission_id(&id), Part::Inputs).await?;
+        let mut start = 0;
+        for &(buffer, element, bytes) in &plan.streamed {
+            commands.fill(buffer, element, 0, &file, start..start + bytes).await?;
+            start += bytes;
+        }
     }
-    for (sequence, kind) in
+    for source in &plan.sources {
+        commands.take_source(jobs, source).await?;
+    }
+    for (sequence, mut kind) in
         (1..).zip(spec.commands.iter().filter_map(|command| command.kind.clone()))
     {
+        sweep::pass_by_value(&mut kind, &plan.parameters);
         // A kernel can be found only once its program has been built.
         let is_build = matches!(kind, Kind::BuildProgram(_));
         commands.send(sequence, kind).await?;
@@ -84,6 +99,12 @@ pub(super) async fn run(
     Ok((commands.results, Some(file)))
 }
 
+async fn open(store: &Arc<Store>, id: &str, part: Part) -> Result<Arc<Reader>> {
+    let store = store.clone();
+    let id = id.to_owned();
+    off_thread(move || Ok(Arc::new(store.reader(&id, part)?))).await
+}
+
 /// The offset and size of each part that one command moves.
 fn parts(bytes: u64) -> impl Iterator<Item = (u64, usize)> {
     (0..bytes).step_by(MAX_INLINE_BYTES).map(move |done| {
@@ -92,20 +113,54 @@ fn parts(bytes: u64) -> impl Iterator<Item = (u64, usize)> {
 }
 
 impl Commands<'_> {
-    /// All of the file has been verified before the job's first command is sent.
-    async fn write_inputs(&mut self, file: Arc<Reader>, plan: &Plan) -> Result<()> {
-        let mut start = 0;
-        for &(buffer, element, bytes) in &plan.streamed {
-            for (done, part) in parts(bytes) {
-                let file = file.clone();
-                let data = off_thread(move || Ok(file.read(start + done, part)?)).await?;
-                let offset = done / element;
-                let write = v1::WriteRequest { buffer, offset, data, ..Default::default() };
-                self.send(0, write.into()).await?;
-            }
-            start += bytes;
+    /// Copies some bytes of a file into a buffer, whose elements have this size, from its byte `to`.
+    async fn fill(
+        &mut self,
+        buffer: u64,
+        element: u64,
+        to: u64,
+        file: &Arc<Reader>,
+        from: Range<u64>,
+    ) -> Result<()> {
+        for (done, part) in parts(from.end - from.start) {
+            let file = file.clone();
+            let data = off_thread(move || Ok(file.read(from.start + done, part)?)).await?;
+            let offset = (to + done) / element;
+            let write = v1::WriteRequest { buffer, offset, data, ..Default::default() };
+            self.send(0, write.into()).await?;
         }
         Ok(())
+    }
+
+    async fn take_source(&mut self, jobs: &Jobs, source: &v1::JobSource) -> Result<()> {
+        let handle = source.handle;
+        match &source.from {
+            Some(job_source::From::Output(wanted)) => {
+                self.send(0, sources::allocation(source).into()).await?;
+                let element = decode::data_type(source.r#type)?.size();
+                let producers = sources::producers(wanted);
+                // All jobs of a sweep have the same outputs.
+                let first = jobs.get(&self.context.tenant, &producers[0]).await?;
+                let (output, bytes) = sources::find_output(&first, &wanted.name)?;
+                // A job whose outputs are all empty has no file.
+                for (index, id) in (0..).zip(&producers).filter(|_| !bytes.is_empty()) {
+                    let file = open(&jobs.store, id, Part::Outputs).await?;
+                    let to = index * output.size_bytes;
+                    self.fill(handle, element, to, &file, bytes.clone()).await?;
+                }
+                Ok(())
+            }
+            Some(job_source::From::Published(name)) => {
+                let attach =
+                    v1::AttachBufferRequest { handle, name: name.clone(), ..Default::default() };
+                let outcome = self.start(0, attach.into()).await?.await;
+                let Some(reply::Kind::AttachBuffer(attached)) = outcome.ok().transpose()? else {
+                    return Err(internal("an attachment got another's response"));
+                };
+                sources::check_matches(source, &attached.buffer.unwrap_or_default())
+            }
+            None => Err(missing("from")),
+        }
     }
 
     async fn send(&mut self, sequence: u64, kind: Kind) -> Result<()> {
@@ -162,6 +217,7 @@ impl Commands<'_> {
                     )?;
                 }
             }
+            self.done.fetch_max(sequence, Ordering::Relaxed);
         }
         Ok(())
     }

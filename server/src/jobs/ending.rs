@@ -1,16 +1,19 @@
 //! Stores how a job has ended. Nobody sees an end that a crash could undo.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use prost::Message;
 use remgpu_proto::v1::{self, ErrorReason, Failure, JobState};
+use tokio::sync::oneshot;
 
+use super::accept::RECORD_BYTES;
 use super::attempt::Products;
-use super::submit::RECORD_BYTES;
 use super::{ActiveJob, Jobs, now};
-use crate::fault::{Result, off_thread};
-use crate::store::Writer;
+use crate::fault::{Result, internal, off_thread};
+use crate::store::{End, Store};
 use crate::telemetry::COUNTERS;
 
 /// Between tries at a disk that is full or failing.
@@ -18,57 +21,75 @@ pub(super) const DISK_PAUSE: Duration = Duration::from_secs(2);
 /// Nobody waits for a cancellation that has been noted, and there may be thousands.
 const LONGEST_DISK_PAUSE: Duration = Duration::from_secs(60);
 
+const ENDS_PER_WRITE: usize = 256;
+
 pub(super) fn cancelled() -> Failure {
     Failure::new(ErrorReason::JobCancelled, "the job was cancelled")
 }
 
-/// A job's last record, and the file that is committed with it.
-#[derive(Clone)]
-struct End {
-    job: v1::Job,
-    outputs: Option<Arc<Writer>>,
+/// Ends that wait to be stored. Those that come together share a transaction, so that cancelling a
+/// sweep takes one thread and a few writes.
+#[derive(Default)]
+pub(super) struct Ends {
+    waiting: Mutex<VecDeque<(End, oneshot::Sender<Result<()>>)>>,
+    writing: tokio::sync::Mutex<()>,
 }
 
-impl End {
-    fn new(mut job: v1::Job, outcome: Result<Products>) -> Self {
-        let mut outputs = None;
-        match outcome {
-            Ok((results, file)) => {
-                job.set_state(JobState::Succeeded);
-                job.results = results;
-                outputs = file.map(Arc::new);
-            }
-            Err(failure) if failure.known_reason() == ErrorReason::JobCancelled => {
-                job.set_state(JobState::Cancelled);
-                job.outputs.clear();
-            }
-            Err(failure) => {
-                job.set_state(JobState::Failed);
-                job.failure = Some(failure);
-                job.outputs.clear();
+impl Ends {
+    /// Its caller must wait for it, since it may be writing for others.
+    async fn store(&self, store: &Arc<Store>, end: End) -> Result<()> {
+        let (report, outcome) = oneshot::channel();
+        self.waiting.lock().push_back((end, report));
+        let writing = self.writing.lock().await;
+        let (ends, reports): (Vec<_>, Vec<_>) = {
+            let mut waiting = self.waiting.lock();
+            let count = waiting.len().min(ENDS_PER_WRITE);
+            waiting.drain(..count).unzip()
+        };
+        if !ends.is_empty() {
+            let store = store.clone();
+            let written = off_thread(move || Ok(store.end(&ends)?)).await;
+            for report in reports {
+                let _ = report.send(written.clone());
             }
         }
-        job.ended = now();
-        job.waiting_for.clear();
-        let output_bytes: u64 = job.outputs.iter().map(|output| output.size_bytes).sum();
-        let kept = RECORD_BYTES + job.encoded_len() as u64 + output_bytes;
-        job.stored_bytes = job.stored_bytes.min(kept);
-        Self { job, outputs }
+        drop(writing);
+        outcome.await.unwrap_or_else(|_| Err(internal("a job's end was lost")))
     }
+}
 
-    async fn store(&self, jobs: &Jobs) -> Result<()> {
-        let Self { job, outputs } = self.clone();
-        let store = jobs.store.clone();
-        off_thread(move || Ok(store.end(&job, outputs.as_deref())?)).await
+fn end_of(mut job: v1::Job, outcome: Result<Products>) -> End {
+    let mut outputs = None;
+    match outcome {
+        Ok((results, file)) => {
+            job.set_state(JobState::Succeeded);
+            job.results = results;
+            outputs = file.map(Arc::new);
+        }
+        Err(failure) if failure.known_reason() == ErrorReason::JobCancelled => {
+            job.set_state(JobState::Cancelled);
+            job.outputs.clear();
+        }
+        Err(failure) => {
+            job.set_state(JobState::Failed);
+            job.failure = Some(failure);
+            job.outputs.clear();
+        }
     }
+    job.ended = now();
+    job.waiting_for.clear();
+    let output_bytes: u64 = job.outputs.iter().map(|output| output.size_bytes).sum();
+    let kept = RECORD_BYTES + job.encoded_len() as u64 + output_bytes;
+    job.stored_bytes = job.stored_bytes.min(kept);
+    End { job, outputs }
 }
 
 /// Tries until the end is stored or the server stops, and returns the job as it then is.
 pub(super) async fn store(jobs: &Jobs, active: &ActiveJob, outcome: Result<Products>) -> v1::Job {
-    let mut end = End::new(active.job(), outcome);
+    let mut end = end_of(active.job(), outcome);
     let mut pause = DISK_PAUSE;
     let mut is_noted = false;
-    while let Err(failure) = end.store(jobs).await {
+    while let Err(failure) = jobs.ends.store(&jobs.store, end.clone()).await {
         tracing::warn!(job = end.job.id, "a job's end was not stored: {}", failure.message);
         let is_cancelled = end.job.state() == JobState::Cancelled;
         if !is_cancelled {
@@ -89,7 +110,7 @@ pub(super) async fn store(jobs: &Jobs, active: &ActiveJob, outcome: Result<Produ
             }
             // Nobody has seen the other end, so it is not too late.
             () = active.cancelled.cancelled(), if !is_cancelled => {
-                end = End::new(active.job(), Err(cancelled()));
+                end = end_of(active.job(), Err(cancelled()));
             }
             () = tokio::time::sleep(pause) => {}
         }

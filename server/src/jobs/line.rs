@@ -4,12 +4,15 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use remgpu_engine::Meter;
 use tokio::sync::watch;
 
 use super::ActiveJob;
 
 #[derive(Clone, Copy)]
 pub(super) enum Stage {
+    /// By the jobs that it depends on.
+    Blocked,
     /// For its turn among its tenant's jobs.
     Waiting,
     /// It has its turn, and waits for memory, a context or the disk.
@@ -40,19 +43,35 @@ impl Sorted {
     }
 }
 
-#[derive(Default)]
 pub(super) struct Line {
+    blocked: Sorted,
     waiting: Sorted,
     admitted: Sorted,
     running: Sorted,
     /// Marked whenever places may have changed.
     pub moved: watch::Sender<()>,
+    /// Counts the jobs that have been accepted, and are not in line yet.
+    pub arriving: Arc<Meter>,
+}
+
+impl Default for Line {
+    fn default() -> Self {
+        Self {
+            blocked: Sorted::default(),
+            waiting: Sorted::default(),
+            admitted: Sorted::default(),
+            running: Sorted::default(),
+            moved: watch::Sender::default(),
+            arriving: Meter::new("jobs"),
+        }
+    }
 }
 
 impl Line {
     pub fn put(&mut self, job: &Arc<ActiveJob>, stage: Stage) {
         self.remove(job);
         match stage {
+            Stage::Blocked => self.blocked.insert(job.clone()),
             Stage::Waiting => self.waiting.insert(job.clone()),
             Stage::Admitted => self.admitted.insert(job.clone()),
             Stage::Running => self.running.insert(job.clone()),
@@ -60,7 +79,7 @@ impl Line {
     }
 
     pub fn remove(&mut self, job: &ActiveJob) {
-        for stage in [&mut self.waiting, &mut self.admitted, &mut self.running] {
+        for stage in [&mut self.blocked, &mut self.waiting, &mut self.admitted, &mut self.running] {
             stage.remove(job);
         }
     }
@@ -77,19 +96,23 @@ impl Line {
         self.moved.send_replace(());
     }
 
-    pub fn with_turns(&self) -> impl Iterator<Item = &Arc<ActiveJob>> {
-        self.admitted.0.iter().chain(&self.running.0)
+    /// Those that could start, if there were room.
+    pub fn queued(&self) -> impl Iterator<Item = &Arc<ActiveJob>> {
+        self.admitted.0.iter().chain(&self.waiting.0)
     }
 
     /// How many are queued, and how many running.
     pub fn counts(&self) -> (u64, u64) {
-        ((self.waiting.0.len() + self.admitted.0.len()) as u64, self.running.0.len() as u64)
+        let queued = self.blocked.0.len() + self.waiting.0.len() + self.admitted.0.len();
+        (queued as u64, self.running.0.len() as u64)
     }
 
-    /// A queued job's stage, and its place from 1. Those that have their turn come first.
+    /// A queued job's stage, and its place from 1. Those that have their turn come first, and
+    /// one that is blocked has no place yet.
     pub fn place(&self, job: &ActiveJob) -> Option<(Stage, u64)> {
         let (stage, ahead) = match self.admitted.find(job) {
             Ok(index) => (Stage::Admitted, index),
+            Err(_) if self.blocked.find(job).is_ok() => return Some((Stage::Blocked, 0)),
             Err(_) => (Stage::Waiting, self.admitted.0.len() + self.waiting.find(job).ok()?),
         };
         Some((stage, ahead as u64 + 1))

@@ -1,18 +1,27 @@
 //! Batch jobs. `plan` checks one, `submit` stores it, `line` gives it its turn, `task` sees it to its
 //! end, and `attempt` runs it once in a context of its own. This file knows which jobs there are.
 
+mod accept;
 mod attempt;
+mod buffers;
+mod dependencies;
 mod ending;
 mod line;
+mod log;
 mod plan;
 mod records;
+mod recovery;
+mod select;
+mod sources;
 mod submit;
+mod sweep;
 mod task;
 mod watching;
 
 use std::collections::HashMap;
-use std::sync::Arc;
-use std::time::SystemTime;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use prost_types::Timestamp;
@@ -23,14 +32,16 @@ use tokio_util::sync::CancellationToken;
 
 use crate::access::Access;
 use crate::config::JobConfig;
-use crate::context::Registry;
+use crate::context::{Context, Registry};
 use crate::device::Devices;
-use crate::fault::Result;
 use crate::reservations::{Rank, Reservations};
 use crate::store::Store;
 use crate::tenant::Tenant;
 use crate::workers::Workers;
+use dependencies::Needed;
+use ending::Ends;
 use line::{Line, Stage};
+pub use sources::find_output;
 pub use submit::submit;
 
 /// A job whose end has not been stored.
@@ -40,8 +51,9 @@ struct ActiveJob {
     /// As it was last stored, with what it waits for. Only this job's watchers hear of a change.
     job: watch::Sender<v1::Job>,
     has_turn: Notify,
-    /// Rung when the configuration has been read again, and may lack its tenant.
-    reconfigured: Notify,
+    /// The context of the attempt under way, and how many of its commands are done.
+    context: Mutex<Weak<Context>>,
+    commands_done: AtomicU64,
     cancelled: CancellationToken,
     /// Why its cancellation could not be put on disk in any form.
     unrecorded_cancellation: Mutex<Option<Failure>>,
@@ -49,7 +61,18 @@ struct ActiveJob {
 
 impl ActiveJob {
     fn job(&self) -> v1::Job {
-        self.job.borrow().clone()
+        let mut job = self.job.borrow().clone();
+        if let Some(progress) = &mut job.progress {
+            progress.commands_done = self.commands_done.load(Ordering::Relaxed);
+        }
+        job
+    }
+
+    /// The longest that an attempt may run: its own limit, or its tenant's if that is less.
+    fn time_limit(&self) -> Option<Duration> {
+        let own = self.job.borrow().options.as_ref().and_then(|options| options.max_run_seconds);
+        let own = own.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        own.into_iter().chain(self.tenant.setting(|settings| settings.max_job_time)).min()
     }
 
     fn wake_watchers(&self) {
@@ -75,9 +98,13 @@ impl State {
         self.lines.entry(tenant.number).or_default()
     }
 
-    /// Gives turns to as many of a tenant's jobs as it may run. A removed tenant may run none.
+    /// Gives turns to as many of a tenant's jobs as it may run.
     fn admit(&mut self, tenant: &Tenant) {
-        self.line(tenant).admit(tenant.setting(|settings| settings.max_running_jobs));
+        let most = match why_held(tenant) {
+            Some(_) => 0,
+            None => tenant.setting(|settings| settings.max_running_jobs),
+        };
+        self.line(tenant).admit(most);
     }
 }
 
@@ -96,6 +123,10 @@ pub struct Jobs {
     pub store: Arc<Store>,
     /// Locked before any job's own record.
     state: Arc<Mutex<State>>,
+    needed: Arc<Needed>,
+    ends: Ends,
+    /// Marked when a tenant's settings may have changed.
+    reconfigured: watch::Sender<()>,
     /// Rung when a job leaves `State::active`.
     retired: Notify,
     /// Held by the job that is first for a worker while there is none. The others queue for it.
@@ -115,29 +146,13 @@ impl Jobs {
             host,
             store,
             state: Arc::default(),
+            needed: Arc::default(),
+            ends: Ends::default(),
+            reconfigured: watch::Sender::default(),
             retired: Notify::new(),
             first_for_worker: Arc::default(),
             stopping: CancellationToken::new(),
         }
-    }
-
-    /// Takes up the stored jobs. Blocks, and needs a runtime to be current.
-    pub fn recover(self: &Arc<Self>) -> Result<()> {
-        let mut unended = Vec::new();
-        self.store.recover(|job, is_cancelled| {
-            let tenant = self.host.access.tenant(&job.tenant);
-            let charge = tenant.job_data.impose(job.stored_bytes);
-            self.state.lock().charges.insert(job.id.clone(), charge);
-            if job.ended.is_none() {
-                unended.push(self.enqueue(tenant, job, is_cancelled));
-            }
-        })?;
-        // All are in line before any has its turn, so that priorities hold.
-        self.reconfigure();
-        for active in unended {
-            tokio::spawn(task::run(self.clone(), active));
-        }
-        Ok(())
     }
 
     /// Puts a stored job in its tenant's line. Its caller starts its task.
@@ -145,12 +160,18 @@ impl Jobs {
         let submitted =
             job.submitted.and_then(|time| time.try_into().ok()).unwrap_or(SystemTime::UNIX_EPOCH);
         let id = job.id.clone();
+        let is_blocked = !dependencies::of(&job).is_empty();
         let active = Arc::new(ActiveJob {
             tenant,
-            rank: Rank::clamped(submitted, job.priority),
-            job: watch::Sender::new(v1::Job { state: JobState::Queued.into(), ..job }),
+            rank: Rank::with_step(submitted, job.priority, self.config.priority_step),
+            job: watch::Sender::new(v1::Job {
+                state: JobState::Queued.into(),
+                progress: None,
+                ..job
+            }),
             has_turn: Notify::new(),
-            reconfigured: Notify::new(),
+            context: Mutex::default(),
+            commands_done: AtomicU64::new(0),
             cancelled: CancellationToken::new(),
             unrecorded_cancellation: Mutex::default(),
         });
@@ -159,19 +180,18 @@ impl Jobs {
         }
         let mut state = self.state.lock();
         state.active.insert(id, active.clone());
-        state.line(&active.tenant).put(&active, Stage::Waiting);
+        state
+            .line(&active.tenant)
+            .put(&active, if is_blocked { Stage::Blocked } else { Stage::Waiting });
         active
     }
 
     /// Follows a change to the tenants: a removed one's jobs stop, and others may start.
     pub fn reconfigure(&self) {
         for tenant in self.host.access.tenants() {
-            let mut state = self.state.lock();
-            state.admit(&tenant);
-            for active in state.line(&tenant).with_turns() {
-                active.reconfigured.notify_one();
-            }
+            self.state.lock().admit(&tenant);
         }
+        self.reconfigured.send_replace(());
         self.host.reservations.wake_all();
     }
 
@@ -206,6 +226,14 @@ impl Jobs {
         self.state.lock().line(tenant).counts()
     }
 
+    /// The age of a tenant's oldest queued job, but for those that wait for other jobs.
+    pub fn oldest_queued(&self, tenant: &Tenant) -> Option<Duration> {
+        let mut state = self.state.lock();
+        let submitted = |active: &Arc<ActiveJob>| active.job.borrow().submitted?.try_into().ok();
+        let oldest: SystemTime = state.line(tenant).queued().filter_map(submitted).min()?;
+        Some(oldest.elapsed().unwrap_or_default())
+    }
+
     /// A job whose end has not been stored, with its place in line.
     fn current(&self, id: &str) -> Option<v1::Job> {
         let mut state = self.state.lock();
@@ -214,8 +242,10 @@ impl Jobs {
         let place = state.line(&active.tenant).place(&active);
         if let Some((stage, position)) = place.filter(|_| job.state() == JobState::Queued) {
             job.queue_position = position;
-            if matches!(stage, Stage::Waiting) {
-                job.waiting_for = why_no_turn(&active.tenant);
+            match stage {
+                Stage::Blocked => job.waiting_for = dependencies::describe(&job),
+                Stage::Waiting => job.waiting_for = why_no_turn(&active.tenant),
+                Stage::Admitted | Stage::Running => {}
             }
         }
         Some(job)
@@ -233,9 +263,18 @@ impl Jobs {
     }
 }
 
+/// Why none of a tenant's jobs may run, if that is so. Those that do run go back to the queue.
+fn why_held(tenant: &Tenant) -> Option<String> {
+    let removed = "its tenant, which has been removed from the configuration";
+    (!tenant.is_configured()).then(|| removed.into())
+}
+
 fn why_no_turn(tenant: &Tenant) -> String {
-    match tenant.setting(|settings| Some(settings.max_running_jobs)) {
-        Some(most) => format!("its turn: the tenant runs {most} jobs at a time"),
-        None => "its tenant, which has been removed from the configuration".into(),
-    }
+    let most = tenant.setting(|settings| settings.max_running_jobs);
+    why_held(tenant).unwrap_or_else(|| format!("its turn: the tenant runs {most} jobs at a time"))
+}
+
+/// Without what only its own tenant may see, which no listing has either.
+fn summary(job: v1::Job) -> v1::Job {
+    v1::Job { results: Vec::new(), printed: None, ..job }
 }

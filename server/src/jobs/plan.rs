@@ -1,14 +1,12 @@
 //! What a job's spec asks for, and whether this server could ever give it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
-use remgpu_proto::v1::{
-    self, DeviceType, ErrorReason, Failure, JobOutput, JobSpec, Language, command::Kind,
-};
-use remgpu_proto::wire::{FIRST_SERVER_HANDLE, MAX_INLINE_BYTES};
+use remgpu_proto::v1::{self, DeviceType, JobOutput, JobSpec, Language, command::Kind};
 
-use super::Host;
+use super::buffers::{Buffers, Streamed, total_bytes};
+use super::{Host, sources, sweep};
 use crate::context::ContextOptions;
 use crate::decode;
 use crate::device::ServedDevice;
@@ -19,93 +17,25 @@ use crate::tenant::Tenant;
 
 pub(super) struct Plan {
     pub options: ContextOptions,
-    /// The inputs whose content follows the spec: handle, bytes in an element, and bytes in all.
-    pub streamed: Vec<(u64, u64, u64)>,
+    pub streamed: Streamed,
+    pub parameters: Vec<v1::AllocateRequest>,
+    pub sources: Vec<v1::JobSource>,
     pub outputs: Vec<JobOutput>,
     pub reserve_bytes: u64,
     has_programs: bool,
 }
 
-/// The buffers that a job has at one point, and the most that they have taken.
-#[derive(Default)]
-struct Buffers {
-    /// Each as the output that it would be, with what it takes of the device.
-    active: HashMap<u64, (JobOutput, u64)>,
-    bytes: u64,
-    peak: u64,
-    /// A graph may hold a buffer that has been freed.
-    has_graphs: bool,
-}
+pub(super) const PLAIN_NAMES: &str = "need names of their own, of up to 100 letters, digits, '-', '_' and '.', not starting with a '.'";
 
-impl Buffers {
-    /// Returns the size of an element, and of the whole.
-    fn add(&mut self, request: &v1::AllocateRequest) -> Result<(u64, u64)> {
-        let v1::AllocateRequest { handle, r#type, shape, data, values, .. } = request;
-        if !(1..FIRST_SERVER_HANDLE).contains(handle) || self.active.contains_key(handle) {
-            return Err(invalid(
-                "handle",
-                format!(
-                    "of each buffer in a job must be its own, from 1 and below 2^48; {handle} is not"
-                ),
-            ));
-        }
-        let data_type = decode::data_type(*r#type)?;
-        let element = data_type.size();
-        let given = data.len() as u64 + values.len() as u64 * data_type.real().size();
-        let shape =
-            if shape.is_empty() && given > 0 { vec![given / element] } else { shape.clone() };
-        if !(1..=4).contains(&shape.len()) {
-            return Err(invalid(
-                "shape",
-                format!("of buffer {handle} must have 1 to 4 dimensions"),
-            ));
-        }
-        let size_bytes = shape.iter().fold(element, |bytes, &extent| bytes.saturating_mul(extent));
-        if given > 0 && given != size_bytes {
-            return Err(Failure::new(
-                ErrorReason::LengthMismatch,
-                format!("buffer {handle} takes {size_bytes} bytes, but its content has {given}"),
-            ));
-        }
-        let is_on_device =
-            matches!(request.location(), v1::Location::Unspecified | v1::Location::Device);
-        let taken = size_bytes
-            .checked_next_multiple_of(remgpu_engine::Account::DEFAULT_STEP_BYTES)
-            .unwrap_or(u64::MAX)
-            * u64::from(is_on_device);
-        self.active.insert(
-            *handle,
-            (
-                JobOutput {
-                    name: String::new(),
-                    buffer: *handle,
-                    r#type: *r#type,
-                    shape,
-                    size_bytes,
-                },
-                taken,
-            ),
-        );
-        self.bytes = self.bytes.saturating_add(taken);
-        self.peak = self.peak.max(self.bytes);
-        Ok((element, size_bytes))
-    }
-
-    fn remove(&mut self, handle: u64) {
-        let freed = self.active.remove(&handle).filter(|_| !self.has_graphs);
-        self.bytes = self.bytes.saturating_sub(freed.map_or(0, |(_, taken)| taken));
-    }
-}
-
-/// The command that makes an input's buffer.
-pub(super) fn allocation(
-    v1::JobInput { handle, r#type, shape, data, values }: v1::JobInput,
-) -> v1::AllocateRequest {
-    v1::AllocateRequest { handle, r#type, shape, data, values, ..Default::default() }
+/// Clients make file names of these.
+pub(super) fn is_plain_name(name: &str) -> bool {
+    let is_plain = |letter: u8| letter.is_ascii_alphanumeric() || b"-_.".contains(&letter);
+    name.bytes().all(is_plain) && (1..=100).contains(&name.len()) && !name.starts_with('.')
 }
 
 impl Plan {
-    pub fn of(spec: &JobSpec) -> Result<Self> {
+    /// Each parameter has its first value. The sources must have their types and shapes.
+    pub fn of(spec: &JobSpec, given: &v1::JobOptions) -> Result<Self> {
         check_labels(&spec.labels)?;
         limits::check_name("name", &spec.name)
             .and(limits::check_name("idempotency_key", &spec.idempotency_key))?;
@@ -125,16 +55,27 @@ impl Plan {
         let mut plan = Self {
             options,
             streamed: Vec::new(),
+            parameters: given.parameters.iter().map(sweep::allocation).collect(),
+            sources: given.sources.clone(),
             outputs: Vec::new(),
             reserve_bytes: 0,
             has_programs: false,
         };
         let mut buffers = Buffers::default();
-        for input in &spec.inputs {
-            let inline = input.data.len() + size_of_val(&input.values[..]);
-            limits::check("bytes of an input inside the spec", inline, MAX_INLINE_BYTES)?;
-            let (element, bytes) = buffers.add(&allocation(input.clone()))?;
-            plan.streamed.extend((inline == 0).then_some((input.handle, element, bytes)));
+        plan.streamed = buffers.add_inputs(spec)?;
+        for parameter in &plan.parameters {
+            buffers.add(parameter)?;
+        }
+        let mut published_bytes = 0u64;
+        for source in &plan.sources {
+            let mut request = sources::allocation(source);
+            let is_published = matches!(source.from, Some(v1::job_source::From::Published(_)));
+            if is_published {
+                // It is on the device already.
+                request.set_location(v1::Location::Host);
+            }
+            let (_, bytes) = buffers.add(&request)?;
+            published_bytes = published_bytes.saturating_add(bytes * u64::from(is_published));
         }
         for (sequence, command) in (1u64..).zip(&spec.commands) {
             plan.note(command, &mut buffers)
@@ -143,19 +84,8 @@ impl Plan {
 
         let mut names = HashSet::new();
         for JobOutput { name, buffer, .. } in &spec.outputs {
-            // Clients make file names of these.
-            let is_plain = name
-                .bytes()
-                .all(|letter| letter.is_ascii_alphanumeric() || b"-_.".contains(&letter));
-            if !is_plain
-                || !(1..=100).contains(&name.len())
-                || name.starts_with('.')
-                || !names.insert(name)
-            {
-                return Err(invalid(
-                    "outputs",
-                    "need names of their own, of up to 100 letters, digits, '-', '_' and '.', not starting with a '.'",
-                ));
+            if !is_plain_name(name) || !names.insert(name) {
+                return Err(invalid("outputs", PLAIN_NAMES));
             }
             let (found, _) = buffers.active.get(buffer).ok_or_else(|| {
                 invalid(
@@ -165,7 +95,10 @@ impl Plan {
             })?;
             plan.outputs.push(JobOutput { name: name.clone(), ..found.clone() });
         }
-        Ok(Self { reserve_bytes: spec.reserve_bytes.max(buffers.peak), ..plan })
+        // A worker gets copies of published buffers.
+        let needed =
+            buffers.peak.saturating_add(published_bytes * u64::from(plan.options.is_isolated));
+        Ok(Self { reserve_bytes: spec.reserve_bytes.max(needed), ..plan })
     }
 
     /// Every command is named here, so that a new one does not compile until a job knows its needs.
@@ -282,7 +215,7 @@ impl Plan {
     }
 
     pub fn input_bytes(&self) -> u64 {
-        self.streamed.iter().map(|&(.., bytes)| bytes).fold(0, u64::saturating_add)
+        total_bytes(&self.streamed)
     }
 
     pub fn output_bytes(&self) -> u64 {
@@ -304,6 +237,12 @@ impl Plan {
             tenant.check_may_run_kernels()?;
         }
         let mut devices = host.devices.permitted(tenant, spec.device)?;
+        // Published buffers are on one device.
+        let mut near = devices.clone();
+        near.retain(|device| sources::are_on(device, tenant, &self.sources));
+        if !near.is_empty() {
+            devices = near;
+        }
         let refusal = self.options.choose_blas(&devices[0]).err();
         devices.retain(|device| self.options.choose_blas(device).is_ok());
         let best = devices.first().map(|device| {

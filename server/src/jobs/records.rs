@@ -5,8 +5,9 @@ use std::time::SystemTime;
 use prost_types::Timestamp;
 use remgpu_proto::v1::{self, ErrorReason, Failure};
 
-use super::{Jobs, watching};
+use super::{Jobs, summary, watching};
 use crate::fault::{Result, invalid, missing, off_thread, stopping};
+use crate::store::Search;
 use crate::tenant::Tenant;
 
 fn unknown() -> Failure {
@@ -17,17 +18,20 @@ fn unknown() -> Failure {
 }
 
 impl Jobs {
-    pub async fn get(&self, caller: &Tenant, id: &str) -> Result<v1::Job> {
+    pub(super) async fn stored(&self, id: &str) -> Result<Option<v1::Job>> {
         let store = self.store.clone();
-        let wanted = id.to_owned();
+        let id = id.to_owned();
+        off_thread(move || Ok(store.job(&id)?)).await
+    }
+
+    pub async fn get(&self, caller: &Tenant, id: &str) -> Result<v1::Job> {
         let found = match self.current(id) {
             _ if id.is_empty() => return Err(missing("id")),
-            None => off_thread(move || Ok(store.job(&wanted)?)).await?,
+            None => self.stored(id).await?,
             active => active,
         };
-        let mut job = found.filter(|job| caller.oversees(&job.tenant)).ok_or_else(unknown)?;
-        job.results.retain(|_| job.tenant == caller.name);
-        Ok(job)
+        let job = found.filter(|job| caller.oversees(&job.tenant)).ok_or_else(unknown)?;
+        Ok(if job.tenant == caller.name { job } else { summary(job) })
     }
 
     pub async fn list(
@@ -42,26 +46,36 @@ impl Jobs {
             let found =
                 off_thread(move || Ok(store.job_by_key(&name, &request.idempotency_key)?)).await?;
             let jobs = found.into_iter().map(|(job, _)| self.current(&job.id).unwrap_or(job));
-            // A listing has no results.
-            let jobs = jobs
-                .map(|job| v1::Job { results: Vec::new(), ..job })
-                .filter(|job| [0, job.state].contains(&request.state));
+            let jobs = jobs.map(summary).filter(|job| [0, job.state].contains(&request.state));
             return Ok(v1::ListJobsResponse { jobs: jobs.collect(), ..Default::default() });
         }
-        let before = match &*request.page_token {
+        let states = Vec::from_iter((request.state != 0).then_some(request.state));
+        let search = Search { tenant, id: None, states };
+        let (jobs, next_page_token) =
+            self.page(search, request.page_size, &request.page_token, |_| true).await?;
+        Ok(v1::ListJobsResponse { jobs, next_page_token })
+    }
+
+    /// Jobs as they are now, and the next page's token.
+    pub(super) async fn page(
+        &self,
+        search: Search,
+        size: u32,
+        token: &str,
+        is_wanted: impl Fn(&v1::Job) -> bool + Send + 'static,
+    ) -> Result<(Vec<v1::Job>, String)> {
+        let before = match token {
             "" => i64::MAX,
             token => {
-                token.parse().map_err(|_| invalid("page_token", "is not one that ListJobs gave"))?
+                token.parse().map_err(|_| invalid("page_token", "is not one that a page gave"))?
             }
         };
-        let size = if request.page_size == 0 { 100 } else { request.page_size.min(1000) as usize };
-        let (jobs, next) =
-            off_thread(move || Ok(store.page(tenant.as_deref(), request.state, before, size)?))
-                .await?;
-        Ok(v1::ListJobsResponse {
-            jobs: jobs.into_iter().map(|job| self.current(&job.id).unwrap_or(job)).collect(),
-            next_page_token: next.map_or_else(String::new, |next| next.to_string()),
-        })
+        let size = if size == 0 { 100 } else { size.min(1000) as usize };
+        let store = self.store.clone();
+        let pick = move |job| is_wanted(&job).then(|| summary(job));
+        let (jobs, next) = off_thread(move || Ok(store.page(&search, before, size, pick)?)).await?;
+        let jobs = jobs.into_iter().map(|job| self.current(&job.id).map_or(job, summary));
+        Ok((jobs.collect(), next.map_or_else(String::new, |next| next.to_string())))
     }
 
     pub async fn cancel(&self, caller: &Tenant, id: &str) -> Result<v1::Job> {
@@ -97,21 +111,35 @@ impl Jobs {
     pub async fn expire(&self) -> Result<()> {
         let store = self.store.clone();
         let oldest = Timestamp::from(SystemTime::now() - self.config.retention);
+        let needed = self.needed.clone();
+        let expired = off_thread(move || {
+            needed.forget_unpinned();
+            Ok(store.ended_before(oldest.seconds)?)
+        });
         let mut outcome = Ok(());
-        for id in off_thread(move || Ok(store.ended_before(oldest.seconds)?)).await? {
+        for id in expired.await? {
             // On a full disk, a later job's outputs may be what makes room.
-            outcome = outcome.and(self.forget(&id).await);
+            outcome = outcome.and(self.forget_unless_needed(&id).await.map(drop));
         }
         outcome
     }
 
+    /// For a job that has ended. Returns whether it is gone.
+    pub(super) async fn forget_unless_needed(&self, id: &str) -> Result<bool> {
+        match self.forget(id).await {
+            Err(failure) if failure.known_reason() == ErrorReason::WrongJobState => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
+    }
+
     async fn forget(&self, id: &str) -> Result<()> {
+        let needed = self.needed.clone();
         let store = self.store.clone();
         let state = self.state.clone();
         let id = id.to_owned();
         // Both or neither, even if the caller goes meanwhile.
         off_thread(move || {
-            store.delete(&id)?;
+            needed.unless_pinned(&id, || Ok(store.delete(&id)?))?;
             let mut state = state.lock();
             state.charges.remove(&id);
             // A job that was cancelled on a full disk is active until its end is stored.

@@ -1,84 +1,111 @@
-//! Takes a job in. It is on disk, whole, before the client hears that it exists.
+//! Takes a job or a sweep in. It is on disk, whole, before the client hears that it exists.
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
 
+use futures_util::{Stream, TryStreamExt};
 use prost::Message;
-use remgpu_proto::v1::{self, ErrorReason, Failure, JobSpec, JobState, SubmitJobRequest};
+use remgpu_engine::Charge;
+use remgpu_proto::v1::{self, ErrorReason, Failure, SubmitJobsRequest};
 use sha2::{Digest, Sha256};
-use tonic::{Status, Streaming};
+use tonic::Status;
 
-use super::plan::Plan;
-use super::{Jobs, now, task};
+use super::accept::{Accepted, accept};
+use super::buffers::{Buffers, total_bytes};
+use super::dependencies::Submitted;
+use super::{Jobs, task};
 use crate::context::Transfer;
-use crate::fault::{
-    OrFailure, Result, duration, internal, invalid, missing, off_thread, required, stopping,
-};
+use crate::fault::{OrFailure, Result, internal, invalid, missing, off_thread, required};
 use crate::limits;
-use crate::reservations::{Claim, Rank};
 use crate::store::{Part, Submission, Writer};
 use crate::tenant::Tenant;
 
-/// What a job's record is counted as, besides its data.
-pub(super) const RECORD_BYTES: u64 = 4096;
-const LONGEST_DEADLINE: Duration = Duration::from_secs(365 * 24 * 3600);
+type StatusOr<T> = std::result::Result<T, Status>;
 
 pub async fn submit(
     jobs: Arc<Jobs>,
     tenant: Arc<Tenant>,
-    mut messages: Streaming<SubmitJobRequest>,
-) -> std::result::Result<v1::SubmitJobResponse, Status> {
-    let first = messages.message().await?.ok_or_else(|| missing("spec"))?;
+    mut messages: impl Stream<Item = StatusOr<SubmitJobsRequest>> + Unpin,
+) -> StatusOr<v1::SubmitJobsResponse> {
+    let first = messages.try_next().await?.ok_or_else(|| missing("spec"))?;
     let spec = required("spec", first.spec)?;
-    let plan = Plan::of(&spec)?;
+    let options = first.options.unwrap_or_default();
+    let input_bytes = total_bytes(&Buffers::default().add_inputs(&spec)?);
     let store = jobs.store.clone();
+    // No options add nothing, so the digests of earlier releases still match.
+    let digest = Sha256::new_with_prefix(spec.encode_length_delimited_to_vec())
+        .chain_update(options.encode_to_vec());
 
     // A repeat needs no room, and must be answered even where a new job would be refused.
     let name = tenant.name.clone();
     let key = spec.idempotency_key.clone();
     let lookup = store.clone();
     if let Some((earlier, known)) = off_thread(move || Ok(lookup.job_by_key(&name, &key)?)).await? {
-        let (digest, _) = receive(&spec, &plan, first.data, &mut messages, None).await?;
+        let (digest, _) = receive(digest, input_bytes, first.data, &mut messages, None).await?;
         return Ok(repeated(&jobs, earlier, digest == known)?);
     }
 
-    let job = accept(&jobs, &tenant, &spec, &plan).await?;
-    let charge = tenant.job_data.charge(job.stored_bytes).or_failure()?;
-    let id = job.id.clone();
-    let stored_bytes = job.stored_bytes;
-    let has_inputs = plan.input_bytes() > 0;
+    let accepted = accept(&jobs, &tenant, &spec, options).await?;
+    let stored_bytes = accepted.stored_bytes;
+    let charge = tenant.job_data.charge(stored_bytes).or_failure()?;
+    let id = accepted.id().to_owned();
     let files = store.clone();
     let create = move || {
         files
             .check_room(stored_bytes)
-            .and_then(|()| has_inputs.then(|| files.writer(&id, Part::Inputs)).transpose())
+            .and_then(|()| (input_bytes > 0).then(|| files.writer(&id, Part::Inputs)).transpose())
     };
     let file = off_thread(move || Ok(create()?)).await?;
-    let (digest, file) = receive(&spec, &plan, first.data, &mut messages, file).await?;
+    let (digest, inputs) = receive(digest, input_bytes, first.data, &mut messages, file).await?;
 
     // On a task of its own: a job that is stored must run, even if its client has gone.
     let stored = tokio::spawn(async move {
-        let job = v1::Job { submitted: now(), ..job };
-        let submission = Submission { job, spec, digest, inputs: file };
-        let (job, earlier) = off_thread(move || {
+        let (accepted, records, earlier) = off_thread(move || {
+            let submission = Submission { jobs: accepted.jobs(), spec, digest, inputs };
             let earlier = store.insert(&submission)?;
-            Ok((submission.job, earlier))
+            Ok((accepted, submission.jobs, earlier))
         })
         .await?;
-        if let Some((earlier, is_same)) = earlier {
-            return repeated(&jobs, earlier, is_same);
+        match earlier {
+            Some((earlier, is_same)) => repeated(&jobs, earlier, is_same),
+            None => Ok(start(&jobs, &tenant, accepted, records, charge)),
         }
-        tracing::info!(job = job.id, tenant = job.tenant, "job submitted");
-        jobs.state.lock().charges.insert(job.id.clone(), charge);
-        let active = jobs.enqueue(tenant.clone(), job.clone(), false);
-        jobs.state.lock().admit(&tenant);
-        tokio::spawn(task::run(jobs.clone(), active));
-        Ok(v1::SubmitJobResponse { job: jobs.current(&job.id).or(Some(job)), created: Some(true) })
     });
     Ok(stored.await.unwrap_or_else(|_| Err(internal("a job was not stored")))?)
 }
 
-fn repeated(jobs: &Jobs, earlier: v1::Job, is_same: bool) -> Result<v1::SubmitJobResponse> {
+/// Puts stored jobs in line. `charge` is for them all, and each takes over its own part.
+fn start(
+    jobs: &Arc<Jobs>,
+    tenant: &Arc<Tenant>,
+    accepted: Accepted,
+    records: Vec<v1::Job>,
+    mut charge: Charge,
+) -> v1::SubmitJobsResponse {
+    tracing::info!(
+        job = accepted.id(),
+        tenant = tenant.name,
+        jobs = records.len(),
+        "job submitted"
+    );
+    let first = records[0].clone();
+    let mut left = accepted.stored_bytes;
+    let mut actives = Vec::new();
+    for job in records {
+        left -= job.stored_bytes;
+        charge.reduce_to(left);
+        jobs.state.lock().charges.insert(job.id.clone(), tenant.job_data.impose(job.stored_bytes));
+        actives.push(jobs.enqueue(tenant.clone(), job, false));
+    }
+    drop(charge);
+    let submitted = Submitted::new(jobs, tenant, &first, accepted.pins);
+    jobs.state.lock().admit(tenant);
+    for active in actives {
+        tokio::spawn(task::run(jobs.clone(), active, submitted.clone()));
+    }
+    v1::SubmitJobsResponse { job: jobs.current(&first.id).or(Some(first)), created: Some(true) }
+}
+
+fn repeated(jobs: &Jobs, earlier: v1::Job, is_same: bool) -> Result<v1::SubmitJobsResponse> {
     if !is_same {
         let message = format!(
             "the idempotency key belongs to job {}, which differs from this one",
@@ -86,80 +113,23 @@ fn repeated(jobs: &Jobs, earlier: v1::Job, is_same: bool) -> Result<v1::SubmitJo
         );
         return Err(Failure::new(ErrorReason::IdempotencyConflict, message).with("job", earlier.id));
     }
-    Ok(v1::SubmitJobResponse {
+    Ok(v1::SubmitJobsResponse {
         job: jobs.current(&earlier.id).or(Some(earlier)),
         created: Some(false),
     })
 }
 
-/// Refuses a job that could never run, and describes one that could.
-async fn accept(jobs: &Jobs, tenant: &Arc<Tenant>, spec: &JobSpec, plan: &Plan) -> Result<v1::Job> {
-    if jobs.stopping.is_cancelled() {
-        return Err(stopping());
-    }
-    let (queued, running) = jobs.counts(tenant);
-    limits::check(
-        "a tenant's jobs that have not ended",
-        usize::try_from(queued + running + 1).unwrap_or(usize::MAX),
-        limits::JOBS_PER_TENANT,
-    )?;
-    let deadline = spec
-        .deadline_seconds
-        .map(|seconds| {
-            duration("deadline_seconds", seconds, Duration::from_millis(1)..=LONGEST_DEADLINE)
-        })
-        .transpose()?;
-    let devices = plan.devices(&jobs.host, tenant, spec)?;
-    let rank = Rank::new(SystemTime::now(), spec.priority)?;
-    let worker =
-        if plan.options.is_isolated { jobs.host.workers.usual_overhead(&devices[0]) } else { 0 };
-    Claim {
-        tenant: tenant.clone(),
-        devices,
-        bytes: plan.reserve_bytes.saturating_add(worker),
-        rank,
-    }
-    .check_possible()
-    .await?;
-    tenant
-        .contexts
-        .check_possible(1)
-        .and(tenant.handles.check_possible(spec.inputs.len() as u64))
-        .or_failure()?;
-    Ok(v1::Job {
-        id: uuid::Uuid::new_v4().simple().to_string(),
-        tenant: tenant.name.clone(),
-        name: spec.name.clone(),
-        labels: spec.labels.clone(),
-        state: JobState::Queued.into(),
-        priority: spec.priority,
-        deadline: deadline.map(|time| (SystemTime::now() + time).into()),
-        outputs: plan.outputs.clone(),
-        reserved_bytes: plan.reserve_bytes,
-        stored_bytes: [
-            RECORD_BYTES,
-            spec.encoded_len() as u64,
-            plan.input_bytes(),
-            plan.output_bytes(),
-        ]
-        .into_iter()
-        .fold(0, u64::saturating_add),
-        ..Default::default()
-    })
-}
-
 /// Reads the inputs to their declared end, into `file` if there is one, and returns the digest.
 async fn receive(
-    spec: &JobSpec,
-    plan: &Plan,
+    digest: Sha256,
+    declared: u64,
     first: bytes::Bytes,
-    messages: &mut Streaming<SubmitJobRequest>,
+    messages: &mut (impl Stream<Item = StatusOr<SubmitJobsRequest>> + Unpin),
     file: Option<Writer>,
-) -> std::result::Result<(Vec<u8>, Option<Writer>), Status> {
-    let declared = plan.input_bytes();
+) -> StatusOr<(Vec<u8>, Option<Writer>)> {
     let mut received = 0;
     let mut next = Some(first);
-    let mut sink = (Sha256::new_with_prefix(spec.encode_length_delimited_to_vec()), file);
+    let mut sink = (digest, file);
     while let Some(data) = next {
         received += data.len() as u64;
         if received > declared {
@@ -175,9 +145,12 @@ async fn receive(
             Ok(sink)
         })
         .await?;
-        let message = tokio::time::timeout(limits::TRANSFER_STALL, messages.message()).await;
+        let message = tokio::time::timeout(limits::TRANSFER_STALL, messages.try_next()).await;
         next = match message.map_err(|_| Transfer::incomplete(received, declared))?? {
-            Some(SubmitJobRequest { spec: Some(_), .. }) => {
+            Some(SubmitJobsRequest { options: Some(_), .. }) => {
+                return Err(invalid("options", "belong in the first message only").into());
+            }
+            Some(SubmitJobsRequest { spec: Some(_), .. }) => {
                 return Err(invalid("spec", "belongs in the first message only").into());
             }
             message => message.map(|message| message.data),

@@ -1,7 +1,8 @@
 //! Waits for one job to change.
 //!
 //! A change to the job itself wakes its watchers at once, and nobody else's. Its place in line
-//! changes whenever any job ahead of it starts, so a watcher looks at that only now and then.
+//! changes whenever any job ahead of it starts, and its progress with each command, so a watcher
+//! looks at those only now and then.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,7 +18,7 @@ use crate::tenant::Tenant;
 
 const BETWEEN_PLACES: Duration = Duration::from_secs(1);
 /// A new job can be found in the store a moment before it is in line.
-const UNTIL_IN_LINE: Duration = Duration::from_millis(20);
+pub(super) const UNTIL_IN_LINE: Duration = Duration::from_millis(20);
 
 /// Hears of what happens to a job after this was made.
 pub(super) struct Subscription {
@@ -83,9 +84,10 @@ pub(super) async fn changed(subscription: Option<Subscription>) {
     let Some(Subscription { mut job, mut line }) = subscription else {
         return sleep(UNTIL_IN_LINE).await;
     };
+    let is_running = job.borrow().state() == v1::JobState::Running;
     let moved = async {
         sleep(BETWEEN_PLACES).await;
-        line.changed().await
+        if is_running { Ok(()) } else { line.changed().await }
     };
     tokio::select! {
         _ = job.changed() => {}

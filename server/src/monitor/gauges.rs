@@ -63,6 +63,7 @@ fn tenants(node: &Node, registry: &mut Registry) {
     let used = gauge(registry, "quota_used", "How much of a quota is in use");
     let limit = gauge(registry, "quota_limit", "A quota's limit, where it has one");
     let jobs = gauge(registry, "jobs", "Jobs that have not ended");
+    let oldest = gauge(registry, "oldest_queued_job_seconds", "The age of the oldest queued job");
     let mut open = HashMap::<_, u64>::new();
     for context in node.contexts.all() {
         *open.entry((context.tenant.number, context.device.description.index())).or_default() += 1;
@@ -72,6 +73,7 @@ fn tenants(node: &Node, registry: &mut Registry) {
         let (queued, running) = node.jobs.counts(&tenant);
         jobs(with(labels.clone(), "state", "queued"), queued);
         jobs(with(labels.clone(), "state", "running"), running);
+        oldest(labels.clone(), node.jobs.oldest_queued(&tenant).unwrap_or_default().as_secs());
         for meter in tenant.meters() {
             let labels = with(labels.clone(), "quota", meter.name());
             if let Some(most) = meter.limit() {

@@ -97,7 +97,7 @@ impl Node {
             .otlp_endpoint
             .as_ref()
             .and_then(|endpoint| Traces::start(endpoint, &identity).map(Arc::new));
-        let reservations = Arc::new(Reservations::default());
+        let reservations = Arc::new(Reservations::new(&config.jobs));
         let host = jobs::Host {
             devices: devices.clone(),
             access: access.clone(),

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use futures_util::future::OptionFuture;
-use remgpu_engine::Account;
 use remgpu_proto::v1::{self, ErrorReason, Failure};
 use tokio::time::Instant;
 use tonic::{Request, Response, Streaming};
@@ -17,7 +16,7 @@ use crate::fault::{OrFailure, Result, duration, internal, stopping};
 use crate::labels::check_labels;
 use crate::limits::{DEFAULT_LEASE, DEFAULT_RESERVATION_WAIT, LONGEST_LEASE, SHORTEST_LEASE};
 use crate::node::Node;
-use crate::reservations::{Claim, Rank, Waiting};
+use crate::reservations::{Claim, Grant, Rank, Terms, Waiting};
 use crate::tenant::Tenant;
 
 pub(super) async fn open_context(
@@ -95,9 +94,17 @@ async fn open(
     let reserved = OptionFuture::from(wanted.map(|wanted| reserve(node, tenant, &device, wanted)))
         .await
         .transpose()?;
+    let (reserved, hold) = reserved.map(|grant| (grant.account, grant.hold)).unzip();
     let (context, opened) = node
         .contexts
         .open(options.acquire(&node.workers, tenant, &device, reserved).await?, lease)?;
+    if let Some(hold) = hold {
+        let activity = opened.activity.clone();
+        tokio::spawn(async move {
+            activity.ended().await;
+            drop(hold);
+        });
+    }
     if let Some(silence) = silence {
         opened.activity.allow_silence(silence);
     }
@@ -119,7 +126,7 @@ async fn reserve(
     tenant: &Arc<Tenant>,
     device: &Arc<ServedDevice>,
     wanted: v1::Reservation,
-) -> Result<Account> {
+) -> Result<Grant> {
     let patience = |seconds| duration("wait_seconds", seconds, Duration::ZERO..=LONGEST_LEASE);
     let patience = wanted.wait_seconds.map_or(Ok(DEFAULT_RESERVATION_WAIT), patience)?;
     let deadline = Instant::now() + patience;
@@ -141,8 +148,6 @@ async fn reserve(
                 .with("requested_bytes", wanted.bytes))
         }
     };
-    let reserved = node.reservations.wait(&claim, Some(deadline), waits);
-    let (_, account) =
-        node.jobs.stopping.run_until_cancelled(reserved).await.ok_or_else(stopping)??;
-    Ok(account)
+    let reserved = node.reservations.wait(&claim, Terms::default(), Some(deadline), waits);
+    node.jobs.stopping.run_until_cancelled(reserved).await.ok_or_else(stopping)?
 }

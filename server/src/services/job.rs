@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
+use futures_util::{StreamExt, TryStreamExt};
 use remgpu_proto::v1::{self, ErrorReason, Failure, JobState, job_service_server::JobService};
 use remgpu_proto::wire::MAX_INLINE_BYTES;
 use tonic::{Request, Response, Status, Streaming};
@@ -21,7 +21,12 @@ impl JobService for Api {
         request: Request<Streaming<v1::SubmitJobRequest>>,
     ) -> Answer<v1::SubmitJobResponse> {
         let (tenant, messages) = caller(request)?;
-        jobs::submit(self.node.jobs.clone(), tenant, messages).await.map(Response::new)
+        let messages = messages.map_ok(|v1::SubmitJobRequest { spec, data }| {
+            v1::SubmitJobsRequest { spec, options: None, data }
+        });
+        let v1::SubmitJobsResponse { job, created } =
+            jobs::submit(self.node.jobs.clone(), tenant, messages).await?;
+        Ok(Response::new(v1::SubmitJobResponse { job, created }))
     }
 
     async fn list_jobs(
@@ -116,19 +121,10 @@ fn output_bytes(
             format!("only a job that has succeeded has outputs, and this one's state is {state}"),
         ));
     }
-    let index =
-        job.outputs.iter().position(|output| output.name == request.name).ok_or_else(|| {
-            let names =
-                job.outputs.iter().map(|output| &*output.name).collect::<Vec<_>>().join(", ");
-            Failure::new(
-                ErrorReason::UnknownName,
-                format!("the job has no output {:.100}; it has [{names:.500}]", request.name),
-            )
-        })?;
-    let start = job.outputs[..index].iter().map(|output| output.size_bytes).sum::<u64>();
-    let size = job.outputs[index].size_bytes;
+    let (output, bytes) = jobs::find_output(job, &request.name)?;
+    let size = output.size_bytes;
     if request.offset_bytes > size {
         return Err(invalid("offset_bytes", format!("is past the output's {size} bytes")));
     }
-    Ok(start + request.offset_bytes..start + size)
+    Ok(bytes.start + request.offset_bytes..bytes.end)
 }

@@ -8,6 +8,7 @@ mod device;
 mod execute;
 mod graph;
 mod job;
+mod job_queue;
 mod memory;
 mod printf;
 mod router;
@@ -18,8 +19,8 @@ use std::sync::Arc;
 use futures_util::stream::BoxStream;
 use remgpu_proto::v1::{
     admin_service_server, array_service_server, blas_service_server, context_service_server,
-    cuda_service_server, device_service_server, graph_service_server, job_service_server,
-    kernel_service_server, memory_service_server, printf_service_server,
+    cuda_service_server, device_service_server, graph_service_server, job_queue_service_server,
+    job_service_server, kernel_service_server, memory_service_server, printf_service_server,
 };
 use tonic::service::Routes;
 use tonic::{Request, Response, Status};
@@ -29,7 +30,7 @@ use crate::node::Node;
 use crate::tenant::Tenant;
 use router::Router;
 
-pub const NAMES: [&str; 11] = [
+pub const NAMES: [&str; 12] = [
     device_service_server::SERVICE_NAME,
     context_service_server::SERVICE_NAME,
     memory_service_server::SERVICE_NAME,
@@ -40,6 +41,7 @@ pub const NAMES: [&str; 11] = [
     printf_service_server::SERVICE_NAME,
     cuda_service_server::SERVICE_NAME,
     job_service_server::SERVICE_NAME,
+    job_queue_service_server::SERVICE_NAME,
     admin_service_server::SERVICE_NAME,
 ];
 
@@ -85,6 +87,7 @@ pub fn routes(node: &Arc<Node>) -> Result<Routes, tonic_reflection::server::Erro
         .into_routes()
         .add_service(device_service_server::DeviceServiceServer::new(api.clone()))
         .add_service(job_service_server::JobServiceServer::new(api.clone()))
+        .add_service(job_queue_service_server::JobQueueServiceServer::new(api.clone()))
         .add_service(admin_service_server::AdminServiceServer::new(api))
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?))

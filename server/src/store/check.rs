@@ -10,6 +10,7 @@ use remgpu_proto::v1::{Job, JobInput, JobState};
 use super::checksums::BLOCK_BYTES;
 use super::files::{CANCELLED, PENDING, hold_removals, missing, names_in};
 use super::format::{DATABASE, freeze_view, open_to_read};
+use super::jobs::submission_id;
 use super::records::{Record, Records, claimed_files};
 use super::recovery::unclaimed;
 use super::{Error, FOLDER, Part, Reader, Result};
@@ -48,6 +49,7 @@ fn check(folder: &Path) -> Result<StoreReport> {
         folder,
         names: &names,
         records: &Records { database: &database, format },
+        submissions: HashSet::new(),
         report: StoreReport { format, ..Default::default() },
     };
     for step in [Check::database, Check::jobs, Check::strays] {
@@ -62,6 +64,8 @@ struct Check<'a> {
     folder: &'a Path,
     names: &'a HashSet<String>,
     records: &'a Records<'a>,
+    /// Those whose spec and inputs have been checked.
+    submissions: HashSet<String>,
     report: StoreReport,
 }
 
@@ -101,8 +105,11 @@ impl Check<'_> {
     fn job(&mut self, job: &Job) -> Result<()> {
         let is_cancelled = self.names.contains(&format!("{}{CANCELLED}", job.id));
         if job.ended.is_none() && !is_cancelled {
-            if self.records.spec(&job.id)?.inputs.iter().any(is_in_file) {
-                self.file(Part::Inputs.file_name(&job.id), 1)?;
+            // A sweep's jobs share these, and the first of them stands for all.
+            let id = submission_id(&job.id);
+            let is_new = self.submissions.insert(id.into());
+            if is_new && self.records.spec(id)?.inputs.iter().any(is_in_file) {
+                self.file(Part::Inputs.file_name(id), 1)?;
             }
         } else if job.state() == JobState::Succeeded {
             let bytes = job.outputs.iter().map(|output| output.size_bytes).sum();

@@ -47,6 +47,7 @@ pub fn open(folder: &Path) -> Result<Connection> {
         migrate(&database, folder)?;
         database.execute_batch(&format!("PRAGMA user_version = {}; COMMIT", from + 1))?;
     }
+    database.execute_batch(super::jobs::UNENDED_INDEX)?;
     Ok(database)
 }
 

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use prost::Message;
 use remgpu_proto::v1::{Job, JobSpec, JobState};
@@ -16,13 +17,49 @@ use super::{Error, Part, Result, Store, Writer};
 /// Keeps a page within one message.
 const PAGE_BYTES: usize = 2 << 20;
 
-/// A job on its way in.
+/// A search reads no more rows than this at a time, so that it holds up no writer for long.
+const PAGE_ROWS: usize = 2000;
+/// Between a sweep's id and the index of one of its jobs. No other id has it.
+const SWEEP_SEPARATOR: char = '-';
+/// In SQL: the jobs that `?1` names, as a job's id or a sweep's. '.' sorts just after the separator.
+const NAMED: &str = "(id = ?1 OR id > ?1 || '-' AND id < ?1 || '.')";
+/// Finds out at once whether any job of a sweep is queued or running. No format requires it.
+pub(super) const UNENDED_INDEX: &str =
+    "CREATE INDEX IF NOT EXISTS unended_jobs ON jobs (id) WHERE state <= 2";
+
+/// A job, or a sweep, on its way in.
 pub struct Submission {
-    pub job: Job,
+    pub jobs: Vec<Job>,
     pub spec: JobSpec,
     /// Of the spec and the inputs, to tell a repeat from another job with the same key.
     pub digest: Vec<u8>,
     pub inputs: Option<Writer>,
+}
+
+/// A job's last record, and the file that is committed with it, which must have been synced.
+#[derive(Clone)]
+pub struct End {
+    pub job: Job,
+    pub outputs: Option<Arc<Writer>>,
+}
+
+/// What a search can leave to the database.
+#[derive(Default)]
+pub struct Search {
+    pub tenant: Option<String>,
+    /// Of a job or a sweep.
+    pub id: Option<String>,
+    /// Empty is any.
+    pub states: Vec<i32>,
+}
+
+pub fn sweep_job_id(sweep: &str, index: u32) -> String {
+    format!("{sweep}{SWEEP_SEPARATOR}{index}")
+}
+
+/// The id under which a job's spec and inputs are stored: its sweep's, or else its own.
+pub fn submission_id(job: &str) -> &str {
+    job.split_once(SWEEP_SEPARATOR).map_or(job, |(sweep, _)| sweep)
 }
 
 pub(super) fn records(database: &Connection) -> Records<'_> {
@@ -30,28 +67,36 @@ pub(super) fn records(database: &Connection) -> Records<'_> {
 }
 
 impl Store {
-    /// Stores a job. If its key is taken, returns that job instead, and whether it is the same.
+    /// Stores all of its jobs. If its key is taken, returns that job instead, and whether it is the same.
     pub fn insert(&self, submission: &Submission) -> Result<Option<(Job, bool)>> {
-        let Submission { job, spec, digest, inputs } = submission;
+        let Submission { jobs, spec, digest, inputs } = submission;
+        let Some(first) = jobs.first() else { return Ok(None) };
         if let Some(inputs) = inputs {
             inputs.sync()?;
         }
-        let key = Some(&spec.idempotency_key).filter(|key| !key.is_empty());
-        let (record, record_checksum) = encode(job);
         let (encoded_spec, spec_checksum) = encode(spec);
         let earlier = self.write(|transaction| {
-            if let Some((earlier, known)) = by_key(transaction, &job.tenant, &spec.idempotency_key)?
+            if let Some((earlier, known)) =
+                by_key(transaction, &first.tenant, &spec.idempotency_key)?
             {
                 return Ok(Some((earlier, known == *digest)));
             }
-            transaction.execute(
+            let mut insert = transaction.prepare(
                 "INSERT INTO jobs (id, tenant, idempotency_key, digest, state, job, checksum)
                  VALUES (?, ?, ?, ?, ?, ?, ?)",
-                params![job.id, job.tenant, key, digest, job.state, record, record_checksum],
             )?;
+            // Only a sweep's first job has the key.
+            let mut key = Some(&spec.idempotency_key).filter(|key| !key.is_empty());
+            for job in jobs {
+                let (record, checksum) = encode(job);
+                let key = key.take();
+                insert.execute(params![
+                    job.id, job.tenant, key, digest, job.state, record, checksum
+                ])?;
+            }
             transaction.execute(
                 "INSERT INTO specs VALUES (?, ?, ?)",
-                params![job.id, encoded_spec, spec_checksum],
+                params![submission_id(&first.id), encoded_spec, spec_checksum],
             )?;
             if let Some(inputs) = inputs {
                 inputs.claim(transaction)?;
@@ -74,21 +119,34 @@ impl Store {
         self.write(|transaction| update_row(transaction, job))
     }
 
-    /// A job that has ended loses its spec and inputs. Its outputs must have been synced.
-    pub fn end(&self, job: &Job, outputs: Option<&Writer>) -> Result<()> {
-        let inputs = Part::Inputs.file_name(&job.id);
-        self.files.mark(&inputs);
-        self.write(|transaction| {
-            update_row(transaction, job)?;
-            transaction.execute("DELETE FROM specs WHERE id = ?", [&job.id])?;
-            Checksums::delete(transaction, &inputs)?;
-            outputs.map_or(Ok(()), |outputs| outputs.claim(transaction))
+    /// Stores these at once. A submission's spec and inputs go with the last of its jobs.
+    pub fn end(&self, ends: &[End]) -> Result<()> {
+        let unneeded = self.write(|transaction| {
+            let mut unneeded = Vec::new();
+            for End { job, outputs } in ends {
+                update_row(transaction, job)?;
+                if let Some(outputs) = outputs {
+                    outputs.claim(transaction)?;
+                }
+                if !has_unended_sibling(transaction, &job.id)? {
+                    let id = submission_id(&job.id);
+                    let inputs = unneeded.push_mut(Part::Inputs.file_name(id));
+                    self.files.mark(inputs);
+                    transaction.execute("DELETE FROM specs WHERE id = ?", [id])?;
+                    Checksums::delete(transaction, inputs)?;
+                }
+            }
+            Ok(unneeded)
         })?;
-        if let Some(outputs) = outputs {
+        for outputs in ends.iter().filter_map(|end| end.outputs.as_ref()) {
             outputs.keep();
         }
-        self.files.remove(&inputs);
-        self.forget_cancellation(&job.id);
+        for inputs in unneeded {
+            self.files.remove(&inputs);
+        }
+        for end in ends {
+            self.forget_cancellation(&end.job.id);
+        }
         Ok(())
     }
 
@@ -115,35 +173,56 @@ impl Store {
     }
 
     pub fn spec(&self, id: &str) -> Result<JobSpec> {
-        records(&self.database.lock()).spec(id)
+        records(&self.database.lock()).spec(submission_id(id))
     }
 
-    /// Jobs numbered below `before`, newest first and without their results, and where the next
-    /// page starts if there is one. A `state` of 0 is any.
+    /// Jobs numbered below `before`, newest first, as `pick` returns them, and where the next page
+    /// starts if there may be one.
     pub fn page(
         &self,
-        tenant: Option<&str>,
-        state: i32,
+        Search { tenant, id, states }: &Search,
         before: i64,
         size: usize,
+        mut pick: impl FnMut(Job) -> Option<Job>,
     ) -> Result<(Vec<Job>, Option<i64>)> {
         // With a plain comparison SQLite uses the index, and passes over no other tenant's jobs.
         let whose = if tenant.is_some() { "tenant = ?2" } else { "?2 IS NULL" };
+        let which = if id.is_some() { NAMED } else { "?1 IS NULL" };
+        let listed: Vec<_> = states.iter().map(i32::to_string).collect();
+        let state = if states.is_empty() {
+            "true".into()
+        } else {
+            format!("state IN ({})", listed.join(","))
+        };
         let clause =
-            format!("WHERE number < ?1 AND {whose} AND ?3 IN (0, state) ORDER BY number DESC");
+            format!("WHERE {which} AND {whose} AND {state} AND number < ?3 ORDER BY number DESC");
         let mut jobs = Vec::new();
+        let mut rows = 0;
         let mut bytes = 0;
         let mut next = None;
         let add = |Record { number, job, .. }| {
-            if jobs.len() == size || bytes > PAGE_BYTES {
+            if jobs.len() == size || bytes > PAGE_BYTES || rows == PAGE_ROWS {
                 next = Some(number + 1);
-            } else {
-                bytes += jobs.push_mut(Job { results: Vec::new(), ..job }).encoded_len();
+            } else if let Some(job) = pick(job) {
+                bytes += jobs.push_mut(job).encoded_len();
             }
+            rows += 1;
             next.is_none()
         };
-        records(&self.database.lock()).each(&clause, params![before, tenant, state], add)?;
+        records(&self.database.lock()).each(&clause, params![id, tenant, before], add)?;
         Ok((jobs, next))
+    }
+
+    /// The id and state of a tenant's job, or of each job of its sweep, oldest first.
+    pub fn states(&self, tenant: &str, id: &str) -> Result<Vec<(String, i32)>> {
+        let database = self.database.lock();
+        // The `+` keeps SQLite from reading all of the tenant's jobs by their index.
+        let query =
+            format!("SELECT id, state FROM jobs WHERE {NAMED} AND +tenant = ?2 ORDER BY +number");
+        let mut statement = database.prepare(&query)?;
+        Ok(statement
+            .query_map([id, tenant], |row| row.try_into())?
+            .collect::<rusqlite::Result<_>>()?)
     }
 
     /// The ids of the jobs that ended before this second.
@@ -155,8 +234,11 @@ impl Store {
 
     /// Only for a job that has ended. It takes with it the files that the database claims for it.
     pub fn delete(&self, id: &str) -> Result<()> {
+        let is_last = !has_unended_sibling(&self.database.lock(), id)?;
+        let submission = is_last.then(|| submission_id(id));
+        let inputs = submission.map(|id| Part::Inputs.file_name(id));
         let mut files = Vec::new();
-        for name in Part::ALL.map(|part| part.file_name(id)) {
+        for name in inputs.into_iter().chain([Part::Outputs.file_name(id)]) {
             if Checksums::exist(&self.database.lock(), &name)? {
                 files.push(name);
             }
@@ -167,7 +249,7 @@ impl Store {
         let delete_rows = || {
             self.write(|transaction| {
                 transaction.execute("DELETE FROM jobs WHERE id = ?", [id])?;
-                transaction.execute("DELETE FROM specs WHERE id = ?", [id])?;
+                transaction.execute("DELETE FROM specs WHERE id = ?", [submission])?;
                 files.iter().try_for_each(|name| Checksums::delete(transaction, name))
             })
         };
@@ -189,6 +271,14 @@ fn encode(message: &impl Message) -> (Vec<u8>, u32) {
     let bytes = message.encode_to_vec();
     let checksum = crc32fast::hash(&bytes);
     (bytes, checksum)
+}
+
+/// Whether another job of this one's sweep is queued or running.
+fn has_unended_sibling(database: &Connection, id: &str) -> Result<bool> {
+    let query = "SELECT 1 FROM jobs INDEXED BY unended_jobs
+        WHERE state <= 2 AND id > ?1 || '-' AND id < ?1 || '.' AND id != ?2";
+    let sweep = submission_id(id);
+    Ok(sweep != id && database.prepare(query)?.exists([sweep, id])?)
 }
 
 fn update_row(transaction: &Connection, job: &Job) -> Result<()> {

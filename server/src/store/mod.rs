@@ -30,7 +30,7 @@ pub use error::is_damage;
 use error::{Error, Result};
 use files::Files;
 pub use files::{Part, Reader, Writer};
-pub use jobs::Submission;
+pub use jobs::{End, Search, Submission, submission_id, sweep_job_id};
 pub use usage::{Amount, Key};
 
 /// The store's own folder in the state directory, which may have been made for all to read.

@@ -1,20 +1,22 @@
 //! A job's own task, which takes it from its place in line, through its attempts, to its end.
 
+mod opening;
+
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
 use remgpu_proto::v1::{self, ErrorReason, Failure, JobSpec, JobState};
-use tokio::sync::OwnedMutexGuard;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::attempt::{self, Products};
+use super::dependencies::Submitted;
 use super::ending::{self, DISK_PAUSE};
 use super::plan::Plan;
-use super::{ActiveJob, Jobs, Stage, now};
-use crate::context::{Context, ContextOptions};
+use super::{ActiveJob, Jobs, Stage, log, now, why_held};
+use crate::context::Context;
 use crate::fault::{Result, off_thread, stopping};
-use crate::limits;
-use crate::reservations::Claim;
+use crate::reservations::Hold;
 use crate::store::is_damage;
 
 /// Between looks at something that nobody announces: a quota, a worker, the disk.
@@ -24,13 +26,13 @@ struct JobTask {
     jobs: Arc<Jobs>,
     active: Arc<ActiveJob>,
     id: String,
-    /// The context that it has now, with its id.
-    context: Option<(String, Arc<Context>)>,
+    /// The context that it has now, with its id and its hold on the card's memory.
+    context: Option<(String, Arc<Context>, Hold)>,
     /// Held while its record is written. A write goes on even if its future is dropped.
     writing: Arc<tokio::sync::Mutex<()>>,
 }
 
-pub(super) async fn run(jobs: Arc<Jobs>, active: Arc<ActiveJob>) {
+pub(super) async fn run(jobs: Arc<Jobs>, active: Arc<ActiveJob>, submitted: Arc<Submitted>) {
     let v1::Job { id, deadline, .. } = active.job();
     let left = deadline
         .and_then(|time| SystemTime::try_from(time).ok())
@@ -46,7 +48,7 @@ pub(super) async fn run(jobs: Arc<Jobs>, active: Arc<ActiveJob>) {
         biased;
         () = active.cancelled.cancelled() => Err(ending::cancelled()),
         () = sleep(left) => Err(Failure::new(ErrorReason::JobTimeout, "the job had not ended by its deadline")),
-        outcome = task.run() => outcome,
+        outcome = task.run(&submitted) => outcome,
     };
     task.close_context().await;
     drop(task.writing.lock().await);
@@ -54,25 +56,46 @@ pub(super) async fn run(jobs: Arc<Jobs>, active: Arc<ActiveJob>) {
         Err(failure) if failure.known_reason() == ErrorReason::ShuttingDown => active.job(),
         outcome => ending::store(&jobs, &active, outcome).await,
     };
+    // Whoever sees the end may delete what the job depended on.
+    drop(submitted);
     jobs.retire(&active, job);
 }
 
-async fn tenant_removed(active: &ActiveJob) {
-    while active.tenant.is_configured() {
-        active.reconfigured.notified().await;
+async fn tenant_held(jobs: &Jobs, active: &ActiveJob) {
+    let mut reconfigured = jobs.reconfigured.subscribe();
+    while why_held(&active.tenant).is_none() && reconfigured.changed().await.is_ok() {}
+}
+
+/// Waits until an attempt that starts now has run for its time limit, which a reload may change.
+async fn overrun(jobs: &Jobs, active: &ActiveJob) -> Failure {
+    let started = Instant::now();
+    let mut reconfigured = jobs.reconfigured.subscribe();
+    loop {
+        let limit = active.time_limit().unwrap_or(Duration::MAX);
+        if timeout(limit.saturating_sub(started.elapsed()), reconfigured.changed()).await.is_err() {
+            let seconds = limit.as_secs_f64();
+            let message = format!("the job was stopped at its time limit of {seconds} s");
+            return Failure::new(ErrorReason::RunTimeExceeded, message)
+                .with("limit_seconds", seconds);
+        }
     }
 }
 
 impl JobTask {
-    async fn run(&mut self) -> Result<Products> {
+    async fn run(&mut self, submitted: &Submitted) -> Result<Products> {
+        let jobs = self.jobs.clone();
         let active = self.active.clone();
+        if submitted.has_dependencies() {
+            self.unless_stopping(submitted.ready()).await??;
+            jobs.move_to(&active, Stage::Waiting);
+        }
         loop {
             self.unless_stopping(active.has_turn.notified()).await?;
             tokio::select! {
                 biased;
-                () = tenant_removed(&active) => {}
+                () = tenant_held(&jobs, &active) => {}
                 // A removed tenant may use no device, and that is not the job's failure.
-                outcome = self.make_attempts() => if outcome.is_ok() || active.tenant.is_configured() {
+                outcome = self.make_attempts() => if outcome.is_ok() || why_held(&active.tenant).is_none() {
                     return outcome;
                 },
             }
@@ -90,7 +113,7 @@ impl JobTask {
         let store = jobs.store.clone();
         let id = self.id.clone();
         let spec = off_thread(move || Ok(store.spec(&id)?)).await?;
-        let plan = Plan::of(&spec)?;
+        let plan = Plan::of(&spec, &self.active.job().options.unwrap_or_default())?;
         loop {
             let attempts = self.active.job.borrow().attempts;
             if attempts >= jobs.config.max_attempts {
@@ -101,13 +124,19 @@ impl JobTask {
             }
             let opened = jobs.stopping.run_until_cancelled(self.open(&spec, &plan)).await;
             let context = opened.ok_or_else(stopping)??;
-            let started = self.start(&context).await;
+            let started = self.start(&context, spec.commands.len()).await;
             let has_started = started.is_ok();
             let outcome = match started {
-                Ok(()) => attempt::run(&jobs.store, &context, &spec, &plan).await,
-                Err(failure) => Err(failure),
+                Ok(()) => self.attempt(&context, &spec, &plan).await,
+                Err(failure) => Some(Err(failure)),
             };
             self.close_context().await;
+            let Some(outcome) = outcome else {
+                tracing::info!(job = self.id, tenant = self.active.tenant.name, "job pre-empted");
+                self.amend(|job| job.preemptions += 1);
+                self.requeue(Stage::Admitted, attempts).await;
+                continue;
+            };
             let Err(failure) = &outcome else { return outcome };
             let is_last = attempts + 1 == jobs.config.max_attempts;
             let (attempts, pause) = match failure.known_reason() {
@@ -127,100 +156,54 @@ impl JobTask {
         }
     }
 
-    async fn unless_stopping(&self, wait: impl Future<Output = ()>) -> Result<()> {
+    /// `None` if it has to give way to another tenant.
+    async fn attempt(
+        &self,
+        context: &Arc<Context>,
+        spec: &JobSpec,
+        plan: &Plan,
+    ) -> Option<Result<Products>> {
+        let (.., hold) = self.context.as_ref()?;
+        let done = &self.active.commands_done;
+        tokio::select! {
+            biased;
+            outcome = attempt::run(&self.jobs, context, spec, plan, done) => Some(outcome),
+            failure = overrun(&self.jobs, &self.active) => Some(Err(failure)),
+            () = hold.recalled() => None,
+        }
+    }
+
+    /// Watchers get this with the change of state that follows.
+    fn amend(&self, change: impl FnOnce(&mut v1::Job)) {
+        self.active.job.send_if_modified(|job| {
+            change(job);
+            false
+        });
+    }
+
+    async fn unless_stopping<T>(&self, wait: impl Future<Output = T>) -> Result<T> {
         self.jobs.stopping.run_until_cancelled(wait).await.ok_or_else(stopping)
     }
 
-    /// Waits for a device with the memory, and for room on it.
-    async fn open(&mut self, spec: &JobSpec, plan: &Plan) -> Result<Arc<Context>> {
-        use ErrorReason::*;
-        let jobs = self.jobs.clone();
-        // Without a queue for workers, a tenant's next job would take each one that its last frees.
-        let queue = &jobs.first_for_worker;
-        let mut first_place = None;
-        let mut is_short_of_workers = plan.options.is_isolated && queue.try_lock().is_err();
-        if is_short_of_workers {
-            self.active.set_waiting_for("earlier jobs are waiting for a worker");
-        }
-        loop {
-            if is_short_of_workers && first_place.is_none() {
-                first_place = Some(queue.clone().lock_owned().await);
-            }
-            let retired = jobs.retired.notified();
-            let failure = match self.try_open(spec, plan, &mut first_place).await {
-                Ok(context) => return Ok(context),
-                Err(failure) => failure,
-            };
-            is_short_of_workers = match failure.known_reason() {
-                LimitExceeded => plan.options.is_isolated,
-                QuotaExceeded | DeviceDraining | WorkerUnavailable | StorageFull => false,
-                // A full card may have room for a worker later.
-                _ if failure.metadata.get("needed_for").is_some_and(|user| user == "worker") => {
-                    false
-                }
-                _ => return Err(failure),
-            };
-            self.active.set_waiting_for(&failure.message);
-            if is_short_of_workers {
-                if first_place.is_some() {
-                    let _ = timeout(PAUSE, retired).await;
-                }
-            } else {
-                first_place = None;
-                sleep(PAUSE).await;
-            }
-        }
-    }
-
-    /// It gives up its `first_place` for a worker if it has to wait for memory.
-    async fn try_open(
-        &mut self,
-        spec: &JobSpec,
-        plan: &Plan,
-        first_place: &mut Option<OwnedMutexGuard<()>>,
-    ) -> Result<Arc<Context>> {
-        let host = &self.jobs.host;
-        let ActiveJob { tenant, rank, .. } = &*self.active;
-        let store = self.jobs.store.clone();
-        let output_bytes = plan.output_bytes();
-        off_thread(move || Ok(store.check_room_for_outputs(output_bytes)?)).await?;
-        let mut devices = plan.devices(host, tenant, spec)?;
-        if devices.iter().any(|device| device.check_not_draining().is_ok()) {
-            devices.retain(|device| device.check_not_draining().is_ok());
-        }
-        let claim =
-            Claim { tenant: tenant.clone(), devices, bytes: plan.reserve_bytes, rank: *rank };
-        let reservation = host.reservations.wait(&claim, None, |why| {
-            *first_place = None;
-            self.active.set_waiting_for(&why.to_string());
-            Ok(())
-        });
-        let (device, reserved) = reservation.await?;
-        let options = ContextOptions { job: Some(self.id.clone()), ..plan.options.clone() };
-        let resources = options.acquire(&host.workers, tenant, &device, Some(reserved)).await?;
-        let opened = host.contexts.open(resources, limits::LONGEST_LEASE)?;
-        Ok(self.context.insert(opened).1.clone())
-    }
-
     async fn close_context(&mut self) {
-        if let Some((id, context)) = self.context.take() {
+        if let Some((id, context, _hold)) = self.context.take() {
             // An error means that something else has ended it.
             let _ = self.jobs.host.contexts.end(&id, ErrorReason::ContextClosed).await;
-            let seconds = context.activity.device_time().as_secs_f64();
-            // Watchers get this with the change of state that follows.
-            self.active.job.send_if_modified(|job| {
-                job.device_seconds += seconds;
-                false
+            self.amend(|job| {
+                job.device_seconds += context.activity.device_time().as_secs_f64();
+                job.printed = log::tail(&context);
             });
         }
     }
 
     /// Counts an attempt, which nobody sees until it is on disk.
-    async fn start(&self, context: &Context) -> Result<()> {
+    async fn start(&self, context: &Context, commands: usize) -> Result<()> {
+        self.active.commands_done.store(0, Ordering::Relaxed);
         let mut job = self.active.job();
         job.attempts += 1;
         job.device = context.device.description.index;
         job.started = now();
+        job.progress = Some(v1::JobProgress { commands_done: 0, commands: commands as u64 });
         job.waiting_for.clear();
         job.set_state(JobState::Running);
         self.write(job.clone()).await?;
@@ -230,7 +213,14 @@ impl JobTask {
     }
 
     async fn requeue(&self, stage: Stage, attempts: u32) {
-        let mut job = v1::Job { attempts, device: None, started: None, ..self.active.job() };
+        let mut job = v1::Job {
+            attempts,
+            device: None,
+            started: None,
+            progress: None,
+            printed: None,
+            ..self.active.job()
+        };
         job.waiting_for.clear();
         job.set_state(JobState::Queued);
         // If this is not stored, only a restart before the next attempt would count one too many.
