@@ -1,9 +1,12 @@
 //! Jobs as text for people.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use remgpu_client::proto::{Timestamp, v1};
+use remgpu_client::{Blocking, Client, JobState};
 
 use crate::output::{self, labels, size, word};
+
+const MOST_FAILURES_NAMED: usize = 10;
 
 /// Its state, and why.
 pub(super) fn status(job: &v1::Job) -> String {
@@ -19,8 +22,59 @@ pub(super) fn status(job: &v1::Job) -> String {
         None if job.queue_position > 0 && !job.waiting_for.is_empty() => {
             format!("{state}, number {} in line: {}", job.queue_position, job.waiting_for)
         }
-        None => state,
+        None if !job.waiting_for.is_empty() => format!("{state}, waiting for {}", job.waiting_for),
+        None => match job.progress.filter(|_| job.state() == JobState::Running) {
+            Some(v1::JobProgress { commands_done, commands }) => {
+                format!("{state}, {commands_done} of {commands} commands done")
+            }
+            None => state,
+        },
     }
+}
+
+fn first_line_of_status(job: &v1::Job) -> String {
+    status(job).lines().next().unwrap_or("").into()
+}
+
+/// With its values, if it is one of a sweep.
+fn title(job: &v1::Job) -> String {
+    let parameters = job.options.iter().flat_map(|options| &options.parameters);
+    let values =
+        parameters.filter_map(|each| Some(format!(" {}={}", each.name, each.values.first()?)));
+    job.name.clone() + &values.collect::<String>()
+}
+
+pub(super) fn check_all_succeeded(jobs: &[v1::Job]) -> Result<()> {
+    ensure!(!jobs.is_empty(), "no job matches");
+    let others = || jobs.iter().filter(|job| job.state() != JobState::Succeeded);
+    for job in others().take(MOST_FAILURES_NAMED) {
+        eprintln!("job {} ({}): {}", job.id, title(job), first_line_of_status(job));
+    }
+    let count = others().count();
+    ensure!(count == 0, "{count} of {} jobs have not succeeded", jobs.len());
+    Ok(())
+}
+
+pub(super) fn shares(client: &Client) -> Result<()> {
+    let percent = |part: f64| format!("{:.1}%", 100.0 * part);
+    let mut rows = Vec::new();
+    for node in client.nodes().wait()? {
+        rows.extend(node.shares().wait()?.into_iter().map(|share| {
+            [
+                node.name(),
+                share.device().to_string(),
+                share.tenant.clone(),
+                share.weight.to_string(),
+                percent(share.due()),
+                percent(share.used()),
+                size(Some(share.reserved_bytes)),
+            ]
+        }));
+    }
+    output::table(
+        ["NODE", "DEVICE", "TENANT", "WEIGHT", "DUE", "USED", "RESERVED"],
+        rows.into_iter(),
+    )
 }
 
 fn time(time: Option<Timestamp>) -> String {
@@ -29,14 +83,13 @@ fn time(time: Option<Timestamp>) -> String {
 
 pub(super) fn list(listed: &v1::ListJobsResponse) -> Result<()> {
     let row = |job: &v1::Job| {
-        let status = status(job).lines().next().unwrap_or("").into();
         [
             job.id.clone(),
             job.tenant.clone(),
-            job.name.clone(),
+            title(job),
             job.priority.to_string(),
             time(job.submitted),
-            status,
+            first_line_of_status(job),
         ]
     };
     output::table(
@@ -48,7 +101,7 @@ pub(super) fn list(listed: &v1::ListJobsResponse) -> Result<()> {
 pub(super) fn one(job: &v1::Job) -> Result<()> {
     let mut rows = vec![
         ("job", job.id.clone()),
-        ("name", job.name.clone()),
+        ("name", title(job)),
         ("tenant", job.tenant.clone()),
         ("labels", labels(&job.labels)),
         ("state", status(job)),
@@ -65,6 +118,10 @@ pub(super) fn one(job: &v1::Job) -> Result<()> {
         ("ended", time(job.ended)),
         ("deadline", time(job.deadline)),
     ];
+    let options = job.options.clone().unwrap_or_default();
+    rows.extend(options.max_run_seconds.map(|seconds| ("time limit", format!("{seconds} s"))));
+    rows.extend(options.after.into_iter().map(|after| ("after", after.id)));
+    rows.extend((job.preemptions > 0).then(|| ("pre-emptions", job.preemptions.to_string())));
     rows.extend(job.outputs.iter().map(|output| {
         ("output", format!("{} {} {:?}", output.name, word(output.r#type()), output.shape))
     }));

@@ -54,7 +54,7 @@ pub use context::graph::{Graph, GraphBuilder, Run, RunReport};
 pub use context::options::{ContextOptions, Device, QueueOptions};
 pub use error::{Error, Outage, Rejection, Result};
 pub use half::{bf16, f16};
-pub use job::JobBuilder;
+pub use job::{JobBuilder, JobSelector};
 pub use kernels::image::{Image, Pixels};
 pub use kernels::launch::{Argument, Launch};
 pub use kernels::program::{Kernel, Program, Source};

@@ -38,7 +38,8 @@ fuzz_target!(|input: &[u8]| -> Corpus {
     folder.file("x.npy", include_bytes!("../seeds/npy/vector.npy"));
     folder.file("y.npy", include_bytes!("../seeds/npy/scalar.npy"));
     folder.file("blur.cu", "extern \"C\" __global__ void blur(float* x) {}");
-    let Ok((spec, contents)) = file::read(&folder.file("job.toml", input)) else {
+    let read = file::read(&folder.file("job.toml", input), Vec::new());
+    let Ok(file::Submission { spec, options, contents }) = read else {
         return Corpus::Keep;
     };
 
@@ -46,6 +47,8 @@ fuzz_target!(|input: &[u8]| -> Corpus {
     assert!(spec.encoded_len() <= MAX_MESSAGE_BYTES, "no server would take it");
     let mut declared: HashSet<_> = spec.inputs.iter().map(|input| input.handle).collect();
     assert_eq!(declared.len(), spec.inputs.len(), "two inputs share a handle");
+    declared.extend(options.sources.iter().map(|source| source.handle));
+    declared.extend(options.parameters.iter().map(|parameter| parameter.handle));
     for command in &spec.commands {
         if let Kind::Allocate(buffer) = command.kind.as_ref().expect("a command has a kind") {
             declared.insert(buffer.handle);

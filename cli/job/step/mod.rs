@@ -51,7 +51,7 @@ impl<'a> Steps<'a> {
         let handle = self.buffers.len() as u64 + 1;
         ensure!(
             self.buffers.insert(name.into(), handle).is_none(),
-            "{name} is both an input and a buffer"
+            "{name} is more than one of an input, a buffer and a parameter"
         );
         Ok(handle)
     }

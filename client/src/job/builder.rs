@@ -2,9 +2,12 @@
 
 use std::time::Duration;
 
-use remgpu_proto::v1::{self, command};
+use remgpu_proto::v1::{self, command, job_source};
 
-use crate::{Buffer, Client, Context, ContextOptions, Element, Kernel, Result, Source, raw};
+use crate::{
+    Buffer, Client, Context, ContextOptions, Element, Error, ErrorReason, Kernel, Result, Source,
+    raw,
+};
 
 /// A job in the making.
 ///
@@ -27,6 +30,7 @@ use crate::{Buffer, Client, Context, ContextOptions, Element, Kernel, Result, So
 pub struct JobBuilder<'a> {
     steps: Context,
     spec: v1::JobSpec,
+    options: v1::JobOptions,
     inputs: Vec<&'a [u8]>,
 }
 
@@ -54,7 +58,12 @@ impl Client {
             disable_fusion,
             ..Default::default()
         };
-        JobBuilder { steps: raw::Context::for_job(self).into(), spec, inputs: Vec::new() }
+        JobBuilder {
+            steps: raw::Context::for_job(self).into(),
+            spec,
+            options: Default::default(),
+            inputs: Vec::new(),
+        }
     }
 }
 
@@ -69,6 +78,98 @@ impl<'a> JobBuilder<'a> {
     pub fn deadline(&mut self, deadline: Duration) -> &mut Self {
         self.spec.deadline_seconds = Some(deadline.as_secs_f64());
         self
+    }
+
+    /// It fails if an attempt runs longer. With a limit, it may start in a gap ahead of its turn.
+    pub fn max_run_time(&mut self, limit: Duration) -> &mut Self {
+        self.options.max_run_seconds = Some(limit.as_secs_f64());
+        self
+    }
+
+    /// It waits for this job, or all of this sweep, to succeed, and fails if that does not.
+    pub fn after(&mut self, id: impl Into<String>) -> &mut Self {
+        self.options.after.push(v1::JobDependency { id: id.into(), may_fail: false });
+        self
+    }
+
+    /// It waits for this job, or all of this sweep, to end in any way.
+    pub fn after_any(&mut self, id: impl Into<String>) -> &mut Self {
+        self.options.after.push(v1::JobDependency { id: id.into(), may_fail: true });
+        self
+    }
+
+    /// Makes this a sweep, with a job for each value and each combination with other parameters'.
+    /// The buffer's one element has the job's value, and a kernel takes it by value.
+    ///
+    /// ```
+    /// # use remgpu_client::{Blocking, Client, Device};
+    /// # let server = remgpu_server::Server::start(Default::default())?;
+    /// # let client = Client::connect(&server.address().to_string()).wait()?;
+    /// let mut sweep = client.new_job(Device::Best);
+    /// let mut x = sweep.input(&[1.0f32, 2.0]);
+    /// let rate = sweep.parameter::<f32>("rate", [0.5, 2.0]);
+    /// sweep.steps().scal(rate.at(0), &mut x).wait()?;
+    /// let first = sweep.output("x", &x).submit().wait()?;
+    ///
+    /// let mut total = client.new_job(Device::Best);
+    /// let all = total.outputs_of_sweep::<f32>(&first, "x")?; // 2 by 2
+    /// let sum = total.steps().zeros::<f32>(1).wait()?;
+    /// total.steps().asum_into(&all, sum.at(0)).wait()?;
+    /// let id = total.output("sum", &sum).submit().wait()?.id;
+    /// client.wait_for_job(&id).wait()?;
+    /// assert_eq!(client.job_output::<f32>(&id, "sum").wait()?, [7.5]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn parameter<T: Element>(
+        &mut self,
+        name: impl Into<String>,
+        values: impl IntoIterator<Item = impl Into<f64>>,
+    ) -> Buffer<T> {
+        let buffer = Buffer::new(raw::Buffer::unallocated(&self.steps.raw), &[1]);
+        self.options.parameters.push(v1::SweepParameter {
+            name: name.into(),
+            handle: buffer.handle(),
+            r#type: T::DATA_TYPE.into(),
+            values: values.into_iter().map(Into::into).collect(),
+        });
+        buffer
+    }
+
+    /// A copy of another job's output, as an input. This job waits for that one to succeed.
+    pub fn output_of<T: Element>(&mut self, job: &v1::Job, name: &str) -> Result<Buffer<T>> {
+        Ok(self.take_output(&job.id, name, &shape_of_output(job, name)?))
+    }
+
+    /// As [`JobBuilder::output_of`], for all jobs of the sweep that `job` is one of. Their outputs
+    /// are stacked along a new first dimension.
+    pub fn outputs_of_sweep<T: Element>(&mut self, job: &v1::Job, name: &str) -> Result<Buffer<T>> {
+        let sweep = job.sweep.as_ref().ok_or_else(|| {
+            Error::rejected(ErrorReason::InvalidValue, format!("job {} is of no sweep", job.id))
+        })?;
+        let mut shape = shape_of_output(job, name)?;
+        shape.insert(0, sweep.size as usize);
+        Ok(self.take_output(&sweep.id, name, &shape))
+    }
+
+    /// A published buffer of this shape, as an input that cannot be written.
+    pub fn published<T: Element>(&mut self, name: impl Into<String>, shape: &[usize]) -> Buffer<T> {
+        self.source(job_source::From::Published(name.into()), shape)
+    }
+
+    fn take_output<T: Element>(&mut self, id: &str, name: &str, shape: &[usize]) -> Buffer<T> {
+        let output = v1::JobOutputName { id: id.into(), name: name.into(), sweep_size: 0 };
+        self.source(job_source::From::Output(output), shape)
+    }
+
+    fn source<T: Element>(&mut self, from: job_source::From, shape: &[usize]) -> Buffer<T> {
+        let buffer = Buffer::new(raw::Buffer::unallocated(&self.steps.raw), shape);
+        self.options.sources.push(v1::JobSource {
+            handle: buffer.handle(),
+            r#type: T::DATA_TYPE.into(),
+            shape: crate::memory::extents(shape),
+            from: Some(from),
+        });
+        buffer
     }
 
     /// Submitting the same job with the same key again returns the first.
@@ -123,12 +224,22 @@ impl<'a> JobBuilder<'a> {
         self
     }
 
-    /// Sends the job. Once this has returned, the server has it on disk.
+    /// Sends the job. Once this has returned, the server has it on disk. For a sweep it returns the
+    /// first job, whose `sweep` has the id of them all.
     pub async fn submit(&self) -> Result<v1::Job> {
         let spec = v1::JobSpec { commands: self.steps.raw.recorded(), ..self.spec.clone() };
-        let submitted = self.steps.raw.client().submit_job(spec, &self.inputs).await?;
-        submitted.job.ok_or_else(crate::Error::malformed_reply)
+        let client = self.steps.raw.client();
+        let submitted = client.submit_jobs(spec, self.options.clone(), &self.inputs).await?;
+        submitted.job.ok_or_else(Error::malformed_reply)
     }
+}
+
+fn shape_of_output(job: &v1::Job, name: &str) -> Result<Vec<usize>> {
+    let output = job.outputs.iter().find(|output| output.name == name).ok_or_else(|| {
+        Error::rejected(ErrorReason::UnknownName, format!("job {} has no output {name:?}", job.id))
+    })?;
+    let extent = |&extent| usize::try_from(extent).map_err(|_| Error::malformed_reply());
+    output.shape.iter().map(extent).collect()
 }
 
 impl std::fmt::Debug for JobBuilder<'_> {

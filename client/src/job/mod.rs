@@ -1,10 +1,13 @@
 //! Jobs: work that runs without its client.
 
 mod builder;
+mod log;
+mod many;
 
 use std::time::Duration;
 
 use bytemuck::cast_slice_mut;
+use remgpu_proto::v1::job_queue_service_client::JobQueueServiceClient;
 use remgpu_proto::v1::{self, job_service_client::JobServiceClient};
 use remgpu_proto::wire::MAX_INLINE_BYTES;
 
@@ -13,6 +16,7 @@ use crate::net::link::unary;
 use crate::net::retry::Retry;
 use crate::{Client, Element, Error, ErrorReason, JobFilter, Result};
 pub use builder::JobBuilder;
+pub use many::JobSelector;
 
 /// How long a wait outlasts a server that is away, as for a restart.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -25,15 +29,27 @@ impl Client {
         spec: v1::JobSpec,
         inputs: &[&[u8]],
     ) -> Result<v1::SubmitJobResponse> {
+        self.submit_jobs(spec, Default::default(), inputs).await
+    }
+
+    /// As [`Client::submit_job`], with a sweep, dependencies or a time limit. For a sweep, the
+    /// answer has its first job.
+    pub async fn submit_jobs(
+        &self,
+        spec: v1::JobSpec,
+        options: v1::JobOptions,
+        inputs: &[&[u8]],
+    ) -> Result<v1::SubmitJobResponse> {
         match self.lone_node().await? {
-            Some(node) => node.submit_here(spec, inputs).await,
-            None => self.place_job(spec, inputs).await,
+            Some(node) => node.submit_here(spec, options, inputs).await,
+            None => self.place_job(spec, options, inputs).await,
         }
     }
 
     pub(crate) async fn submit_here(
         &self,
         spec: v1::JobSpec,
+        options: v1::JobOptions,
         inputs: &[&[u8]],
     ) -> Result<v1::SubmitJobResponse> {
         if self.link.headers.has_newer_token() {
@@ -41,16 +57,30 @@ impl Client {
             self.server_info().await?;
         }
         let chunks = inputs.iter().flat_map(|input| input.chunks(MAX_INLINE_BYTES));
-        let data =
-            chunks.map(|chunk| v1::SubmitJobRequest { spec: None, data: chunk.to_vec().into() });
-        let messages = [v1::SubmitJobRequest { spec: Some(spec), ..Default::default() }]
-            .into_iter()
-            .chain(data);
-        self.link
-            .send_all(messages, |channel, stream| async move {
+        // Older servers lack SubmitJobs, so it is used only where it is needed.
+        let is_plain = options == v1::JobOptions::default();
+        let first = v1::SubmitJobsRequest {
+            spec: Some(spec),
+            options: Some(options),
+            ..Default::default()
+        };
+        let data = chunks.map(|chunk| v1::SubmitJobsRequest {
+            data: chunk.to_vec().into(),
+            ..Default::default()
+        });
+        let messages = [first].into_iter().chain(data);
+        if is_plain {
+            let plain = messages.map(|all| v1::SubmitJobRequest { spec: all.spec, data: all.data });
+            let submit = |channel, stream| async move {
                 JobServiceClient::new(channel).submit_job(stream).await
-            })
-            .await
+            };
+            return self.link.send_all(plain, submit).await;
+        }
+        let submit = |channel, stream| async move {
+            JobQueueServiceClient::new(channel).submit_jobs(stream).await
+        };
+        let v1::SubmitJobsResponse { job, created } = self.link.send_all(messages, submit).await?;
+        Ok(v1::SubmitJobResponse { job, created })
     }
 
     /// One page of jobs, newest first.

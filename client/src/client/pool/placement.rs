@@ -134,10 +134,19 @@ impl Client {
     pub(crate) async fn place_job(
         &self,
         spec: v1::JobSpec,
+        options: v1::JobOptions,
         inputs: &[&[u8]],
     ) -> Result<v1::SubmitJobResponse> {
         if let Some(node) = self.node_with_key(&spec.idempotency_key).await? {
-            return node.submit_here(spec, inputs).await;
+            return node.submit_here(spec, options, inputs).await;
+        }
+        let producers = options.sources.iter().filter_map(|source| match &source.from {
+            Some(v1::job_source::From::Output(output)) => Some(&output.id),
+            _ => None,
+        });
+        // Nodes know nothing of each other's jobs.
+        if let Some(id) = options.after.iter().map(|after| &after.id).chain(producers).next() {
+            return self.node_of_job_or_sweep(id).await?.submit_here(spec, options, inputs).await;
         }
         let mut first_error = None;
         let mut tried = Vec::new();
@@ -155,8 +164,13 @@ impl Client {
                 continue;
             }
             tried.push(device.node);
-            match node.submit_here(spec.clone(), inputs).await {
-                Err(error) if is_local(&error) => _ = first_error.get_or_insert(error),
+            match node.submit_here(spec.clone(), options.clone(), inputs).await {
+                // Another node may have the published buffer.
+                Err(error)
+                    if is_local(&error) || error.reason() == Some(ErrorReason::UnknownName) =>
+                {
+                    _ = first_error.get_or_insert(error)
+                }
                 outcome => return outcome,
             }
         }
