@@ -102,6 +102,7 @@ impl Client {
     fn submit<'py>(
         &self,
         spec: &Bound<'py, PyAny>,
+        options: &Bound<'py, PyAny>,
         job: &Session,
     ) -> PyResult<(Bound<'py, PyAny>, Option<String>)> {
         let py = spec.py();
@@ -115,7 +116,8 @@ impl Client {
         let client = self.0.on_absent_node(move |node| {
             noted.get_or_init(|| node.error().to_string());
         });
-        let response = wait(py, client.submit_job(spec, &contents))?.map_err(from_core)?;
+        let submitted = client.submit_jobs(spec, from_python(options)?, &contents);
+        let response = wait(py, submitted)?.map_err(from_core)?;
         Ok((response.to_python(py)?, absence.get().cloned()))
     }
 

@@ -103,3 +103,63 @@ def test_a_fetch_survives_a_dropped_connection(proxy):
     cuts = proxy.after(3 << 20, proxy.cut, upwards=False)
     assert np.array_equal(job.output("doubled"), 2 * host)
     assert cuts
+
+
+def scaling(client, rates, **options):
+    draft = client.new_job(DEVICE, **options)
+    x = draft.asarray([1.0, 2.0])
+    blas.scal(draft.parameter("rate", rates, "float64"), x)
+    draft.output("x", x)
+    return draft
+
+
+def test_a_sweep_feeds_the_jobs_that_wait_for_it(client):
+    sweep = scaling(client, [0.5, 1, 3], max_run_time=60).submit_sweep()
+    total = client.new_job(DEVICE)
+    stacked = total.output_of(sweep, "x")
+    assert stacked.shape == (3, 2)
+    total.output("sum", blas.asum(stacked.reshape(-1), out=total.zeros(())))
+    summed = total.submit()
+    copy = client.new_job(DEVICE)
+    copy.after(sweep, may_fail=True)
+    copy.output("sum", copy.output_of(summed, "sum"))
+    assert copy.submit().output("sum") == [13.5]
+
+    assert np.array_equal(client.sweep(sweep.id).output("x"), [[0.5, 1], [1, 2], [3, 6]])
+    last = sweep.jobs()[-1]
+    assert (last.sweep, last.parameters, last.preemptions) == (sweep.id, {"rate": 3}, 0)
+    assert last.progress[0] == last.progress[1] > 0
+    assert last.log() == ""
+    assert any(share.used > 0 for share in client.shares())
+    assert sweep.delete() == 3
+    with raises(errors.NotFoundError, "UNKNOWN_JOB"):
+        sweep.wait()
+
+
+def test_jobs_are_picked_by_label_name_and_state(client):
+    with client.context(DEVICE) as gpu:
+        gpu.publish(gpu.asarray([3.0, 4.0]), "job-weights")
+    draft = client.new_job(DEVICE, name="norm", labels={"run": "picked"})
+    draft.output("norm", blas.nrm2(draft.attach("job-weights", 2), out=draft.zeros(())))
+    job = draft.submit()
+    assert client.select_jobs(labels={"run": "picked"}).output("norm").tolist() == [[5]]
+    found = client.jobs(["succeeded", "failed"], name="norm", labels={"run": "picked"})
+    assert [each.id for each in found] == [job.id]
+    assert client.jobs("queued", labels={"run": "picked"}) == []
+    assert client.select_jobs(name="norm").cancel() == 0
+    with raises(errors.InvalidArgumentError, "MISSING_FIELD"):
+        client.select_jobs().cancel()
+
+
+def test_a_mistake_in_a_sweep_is_refused(client):
+    for mistake in [
+        lambda: scaling(client, [1]).submit(),
+        lambda: client.new_job(DEVICE).submit_sweep(),
+        lambda: scaling(client, []).submit_sweep(),
+        lambda: scaling(client, [[1, 2]]),
+        lambda: scaling(client, ["1"]),
+        lambda: scaling(client, [2**53 + 1]),
+        lambda: client.new_job(DEVICE).after(client.select_jobs(name="any")),
+    ]:
+        with raises(errors.InvalidArgumentError, "INVALID_VALUE"):
+            mistake()

@@ -15,6 +15,7 @@ from remgpu._graph import Graph, JobGraph, RunReport
 from remgpu._image import Image
 from remgpu._job import Job
 from remgpu._job_builder import JobBuilder
+from remgpu._job_set import JobSet, Share
 from remgpu._kernel import Kernel, LocalMemory
 from remgpu._queue import Event, Profile, Queue
 from remgpu._shared_memory import SharedMemory
@@ -34,6 +35,7 @@ __all__ = [
     "Job",
     "JobBuilder",
     "JobGraph",
+    "JobSet",
     "Kernel",
     "LocalMemory",
     "MemoryInfo",
@@ -41,6 +43,7 @@ __all__ = [
     "Queue",
     "Quota",
     "RunReport",
+    "Share",
     "SharedMemory",
     "Tenant",
     "Usage",

@@ -8,16 +8,15 @@ from datetime import datetime
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from remgpu import _core, _credentials, _device, _usage
+from remgpu import _core, _credentials, _device, _job_set, _usage
 from remgpu._admin import AdminCalls
-from remgpu._choices import choose
 from remgpu._context import Context
 from remgpu._credentials import File
 from remgpu._device import Blas, Device
-from remgpu._job import STATES, Job
+from remgpu._job import Job
 from remgpu._job_builder import JobBuilder
 from remgpu.errors import UnreachableError
-from remgpu.v1 import admin_pb2, context_pb2, device_pb2, job_pb2
+from remgpu.v1 import admin_pb2, context_pb2, device_pb2, job_options_pb2, job_pb2, job_queue_pb2
 
 _DEFAULT_URL = "http://127.0.0.1:50051"
 
@@ -117,11 +116,12 @@ class Client(AdminCalls):
         priority: int = 0,
         deadline: float | None = None,
         idempotency_key: str = "",
+        max_run_time: float | None = None,
     ) -> JobBuilder:
         """Starts to record work that a server will keep and run without this client.
 
-        It fails `deadline` seconds after its submission. Submitting the same job with the same
-        `idempotency_key` again returns the first.
+        It fails `deadline` seconds after its submission, or once it has run for `max_run_time`
+        seconds. Submitting the same job with the same `idempotency_key` again returns the first.
         """
         spec = job_pb2.JobSpec(
             device=_device.selector(device),
@@ -135,17 +135,45 @@ class Client(AdminCalls):
             deadline_seconds=deadline,
             idempotency_key=idempotency_key,
         )
-        return JobBuilder(self._core.new_job(), spec, lambda: self._servers_for(device))
+        options = job_options_pb2.JobOptions(max_run_seconds=max_run_time)
+        return JobBuilder(self._core.new_job(), spec, options, lambda: self._servers_for(device))
 
     def job(self, job_id: str) -> Job:
         """Finds a job on whichever node has it."""
         return Job(self._core, job_pb2.Job(id=job_id)).refresh()
 
-    def jobs(self, state: str | None = None) -> list[Job]:
-        """The jobs that the tenant may see, or those in one state, newest first."""
-        wanted = None if state is None else choose("state", state, STATES)
+    def jobs(
+        self,
+        state: str | Iterable[str] | None = None,
+        *,
+        name: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        tenant: str | None = None,
+    ) -> list[Job]:
+        """The jobs that the tenant may see and that match all that is given, newest first."""
+        wanted = _job_set.selector(state, name, labels, tenant)
+        wanted.all_tenants = True
         found = [job for node, _ in self._survey() for job in _list_jobs(node, wanted)]
         return sorted(found, key=lambda job: job._job.submitted.ToNanoseconds(), reverse=True)
+
+    def select_jobs(
+        self,
+        state: str | Iterable[str] | None = None,
+        *,
+        name: str | None = None,
+        labels: Mapping[str, str] | None = None,
+        tenant: str | None = None,
+    ) -> _job_set.JobSet:
+        """Jobs to wait for, fetch, cancel or delete together: by default only the tenant's own."""
+        return _job_set.JobSet(self._core, _job_set.selector(state, name, labels, tenant))
+
+    def sweep(self, sweep_id: str) -> _job_set.JobSet:
+        """The jobs of a sweep, on whichever node has it."""
+        return _job_set.JobSet(self._core, job_queue_pb2.JobSelector(id=sweep_id))
+
+    def shares(self) -> list[_job_set.Share]:
+        """The recent use by which each node's queue orders tenants. Only an admin sees others'."""
+        return [share for node, _ in self._survey() for share in _job_set.shares_of(node)]
 
     def usage(
         self,
@@ -185,8 +213,11 @@ class Client(AdminCalls):
         return f"<remgpu.Client of {self._core.url.replace(',', ', ')}>"
 
 
-def _list_jobs(node: _core.Client, state: "job_pb2.JobState | None") -> list[Job]:
-    request = job_pb2.ListJobsRequest(state=state)
+def _list_jobs(node: _core.Client, wanted: job_queue_pb2.JobSelector) -> list[Job]:
+    if wanted.name or wanted.labels or len(wanted.states) > 1:
+        return _job_set.find(node, wanted)
+    # ListJobs is on older servers too.
+    request = job_pb2.ListJobsRequest(tenant=wanted.tenant, state=next(iter(wanted.states), None))
     jobs: list[Job] = []
     while True:
         page = node.call("JobService/ListJobs", request, job_pb2.ListJobsResponse)

@@ -10,7 +10,16 @@ from numpy.typing import NDArray
 from typing_extensions import Self, disjoint_base
 
 from remgpu.errors import Error
-from remgpu.v1 import admin_pb2, context_pb2, device_pb2, graph_pb2, job_pb2, queue_pb2, types_pb2
+from remgpu.v1 import (
+    admin_pb2,
+    context_pb2,
+    device_pb2,
+    graph_pb2,
+    job_options_pb2,
+    job_pb2,
+    queue_pb2,
+    types_pb2,
+)
 from remgpu.v1.command_pb2 import Command, Reply
 
 __all__ = [
@@ -101,7 +110,7 @@ class Client:
 
     def new_job(self) -> Session: ...
     def submit(
-        self, spec: job_pb2.JobSpec, job: Session
+        self, spec: job_pb2.JobSpec, options: job_options_pb2.JobOptions, job: Session
     ) -> tuple[job_pb2.SubmitJobResponse, str | None]:
         """Adds the session's inputs and commands to the spec, and places the job.
 

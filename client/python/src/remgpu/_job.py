@@ -12,6 +12,7 @@ from remgpu._failures import describe
 from remgpu._graph import RunReport, report_of
 from remgpu.errors import JobFailedError, NotFoundError
 from remgpu.v1 import job_pb2 as pb
+from remgpu.v1 import job_queue_pb2, types_pb2
 
 # Even a timeout of 0 looks at the job once.
 _SHORTEST_WATCH_SECONDS = 0.2
@@ -24,6 +25,10 @@ STATES = {
     "cancelled": pb.JOB_STATE_CANCELLED,
 }
 _STATE_NAMES = {state: name for name, state in STATES.items()}
+
+
+def _is_integer(data_type: types_pb2.DataType) -> bool:
+    return "INT" in types_pb2.DataType.Name(data_type)
 
 
 class Job:
@@ -59,6 +64,36 @@ class Job:
         """The names that `output` takes."""
         return [output.name for output in self._job.outputs]
 
+    @property
+    def sweep(self) -> str | None:
+        """The id of the sweep that it is one of."""
+        return self._job.sweep.id or None
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """Its own values of its sweep's parameters."""
+        return {
+            each.name: int(each.values[0]) if _is_integer(each.type) else each.values[0]
+            for each in self._job.options.parameters
+        }
+
+    @property
+    def progress(self) -> tuple[int, int] | None:
+        """How many of its commands are done, and how many it has. None until it has started."""
+        progress = self._job.progress
+        return (progress.commands_done, progress.commands) if progress.commands else None
+
+    @property
+    def preemptions(self) -> int:
+        """How often it has been stopped for another tenant, and queued again."""
+        return self._job.preemptions
+
+    def log(self) -> str:
+        """What its kernels have printed so far. Once it has ended, only the last 64 KiB."""
+        request = job_queue_pb2.ReadJobLogRequest(id=self.id)
+        response = job_queue_pb2.ReadJobLogResponse
+        return self._node.call("JobQueueService/ReadJobLog", request, response).printed.text
+
     def refresh(self) -> "Job":
         request = pb.GetJobRequest(id=self.id)
         self._job = self._node.call("JobService/GetJob", request, pb.GetJobResponse).job
@@ -77,9 +112,7 @@ class Job:
     def output(self, name: str) -> NDArray[Any]:
         """Waits for the job, and downloads one of its outputs."""
         self.wait()
-        found = next((each for each in self._job.outputs if each.name == name), None)
-        if found is None:
-            raise NotFoundError(f"the job has no output {name!r}: {self.outputs}", "UNKNOWN_NAME")
+        found = self._find_output(name)
         array = np.empty(tuple(found.shape), from_wire(found.type))
         self._node.read_job_output(self.id, name, memory_of(array))
         return array
@@ -99,6 +132,12 @@ class Job:
         """Has the server forget a job that has ended, with its outputs and idempotency key."""
         request = pb.DeleteJobRequest(id=self.id)
         self._node.call("JobService/DeleteJob", request, pb.DeleteJobResponse)
+
+    def _find_output(self, name: str) -> pb.JobOutput:
+        found = next((each for each in self._job.outputs if each.name == name), None)
+        if found is None:
+            raise NotFoundError(f"the job has no output {name!r}: {self.outputs}", "UNKNOWN_NAME")
+        return found
 
     def _check_not_failed(self) -> None:
         if self._job.state == pb.JOB_STATE_CANCELLED:
