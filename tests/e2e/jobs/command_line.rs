@@ -88,3 +88,63 @@ fn a_reader_that_has_gone_leaves_no_work_undone() {
     assert!(shell.unread(&format!("job fetch {id} --out results")));
     assert_eq!(shell.ok("blas dot results/x.npy results/y.npy"), "14");
 }
+
+#[test]
+fn the_documented_sweep_runs_and_feeds_the_next_job() {
+    let shell = with_inputs();
+    let examples = include_str!("../../../docs/sweeps.md").split("```toml\n").skip(1);
+    for (name, text) in ["scale.toml", "total.toml"].into_iter().zip(examples) {
+        shell.file(name, text.split("```").next().unwrap());
+    }
+    let sweep = shell.ok("job submit scale.toml --label sweep=7");
+    let total = shell.ok(&format!("job submit total.toml --input all={sweep}:x --wait"));
+    assert_eq!(shell.ok(&format!("job fetch {total} --out -")), "24.5");
+    assert!(
+        shell.ok("job list --label sweep=7 --state succeeded,failed").contains("scale rate=0.5")
+    );
+    shell.ok("job wait --label sweep=7");
+    shell.ok("job fetch --label sweep=7 --output x --out results");
+    assert_eq!(shell.ok(&format!("blas copy results/{sweep}-2/x.npy")), "6 8");
+    assert_eq!(shell.ok("job cancel --label sweep=7"), "0 cancelled");
+    assert!(shell.ok("job shares").contains("anonymous"));
+
+    shell.fails(&format!("job fetch {sweep} --out x.npy"), "give --out a folder");
+    shell.fails(&format!("job show {sweep}"), "that is a sweep");
+    shell.fails("job cancel", "give an ID, or --label");
+    shell.fails("job cancel --tenant=", "needs a name");
+    shell.fails("job cancel --label a=1 --label a=2", "two values");
+    shell.fails("job submit scale.toml --after none", "UNKNOWN_JOB");
+    assert_eq!(shell.ok(&format!("job delete {sweep}")), "3 deleted");
+    shell.fails(&format!("job wait {sweep}"), "UNKNOWN_JOB");
+    shell.fails("job wait --label sweep=7", "no job matches");
+}
+
+#[test]
+fn a_mistake_in_a_sweep_or_a_source_is_named() {
+    let shell = with_inputs();
+    let step = "[[steps]]\nop = 'scal'\nx = 'x'\nalpha = 'a'";
+    for (line, cause) in [
+        ("sweep.a = { type = 'float32' }", "sweep.a: give either values, or from and to"),
+        ("sweep.a = { type = 'float32', values = [1], to = 2 }", "give either"),
+        ("sweep.a = { type = 'float32', values = ['1'] }", "is not a float"),
+        ("sweep.a = { type = 'int64', values = [9007199254740993] }", "up to 2^53"),
+        ("sweep.a = { type = 'int8', from = 0, to = 200 }", "parameter a: 128"),
+        ("sweep.a = { type = 'int64', from = 0, to = 9000000000000000000 }", "1 to 10000 values"),
+        ("sweep.a = { type = 'int8', from = 2, to = 1 }", "1 to 10000 values"),
+        ("sweep.x = { type = 'int8', values = [1] }", "sweep.x: x is more than one"),
+        ("inputs.a = { output = 'x' }", "inputs.a: give a file,"),
+        ("inputs.a = { published = 'none' }", "nothing is published as \"none\""),
+    ] {
+        shell.file("job.toml", format!("inputs.x = 'x.npy'\n{line}\n{step}"));
+        shell.fails("job submit job.toml", cause);
+    }
+    shell.file(
+        "job.toml",
+        format!(
+            "inputs.x = 'x.npy'\nsweep.a = {{ type = 'int8', from = 0, to = 4, step = 2 }}\n{step}"
+        ),
+    );
+    let sweep = shell.ok("job submit job.toml");
+    shell.fails(&format!("job wait {sweep}"), "(job a=4): failed at command 1 (Scal)");
+    shell.fails(&format!("job fetch {sweep} --out results"), "3 of 3 jobs have not succeeded");
+}

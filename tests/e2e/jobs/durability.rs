@@ -6,9 +6,11 @@ use std::{fs, thread};
 
 use futures_util::FutureExt;
 use remgpu_client::proto::v1::{self, job_service_client::JobServiceClient};
-use remgpu_client::{Blocking, Device, ErrorReason, JobState};
+use remgpu_client::{Blocking, Device, ErrorReason, JobBuilder, JobSelector, JobState};
 
-use super::{SMALL, database, doubling, endless, refusal, store_command};
+use super::{
+    SMALL, database, doubling, doubling_of, endless, refusal, result, scaling, store_command,
+};
 use crate::support::{
     Server, Teams, eventually, is_running, ok, rejection, shared_options, token_of,
 };
@@ -23,51 +25,65 @@ pub(super) fn job_files(teams: &Teams) -> usize {
         .count()
 }
 
-#[test]
-fn two_hundred_jobs_survive_kills_at_random_moments() {
-    const JOBS: usize = 200;
+/// Submits until the server answers. Each submission has a key, so a repeat is harmless.
+fn persistently(started: Instant, submit: impl Fn() -> remgpu_client::Result<v1::Job>) -> v1::Job {
     const LONGEST: Duration = Duration::from_secs(300);
+    loop {
+        match submit() {
+            Ok(job) => return job,
+            // Without a bound, a failure of the main thread would hang the test.
+            Err(error) => {
+                assert!(error.reason().is_none() && started.elapsed() < LONGEST, "{error}")
+            }
+        }
+        thread::sleep(Duration::from_millis(5));
+    }
+}
+
+#[test]
+fn jobs_sweeps_and_dependencies_survive_kills_at_random_moments() {
+    const JOBS: usize = 200;
+    /// After every tenth job come a sweep of three that waits for it, a job that takes the sweep's
+    /// outputs, and one that takes the job's own.
+    const ALL: usize = JOBS + JOBS / 10 * 5;
     let started = Instant::now();
     let mut teams = Teams::start(
         "jobs.max_attempts = 100\nworkers.warm = 0\n[tenants.a]\n[tenants.b]\n[tenants.c]\nweight = 2",
     );
-    let (clients, acknowledged) =
-        (["a", "b", "c"].map(|name| teams.client(name)), AtomicUsize::new(0));
+    let clients = ["a", "b", "c"].map(|name| teams.client(name));
+    let acknowledged = AtomicUsize::new(0);
     let input =
         |job: usize| (0..1 + job * 997).map(|index| (job + index) as f64).collect::<Vec<_>>();
-    let times = |job: usize| 1 + job % 40;
+    // Returns the ids of the jobs to check, each with the multiples of the input that it puts out.
+    let submit = |job: usize| {
+        let client = &clients[job % 3];
+        let x = input(job);
+        let times = 1 + job % 40;
+        let scale = 2f64.powi(times.try_into().unwrap());
+        let key = job.to_string();
+        let plain =
+            persistently(started, || doubling(client, shared_options(), &x, times, &key).wait());
+        let mut expected = vec![(job, plain.id.clone(), vec![scale])];
+        if job.is_multiple_of(10) {
+            let keyed = |mut draft: JobBuilder, suffix| {
+                draft.idempotency_key(format!("{job} {suffix}"));
+                persistently(started, || draft.submit().wait())
+            };
+            let mut sweep = scaling(client, &x, 1..4);
+            sweep.after(&plain.id);
+            let sweep = keyed(sweep, "sweep");
+            let gathered = keyed(doubling_of(client, &sweep), "gathered");
+            let chained = keyed(doubling_of(client, &plain), "chained");
+            expected.push((job, gathered.id, vec![2.0, 4.0, 6.0]));
+            expected.push((job, chained.id, vec![2.0 * scale]));
+        }
+        acknowledged.fetch_add(1, Ordering::Relaxed);
+        expected
+    };
 
-    let (teams, ids) = thread::scope(|scope| {
+    let (teams, expected) = thread::scope(|scope| {
         let submit_share = |tenant: usize| {
-            let (client, acknowledged) = (&clients[tenant], &acknowledged);
-            scope.spawn(move || {
-                let submit = |job: usize| loop {
-                    match doubling(
-                        client,
-                        shared_options(),
-                        &input(job),
-                        times(job),
-                        &job.to_string(),
-                    )
-                    .wait()
-                    {
-                        Ok(submitted) => {
-                            break (
-                                job,
-                                submitted.id,
-                                acknowledged.fetch_add(1, Ordering::Relaxed),
-                            );
-                        }
-                        // Without a bound, a failure of the main thread would hang the test.
-                        Err(error) => assert!(
-                            error.reason().is_none() && started.elapsed() < LONGEST,
-                            "{error}"
-                        ),
-                    }
-                    thread::sleep(Duration::from_millis(5));
-                };
-                (tenant..JOBS).step_by(3).map(submit).collect::<Vec<_>>()
-            })
+            scope.spawn(move || (tenant..JOBS).step_by(3).flat_map(submit).collect::<Vec<_>>())
         };
         let (submitters, mut rng) = ([0, 1, 2].map(submit_share), fastrand::Rng::with_seed(5));
         for kill in 1..=10 {
@@ -85,24 +101,17 @@ fn two_hundred_jobs_survive_kills_at_random_moments() {
         (teams, submitters.map(|submitter| submitter.join().unwrap()).concat())
     });
 
-    let mut repeated = 0;
-    for (job, id, _) in &ids {
-        let (client, scale) = (&clients[job % 3], 2f64.powi(times(*job).try_into().unwrap()));
-        let ended = ok(client.wait_for_job(id));
-        assert_eq!(ended.state(), JobState::Succeeded, "{ended:?}");
-        assert!(
-            ok(client.job_output::<f64>(id, "x"))
-                .into_iter()
-                .eq(input(*job).into_iter().map(|value| value * scale)),
-            "job {job}"
-        );
-        repeated += usize::from(ended.attempts > 1);
+    for (job, id, scales) in expected {
+        let x = input(job);
+        let scaled = scales.iter().flat_map(|scale| x.iter().map(move |value| value * scale));
+        assert!(result(&clients[job % 3], &id).into_iter().eq(scaled), "job {job}");
     }
-    let listed: usize =
-        clients.iter().map(|client| ok(client.jobs(Default::default())).jobs.len()).sum();
-    assert_eq!((ids.len(), listed, job_files(&teams)), (JOBS, JOBS, JOBS));
+    let everything = JobSelector::default();
+    let listed: Vec<_> =
+        clients.iter().flat_map(|client| ok(client.find_jobs(&everything, ALL))).collect();
+    assert_eq!((listed.len(), job_files(&teams)), (ALL, ALL));
     store_command(&teams.server.path(""), "check").unwrap();
-    assert!(repeated > 0, "no kill met a running job");
+    assert!(listed.iter().any(|job| job.attempts > 1), "no kill met a running job");
 }
 
 #[test]

@@ -4,9 +4,14 @@ mod backlog;
 mod backup;
 mod command_line;
 mod damage;
+mod dependencies;
 mod durability;
 mod failing_disk;
 mod formats;
+mod many;
+mod queueing;
+mod running;
+mod sweeps;
 mod usage;
 
 use std::path::Path;
@@ -14,7 +19,8 @@ use std::time::Duration;
 
 use remgpu_client::proto::v1::{self, reply};
 use remgpu_client::{
-    Client, Context, ContextOptions, Device, ErrorReason, JobFilter, JobState, Source, args,
+    Client, Context, ContextOptions, Device, ErrorReason, JobBuilder, JobFilter, JobSelector,
+    JobState, Source, args,
 };
 
 use crate::support::{
@@ -46,6 +52,10 @@ fn hog(teams: &Teams) -> Context {
 
 /// Submits a job that runs for longer than any test.
 fn endless(client: &Client, options: ContextOptions) -> String {
+    ok(endless_draft(client, options).submit()).id
+}
+
+fn endless_draft(client: &Client, options: ContextOptions) -> JobBuilder<'static> {
     let job = client.new_job(options);
     let sum = ok(job.steps().zeros::<f32>(2));
     // Each is a million steps that no device can take at once.
@@ -56,7 +66,50 @@ fn endless(client: &Client, options: ContextOptions) -> String {
             sum.strided(1, 1 << 20, 0).writable(),
         ));
     }
-    ok(job.submit()).id
+    job
+}
+
+/// A sweep whose output `x` is `x` times each of these rates.
+fn scaling<'a>(
+    client: &Client,
+    x: &'a [f64],
+    rates: impl IntoIterator<Item = i32>,
+) -> JobBuilder<'a> {
+    let mut sweep = client.new_job(shared_options());
+    let mut x = sweep.input(x);
+    let rate = sweep.parameter::<f64>("rate", rates);
+    ok(sweep.steps().scal(rate.at(0), &mut x));
+    sweep.output("x", &x);
+    sweep
+}
+
+/// All jobs of the sweep that this is one of.
+fn sweep_of(job: &v1::Job) -> JobSelector {
+    JobSelector::default().id(&job.sweep.as_ref().unwrap().id)
+}
+
+/// A job whose output `x` is twice another's, or twice all of a sweep's.
+fn doubling_of(client: &Client, earlier: &v1::Job) -> JobBuilder<'static> {
+    let mut job = client.new_job(shared_options());
+    let mut x = match earlier.sweep {
+        Some(_) => job.outputs_of_sweep::<f64>(earlier, "x").unwrap(),
+        None => job.output_of::<f64>(earlier, "x").unwrap(),
+    };
+    ok(job.steps().scal(2.0, &mut x));
+    job.output("x", &x);
+    job
+}
+
+/// Waits for a job, which must succeed, and returns its output `x`.
+fn result(client: &Client, id: &str) -> Vec<f64> {
+    let job = ok(client.wait_for_job(id));
+    assert_eq!(job.state(), JobState::Succeeded, "{job:?}");
+    ok(client.job_output(id, "x"))
+}
+
+/// Waits for a job, which must fail, and returns why.
+fn failure(client: &Client, id: &str) -> ErrorReason {
+    ok(client.wait_for_job(id)).failure.unwrap().known_reason()
 }
 
 /// The database of the server whose home this is.
