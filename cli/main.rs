@@ -61,7 +61,7 @@ enum Command {
     Top(top::Args),
     /// Report past use of device time and memory
     Usage(usage::Args),
-    /// End contexts, drain devices, or reload a server's tenants
+    /// Suspend tenants, end contexts, drain devices, reload, or read the audit log
     #[command(subcommand)]
     Admin(admin::Action),
     /// Check a server's configuration file, or print an example

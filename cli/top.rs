@@ -129,7 +129,11 @@ fn print_tenants(before: &Sample, now: &Sample) -> Result<()> {
         let earlier =
             before.tenants.iter().find(|earlier| earlier.name == tenant.name).unwrap_or(tenant);
         [
-            if tenant.removed { format!("{} (removed)", tenant.name) } else { tenant.name.clone() },
+            match (tenant.removed, &tenant.suspension) {
+                (true, _) => format!("{} (removed)", tenant.name),
+                (false, Some(_)) => format!("{} (suspended)", tenant.name),
+                (false, None) => tenant.name.clone(),
+            },
             tenant.weight.to_string(),
             load(tenant.device_seconds - earlier.device_seconds, before, now),
             format!("{:.1} s", tenant.device_seconds),

@@ -6,6 +6,7 @@ use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use remgpu_client::proto::v1;
+use remgpu_client::proto::wire::PERSON_LABEL;
 use remgpu_client::{Blocking, UsageQuery};
 
 use crate::output;
@@ -27,6 +28,9 @@ pub struct Args {
     /// Split each tenant's use by this label; may be repeated
     #[arg(long, value_name = "LABEL", value_delimiter = ',')]
     by: Vec<String>,
+    /// A row for each person who has a named credential or an OIDC token
+    #[arg(long)]
+    by_person: bool,
     /// A row for each hour
     #[arg(long)]
     by_hour: bool,
@@ -39,9 +43,12 @@ pub struct Args {
     /// Print CSV that is safe to open in a spreadsheet
     #[arg(long)]
     csv: bool,
+    /// Add the bytes uploaded and downloaded to the CSV
+    #[arg(long, requires = "csv")]
+    transfers: bool,
 }
 
-fn time(text: &str) -> Result<Timestamp, &'static str> {
+pub fn time(text: &str) -> Result<Timestamp, &'static str> {
     let civil = text
         .parse::<DateTime>()
         .or_else(|_| format!("{text}-01").parse::<Date>().map(DateTime::from));
@@ -54,7 +61,10 @@ fn time(text: &str) -> Result<Timestamp, &'static str> {
     )
 }
 
-pub fn run(server: &Target, args: Args) -> Result<()> {
+pub fn run(server: &Target, mut args: Args) -> Result<()> {
+    if args.by_person {
+        args.by.insert(0, PERSON_LABEL.into());
+    }
     anyhow::ensure!(
         args.since.zip(args.until).is_none_or(|(since, until)| since < until),
         "--since must be before --until"
@@ -83,11 +93,11 @@ pub fn run(server: &Target, args: Args) -> Result<()> {
     let names = (args.by_hour.then_some("hour").into_iter())
         .chain(["tenant"])
         .chain(args.by_device.then_some("device"))
-        .chain(args.by.iter().map(String::as_str));
+        .chain(args.by.iter().map(|label| if label == PERSON_LABEL { "person" } else { label }));
     if !args.csv {
         let header = names
             .map(str::to_uppercase)
-            .chain(["DEVICE SECONDS".into(), "GiB HOURS".into()])
+            .chain(["DEVICE SECONDS", "GiB HOURS", "UPLOADED", "DOWNLOADED"].map(String::from))
             .collect();
         let row = |row: &v1::Usage| {
             [
@@ -95,6 +105,8 @@ pub fn run(server: &Target, args: Args) -> Result<()> {
                 vec![
                     format!("{:.3}", row.device_seconds()),
                     format!("{:.3}", row.memory_byte_seconds() / GIB_HOUR),
+                    output::size(row.uploaded_bytes),
+                    output::size(row.downloaded_bytes),
                 ],
             ]
             .concat()
@@ -104,10 +116,17 @@ pub fn run(server: &Target, args: Args) -> Result<()> {
     let mut csv = csv::WriterBuilder::new()
         .quote_style(csv::QuoteStyle::NonNumeric)
         .from_writer(io::stdout());
-    csv.write_record(names.chain(["device_seconds", "memory_byte_seconds"]).map(inert))?;
+    let columns = if args.transfers { 4 } else { 2 };
+    let amounts = ["device_seconds", "memory_byte_seconds", "uploaded_bytes", "downloaded_bytes"];
+    csv.write_record(names.chain(amounts.into_iter().take(columns)).map(inert))?;
     for row in &report.rows {
-        let amounts =
-            [format!("{:.6}", row.device_seconds()), format!("{:.0}", row.memory_byte_seconds())];
+        let amounts = [
+            format!("{:.6}", row.device_seconds()),
+            format!("{:.0}", row.memory_byte_seconds()),
+            row.uploaded_bytes().to_string(),
+            row.downloaded_bytes().to_string(),
+        ];
+        let amounts = amounts.into_iter().take(columns);
         csv.write_record(keys(row).iter().map(|key| inert(key)).chain(amounts))?;
     }
     Ok(csv.flush()?)

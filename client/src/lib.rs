@@ -46,6 +46,7 @@ pub use blas::rotation::{ModifiedRotation, Rotation};
 pub use blas::scalar::{Scalar, Slot};
 pub use blocking::Blocking;
 pub use client::Client;
+pub use client::control::{AuditQuery, Drain, Suspension};
 pub use client::pool::AbsentNode;
 pub use client::queries::{DeviceFilter, JobFilter, UsageQuery};
 pub use context::Context;

@@ -64,3 +64,37 @@ tests:
           - { labels: '{alertname="RemgpuQueueWaitHigh",instance="bad"}', value: 1 }
           - { labels: '{alertname="RemgpuQuotaNearlyUsed",instance="bad"}', value: 1 }
           - { labels: '{alertname="RemgpuJobsStuck",instance="bad"}', value: 1 }
+
+  - interval: 1m
+    input_series:
+      - { series: 'up{job="remgpu",instance="good"}', values: 1x370 }
+      - { series: 'remgpu_expiry_timestamp_seconds{instance="bad",kind="certificate"}', values: 1000000x370 }
+      - { series: 'remgpu_expiry_timestamp_seconds{instance="good",kind="certificate"}', values: 2000000x370 }
+      - { series: 'remgpu_expiry_timestamp_seconds{instance="bad",kind="credential"}', values: 500000x370 }
+      - { series: 'remgpu_expiry_timestamp_seconds{instance="good",kind="credential",person="stays"}', values: 1000000x370 }
+      - { series: 'remgpu_expiry_timestamp_seconds{instance="good",kind="credential",person="left"}', values: 100x370 }
+      - { series: 'remgpu_config_last_reload_successful{instance="bad"}', values: 0x370 }
+      - { series: 'remgpu_config_last_reload_successful{instance="good"}', values: 1x367 0x2 }
+      - { series: 'remgpu_disk_free_bytes{instance="bad"}', values: 9x370 }
+      - { series: 'remgpu_disk_total_bytes{instance="bad"}', values: 100x370 }
+      - { series: 'remgpu_disk_free_bytes{instance="good"}', values: 11x370 }
+      - { series: 'remgpu_disk_total_bytes{instance="good"}', values: 100x370 }
+      - { series: 'remgpu_workers{instance="bad",state="in_use"}', values: 4x370 }
+      - { series: 'remgpu_workers_limit{instance="bad"}', values: 4x370 }
+      - { series: 'remgpu_workers{instance="good",state="in_use"}', values: 0x370 }
+      - { series: 'remgpu_workers_limit{instance="good"}', values: 0x370 }
+      - { series: 'remgpu_oldest_queued_job_seconds{instance="bad"}', values: 0+60x370 }
+      - { series: 'remgpu_oldest_queued_job_seconds{instance="good"}', values: 0+50x370 }
+      - { series: 'remgpu_device_drained{instance="bad"}', values: 1x370 }
+      - { series: 'remgpu_device_drained{instance="good"}', values: 0x300 1x69 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 370m
+        exp_samples:
+          - { labels: '{alertname="RemgpuCertificateExpiring",instance="bad"}', value: 1 }
+          - { labels: '{alertname="RemgpuCredentialExpiring",instance="bad"}', value: 1 }
+          - { labels: '{alertname="RemgpuReloadFailed",instance="bad"}', value: 1 }
+          - { labels: '{alertname="RemgpuDiskLow",instance="bad"}', value: 1 }
+          - { labels: '{alertname="RemgpuWorkersUsedUp",instance="bad"}', value: 1 }
+          - { labels: '{alertname="RemgpuDeviceDrained",instance="bad"}', value: 1 }
+          - { labels: '{alertname="RemgpuJobWaitingLong",instance="bad"}', value: 1 }

@@ -79,3 +79,51 @@ groups:
         annotations:
           summary: "{{ $labels.tenant }} has jobs queued on {{ $labels.instance }}, and none has run for 30 minutes."
           description: "`remgpu job show` says what a job waits for."
+
+      - alert: RemgpuCertificateExpiring
+        expr: remgpu_expiry_timestamp_seconds{kind!="credential"} - time() < 14 * 86400
+        labels: { severity: warning }
+        annotations:
+          summary: "A certificate in tls.{{ $labels.kind }} of {{ $labels.instance }} expires within two weeks, or has expired."
+
+      - alert: RemgpuCredentialExpiring
+        expr: remgpu_expiry_timestamp_seconds{kind="credential"} - time() > 0 < 7 * 86400
+        labels: { severity: info }
+        annotations:
+          summary: "{{ $labels.person }} of {{ $labels.tenant }} loses access to {{ $labels.instance }} within a week."
+
+      - alert: RemgpuReloadFailed
+        expr: remgpu_config_last_reload_successful == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} refused its new configuration, and runs on the old one."
+          description: "`remgpu admin reload` names the mistake. With it, the server would not start again."
+
+      - alert: RemgpuDiskLow
+        expr: remgpu_disk_free_bytes / remgpu_disk_total_bytes < 0.1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has under 10% of the disk for its jobs free."
+
+      - alert: RemgpuWorkersUsedUp
+        expr: sum by (instance) (remgpu_workers{state="in_use"}) >= sum by (instance) (remgpu_workers_limit > 0)
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "All workers of {{ $labels.instance }} are in use, so it refuses isolated contexts."
+
+      - alert: RemgpuDeviceDrained
+        expr: remgpu_device_drained == 1
+        for: 6h
+        labels: { severity: info }
+        annotations:
+          summary: "Device {{ $labels.device }} of {{ $labels.instance }} has been drained for six hours."
+
+      - alert: RemgpuJobWaitingLong
+        expr: remgpu_oldest_queued_job_seconds > 6 * 3600
+        labels: { severity: info }
+        annotations:
+          summary: "A job of {{ $labels.tenant }} has been queued on {{ $labels.instance }} for over six hours."
+          description: "`remgpu job show` says what it waits for."

@@ -25,7 +25,8 @@ impl ErrorReason {
             | WrongLocation | BuildFailed | ArgumentMismatch | BadMatrix => Code::InvalidArgument,
             OutOfBounds | SizeOverflow => Code::OutOfRange,
             Unauthenticated => Code::Unauthenticated,
-            PermissionDenied => Code::PermissionDenied,
+            PermissionDenied | TenantSuspended => Code::PermissionDenied,
+            IdleTimeout => Code::NotFound,
             JobCancelled => Code::Cancelled,
             OutOfMemory | LimitExceeded | QuotaExceeded | ReservationTimeout | StorageFull => {
                 Code::ResourceExhausted

@@ -10,6 +10,8 @@ pub const WINDOW_COMMANDS: usize = 4096;
 pub const WINDOW_BYTES: usize = 8 << 20;
 /// Clients choose handles below this; the server's are at or above it.
 pub const FIRST_SERVER_HANDLE: u64 = 1 << 48;
+/// The label that only the server sets: whose credential opened a context or submitted a job.
+pub const PERSON_LABEL: &str = "remgpu/person";
 
 /// HTTP/2 flow-control window of one stream. The default halves a transfer's rate.
 #[doc(hidden)]

@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use remgpu_proto::wire::PERSON_LABEL;
+
 use crate::fault::{Result, invalid};
 use crate::limits;
 
 pub type Labels = BTreeMap<String, String>;
 
 pub fn check_labels(labels: &Labels) -> Result<()> {
-    limits::check("labels", labels.len(), limits::LABELS)?;
+    let own = labels.keys().filter(|key| *key != PERSON_LABEL).count();
+    limits::check("labels", own, limits::LABELS)?;
     let is_key = |key: &str| {
         (1..64).contains(&key.len())
             && key.bytes().all(|letter| letter.is_ascii_alphanumeric() || b"-_./".contains(&letter))

@@ -7,7 +7,9 @@
 #![forbid(unsafe_code)]
 
 mod access;
+mod audit;
 mod backlog;
+mod bandwidth;
 mod config;
 mod context;
 mod decode;
@@ -36,7 +38,8 @@ mod token;
 mod workers;
 
 pub use config::{
-    Config, JobConfig, QuotaConfig, TelemetryConfig, TenantConfig, TlsConfig, WorkerConfig,
+    Config, CredentialConfig, JobConfig, OidcConfig, OidcRule, QuotaConfig, TelemetryConfig,
+    TenantConfig, TlsConfig, WorkerConfig,
 };
 pub use remgpu_engine::{DevicePattern, run_worker};
 pub use server::Server;

@@ -64,6 +64,12 @@ pub const PARAMETERS_PER_SWEEP: usize = 16;
 pub const OUTPUTS_PER_JOB: usize = 256;
 /// Keeps a list of contexts or of usage within one message.
 pub const LISTING_BYTES: usize = 3 << 20;
+/// A tenant's oldest then give way. Callers that were not let in count as one tenant.
+pub const AUDIT_ENTRIES_PER_TENANT: u32 = 100_000;
+/// Of one tenant, between two writes to the store. More are only counted.
+pub const UNSTORED_AUDIT_ENTRIES: usize = 2048;
+/// The same for callers that were not let in.
+pub const UNSTORED_REFUSALS: usize = 64;
 /// Keeps a memory report within one message.
 pub const REPORT_ROWS: usize = 10_000;
 

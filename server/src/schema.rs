@@ -129,11 +129,16 @@ impl Method {
     /// Whether it only shows or ends what is on the server, and starts nothing.
     pub fn is_oversight(&self) -> bool {
         let (service, method) = self.name[PACKAGE.len()..].split_once('/').unwrap_or_default();
-        matches!(service, "AdminService" | "DeviceService")
+        matches!(service, "AdminService" | "ControlService" | "DeviceService")
             || matches!(
                 method,
                 "ListJobs" | "GetJob" | "CancelJob" | "FindJobs" | "CancelJobs" | "ListShares"
             )
+    }
+
+    /// Whether it opens a context or submits jobs.
+    pub fn starts_work(&self) -> bool {
+        self.name.ends_with("/OpenContext") || self.name.contains("/SubmitJob")
     }
 
     /// Whether the server holds its first request, decoded, until it answers.

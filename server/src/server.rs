@@ -5,6 +5,7 @@ use std::net::{SocketAddr, TcpListener};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
+use crate::audit::Actor;
 use crate::config::Config;
 use crate::limits::LONGEST_SETTING;
 use crate::listen::{Network, Sockets};
@@ -26,6 +27,7 @@ impl Server {
         let address = sockets.address;
         let metrics_address = sockets.metrics.as_ref().map(TcpListener::local_addr).transpose()?;
         let node = Arc::new(Node::open(&config, address)?);
+        node.restore_holds().map_err(|failure| io::Error::other(failure.message))?;
         let server = Self { address, grace: Duration::ZERO, network: Network::start(&node)?, node };
         {
             let _runtime = server.network.handle().enter();
@@ -57,7 +59,8 @@ impl Server {
     /// Reads the tenants and certificates of [`Config::source`] again. A mistake changes nothing.
     /// The server does this by itself a few seconds after one of those files has changed.
     pub fn reload(&self) -> io::Result<()> {
-        self.node.reload()
+        let reloaded = self.node.reload(&Actor::server(), "asked for on the host");
+        reloaded.map_err(|failure| io::Error::other(failure.message))
     }
 
     /// Refuses new contexts and jobs, gives connected clients and running work the grace period,
@@ -84,6 +87,7 @@ impl Drop for Server {
         let _ = finished.recv();
         self.node.gather_usage();
         self.node.contexts.ledger.flush();
+        self.node.audit.flush();
         if let Some(traces) = &self.node.traces {
             traces.stop();
         }

@@ -153,6 +153,13 @@ impl Workers {
         if device.engine.description().kind == DeviceKind::Cpu { 0 } else { USUAL_OVERHEAD_BYTES }
     }
 
+    /// How many are warm, and how many there are in all.
+    pub fn counts(&self) -> (usize, usize) {
+        let mut state = self.state.lock();
+        let ready = state.warm.values().flat_map(|warm| &warm.ready);
+        (ready.filter(|isolate| isolate.is_alive()).count(), state.count())
+    }
+
     pub fn health(&self) -> watch::Receiver<bool> {
         self.are_healthy.subscribe()
     }

@@ -6,6 +6,7 @@ mod bad_input;
 mod clients;
 mod command_line;
 mod conformance;
+mod control;
 mod devices;
 mod discovery;
 mod draining;

@@ -97,3 +97,36 @@ def test_a_context_learns_when_a_stopping_server_will_end_it(start_server):
         eventually(lambda: gpu.draining_deadline)
         assert 300 < gpu.draining_deadline - time.monotonic() <= 600
         assert x.item() == 5
+
+
+def test_a_suspended_tenant_is_told_why_and_the_audit_log_says_who_did_it(boss, team):
+    x = team.context().asarray([1.0, 2.0])
+    assert list(x.numpy()) == [1, 2]
+    with raises(errors.AccessError, "PERMISSION_DENIED"):
+        team.suspend_tenant("boss")
+    assert boss.suspend_tenant("team", reason="a runaway loop") == 1
+    with raises(errors.AccessError, "TENANT_SUSPENDED", "a runaway loop"):
+        team.context()
+    (own,) = team.tenants()
+    assert own.suspension == "a runaway loop"
+    assert [(way.person, way.expires) for way in own.credentials] == [(None, None)]
+    assert (boss.resume_tenant("team"), boss.resume_tenant("team")) == (True, False)
+    with team.context() as gpu:
+        assert (gpu.info().tenant, gpu.info().parked_bytes) == ("team", 0)
+
+    done, tried = boss.audit_log(action="tenant.suspend")
+    assert (done.tenant, done.target, done.failure) == ("boss", "team, a runaway loop", None)
+    assert team.audit_log() == [tried]
+    assert boss.audit_log(since=done.time, action="tenant.suspend") == [done]
+    (used,) = team.usage()
+    assert (used.uploaded_bytes, used.downloaded_bytes) == (16, 16)
+
+
+def test_a_drain_reaches_the_live_nodes_of_a_pool_and_fails_for_a_dead_one(start_server):
+    live, dead = start_server(), start_server()
+    pool = remgpu.connect(f"{dead.url},{live.url}")
+    dead.kill()
+    with pytest.raises(errors.UnreachableError):
+        pool.drain_device(0, persist=True)
+    with raises(errors.UnavailableError, "DEVICE_DRAINING"):
+        remgpu.connect(live.url).context()

@@ -7,7 +7,7 @@ use remgpu_proto::v1::{self, admin_service_client::AdminServiceClient};
 
 use crate::client::pool::Survey;
 use crate::net::link::unary;
-use crate::{Client, Result, UsageQuery};
+use crate::{Client, Drain, Result, UsageQuery};
 
 impl Client {
     /// Tenants, with their quotas and what they use now.
@@ -61,6 +61,8 @@ impl Client {
                 sum.device_seconds = Some(sum.device_seconds() + row.device_seconds());
                 sum.memory_byte_seconds =
                     Some(sum.memory_byte_seconds() + row.memory_byte_seconds());
+                sum.uploaded_bytes = Some(sum.uploaded_bytes() + row.uploaded_bytes());
+                sum.downloaded_bytes = Some(sum.downloaded_bytes() + row.downloaded_bytes());
             };
             sums.entry(key).and_modify(add).or_insert(row);
         }
@@ -84,32 +86,31 @@ impl Client {
 
     /// Keeps new contexts and jobs off a device. Returns how many contexts are still open on it.
     pub async fn drain_device(&self, index: u32) -> Result<u64> {
-        self.drain(v1::DrainDeviceRequest { device: Some(index), ..Default::default() }).await
+        self.drain(Drain::of(index)).await
     }
 
     /// As [`Client::drain_device`], and ends its contexts. Their jobs go back to the queue.
     pub async fn drain_device_and_end_contexts(&self, index: u32) -> Result<u64> {
-        self.drain(v1::DrainDeviceRequest { device: Some(index), end_contexts: true, undo: false })
-            .await
+        self.drain(Drain::of(index).end_contexts(true)).await
     }
 
     /// Serves a drained device again. Returns how many contexts are open on it.
     pub async fn undrain_device(&self, index: u32) -> Result<u64> {
-        self.drain(v1::DrainDeviceRequest { device: Some(index), undo: true, end_contexts: false })
-            .await
+        self.drain(Drain(v1::DrainDeviceRequest { undo: true, ..Drain::of(index).0 })).await
     }
 
-    async fn drain(&self, request: v1::DrainDeviceRequest) -> Result<u64> {
-        Ok(unary!(self.only_node().await?.link, AdminServiceClient::drain_device(request))
-            .await?
-            .contexts())
+    /// As [`Client::drain_device`], with options. In a pool it drains the device of that index on every
+    /// node that answers, and then fails if any did not.
+    pub async fn drain(&self, Drain(request): Drain) -> Result<u64> {
+        let drain = |node: &Self| unary!(node.link, AdminServiceClient::drain_device(request));
+        Ok(self.on_every_node(drain).await?.iter().map(v1::DrainDeviceResponse::contexts).sum())
     }
 
-    /// Has the server read its tenants and certificates again. [`Client::server_info`] then has any
-    /// warnings.
+    /// Has the server, or every node of a pool, read its tenants and certificates again.
+    /// [`Client::server_info`] then has any warnings.
     pub async fn reload_config(&self) -> Result<()> {
-        let node = self.only_node().await?;
         let request = v1::ReloadConfigRequest {};
-        unary!(node.link, AdminServiceClient::reload_config(request)).await.map(drop)
+        let reload = |node: &Self| unary!(node.link, AdminServiceClient::reload_config(request));
+        self.on_every_node(reload).await.map(drop)
     }
 }

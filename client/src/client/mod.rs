@@ -1,6 +1,7 @@
 //! A server or a pool of them, and the calls that need no context.
 
 mod admin;
+pub(crate) mod control;
 pub(crate) mod pool;
 pub(crate) mod queries;
 
@@ -27,8 +28,8 @@ const MOST_BULK_LINKS: usize = 6;
 /// A connection to a server, or to a pool of them. Clones share it.
 ///
 /// In a pool, a context or a job goes to a node with room and stays there. [`Client::devices`],
-/// [`Client::usage`] and the calls on one job cover all nodes. Other calls are about one server:
-/// make them on each of [`Client::nodes`].
+/// [`Client::usage`], suspending, draining, reloading and the calls on one job cover all nodes. Other
+/// calls are about one server: make them on each of [`Client::nodes`].
 #[derive(Clone)]
 pub struct Client {
     pub(crate) address: Arc<Address>,

@@ -79,6 +79,11 @@ impl UsageQuery {
         self
     }
 
+    /// A row for each person too, under the label [`PERSON_LABEL`](remgpu_proto::wire::PERSON_LABEL).
+    pub fn by_person(self) -> Self {
+        self.by_label(remgpu_proto::wire::PERSON_LABEL)
+    }
+
     /// A row for each hour.
     pub fn by_hour(mut self) -> Self {
         self.0.by_hour = true;

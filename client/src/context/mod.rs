@@ -68,6 +68,12 @@ impl Context {
         self.raw.draining_deadline()
     }
 
+    /// The context as the server sees it now: how long it has been unused, how much of it is parked, and
+    /// why it cannot return yet. It does not wait for the queue, and is no use of the context.
+    pub async fn info(&self) -> Result<v1::ContextInfo> {
+        self.raw.client().context_info(self.raw.id()).await
+    }
+
     /// The same context through a new queue, whose work may run beside this one's.
     pub async fn queue(&self) -> Result<Self> {
         self.queue_with(QueueOptions::default()).await

@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::time::SystemTime;
 
 use bytes::Bytes;
 use futures_util::future::{self, BoxFuture};
@@ -13,7 +14,7 @@ use http_body_util::BodyExt;
 use remgpu_proto::v1::{ErrorReason, Failure};
 use remgpu_proto::wire::MAX_MESSAGE_BYTES;
 use tokio::sync::Semaphore;
-use tokio_util::sync::WaitForCancellationFutureOwned;
+use tokio_util::sync::CancellationToken;
 use tonic::Status;
 use tonic::body::Body;
 use tonic::service::Routes;
@@ -26,8 +27,8 @@ use crate::limits;
 use crate::schema::Method;
 use crate::telemetry::{Call, Traces};
 
-/// Gives each request its `Arc<Tenant>` and `Arc<ConnectionState>`,
-/// and ends the call if its credential is revoked.
+/// Gives each request its `Arc<Tenant>`, `Actor` and `Arc<ConnectionState>`,
+/// and ends the call if its credential is revoked or expires.
 #[derive(Clone)]
 pub struct Guard {
     access: Arc<Access>,
@@ -70,8 +71,17 @@ impl Guard {
 }
 
 fn revocation() -> Status {
-    Failure::new(ErrorReason::Unauthenticated, "the credential of this call has been revoked")
-        .into()
+    Failure::new(
+        ErrorReason::Unauthenticated,
+        "the credential of this call has been revoked, or has expired",
+    )
+    .into()
+}
+
+async fn until_invalid(revoked: CancellationToken, expires: Option<SystemTime>) {
+    let Some(expires) = expires else { return revoked.cancelled().await };
+    let left = expires.duration_since(SystemTime::now()).unwrap_or_default();
+    let _ = tokio::time::timeout(left, revoked.cancelled()).await;
 }
 
 impl Service<Request<Body>> for Guard {
@@ -103,7 +113,7 @@ impl Service<Request<Body>> for Guard {
             request.extensions_mut().insert(peer.state.clone());
             self.access.admit(authorization.as_ref().map(|value| value.as_bytes()), &peer, method)
         });
-        let Credential { tenant, revoked } = match found {
+        let (Credential { tenant, revoked, call_ends, .. }, actor) = match found {
             Ok(credential) => credential,
             Err(refusal) => {
                 tracing::debug!(reason = refusal.reason, "{}", refusal.message);
@@ -115,8 +125,9 @@ impl Service<Request<Body>> for Guard {
         let payer = method.map(|method| (method, tenant.call_bytes.clone(), held.clone()));
         let mut request = request.map(|body| intake::checked(body, MAX_MESSAGE_BYTES, payer));
         request.extensions_mut().insert(tenant);
+        request.extensions_mut().insert(actor);
         let answer = self.routes.call(request);
-        let mut revoked = Box::pin(revoked.cancelled_owned());
+        let mut revoked = Box::pin(until_invalid(revoked, call_ends));
         Box::pin(async move {
             let response = tokio::select! {
                 biased;
@@ -131,7 +142,7 @@ impl Service<Request<Body>> for Guard {
 
 struct Revocable {
     body: Option<Body>,
-    revoked: Pin<Box<WaitForCancellationFutureOwned>>,
+    revoked: BoxFuture<'static, ()>,
 }
 
 impl http_body::Body for Revocable {

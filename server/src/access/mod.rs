@@ -2,55 +2,57 @@
 
 pub mod certificate;
 mod connections;
+mod credentials;
 mod guard;
 mod intake;
+mod oidc;
+mod signatures;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
-use remgpu_proto::v1::{ErrorReason, Failure};
-use subtle::ConstantTimeEq;
+use remgpu_proto::v1;
 use tokio_rustls::TlsAcceptor;
-use tokio_util::sync::CancellationToken;
 
-use crate::config::{Config, Identity, Mistake, TenantConfig, tls};
+use crate::audit::{Actor, Audit};
+use crate::config::{Config, Identity, Listed, Mistake, TenantConfig, tls};
 use crate::device::Devices;
 use crate::fault::Result;
 use crate::schema::Method;
 use crate::tenant::Tenant;
-use crate::token;
 pub use connections::{ConnectionState, Connections};
+use credentials::{Credential, Credentials};
 pub use guard::Guard;
+use oidc::Providers;
 
 /// What a connection says of its other end.
 #[derive(Clone)]
 pub struct Peer {
     pub state: Arc<ConnectionState>,
+    pub address: Arc<str>,
     /// Of a certificate that has been verified.
     pub certificate_names: Arc<[String]>,
     pub unix_user: Option<u32>,
 }
 
-/// An identity's right to act as a tenant.
-#[derive(Clone)]
-struct Credential {
-    tenant: Arc<Tenant>,
-    revoked: CancellationToken,
-}
-
 pub struct Access {
     devices: Devices,
+    audit: Arc<Audit>,
     /// Every tenant there has been, so that one that comes back finds its use still counted.
     tenants: Mutex<BTreeMap<String, Arc<Tenant>>>,
-    credentials: RwLock<HashMap<Identity, Credential>>,
+    credentials: RwLock<Credentials>,
     acceptor: RwLock<Option<TlsAcceptor>>,
+    /// Of the certificates in use, by their keys in the configuration.
+    certificate_expiries: Mutex<Vec<(&'static str, i64)>>,
 }
 
 impl Access {
-    pub fn new(devices: &Devices) -> Self {
+    pub fn new(devices: &Devices, audit: Arc<Audit>) -> Self {
         Self {
             devices: devices.clone(),
+            audit,
+            certificate_expiries: Mutex::default(),
             tenants: Mutex::default(),
             credentials: RwLock::default(),
             acceptor: RwLock::default(),
@@ -60,36 +62,31 @@ impl Access {
     /// Takes on a checked configuration's tenants and certificates, whole or not at all.
     pub fn apply(&self, config: &Config) -> std::result::Result<(), Mistake> {
         let acceptor = config.tls.as_ref().map(tls::load).transpose()?;
+        let providers = Providers::load(config)?;
+        let expiries = config.tls.as_ref().map(tls::expiries).unwrap_or_default();
         let anonymous = BTreeMap::from([(
             "anonymous".into(),
-            TenantConfig { admin: true, ..Default::default() },
+            TenantConfig { admin: true, ..config.tenant_defaults.clone() },
         )]);
         let wanted = if config.tenants.is_empty() { &anonymous } else { &config.tenants };
 
         let mut credentials = self.credentials.write();
-        let mut old = std::mem::take(&mut *credentials);
+        let mut old = std::mem::replace(&mut *credentials, Credentials::new(providers));
         for (name, settings) in wanted {
             let tenant = self.tenant(name);
-            let anyone = config.tenants.is_empty().then_some(Identity::Anyone);
             tenant.configure(Some(settings));
-            for identity in
-                Identity::all_of(settings).filter_map(|(_, identity)| identity).chain(anyone)
-            {
-                let is_kept =
-                    old.get(&identity).is_some_and(|known| Arc::ptr_eq(&known.tenant, &tenant));
-                let kept = is_kept.then(|| old.remove(&identity)).flatten();
-                let fresh =
-                    || Credential { tenant: tenant.clone(), revoked: CancellationToken::new() };
-                credentials.entry(identity).or_insert(kept.unwrap_or_else(fresh));
+            let anyone =
+                Listed { key: "", identity: Some(Identity::Anyone), person: "", expires: None };
+            for listed in settings.identities().chain(config.tenants.is_empty().then_some(anyone)) {
+                credentials.add(&tenant, listed, &mut old);
             }
         }
-        for credential in old.values() {
-            credential.revoked.cancel();
-        }
+        old.revoke_all();
         for tenant in self.tenants().iter().filter(|tenant| !wanted.contains_key(&tenant.name)) {
             tenant.configure(None);
         }
         *self.acceptor.write() = acceptor;
+        *self.certificate_expiries.lock() = expiries;
         Ok(())
     }
 
@@ -117,6 +114,19 @@ impl Access {
         self.acceptor.read().clone()
     }
 
+    pub fn certificate_expiries(&self) -> Vec<(&'static str, i64)> {
+        self.certificate_expiries.lock().clone()
+    }
+
+    pub fn credentials_of(&self, tenant: &Tenant) -> Vec<v1::Credential> {
+        self.credentials.read().describe(tenant)
+    }
+
+    /// Ends the calls that were begun with credentials that have since expired.
+    pub fn revoke_expired(&self) {
+        self.credentials.read().revoke_expired();
+    }
+
     /// Who makes a call, if its connection may be used. An admin may oversee the server on one that
     /// there is no room for, which then stays in the bounded pool of strangers.
     fn admit(
@@ -124,39 +134,21 @@ impl Access {
         authorization: Option<&[u8]>,
         peer: &Peer,
         method: Option<&Method>,
-    ) -> Result<Credential> {
-        let credential = self
-            .authenticate(authorization, peer)
-            .map_err(|refusal| peer.state.login_failed(refusal))?;
+    ) -> Result<(Credential, Actor)> {
+        let mut caller = Actor { address: peer.address.to_string(), ..Actor::default() };
+        let found = self.credentials.read().authenticate(authorization, peer, &mut caller);
+        if found.is_err() {
+            let target = method.map_or("", |method| &method.name);
+            self.audit.record(&caller, "credential.refuse", target, &found);
+        }
+        let credential = found.map_err(|refusal| peer.state.login_failed(refusal))?;
         match peer.state.used_by(&credential.tenant) {
             Err(_) if credential.tenant.is_admin() && method.is_some_and(Method::is_oversight) => {}
             counted => counted?,
         }
-        Ok(credential)
-    }
-
-    /// A token, if there is one, decides alone.
-    fn authenticate(&self, authorization: Option<&[u8]>, peer: &Peer) -> Result<Credential> {
-        let credentials = self.credentials.read();
-        let refuse = |why: &str| Failure::new(ErrorReason::Unauthenticated, why);
-        if let Some(anyone) = credentials.get(&Identity::Anyone) {
-            return Ok(anyone.clone());
+        if method.is_some_and(Method::starts_work) {
+            credential.tenant.check_not_suspended()?;
         }
-        if let Some(header) = authorization {
-            let given = token::bearer(header)
-                .map(token::hash)
-                .ok_or_else(|| refuse("the authorization header must be `Bearer TOKEN`"))?;
-            let is_given = |identity: &Identity| matches!(identity, Identity::Token(known) if bool::from(known.ct_eq(&given)));
-            // Every one is compared, so that the time taken says nothing.
-            let found = credentials.iter().fold(None, |found, (identity, credential)| {
-                is_given(identity).then_some(credential).or(found)
-            });
-            return found.cloned().ok_or_else(|| refuse("the token is not known to this server"));
-        }
-        let names = peer.certificate_names.iter().cloned().map(Identity::Certificate);
-        let mut identities = names.chain(peer.unix_user.map(Identity::UnixUser));
-        identities.find_map(|identity| credentials.get(&identity).cloned()).ok_or_else(|| {
-            refuse("this server needs a token (REMGPU_TOKEN, or an `authorization: Bearer` header), or a certificate that it knows")
-        })
+        Ok((credential, caller))
     }
 }

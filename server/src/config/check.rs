@@ -1,12 +1,11 @@
 //! Mistakes that a key's type alone does not catch.
 
-use std::collections::HashMap;
 use std::fmt::{self, Display};
 use std::io;
 use std::net::SocketAddr;
 
-use super::{Config, Identity, TelemetryConfig, tls};
-use crate::limits::LONGEST_SETTING;
+use super::{Config, TelemetryConfig, TenantConfig, defaults, tls};
+use crate::limits::{LONGEST_SETTING, SHORTEST_LEASE};
 
 const HEAVIEST: u32 = 10_000;
 
@@ -33,6 +32,23 @@ impl std::error::Error for Mistake {}
 
 fn ensure(holds: bool, key: &[&str], problem: impl Display) -> Result<(), Mistake> {
     if holds { Ok(()) } else { Err(Mistake::new(key, problem)) }
+}
+
+impl TenantConfig {
+    /// `table` is where its keys are.
+    fn check(&self, table: &[&str]) -> Result<(), Mistake> {
+        let key = |key| [table, &[key]].concat();
+        let range = format!("must be from 1 to {HEAVIEST}");
+        ensure((1..=HEAVIEST).contains(&self.weight), &key("weight"), range)?;
+        for (name, time) in
+            [("max_lease_seconds", self.max_lease), ("max_idle_seconds", self.max_idle)]
+        {
+            let is_allowed =
+                time.is_none_or(|time| (SHORTEST_LEASE..=LONGEST_SETTING).contains(&time));
+            ensure(is_allowed, &key(name), "must be from 0.1 to ten years")?;
+        }
+        Ok(())
+    }
 }
 
 impl Config {
@@ -92,11 +108,9 @@ impl Config {
             )?;
         }
         self.tls.as_ref().map(tls::load).transpose()?;
-        let has_authority = self.tls.as_ref().is_some_and(|tls| tls.client_ca.is_some());
-
-        let mut owners = HashMap::new();
+        defaults::check(&self.tenant_defaults)?;
+        self.tenant_defaults.check(&[defaults::KEY])?;
         for (name, tenant) in &self.tenants {
-            let key = |key| ["tenants", name, key];
             let is_plain = name
                 .bytes()
                 .all(|letter| letter.is_ascii_alphanumeric() || b"-_.".contains(&letter));
@@ -105,29 +119,9 @@ impl Config {
                 &["tenants", name],
                 "a name has 1 to 63 letters, digits, '-', '_' or '.'",
             )?;
-            ensure(
-                (1..=HEAVIEST).contains(&tenant.weight),
-                &key("weight"),
-                format!("must be from 1 to {HEAVIEST}"),
-            )?;
-            ensure(
-                has_authority || tenant.certificates.is_empty(),
-                &key("certificates"),
-                "these need tls.client_ca",
-            )?;
-            for (list, identity) in Identity::all_of(tenant) {
-                let hint =
-                    "each must be a hash that `remgpu token` prints, and never the token itself";
-                let identity = identity.ok_or_else(|| Mistake::new(&key(list), hint))?;
-                if let Some(other) = owners.insert(identity, name).filter(|&other| other != name) {
-                    return Err(Mistake::new(
-                        &key(list),
-                        format!("one of these belongs to {other} too"),
-                    ));
-                }
-            }
+            tenant.check(&["tenants", name])?;
         }
-        Ok(())
+        self.check_members()
     }
 
     /// What [`crate::Server::start`] would say of a numeric `listen` address.
@@ -140,7 +134,8 @@ impl Config {
 
     /// Refuses to offer the devices, or tokens, to a network by accident.
     pub(crate) fn check_exposure(&self, address: SocketAddr) -> Result<(), String> {
-        let has_tokens = self.tenants.values().any(|tenant| !tenant.tokens.is_empty());
+        let listed = self.tenants.values().flat_map(TenantConfig::identities);
+        let has_tokens = listed.filter_map(|listed| listed.identity).any(|way| way.is_bearer());
         let needs_certificate = self.tls.as_ref().is_some_and(|tls| tls.require_client_certificate);
         if address.ip().to_canonical().is_loopback() {
             Ok(())

@@ -7,7 +7,7 @@ use serde_path_to_error::Segment;
 use toml::de::DeTable;
 use toml::{Table, Value};
 
-use super::{Config, Mistake, StartupKeys};
+use super::{Config, Mistake, StartupKeys, defaults};
 
 const PREFIX: &str = "REMGPU__";
 
@@ -52,8 +52,14 @@ impl Config {
             sources.variables.push((name, key));
         }
         let startup_keys = StartupKeys::of(&table);
-        let mut config: Self = serde_path_to_error::deserialize(table)
-            .map_err(|error| sources.explain(&mistake(&error)))?;
+        let read = |table: Table| -> Result<Self, String> {
+            serde_path_to_error::deserialize(table)
+                .map_err(|error| sources.explain(&mistake(&error)))
+        };
+        // First as it was written, so that a mistake in a default is not blamed on a tenant.
+        read(table.clone())?;
+        defaults::apply(&mut table);
+        let mut config = read(table)?;
         config.resolve_paths(path.and_then(Path::parent).unwrap_or("".as_ref()));
         config.source = path.map(Into::into);
         config.startup_keys = startup_keys;
@@ -65,6 +71,7 @@ impl Config {
             [&mut tls.certificate, &mut tls.key].into_iter().chain(&mut tls.client_ca)
         });
         let paths = tls
+            .chain(self.oidc.values_mut().map(|provider| &mut provider.keys))
             .chain(&mut self.unix_socket)
             .chain(&mut self.state_dir)
             .chain(&mut self.kernel_cache)

@@ -1,8 +1,11 @@
 //! How a server runs. `example.toml` describes each key of its file.
 
 mod check;
+mod defaults;
 mod file;
 mod identity;
+mod members;
+mod oidc;
 pub(crate) mod tls;
 mod values;
 mod warnings;
@@ -16,7 +19,10 @@ use remgpu_engine::DevicePattern;
 use serde::Deserialize;
 
 pub(crate) use check::Mistake;
-pub(crate) use identity::Identity;
+pub use identity::CredentialConfig;
+pub(crate) use identity::{Identity, Listed};
+pub(crate) use oidc::PublicKey;
+pub use oidc::{OidcConfig, OidcRule};
 use values::{patterns, seconds, size};
 use warnings::StartupKeys;
 
@@ -60,6 +66,10 @@ pub struct Config {
     pub jobs: JobConfig,
     /// Metrics and traces.
     pub telemetry: TelemetryConfig,
+    /// The issuers of OIDC tokens, by the names that tenants' rules give them.
+    pub oidc: BTreeMap<String, OidcConfig>,
+    /// The settings of `anonymous`. In a file, they also stand for each key that a tenant leaves out.
+    pub tenant_defaults: TenantConfig,
     /// By name. With none, everyone is the one tenant `anonymous`.
     pub tenants: BTreeMap<String, TenantConfig>,
     /// Listen beyond loopback although there are no tenants.
@@ -167,6 +177,16 @@ pub struct TenantConfig {
     pub certificates: Vec<String>,
     /// User ids that need nothing more on the Unix socket.
     pub unix_users: Vec<u32>,
+    /// Credentials that say whose they are, and may expire.
+    pub credentials: Vec<CredentialConfig>,
+    /// Which OIDC tokens are its members'.
+    pub oidc: Vec<OidcRule>,
+    /// A context that asks for a longer lease gets this one.
+    #[serde(rename = "max_lease_seconds", deserialize_with = "values::some_seconds")]
+    pub max_lease: Option<Duration>,
+    /// A context that does no work for this long is ended, even if its client is still there.
+    #[serde(rename = "max_idle_seconds", deserialize_with = "values::some_seconds")]
+    pub max_idle: Option<Duration>,
     /// It sees and ends anyone's contexts and jobs, drains devices and reloads.
     pub admin: bool,
     /// Its share of a busy device, against other tenants' weights.
@@ -245,6 +265,8 @@ impl Default for Config {
             workers: WorkerConfig::default(),
             jobs: JobConfig::default(),
             telemetry: TelemetryConfig::default(),
+            oidc: BTreeMap::new(),
+            tenant_defaults: TenantConfig::default(),
             tenants: BTreeMap::new(),
             allow_anonymous: false,
             allow_plaintext_tokens: false,
@@ -290,6 +312,10 @@ impl Default for TenantConfig {
             tokens: Vec::default(),
             certificates: Vec::default(),
             unix_users: Vec::default(),
+            credentials: Vec::default(),
+            oidc: Vec::default(),
+            max_lease: None,
+            max_idle: None,
             admin: false,
             weight: 1,
             devices: Vec::default(),

@@ -1,7 +1,7 @@
 //! Loads the server's certificates, and the authorities that it trusts for clients'.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokio_rustls::TlsAcceptor;
@@ -47,6 +47,19 @@ pub(super) fn invalid_today(tls: &TlsConfig) -> Vec<String> {
         }
     }
     warnings
+}
+
+/// For each key that names certificates, the second at which the first of them expires.
+pub(crate) fn expiries(tls: &TlsConfig) -> Vec<(&'static str, i64)> {
+    let expiry = |certificate: &CertificateDer<'_>| {
+        let (_, parsed) = x509_parser::parse_x509_certificate(certificate).ok()?;
+        Some(parsed.validity().not_after.timestamp())
+    };
+    let first = |(key, path): (&'static str, Option<&PathBuf>)| {
+        Some((key, certificates(key, path?).ok()?.iter().filter_map(expiry).min()?))
+    };
+    let files = [("certificate", Some(&tls.certificate)), ("client_ca", tls.client_ca.as_ref())];
+    files.into_iter().filter_map(first).collect()
 }
 
 pub(crate) fn load(tls: &TlsConfig) -> Result<TlsAcceptor, Mistake> {

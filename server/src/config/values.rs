@@ -1,7 +1,9 @@
 //! Values as people write them.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
 use remgpu_engine::DevicePattern;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
@@ -38,6 +40,22 @@ pub(super) fn some_seconds<'de, D: Deserializer<'de>>(
     from: D,
 ) -> Result<Option<Duration>, D::Error> {
     seconds(from).map(Some)
+}
+
+/// TOML's own date or time, or one in quotes. Without an offset it is in UTC.
+pub(super) fn time<'de, D: Deserializer<'de>>(from: D) -> Result<Option<SystemTime>, D::Error> {
+    let text = match toml::Value::deserialize(from)? {
+        toml::Value::Datetime(time) => time.to_string(),
+        toml::Value::String(text) => text.trim().into(),
+        _ => String::new(),
+    };
+    let in_utc = |_| Ok(text.parse::<DateTime>()?.to_zoned_datetime(TimeZone::UTC)?.timestamp());
+    let time: Result<jiff::Timestamp, jiff::Error> = text.parse().or_else(in_utc);
+    let since =
+        |time: jiff::Timestamp| Duration::from_secs(time.as_second().try_into().unwrap_or(0));
+    time.map(|time| Some(SystemTime::UNIX_EPOCH + since(time))).map_err(|_| {
+        D::Error::custom("give a date such as 2027-03-31, or a time such as 2027-03-31T18:00:00Z")
+    })
 }
 
 pub(super) fn patterns<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<DevicePattern>, D::Error> {

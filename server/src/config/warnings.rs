@@ -1,7 +1,9 @@
 //! Settings that are allowed, but are probably not what was meant. Each warning starts with its key.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::SystemTime;
 
+use prost_types::Timestamp;
 use remgpu_engine::{BackendKind, DevicePattern};
 use toml::{Table, Value};
 
@@ -11,7 +13,7 @@ use crate::limits;
 /// A smaller size is most likely a number whose unit was forgotten.
 const SMALLEST_LIKELY_SIZE: u64 = 1 << 20;
 /// The tables that a reload takes on.
-const RELOADED: [&str; 2] = ["tenants", "tls"];
+const RELOADED: [&str; 4] = ["oidc", "tenant_defaults", "tenants", "tls"];
 
 /// What a file and the environment gave for the keys that only a start reads, by their dotted names.
 #[derive(Debug, Clone, Default)]
@@ -87,6 +89,7 @@ impl Config {
         for (name, tenant) in &self.tenants {
             let key = format!("tenants.{name}.devices");
             warnings.extend(absent_devices(&key, &tenant.devices, served));
+            warnings.extend(expired_credentials(name, tenant));
         }
         warnings
     }
@@ -114,6 +117,14 @@ impl Config {
     }
 }
 
+fn expired_credentials(name: &str, tenant: &TenantConfig) -> impl Iterator<Item = String> {
+    tenant.identities().filter_map(move |listed| {
+        let time = Timestamp::from(listed.expires.filter(|&time| time <= SystemTime::now())?);
+        let (person, identity) = (listed.person, listed.identity?);
+        Some(format!("tenants.{name}.credentials: {identity} of {person} expired at {time}"))
+    })
+}
+
 fn tiny_size(key: &str, size: Option<u64>) -> Option<String> {
     let bytes = size.filter(|bytes| (1..SMALLEST_LIKELY_SIZE).contains(bytes))?;
     Some(format!("{key}: it is only {bytes} bytes; give other sizes a unit, as in \"60 GiB\""))
@@ -134,9 +145,7 @@ fn absent_devices(
 }
 
 fn unreachable_tenant(name: &str, tenant: &TenantConfig) -> Option<String> {
-    let has_no_identity =
-        tenant.tokens.is_empty() && tenant.certificates.is_empty() && tenant.unix_users.is_empty();
-    has_no_identity.then(|| {
+    tenant.identities().next().is_none().then(|| {
         format!(
             "tenants.{name}: nobody can act as {name}, which has no tokens, certificates or unix_users"
         )

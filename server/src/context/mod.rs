@@ -5,6 +5,7 @@ mod credit;
 mod event;
 mod handles;
 mod headroom;
+mod lifetime;
 mod memory;
 mod opening;
 mod program;
@@ -19,7 +20,9 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use remgpu_engine::{Account, Charge};
 use remgpu_proto::v1::Failure;
+use remgpu_proto::wire::PERSON_LABEL;
 
+use crate::audit::Actor;
 use crate::backlog::{Backlog, BacklogSlot};
 use crate::device::ServedDevice;
 use crate::fault::{OrFailure, Result, failure, internal, off_thread};
@@ -59,6 +62,8 @@ pub struct Context {
     pub labels: Labels,
     /// The id of the job that it runs.
     pub job: Option<String>,
+    /// Who opened it, unless it runs a job.
+    pub opener: OnceLock<Actor>,
     pub queue_config: Arc<QueueConfig>,
     /// The longest operation that it takes. A worker can be killed, so it takes any.
     pub longest_operation: Option<Duration>,
@@ -67,6 +72,9 @@ pub struct Context {
     counted: Mutex<Option<[Charge; 2]>>,
     /// How much of its device time the ledger has been told of.
     reported: Mutex<Duration>,
+    /// What the ledger has not been told of.
+    uploaded_bytes: AtomicU64,
+    downloaded_bytes: AtomicU64,
     commands: AtomicU64,
 }
 
@@ -120,6 +128,9 @@ impl Context {
             queue_config,
             counted: Mutex::new(Some(counted)),
             reported: Mutex::default(),
+            opener: OnceLock::new(),
+            uploaded_bytes: AtomicU64::new(0),
+            downloaded_bytes: AtomicU64::new(0),
             commands: AtomicU64::new(0),
         }
     }
@@ -164,6 +175,8 @@ impl Context {
         let amount = Amount {
             device_seconds: (*reported - before).as_secs_f64(),
             memory_byte_seconds: self.account.take_byte_seconds(),
+            uploaded_bytes: self.uploaded_bytes.swap(0, Ordering::Relaxed),
+            downloaded_bytes: self.downloaded_bytes.swap(0, Ordering::Relaxed),
         };
         self.queue_config.usage.device_seconds.inc_by(amount.device_seconds);
         ledger.add(&self.tenant, self.device.description.index(), &self.labels, amount);
@@ -188,6 +201,24 @@ impl Context {
     pub fn count_command(&self) {
         self.commands.fetch_add(1, Ordering::Relaxed);
         self.queue_config.usage.commands.inc();
+    }
+
+    pub fn count_upload(&self, bytes: u64) {
+        self.uploaded_bytes.fetch_add(bytes, Ordering::Relaxed);
+    }
+
+    pub fn count_download(&self, bytes: u64) {
+        self.downloaded_bytes.fetch_add(bytes, Ordering::Relaxed);
+    }
+
+    /// Whom the audit log names for its commands.
+    pub fn actor(&self) -> Actor {
+        self.opener.get().cloned().unwrap_or_else(|| Actor {
+            tenant: self.tenant.name.clone(),
+            person: self.labels.get(PERSON_LABEL).cloned().unwrap_or_default(),
+            credential: format!("job {}", self.job.as_deref().unwrap_or_default()),
+            address: String::new(),
+        })
     }
 
     pub fn end_transfer(&self, ticket: u64) -> Result<()> {

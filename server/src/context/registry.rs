@@ -12,7 +12,10 @@ use remgpu_proto::v1::{ErrorReason, Failure};
 use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
+use super::lifetime::outlived;
 use super::{Context, ContextResources, Receipts};
+use crate::audit::Audit;
+use crate::bandwidth::Bandwidth;
 use crate::device::Devices;
 use crate::fault::{Result, missing, off_thread};
 use crate::ledger::Ledger;
@@ -37,6 +40,8 @@ pub struct Registry {
     deadline: OnceLock<Instant>,
     pub devices: Devices,
     pub ledger: Ledger,
+    pub audit: Arc<Audit>,
+    pub bandwidth: Arc<Bandwidth>,
     pub receipts: Receipts,
     pub(super) longest_shared_operation: Duration,
 }
@@ -47,6 +52,7 @@ impl Registry {
         node: &str,
         devices: Devices,
         ledger: Ledger,
+        audit: Arc<Audit>,
         longest_shared_operation: Duration,
     ) -> Self {
         Self {
@@ -59,6 +65,8 @@ impl Registry {
             deadline: OnceLock::new(),
             devices,
             ledger,
+            audit,
+            bandwidth: Arc::default(),
             receipts: Receipts::default(),
             longest_shared_operation,
         }
@@ -100,7 +108,6 @@ impl Registry {
 
         let context = Arc::new(Context::new(self, number, resources, lease));
         let id = format!("{}-{}-{}", self.node, self.instance, Uuid::new_v4().simple());
-        let activity = context.activity.clone();
         self.open.insert(id.clone(), context.clone());
         if context.isolate.is_some() {
             tokio::spawn(self.clone().supervise(id.clone(), context.clone()));
@@ -108,15 +115,13 @@ impl Registry {
 
         let registry = self.clone();
         let watched = id.clone();
+        let is_job = context.job.is_some();
+        let end = outlived(context.activity.clone(), context.tenant.clone(), lease, is_job);
         tokio::spawn(async move {
-            while let Some(left) = activity.lease().checked_sub(activity.idle_for()) {
-                // A lease that silence has lengthened becomes short again when the client hangs up.
-                if tokio::time::timeout(left.min(lease), activity.ended()).await.is_ok() {
-                    return;
-                }
+            if let Some(why) = end.await {
+                // An error means that something else ended it first.
+                let _ = registry.end_with(&watched, why).await;
             }
-            // An error means that something else ended it first.
-            let _ = registry.end(&watched, ErrorReason::LeaseExpired).await;
         });
         Ok((id, context))
     }
@@ -231,7 +236,7 @@ impl Registry {
     }
 }
 
-fn ending(reason: ErrorReason) -> Failure {
+pub(super) fn ending(reason: ErrorReason) -> Failure {
     let message = match reason {
         ErrorReason::ContextClosed => "the context has been closed",
         ErrorReason::LeaseExpired => "the context's lease lapsed, and everything in it was freed",

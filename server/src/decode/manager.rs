@@ -109,10 +109,13 @@ impl Admission<'_> {
         &self,
         request: v1::DeletePublishedBufferRequest,
     ) -> Result<Work> {
-        let tenant = self.context.tenant.clone();
+        let context = self.context.clone();
         let name = self.name(request.name)?;
         Ok(Work::with_result(None, move |_| {
-            tenant.delete(&name).map(|()| v1::DeletePublishedBufferResponse {})
+            let deleted = context.tenant.delete(&name);
+            let target = format!("{} on device {}", name.text, name.device);
+            context.registry()?.audit.record(&context.actor(), "buffer.delete", &target, &deleted);
+            deleted.map(|()| v1::DeletePublishedBufferResponse {})
         }))
     }
 

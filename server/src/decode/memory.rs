@@ -16,6 +16,7 @@ impl Admission<'_> {
     pub(super) fn allocate(&mut self, request: v1::AllocateRequest) -> Result<Work> {
         let data_type = operands::data_type(request.r#type)?;
         let data = inline_data(data_type, request.data, &request.values)?;
+        self.context.count_upload(data.len() as u64);
         let account = &self.context.account;
         let location = operands::location(request.location)?;
         let (mut buffer, op) =
@@ -101,6 +102,7 @@ impl Admission<'_> {
     pub(super) fn write(&self, request: v1::WriteRequest) -> Result<Work> {
         let to = Element { buffer: self.buffer(request.buffer)?, offset: request.offset };
         let data = inline_data(to.buffer.data_type(), request.data, &request.values)?;
+        self.context.count_upload(data.len() as u64);
         Ok(Work::plain(Some(Op::write(to, data).or_failure()?), v1::WriteResponse {}))
     }
 
@@ -113,6 +115,7 @@ impl Admission<'_> {
             if raw { op.answer_bytes() } else { op.answer_bytes() / data_type.real().size() * 8 };
         let what = "bytes in one Read (Download takes any size)";
         limits::check(what, usize::try_from(bytes).unwrap_or(usize::MAX), MAX_INLINE_BYTES)?;
+        self.context.count_download(op.answer_bytes());
         Ok(Work::with_result(Some(op), move |data| {
             Ok(match raw {
                 true => v1::ReadResponse { data, values: Vec::new() },

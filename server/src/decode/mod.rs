@@ -63,6 +63,7 @@ enum Placement {
 /// Checks a command and queues it. Unary calls, streams and jobs all come through here.
 pub fn admit(context: &Arc<Context>, command: Result<Kind>, origin: Origin) {
     context.count_command();
+    let _in_use = command.as_ref().is_ok_and(is_work).then(|| context.activity.begin_work());
     // Fetched first, since holding two contexts' locks at once could deadlock.
     let foreign = match &command {
         Ok(Kind::CopyBuffer(copy)) if !copy.source_context.is_empty() => {
@@ -124,6 +125,23 @@ pub fn admit(context: &Arc<Context>, command: Result<Kind>, origin: Origin) {
         }
         Placement::Answered(outcome) => origin.reply(*outcome, false),
     }
+}
+
+/// Whether a command ends its context's idleness. The others need nothing of the device.
+fn is_work(command: &Kind) -> bool {
+    !matches!(
+        command,
+        Kind::Synchronize(_)
+            | Kind::Flush(_)
+            | Kind::AcknowledgeError(_)
+            | Kind::GetEvent(_)
+            | Kind::WaitForEvents(_)
+            | Kind::ReleaseEvent(_)
+            | Kind::GetBuffer(_)
+            | Kind::GetMemoryInfo(_)
+            | Kind::GetBlasModes(_)
+            | Kind::Free(_)
+    )
 }
 
 /// Refuses a routine that would pass the context's limit even at the device's peak rates. Expected

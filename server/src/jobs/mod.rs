@@ -266,7 +266,8 @@ impl Jobs {
 /// Why none of a tenant's jobs may run, if that is so. Those that do run go back to the queue.
 fn why_held(tenant: &Tenant) -> Option<String> {
     let removed = "its tenant, which has been removed from the configuration";
-    (!tenant.is_configured()).then(|| removed.into())
+    let suspended = || tenant.is_suspended().then(|| "its tenant, which is suspended".into());
+    (!tenant.is_configured()).then(|| removed.into()).or_else(suspended)
 }
 
 fn why_no_turn(tenant: &Tenant) -> String {

@@ -13,6 +13,7 @@ use super::accept::{Accepted, accept};
 use super::buffers::{Buffers, total_bytes};
 use super::dependencies::Submitted;
 use super::{Jobs, task};
+use crate::audit::Actor;
 use crate::context::Transfer;
 use crate::fault::{OrFailure, Result, internal, invalid, missing, off_thread, required};
 use crate::limits;
@@ -24,16 +25,19 @@ type StatusOr<T> = std::result::Result<T, Status>;
 pub async fn submit(
     jobs: Arc<Jobs>,
     tenant: Arc<Tenant>,
+    submitter: Actor,
     mut messages: impl Stream<Item = StatusOr<SubmitJobsRequest>> + Unpin,
 ) -> StatusOr<v1::SubmitJobsResponse> {
     let first = messages.try_next().await?.ok_or_else(|| missing("spec"))?;
-    let spec = required("spec", first.spec)?;
+    let mut spec = required("spec", first.spec)?;
     let options = first.options.unwrap_or_default();
     let input_bytes = total_bytes(&Buffers::default().add_inputs(&spec)?);
     let store = jobs.store.clone();
     // No options add nothing, so the digests of earlier releases still match.
     let digest = Sha256::new_with_prefix(spec.encode_length_delimited_to_vec())
         .chain_update(options.encode_to_vec());
+    // After the digest, so that a colleague's repeat is the same job.
+    submitter.sign(&mut spec.labels);
 
     // A repeat needs no room, and must be answered even where a new job would be refused.
     let name = tenant.name.clone();

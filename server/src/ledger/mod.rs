@@ -9,6 +9,7 @@ use std::time::{Duration, SystemTime};
 use parking_lot::Mutex;
 use prost_types::Timestamp;
 use remgpu_proto::v1;
+use remgpu_proto::wire::PERSON_LABEL;
 
 use crate::fault::Result;
 use crate::labels::Labels;
@@ -72,7 +73,9 @@ impl Ledger {
         let hour = start_of_hour(Timestamp::from(SystemTime::now()).seconds);
         let is_admitted =
             self.labelled.lock().entry(tenant.number).or_default().admit(hour, labels);
-        let labels = if is_admitted { labels.clone() } else { Labels::new() };
+        let mut labels = labels.clone();
+        // Otherwise a flood of labels would hide who has used what.
+        labels.retain(|label, _| is_admitted || label == PERSON_LABEL);
         let key = Key { hour, tenant: tenant.name.clone(), device, labels };
         *self.gathered.lock().entry(key).or_default() += amount;
     }

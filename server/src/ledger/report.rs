@@ -96,6 +96,8 @@ impl<'a> Page<'a> {
             device: self.request.by_device.then_some(device),
             device_seconds: Some(amount.device_seconds),
             memory_byte_seconds: Some(amount.memory_byte_seconds),
+            uploaded_bytes: Some(amount.uploaded_bytes),
+            downloaded_bytes: Some(amount.downloaded_bytes),
         };
         Ok(GetUsageResponse {
             rows: self.sums.into_iter().map(row).collect(),

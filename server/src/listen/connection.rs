@@ -49,15 +49,21 @@ impl Arrival {
     /// `None` for one that came only to pass a descriptor.
     pub async fn establish(self, node: &Node) -> io::Result<Option<Connection>> {
         let Self { socket, load, state } = self;
-        let unknown = Peer { certificate_names: Arc::default(), unix_user: None, state };
+        let address = match &socket {
+            Accepted::Tcp(socket) => socket.peer_addr()?.to_string().into(),
+            Accepted::Unix(_) => Arc::default(),
+        };
+        let unknown = Peer { address, certificate_names: Arc::default(), unix_user: None, state };
         let (socket, peer): (Pin<Box<dyn Socket>>, _) = match (socket, node.access.acceptor()) {
             (Accepted::Unix(socket), _) => {
                 let socket = UnixStream::from_std(socket)?;
                 if timeout(HANDSHAKE, descriptors::is_offered(&socket)).await?? {
                     return descriptors::take(socket, &node.contexts.receipts).await.map(|()| None);
                 }
-                let unix_user = Some(socket.peer_cred()?.uid());
-                (Box::pin(socket), Peer { unix_user, ..unknown })
+                let other = socket.peer_cred()?;
+                let (user, process) = (other.uid(), other.pid().unwrap_or(0));
+                let address = format!("unix:uid={user},pid={process}").into();
+                (Box::pin(socket), Peer { address, unix_user: Some(user), ..unknown })
             }
             (Accepted::Tcp(socket), None) => (Box::pin(TcpStream::from_std(socket)?), unknown),
             (Accepted::Tcp(socket), Some(acceptor)) => {

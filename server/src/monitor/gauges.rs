@@ -37,7 +37,11 @@ pub(super) fn gather(node: &Node) -> Registry {
 }
 
 /// Returns a function that sets one of its series.
-fn gauge(registry: &mut Registry, name: &str, help: &str) -> impl Fn(Labels, u64) + use<> {
+pub(super) fn gauge(
+    registry: &mut Registry,
+    name: &str,
+    help: &str,
+) -> impl Fn(Labels, u64) + use<> {
     let family = Family::<Labels, Gauge<u64, AtomicU64>>::default();
     registry.register(name, help, family.clone());
     move |labels, value| _ = family.get_or_create(&labels).set(value)

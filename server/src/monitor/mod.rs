@@ -1,6 +1,7 @@
 //! Plain HTTP for scrapes and probes, which need neither certificates nor tokens.
 
 mod gauges;
+mod operations;
 
 use std::sync::Arc;
 
@@ -36,9 +37,9 @@ async fn metrics(State(node): State<Arc<Node>>) -> impl IntoResponse {
         let _turn = turn;
         let mut text = String::new();
         node.gather_usage();
-        encode(&mut text, &gauges::gather(&node))
-            .map(|()| text)
-            .map_err(|_| internal("metrics were not encoded"))
+        let mut all = gauges::gather(&node);
+        operations::gather(&node, all.sub_registry_with_prefix("remgpu"));
+        encode(&mut text, &all).map(|()| text).map_err(|_| internal("metrics were not encoded"))
     });
     text.await
         .map(|text| ([(header::CONTENT_TYPE, OPEN_METRICS)], text))

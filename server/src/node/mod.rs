@@ -1,5 +1,6 @@
 //! What all services share: this server's identity, devices, tenants, contexts and jobs.
 
+mod control;
 mod health;
 mod reload;
 mod upkeep;
@@ -7,6 +8,7 @@ mod upkeep;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
@@ -15,6 +17,7 @@ use remgpu_proto::v1;
 use tokio_util::sync::CancellationToken;
 
 use crate::access::{Access, Connections};
+use crate::audit::Audit;
 use crate::config::Config;
 use crate::context::Registry;
 use crate::device::{self, Devices};
@@ -29,6 +32,7 @@ pub struct Node {
     pub identity: v1::Node,
     pub devices: Devices,
     pub access: Arc<Access>,
+    pub audit: Arc<Audit>,
     pub connections: Arc<Connections>,
     pub contexts: Arc<Registry>,
     pub reservations: Arc<Reservations>,
@@ -39,6 +43,10 @@ pub struct Node {
     pub has_lost_device: CancellationToken,
     /// Of the start, or of the last reload that succeeded.
     pub config_warnings: Mutex<Vec<String>>,
+    /// Whether the last reload was refused.
+    pub has_failed_reload: AtomicBool,
+    /// Held while a suspension or a drain is changed and stored, so that the two agree.
+    changing_holds: Mutex<()>,
     address: SocketAddr,
     /// As it was last loaded.
     config: Mutex<Config>,
@@ -71,7 +79,8 @@ impl Node {
         let config_warnings = reload::doubts(config, &devices);
         reload::log_warnings(&config_warnings);
         workers.warm_up(&devices);
-        let access = Arc::new(Access::new(&devices));
+        let audit = Arc::new(Audit::new(store.clone()));
+        let access = Arc::new(Access::new(&devices, audit.clone()));
         access.apply(config).map_err(io::Error::other)?;
 
         let name = rustix::system::uname().nodename().to_string_lossy().into_owned();
@@ -85,6 +94,7 @@ impl Node {
             &format!("{name}:{port}"),
             devices.clone(),
             Ledger::new(store.clone()),
+            audit.clone(),
             config.max_shared_time,
         ));
         let identity = v1::Node {
@@ -112,6 +122,9 @@ impl Node {
             has_lost_device: CancellationToken::new(),
             devices,
             access,
+            audit,
+            has_failed_reload: AtomicBool::new(false),
+            changing_holds: Mutex::default(),
             connections: Connections::new(config.max_connections),
             contexts,
             reservations,

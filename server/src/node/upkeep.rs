@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::Node;
 use super::reload::fingerprint;
+use crate::audit::Actor;
 use crate::fault::off_thread;
 use crate::labels::Labels;
 use crate::store::Amount;
@@ -20,8 +21,10 @@ impl Node {
         while stopping.run_until_cancelled(tokio::time::sleep(PERIOD)).await.is_some() {
             let node = self.clone();
             let now = off_thread(move || {
+                node.access.revoke_expired();
                 node.gather_usage();
                 node.contexts.ledger.flush();
+                node.audit.flush();
                 let retention = node.config.lock().usage_retention;
                 if let Some(retention) = retention {
                     node.contexts.ledger.expire(retention);
@@ -36,7 +39,8 @@ impl Node {
                 && std::mem::replace(&mut loaded, now.clone()) != now
             {
                 let node = self.clone();
-                let _ = off_thread(move || Ok(node.reload())).await;
+                let _ =
+                    off_thread(move || node.reload(&Actor::server(), "a file has changed")).await;
             }
             if let Err(failure) = self.jobs.expire().await {
                 tracing::warn!("old jobs were not deleted: {}", failure.message);
@@ -57,8 +61,8 @@ impl Node {
                     device,
                     &Labels::new(),
                     Amount {
-                        device_seconds: 0.0,
                         memory_byte_seconds: published.take_byte_seconds(),
+                        ..Amount::default()
                     },
                 );
             }

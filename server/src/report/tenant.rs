@@ -34,6 +34,8 @@ pub fn tenant(node: &Node, tenant: &Tenant) -> v1::Tenant {
         queued_jobs,
         running_jobs,
         removed: !tenant.is_configured(),
+        suspension: tenant.suspension(),
+        credentials: node.access.credentials_of(tenant),
     }
 }
 
@@ -52,5 +54,7 @@ pub fn context(context: &Context) -> v1::ContextInfo {
         device_seconds: context.activity.device_time().as_secs_f64(),
         device_bytes: alloc_bytes.max(reserved_bytes) + worker_bytes,
         fused_commands: context.activity.launches_saved.load(Ordering::Relaxed),
+        unused_seconds: context.activity.unused_for().as_secs_f64(),
+        ..Default::default()
     }
 }

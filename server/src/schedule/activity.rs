@@ -1,7 +1,7 @@
 //! A context's lease, its device time and its end, which its queues must see without the context.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use remgpu_proto::v1::Failure;
@@ -20,9 +20,23 @@ pub struct Activity {
     pub launches_saved: AtomicU64,
     last_use_micros: AtomicU64,
     running_queues: AtomicUsize,
+    /// Its queues that have unfinished items, and its [`InUse`]s.
+    users: AtomicUsize,
+    /// Whether any of the users since there were last none was more than a query.
+    has_work: AtomicBool,
+    last_work_nanos: AtomicU64,
     device_nanos: AtomicU64,
     ended: OnceLock<Failure>,
     changed: Notify,
+}
+
+/// Counts as work of a context, until it is dropped.
+pub struct InUse(Arc<Activity>);
+
+impl Drop for InUse {
+    fn drop(&mut self) {
+        self.0.user_left();
+    }
 }
 
 impl Activity {
@@ -35,6 +49,9 @@ impl Activity {
             opened: Instant::now(),
             last_use_micros: AtomicU64::new(0),
             running_queues: AtomicUsize::new(0),
+            users: AtomicUsize::new(0),
+            has_work: AtomicBool::new(false),
+            last_work_nanos: AtomicU64::new(0),
             device_nanos: AtomicU64::new(0),
             ended: OnceLock::new(),
             changed: Notify::new(),
@@ -95,6 +112,37 @@ impl Activity {
 
     pub fn idle_for(&self) -> Duration {
         if self.is_running() { Duration::ZERO } else { self.since_last_use() }
+    }
+
+    /// For device work or a transfer. What is queued meanwhile counts as work until it has finished.
+    pub fn begin_work(self: &Arc<Self>) -> InUse {
+        self.user_came();
+        self.has_work.store(true, Ordering::Release);
+        InUse(self.clone())
+    }
+
+    /// The time since its last work. Renewals and queries do not count.
+    pub fn unused_for(&self) -> Duration {
+        if self.has_work.load(Ordering::Acquire) {
+            return Duration::ZERO;
+        }
+        let last_work = self.last_work_nanos.load(Ordering::Relaxed);
+        Duration::from_nanos(self.clock().saturating_sub(last_work))
+    }
+
+    pub(super) fn user_came(&self) {
+        self.users.fetch_add(1, Ordering::SeqCst);
+    }
+
+    pub(super) fn user_left(&self) {
+        if self.users.fetch_sub(1, Ordering::SeqCst) == 1 && self.has_work.load(Ordering::Acquire) {
+            self.last_work_nanos.fetch_max(self.clock(), Ordering::Relaxed);
+            self.has_work.store(false, Ordering::SeqCst);
+            // Work that has begun meanwhile must not pass for a query.
+            if self.users.load(Ordering::SeqCst) > 0 {
+                self.has_work.store(true, Ordering::Release);
+            }
+        }
     }
 
     /// Whether only running work keeps its lease from lapsing.

@@ -91,7 +91,12 @@ impl Queue {
     pub fn push(self: &Arc<Self>, work: Work, origin: Origin, gates: Gates) {
         let queued_ns = self.is_profiled.then(|| self.activity.clock());
         let waiting_since = work.op().map(|_| Instant::now());
-        self.state.lock().items.push_back(Item { work, origin, gates, queued_ns, waiting_since });
+        let mut state = self.state.lock();
+        if state.items.is_empty() && !state.is_scheduled {
+            self.activity.user_came();
+        }
+        state.items.push_back(Item { work, origin, gates, queued_ns, waiting_since });
+        drop(state);
         self.wake();
     }
 
@@ -149,6 +154,9 @@ impl Queue {
         let mut state = self.state.lock();
         state.is_scheduled = self.can_run(&state);
         if !state.is_scheduled {
+            if state.items.is_empty() {
+                self.activity.user_left();
+            }
             self.activity.queue_stopped();
         }
         !state.is_scheduled

@@ -1,16 +1,13 @@
 //! `AdminService`: tenants, contexts, usage, draining and reloading.
 
-use std::sync::atomic::Ordering;
-
-use futures_util::future::join_all;
 use prost::Message;
-use remgpu_proto::v1::{
-    self, ErrorReason, Failure, admin_service_server::AdminService, device_selector::By,
-};
+use remgpu_proto::v1::{self, ErrorReason, Failure, admin_service_server::AdminService};
 use tonic::{Request, Response};
 
-use super::{Answer, Api, caller};
-use crate::fault::{off_thread, required};
+use super::control::{audited, with_options};
+use super::{Answer, Api, actor, caller};
+use crate::context::Context;
+use crate::fault::off_thread;
 use crate::{limits, report};
 
 #[tonic::async_trait]
@@ -54,19 +51,20 @@ impl AdminService for Api {
         &self,
         request: Request<v1::EndContextRequest>,
     ) -> Answer<v1::EndContextResponse> {
+        let by = actor(&request)?;
         let (caller, v1::EndContextRequest { number }) = caller(request)?;
-        let ids = self
-            .node
-            .contexts
-            .ids_where(|context| context.number == number && caller.oversees(&context.tenant.name));
-        let id = ids.first().ok_or_else(|| {
-            Failure::new(
-                ErrorReason::UnknownContext,
-                format!("no context that you may end has the number {number}"),
-            )
-        })?;
-        tracing::info!(context = number, by = caller.name, "ending a context");
-        self.node.contexts.end(id, ErrorReason::ContextEnded).await?;
+        let contexts = self.node.contexts.clone();
+        let is_meant =
+            |context: &Context| context.number == number && caller.oversees(&context.tenant.name);
+        let id = contexts.ids_where(is_meant).pop();
+        let owner = contexts.all().into_iter().find(|context| is_meant(context));
+        let owner = owner.map(|context| format!(" of {}", context.tenant.name)).unwrap_or_default();
+        let end = async move {
+            let message = format!("no context that you may end has the number {number}");
+            let id = id.ok_or_else(|| Failure::new(ErrorReason::UnknownContext, message))?;
+            contexts.end(&id, ErrorReason::ContextEnded).await
+        };
+        audited(&self.node, by, "context.end", format!("context {number}{owner}"), end).await?;
         Ok(Response::new(v1::EndContextResponse {}))
     }
 
@@ -91,45 +89,32 @@ impl AdminService for Api {
         &self,
         request: Request<v1::DrainDeviceRequest>,
     ) -> Answer<v1::DrainDeviceResponse> {
-        let (caller, v1::DrainDeviceRequest { device, undo, end_contexts }) = caller(request)?;
-        caller.check_admin()?;
-        let index = required("device", device)?;
-        let device = self
-            .node
-            .devices
-            .matching(Some(v1::DeviceSelector { by: Some(By::Index(index)) }))?
-            .remove(0);
-        device.hardware.is_draining.store(!undo, Ordering::SeqCst);
-        self.node.reservations.wake_all();
-        tracing::info!(
-            device = index,
-            draining = !undo,
-            by = caller.name,
-            "a device's draining changed"
-        );
-        let open =
-            || self.node.contexts.ids_where(|context| context.device.is_same_hardware(&device));
-        if end_contexts && !undo {
-            join_all(
-                open().iter().map(|id| self.node.contexts.end(id, ErrorReason::DeviceDraining)),
-            )
-            .await;
-        }
-        Ok(Response::new(v1::DrainDeviceResponse { contexts: Some(open().len() as u64) }))
+        let by = actor(&request)?;
+        let (caller, request) = caller(request)?;
+        let action = if request.undo { "device.undrain" } else { "device.drain" };
+        let options = [(request.end_contexts, "ending contexts"), (request.persist, "persisting")];
+        let device = request.device.map(|index| format!("device {index}")).unwrap_or_default();
+        let node = self.node.clone();
+        let drain = async move {
+            caller.check_admin()?;
+            node.drain(request).await
+        };
+        let open = audited(&self.node, by, action, with_options(device, &options), drain).await?;
+        Ok(Response::new(v1::DrainDeviceResponse { contexts: Some(open) }))
     }
 
     async fn reload_config(
         &self,
         request: Request<v1::ReloadConfigRequest>,
     ) -> Answer<v1::ReloadConfigResponse> {
+        let by = actor(&request)?;
         let (caller, _) = caller(request)?;
         let node = self.node.clone();
-        caller.check_admin()?;
-        off_thread(move || {
-            node.reload()
-                .map_err(|error| Failure::new(ErrorReason::InvalidConfig, error.to_string()))
-        })
-        .await?;
+        if let refusal @ Err(_) = caller.check_admin() {
+            node.audit.record(&by, "config.reload", "", &refusal);
+            refusal?;
+        }
+        off_thread(move || node.reload(&by, "")).await?;
         Ok(Response::new(v1::ReloadConfigResponse {}))
     }
 }

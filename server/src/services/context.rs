@@ -8,7 +8,8 @@ use remgpu_proto::v1::{self, ErrorReason, Failure};
 use tokio::time::Instant;
 use tonic::{Request, Response, Streaming};
 
-use super::{Answer, Responses, caller, execute};
+use super::{Answer, Responses, actor, caller, execute};
+use crate::audit::Actor;
 use crate::context::ContextOptions;
 use crate::describe;
 use crate::device::ServedDevice;
@@ -23,8 +24,9 @@ pub(super) async fn open_context(
     node: Arc<Node>,
     request: Request<v1::OpenContextRequest>,
 ) -> Answer<v1::OpenContextResponse> {
+    let opener = actor(&request)?;
     let (tenant, request) = caller(request)?;
-    Ok(Response::new(open(&node, &tenant, request).await?))
+    Ok(Response::new(open(&node, &tenant, opener, request).await?))
 }
 
 pub(super) async fn renew_context(
@@ -59,6 +61,7 @@ pub(super) async fn execute(
 async fn open(
     node: &Node,
     tenant: &Arc<Tenant>,
+    opener: Actor,
     request: v1::OpenContextRequest,
 ) -> Result<v1::OpenContextResponse> {
     let v1::OpenContextRequest {
@@ -67,7 +70,7 @@ async fn open(
         blas,
         required_features,
         isolated,
-        labels,
+        mut labels,
         reservation,
         disable_fusion,
         silence_seconds,
@@ -75,6 +78,7 @@ async fn open(
     } = request;
     let device = node.devices.select(tenant, device)?;
     check_labels(&labels)?;
+    opener.sign(&mut labels);
     let options = ContextOptions {
         required_features,
         blas,
@@ -85,10 +89,11 @@ async fn open(
         job: None,
     };
     let blas = describe::implementation(options.choose_blas(&device)?).0.into();
+    let longest = tenant.setting(|settings| settings.max_lease).unwrap_or(LONGEST_LEASE);
     let lease = |seconds| duration("lease_seconds", seconds, SHORTEST_LEASE..=LONGEST_LEASE);
-    let lease = lease_seconds.map_or(Ok(DEFAULT_LEASE), lease)?;
+    let lease = lease_seconds.map_or(Ok(DEFAULT_LEASE), lease)?.min(longest);
     let silence = |seconds| duration("silence_seconds", seconds, SHORTEST_LEASE..=LONGEST_LEASE);
-    let silence = silence_seconds.map(silence).transpose()?;
+    let silence = silence_seconds.map(silence).transpose()?.map(|asked| asked.min(longest));
 
     let wanted = reservation.filter(|reservation| reservation.bytes > 0);
     let reserved = OptionFuture::from(wanted.map(|wanted| reserve(node, tenant, &device, wanted)))
@@ -105,6 +110,7 @@ async fn open(
             drop(hold);
         });
     }
+    opened.opener.get_or_init(|| opener);
     if let Some(silence) = silence {
         opened.activity.allow_silence(silence);
     }
@@ -117,7 +123,7 @@ async fn open(
         blas,
         node,
         isolated,
-        silence_seconds,
+        silence_seconds: silence.map(|silence| silence.as_secs_f64()),
     })
 }
 
@@ -139,7 +145,7 @@ async fn reserve(
         rank: Rank::new(SystemTime::now(), wanted.priority)?,
     };
     let waits = |why| match why {
-        _ if Instant::now() < deadline => Ok(()),
+        _ if Instant::now() < deadline => tenant.check_not_suspended(),
         Waiting::ForQuota(refusal) => Err(refusal),
         why => {
             let message =

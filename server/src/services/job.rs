@@ -8,7 +8,7 @@ use remgpu_proto::v1::{self, ErrorReason, Failure, JobState, job_service_server:
 use remgpu_proto::wire::MAX_INLINE_BYTES;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::{Answer, Api, caller};
+use super::{Answer, Api, actor, caller};
 use crate::fault::{OrFailure, invalid, off_thread};
 use crate::store::Part;
 use crate::tenant::denied;
@@ -20,12 +20,13 @@ impl JobService for Api {
         &self,
         request: Request<Streaming<v1::SubmitJobRequest>>,
     ) -> Answer<v1::SubmitJobResponse> {
+        let submitter = actor(&request)?;
         let (tenant, messages) = caller(request)?;
         let messages = messages.map_ok(|v1::SubmitJobRequest { spec, data }| {
             v1::SubmitJobsRequest { spec, options: None, data }
         });
         let v1::SubmitJobsResponse { job, created } =
-            jobs::submit(self.node.jobs.clone(), tenant, messages).await?;
+            jobs::submit(self.node.jobs.clone(), tenant, submitter, messages).await?;
         Ok(Response::new(v1::SubmitJobResponse { job, created }))
     }
 
@@ -60,10 +61,12 @@ impl JobService for Api {
         &self,
         request: Request<v1::CancelJobRequest>,
     ) -> Answer<v1::CancelJobResponse> {
-        let (tenant, request) = caller(request)?;
-        Ok(Response::new(v1::CancelJobResponse {
-            job: Some(self.node.jobs.cancel(&tenant, &request.id).await?),
-        }))
+        let by = actor(&request)?;
+        let (tenant, v1::CancelJobRequest { id }) = caller(request)?;
+        let (jobs, target) = (self.node.jobs.clone(), id.clone());
+        let cancel = async move { jobs.cancel(&tenant, &id).await };
+        let job = self.node.audit.follow(by, "job.cancel", target, cancel).await?;
+        Ok(Response::new(v1::CancelJobResponse { job: Some(job) }))
     }
 
     type FetchJobOutputStream = BoxStream<'static, Result<v1::FetchJobOutputResponse, Status>>;
@@ -103,8 +106,11 @@ impl JobService for Api {
         &self,
         request: Request<v1::DeleteJobRequest>,
     ) -> Answer<v1::DeleteJobResponse> {
-        let (tenant, request) = caller(request)?;
-        self.node.jobs.delete(&tenant, &request.id).await?;
+        let by = actor(&request)?;
+        let (tenant, v1::DeleteJobRequest { id }) = caller(request)?;
+        let (jobs, target) = (self.node.jobs.clone(), id.clone());
+        let delete = async move { jobs.delete(&tenant, &id).await };
+        self.node.audit.follow(by, "job.delete", target, delete).await?;
         Ok(Response::new(v1::DeleteJobResponse {}))
     }
 }

@@ -3,8 +3,8 @@
 use remgpu_proto::v1::{self, job_queue_service_server::JobQueueService};
 use tonic::{Request, Response, Streaming};
 
-use super::{Answer, Api, caller};
-use crate::jobs;
+use super::{Answer, Api, actor, caller};
+use crate::{describe, jobs};
 
 #[tonic::async_trait]
 impl JobQueueService for Api {
@@ -12,8 +12,9 @@ impl JobQueueService for Api {
         &self,
         request: Request<Streaming<v1::SubmitJobsRequest>>,
     ) -> Answer<v1::SubmitJobsResponse> {
+        let submitter = actor(&request)?;
         let (tenant, messages) = caller(request)?;
-        jobs::submit(self.node.jobs.clone(), tenant, messages).await.map(Response::new)
+        jobs::submit(self.node.jobs.clone(), tenant, submitter, messages).await.map(Response::new)
     }
 
     async fn find_jobs(
@@ -28,8 +29,11 @@ impl JobQueueService for Api {
         &self,
         request: Request<v1::CancelJobsRequest>,
     ) -> Answer<v1::CancelJobsResponse> {
-        let (tenant, request) = caller(request)?;
-        let cancelled = self.node.jobs.cancel_all(&tenant, request.selector).await?;
+        let by = actor(&request)?;
+        let (tenant, v1::CancelJobsRequest { selector }) = caller(request)?;
+        let (jobs, target) = (self.node.jobs.clone(), selection(selector.as_ref()));
+        let cancel = async move { jobs.cancel_all(&tenant, selector).await };
+        let cancelled = self.node.audit.follow(by, "job.cancel", target, cancel).await?;
         Ok(Response::new(v1::CancelJobsResponse { cancelled: Some(cancelled) }))
     }
 
@@ -37,8 +41,11 @@ impl JobQueueService for Api {
         &self,
         request: Request<v1::DeleteJobsRequest>,
     ) -> Answer<v1::DeleteJobsResponse> {
-        let (tenant, request) = caller(request)?;
-        Ok(Response::new(self.node.jobs.delete_all(&tenant, request.selector).await?))
+        let by = actor(&request)?;
+        let (tenant, v1::DeleteJobsRequest { selector }) = caller(request)?;
+        let (jobs, target) = (self.node.jobs.clone(), selection(selector.as_ref()));
+        let delete = async move { jobs.delete_all(&tenant, selector).await };
+        Ok(Response::new(self.node.audit.follow(by, "job.delete", target, delete).await?))
     }
 
     async fn read_job_log(
@@ -56,4 +63,17 @@ impl JobQueueService for Api {
         let (tenant, _) = caller(request)?;
         Ok(Response::new(v1::ListSharesResponse { shares: self.node.jobs.shares(&tenant) }))
     }
+}
+
+/// Which jobs are meant, for the audit log.
+fn selection(selector: Option<&v1::JobSelector>) -> String {
+    let Some(selector) = selector else { return String::new() };
+    let v1::JobSelector { tenant, all_tenants, id, name, labels, .. } = selector;
+    let texts = [("tenant", tenant), ("id", id), ("name", name)];
+    let given = texts.into_iter().filter(|(_, value)| !value.is_empty());
+    let parts = (all_tenants.then(|| "all tenants".to_owned()).into_iter())
+        .chain(given.map(|(key, value)| format!("{key} {value}")))
+        .chain(labels.iter().map(|(key, value)| format!("label {key}={value}")))
+        .chain(selector.states().map(describe::job_state));
+    parts.collect::<Vec<_>>().join(", ")
 }

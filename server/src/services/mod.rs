@@ -3,6 +3,7 @@
 mod admin;
 mod command;
 mod context;
+mod control;
 mod cuda;
 mod device;
 mod execute;
@@ -19,20 +20,23 @@ use std::sync::Arc;
 use futures_util::stream::BoxStream;
 use remgpu_proto::v1::{
     admin_service_server, array_service_server, blas_service_server, context_service_server,
-    cuda_service_server, device_service_server, graph_service_server, job_queue_service_server,
-    job_service_server, kernel_service_server, memory_service_server, printf_service_server,
+    control_service_server, cuda_service_server, device_service_server, graph_service_server,
+    job_queue_service_server, job_service_server, kernel_service_server, memory_service_server,
+    printf_service_server,
 };
 use tonic::service::Routes;
 use tonic::{Request, Response, Status};
 
+use crate::audit::Actor;
 use crate::fault::internal;
 use crate::node::Node;
 use crate::tenant::Tenant;
 use router::Router;
 
-pub const NAMES: [&str; 12] = [
+pub const NAMES: [&str; 13] = [
     device_service_server::SERVICE_NAME,
     context_service_server::SERVICE_NAME,
+    control_service_server::SERVICE_NAME,
     memory_service_server::SERVICE_NAME,
     blas_service_server::SERVICE_NAME,
     array_service_server::SERVICE_NAME,
@@ -52,6 +56,11 @@ type Responses<T> = BoxStream<'static, Result<T, Status>>;
 fn caller<T>(request: Request<T>) -> Result<(Arc<Tenant>, T), Status> {
     let (_, mut extensions, message) = request.into_parts();
     Ok((extensions.remove().ok_or_else(|| internal("a call passed the guard by"))?, message))
+}
+
+/// Who makes a call, for the audit log and for its work's labels.
+fn actor<T>(request: &Request<T>) -> Result<Actor, Status> {
+    Ok(request.extensions().get().cloned().ok_or_else(|| internal("a call passed the guard by"))?)
 }
 
 /// Implements the services that have no commands.
@@ -75,6 +84,10 @@ pub fn routes(node: &Arc<Node>) -> Result<Routes, tonic_reflection::server::Erro
     router.unary("ContextService/RenewContext", context::renew_context);
     router.unary("ContextService/CloseContext", context::close_context);
     router.streaming("ContextService/Execute", context::execute);
+    router.unary("ControlService/SuspendTenant", control::suspend_tenant);
+    router.unary("ControlService/ResumeTenant", control::resume_tenant);
+    router.unary("ControlService/ListAuditEntries", control::list_audit_entries);
+    router.unary("ControlService/GetContextInfo", control::get_context_info);
     router.unary("MemoryService/GetMemoryReport", memory::get_memory_report);
     router.unary("MemoryService/EndTransfer", memory::end_transfer);
     router.client_streaming("MemoryService/Upload", memory::upload);

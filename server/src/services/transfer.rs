@@ -109,9 +109,13 @@ pub(super) async fn upload(
         OptionFuture::from(storing.take()).await.transpose()?;
         if !data.is_empty() {
             part.context.queue_config.usage.uploaded_bytes.inc_by(data.len() as u64);
-            storing = Some(
-                part.context.lanes().run_blocking(move || transfer.write(offset, &data)).await,
-            );
+            part.context.count_upload(data.len() as u64);
+            let turn = contexts.bandwidth.turn(tenant.number, tenant.weight(), data.len()).await;
+            let store = move || {
+                let _turn = turn;
+                transfer.write(offset, &data)
+            };
+            storing = Some(part.context.lanes().run_blocking(store).await);
         }
         next = match messages.message().await? {
             Some(v1::UploadRequest { target: Some(_), .. }) => {
@@ -143,18 +147,24 @@ pub(super) async fn download(
     let end = part.offset + part.size;
     let held = tenant.call_bytes.charge(part.size.min(limits::DOWNLOAD_BYTES)).or_failure()?;
     remgpu_engine::keep_freed_memory();
+    let bandwidth = contexts.bandwidth.clone();
     let chunks = stream::iter((part.offset..end).step_by(STAGING_BYTES)).map(move |offset| {
         let _held = &held;
         let part = part.clone();
-        let bytes = usize::try_from(end - offset).unwrap_or(usize::MAX);
+        let bytes = usize::try_from(end - offset).unwrap_or(usize::MAX).min(STAGING_BYTES);
         part.context.activity.touch();
-        part.context.queue_config.usage.downloaded_bytes.inc_by(bytes.min(STAGING_BYTES) as u64);
+        part.context.queue_config.usage.downloaded_bytes.inc_by(bytes as u64);
+        part.context.count_download(bytes as u64);
         let lanes = part.context.lanes().clone();
+        let bandwidth = bandwidth.clone();
         async move {
-            lanes
-                .run_blocking(move || part.transfer.read(offset, bytes.min(STAGING_BYTES)))
-                .await
-                .await
+            let tenant = &part.context.tenant;
+            let turn = bandwidth.turn(tenant.number, tenant.weight(), bytes).await;
+            let fetch = move || {
+                let _turn = turn;
+                part.transfer.read(offset, bytes)
+            };
+            lanes.run_blocking(fetch).await.await
         }
     });
     Ok(chunks.buffered(2).map(|data| Ok(v1::DownloadResponse { data: data?.into() })).boxed())

@@ -7,6 +7,7 @@
 mod backup;
 mod check;
 mod checksums;
+mod control;
 mod error;
 mod files;
 mod format;
@@ -26,6 +27,7 @@ use tempfile::TempDir;
 
 pub use backup::back_up_store;
 pub use check::{StoreReport, check_store};
+pub use control::Hold;
 pub use error::is_damage;
 use error::{Error, Result};
 use files::Files;
@@ -68,6 +70,7 @@ impl Store {
             TryLockError::Error(error) => error.into(),
         })?;
         let database = format::open(folder).map_err(Error::with_advice)?;
+        control::extend(&database).map_err(Error::with_advice)?;
         Ok(Self {
             database: Mutex::new(database),
             files: Files::open(folder)?,

@@ -23,12 +23,16 @@ pub struct Key {
 pub struct Amount {
     pub device_seconds: f64,
     pub memory_byte_seconds: f64,
+    pub uploaded_bytes: u64,
+    pub downloaded_bytes: u64,
 }
 
 impl AddAssign for Amount {
     fn add_assign(&mut self, more: Self) {
         self.device_seconds += more.device_seconds;
         self.memory_byte_seconds += more.memory_byte_seconds;
+        self.uploaded_bytes += more.uploaded_bytes;
+        self.downloaded_bytes += more.downloaded_bytes;
     }
 }
 
@@ -46,8 +50,9 @@ impl Store {
     pub fn add_usage(&self, rows: &BTreeMap<Key, Amount>) -> Result<()> {
         self.write(|transaction| {
             let mut statement = transaction.prepare(
-                "INSERT INTO usage VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE
-                 SET device_seconds = device_seconds + ?5, memory_byte_seconds = memory_byte_seconds + ?6",
+                "INSERT INTO usage VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE
+                 SET device_seconds = device_seconds + ?5, memory_byte_seconds = memory_byte_seconds + ?6,
+                 uploaded_bytes = uploaded_bytes + ?7, downloaded_bytes = downloaded_bytes + ?8",
             )?;
             for (Key { hour, tenant, device, labels }, amount) in rows {
                 statement.execute(params![
@@ -56,7 +61,9 @@ impl Store {
                     device,
                     serde_json::to_string(labels)?,
                     amount.device_seconds,
-                    amount.memory_byte_seconds
+                    amount.memory_byte_seconds,
+                    amount.uploaded_bytes.cast_signed(),
+                    amount.downloaded_bytes.cast_signed()
                 ])?;
             }
             Ok(())
@@ -98,7 +105,12 @@ impl UsageSnapshot {
                 false => Labels::new(),
             };
             let key = Key { hour: row.get(0)?, tenant: row.get(1)?, device: row.get(2)?, labels };
-            let amount = Amount { device_seconds: row.get(4)?, memory_byte_seconds: row.get(5)? };
+            let amount = Amount {
+                device_seconds: row.get(4)?,
+                memory_byte_seconds: row.get(5)?,
+                uploaded_bytes: row.get::<_, i64>(6)?.cast_unsigned(),
+                downloaded_bytes: row.get::<_, i64>(7)?.cast_unsigned(),
+            };
             if !visit(key, amount) {
                 break;
             }

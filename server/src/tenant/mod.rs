@@ -32,6 +32,8 @@ pub struct Tenant {
     /// `None` while the configuration lacks it.
     settings: RwLock<Option<TenantConfig>>,
     weight: AtomicU32,
+    /// The reason that its admin gave, while it is suspended.
+    suspension: RwLock<Option<String>>,
     pub memory: Arc<Owner>,
     pub contexts: Arc<Meter>,
     pub handles: Arc<Meter>,
@@ -75,6 +77,7 @@ impl Tenant {
             number,
             settings: RwLock::default(),
             weight: AtomicU32::default(),
+            suspension: RwLock::default(),
             memory,
             contexts,
             handles,
@@ -150,6 +153,25 @@ impl Tenant {
     /// Whether it is configured, or has been removed and left jobs or contexts behind.
     pub fn is_listed(&self) -> bool {
         self.is_configured() || self.job_data.used() > 0 || self.contexts.used() > 0
+    }
+
+    pub fn suspension(&self) -> Option<String> {
+        self.suspension.read().clone()
+    }
+
+    pub fn is_suspended(&self) -> bool {
+        self.suspension.read().is_some()
+    }
+
+    pub fn set_suspension(&self, reason: Option<String>) {
+        *self.suspension.write() = reason;
+    }
+
+    pub fn check_not_suspended(&self) -> Result<()> {
+        let Some(reason) = self.suspension() else { return Ok(()) };
+        let colon = if reason.is_empty() { "" } else { ": " };
+        let message = format!("an admin has suspended tenant {}{colon}{reason}", self.name);
+        Err(Failure::new(ErrorReason::TenantSuspended, message))
     }
 
     pub fn weight(&self) -> u32 {

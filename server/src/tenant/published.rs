@@ -82,6 +82,13 @@ impl Tenant {
         self.remove_if(name, |_| true).then_some(()).ok_or_else(|| unknown(name))
     }
 
+    /// May block.
+    pub fn delete_all_published(&self) {
+        // Dropped without the lock, as in `remove_if`.
+        let all = std::mem::take(&mut *self.published.lock());
+        drop(all);
+    }
+
     pub fn describe_published(&self, device: u32) -> Vec<v1::PublishedBuffer> {
         let describe = |(name, found): (&Name, &Published)| v1::PublishedBuffer {
             name: name.text.clone(),

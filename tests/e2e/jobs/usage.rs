@@ -16,7 +16,7 @@ fn fill_ledger(home: &Path, hours: u32, runs: u32) {
     let fill = "WITH RECURSIVE
         hours(h) AS (SELECT 1 UNION ALL SELECT h + 1 FROM hours WHERE h < ?1),
         runs(r) AS (SELECT 1 UNION ALL SELECT r + 1 FROM runs WHERE r < ?2)
-        INSERT INTO usage
+        INSERT INTO usage (hour, tenant, device, labels, device_seconds, memory_byte_seconds)
         SELECT (?3 / 3600 - h) * 3600, 'old', r % 2, printf('{\"run\":\"%040d\"}', r), 1, 0
         FROM hours, runs";
     database(home).execute(fill, (hours, runs, now)).unwrap();

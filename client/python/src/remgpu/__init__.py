@@ -6,8 +6,9 @@ with remgpu.connect("http://gpu-node:50051").context() as gpu:
 """
 
 from remgpu import blas, errors, random, sparse, xp
-from remgpu._admin import ContextInfo, Quota, Tenant
+from remgpu._admin import ContextInfo, Credential, Quota, Tenant
 from remgpu._array import Array
+from remgpu._audit import AuditEntry
 from remgpu._client import Client, connect
 from remgpu._context import Context, MemoryInfo
 from remgpu._device import Device
@@ -24,9 +25,11 @@ from remgpu.errors import Error
 
 __all__ = [
     "Array",
+    "AuditEntry",
     "Client",
     "Context",
     "ContextInfo",
+    "Credential",
     "Device",
     "Error",
     "Event",

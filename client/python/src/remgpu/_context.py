@@ -10,6 +10,7 @@ from typing import SupportsIndex
 from numpy.typing import DTypeLike
 
 from remgpu import _core, _device, _graph, _image, _queue
+from remgpu._admin import ContextInfo, describe_context
 from remgpu._array import Array
 from remgpu._copying import as_whole_buffer
 from remgpu._core import Resource, Session, View, view_of
@@ -21,6 +22,7 @@ from remgpu._view import as_shape
 from remgpu._workspace import Workspace
 from remgpu.v1 import manager_pb2
 from remgpu.v1.command_pb2 import Command
+from remgpu.v1.control_pb2 import GetContextInfoRequest, GetContextInfoResponse
 from remgpu.v1.queue_pb2 import CreateQueueRequest
 
 
@@ -58,6 +60,12 @@ class Context(Workspace):
         """When a stopping server will end the context, on the clock of `time.monotonic`."""
         left = self._session.draining_seconds
         return None if left is None else time.monotonic() + left
+
+    def info(self) -> ContextInfo:
+        """The context as its server sees it now. This waits for no work, and leaves it parked."""
+        request = GetContextInfoRequest(context=self._session.id)
+        answer = self._node.call("ControlService/GetContextInfo", request, GetContextInfoResponse)
+        return describe_context(answer.info)
 
     def record(
         self, *, parameters: Iterable[Array] = (), watch: Array | None = None

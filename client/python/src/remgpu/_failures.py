@@ -15,6 +15,7 @@ _BY_REASON: dict[str, type[errors.Error]] = {
     "UNKNOWN_CONTEXT": errors.ContextLostError,
     "CONTEXT_CLOSED": errors.ContextLostError,
     "CONTEXT_ENDED": errors.ContextLostError,
+    "IDLE_TIMEOUT": errors.ContextLostError,
     "LEASE_EXPIRED": errors.ContextLostError,
     "SERVER_RESTARTED": errors.ContextLostError,
     "WRONG_NODE": errors.ContextLostError,

@@ -13,6 +13,8 @@ class Usage:
     labels: dict[str, str]
     device_seconds: float
     memory_byte_seconds: float
+    uploaded_bytes: int = 0
+    downloaded_bytes: int = 0
 
 
 def describe(row: pb.Usage) -> Usage:
@@ -21,4 +23,6 @@ def describe(row: pb.Usage) -> Usage:
         labels=dict(row.labels),
         device_seconds=row.device_seconds,
         memory_byte_seconds=row.memory_byte_seconds,
+        uploaded_bytes=row.uploaded_bytes,
+        downloaded_bytes=row.downloaded_bytes,
     )

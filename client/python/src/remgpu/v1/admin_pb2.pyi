@@ -16,8 +16,20 @@ class Quota(_message.Message):
     used: int
     def __init__(self, name: _Optional[str] = ..., limit: _Optional[int] = ..., used: _Optional[int] = ...) -> None: ...
 
+class Credential(_message.Message):
+    __slots__ = ("person", "description", "expires", "last_used")
+    PERSON_FIELD_NUMBER: _ClassVar[int]
+    DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
+    EXPIRES_FIELD_NUMBER: _ClassVar[int]
+    LAST_USED_FIELD_NUMBER: _ClassVar[int]
+    person: str
+    description: str
+    expires: _timestamp_pb2.Timestamp
+    last_used: _timestamp_pb2.Timestamp
+    def __init__(self, person: _Optional[str] = ..., description: _Optional[str] = ..., expires: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., last_used: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
+
 class Tenant(_message.Message):
-    __slots__ = ("name", "admin", "weight", "may_run_kernels", "devices", "quotas", "device_seconds", "queued_jobs", "running_jobs", "removed")
+    __slots__ = ("name", "admin", "weight", "may_run_kernels", "devices", "quotas", "device_seconds", "queued_jobs", "running_jobs", "removed", "suspension", "credentials")
     NAME_FIELD_NUMBER: _ClassVar[int]
     ADMIN_FIELD_NUMBER: _ClassVar[int]
     WEIGHT_FIELD_NUMBER: _ClassVar[int]
@@ -28,6 +40,8 @@ class Tenant(_message.Message):
     QUEUED_JOBS_FIELD_NUMBER: _ClassVar[int]
     RUNNING_JOBS_FIELD_NUMBER: _ClassVar[int]
     REMOVED_FIELD_NUMBER: _ClassVar[int]
+    SUSPENSION_FIELD_NUMBER: _ClassVar[int]
+    CREDENTIALS_FIELD_NUMBER: _ClassVar[int]
     name: str
     admin: bool
     weight: int
@@ -38,10 +52,12 @@ class Tenant(_message.Message):
     queued_jobs: int
     running_jobs: int
     removed: bool
-    def __init__(self, name: _Optional[str] = ..., admin: bool = ..., weight: _Optional[int] = ..., may_run_kernels: bool = ..., devices: _Optional[_Iterable[int]] = ..., quotas: _Optional[_Iterable[_Union[Quota, _Mapping]]] = ..., device_seconds: _Optional[float] = ..., queued_jobs: _Optional[int] = ..., running_jobs: _Optional[int] = ..., removed: bool = ...) -> None: ...
+    suspension: str
+    credentials: _containers.RepeatedCompositeFieldContainer[Credential]
+    def __init__(self, name: _Optional[str] = ..., admin: bool = ..., weight: _Optional[int] = ..., may_run_kernels: bool = ..., devices: _Optional[_Iterable[int]] = ..., quotas: _Optional[_Iterable[_Union[Quota, _Mapping]]] = ..., device_seconds: _Optional[float] = ..., queued_jobs: _Optional[int] = ..., running_jobs: _Optional[int] = ..., removed: bool = ..., suspension: _Optional[str] = ..., credentials: _Optional[_Iterable[_Union[Credential, _Mapping]]] = ...) -> None: ...
 
 class ContextInfo(_message.Message):
-    __slots__ = ("number", "tenant", "device", "isolated", "labels", "job", "age_seconds", "idle_seconds", "device_seconds", "device_bytes", "fused_commands")
+    __slots__ = ("number", "tenant", "device", "isolated", "labels", "job", "age_seconds", "idle_seconds", "device_seconds", "device_bytes", "fused_commands", "unused_seconds", "parked_bytes", "waiting_for")
     class LabelsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -60,6 +76,9 @@ class ContextInfo(_message.Message):
     DEVICE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     DEVICE_BYTES_FIELD_NUMBER: _ClassVar[int]
     FUSED_COMMANDS_FIELD_NUMBER: _ClassVar[int]
+    UNUSED_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    PARKED_BYTES_FIELD_NUMBER: _ClassVar[int]
+    WAITING_FOR_FIELD_NUMBER: _ClassVar[int]
     number: int
     tenant: str
     device: int
@@ -71,7 +90,10 @@ class ContextInfo(_message.Message):
     device_seconds: float
     device_bytes: int
     fused_commands: int
-    def __init__(self, number: _Optional[int] = ..., tenant: _Optional[str] = ..., device: _Optional[int] = ..., isolated: bool = ..., labels: _Optional[_Mapping[str, str]] = ..., job: _Optional[str] = ..., age_seconds: _Optional[float] = ..., idle_seconds: _Optional[float] = ..., device_seconds: _Optional[float] = ..., device_bytes: _Optional[int] = ..., fused_commands: _Optional[int] = ...) -> None: ...
+    unused_seconds: float
+    parked_bytes: int
+    waiting_for: str
+    def __init__(self, number: _Optional[int] = ..., tenant: _Optional[str] = ..., device: _Optional[int] = ..., isolated: bool = ..., labels: _Optional[_Mapping[str, str]] = ..., job: _Optional[str] = ..., age_seconds: _Optional[float] = ..., idle_seconds: _Optional[float] = ..., device_seconds: _Optional[float] = ..., device_bytes: _Optional[int] = ..., fused_commands: _Optional[int] = ..., unused_seconds: _Optional[float] = ..., parked_bytes: _Optional[int] = ..., waiting_for: _Optional[str] = ...) -> None: ...
 
 class ListTenantsRequest(_message.Message):
     __slots__ = ()
@@ -128,7 +150,7 @@ class GetUsageRequest(_message.Message):
     def __init__(self, since: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., until: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., tenant: _Optional[str] = ..., by_labels: _Optional[_Iterable[str]] = ..., by_hour: bool = ..., by_device: bool = ..., page_size: _Optional[int] = ..., page_token: _Optional[str] = ...) -> None: ...
 
 class Usage(_message.Message):
-    __slots__ = ("tenant", "labels", "hour", "device", "device_seconds", "memory_byte_seconds")
+    __slots__ = ("tenant", "labels", "hour", "device", "device_seconds", "memory_byte_seconds", "uploaded_bytes", "downloaded_bytes")
     class LabelsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -142,13 +164,17 @@ class Usage(_message.Message):
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     DEVICE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     MEMORY_BYTE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    UPLOADED_BYTES_FIELD_NUMBER: _ClassVar[int]
+    DOWNLOADED_BYTES_FIELD_NUMBER: _ClassVar[int]
     tenant: str
     labels: _containers.ScalarMap[str, str]
     hour: _timestamp_pb2.Timestamp
     device: int
     device_seconds: float
     memory_byte_seconds: float
-    def __init__(self, tenant: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., hour: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., device: _Optional[int] = ..., device_seconds: _Optional[float] = ..., memory_byte_seconds: _Optional[float] = ...) -> None: ...
+    uploaded_bytes: int
+    downloaded_bytes: int
+    def __init__(self, tenant: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., hour: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., device: _Optional[int] = ..., device_seconds: _Optional[float] = ..., memory_byte_seconds: _Optional[float] = ..., uploaded_bytes: _Optional[int] = ..., downloaded_bytes: _Optional[int] = ...) -> None: ...
 
 class GetUsageResponse(_message.Message):
     __slots__ = ("rows", "next_page_token")
@@ -159,14 +185,16 @@ class GetUsageResponse(_message.Message):
     def __init__(self, rows: _Optional[_Iterable[_Union[Usage, _Mapping]]] = ..., next_page_token: _Optional[str] = ...) -> None: ...
 
 class DrainDeviceRequest(_message.Message):
-    __slots__ = ("device", "undo", "end_contexts")
+    __slots__ = ("device", "undo", "end_contexts", "persist")
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     UNDO_FIELD_NUMBER: _ClassVar[int]
     END_CONTEXTS_FIELD_NUMBER: _ClassVar[int]
+    PERSIST_FIELD_NUMBER: _ClassVar[int]
     device: int
     undo: bool
     end_contexts: bool
-    def __init__(self, device: _Optional[int] = ..., undo: bool = ..., end_contexts: bool = ...) -> None: ...
+    persist: bool
+    def __init__(self, device: _Optional[int] = ..., undo: bool = ..., end_contexts: bool = ..., persist: bool = ...) -> None: ...
 
 class DrainDeviceResponse(_message.Message):
     __slots__ = ("contexts",)

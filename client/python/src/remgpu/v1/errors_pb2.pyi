@@ -69,6 +69,8 @@ class ErrorReason(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     ERROR_REASON_DEPENDENCY_FAILED: _ClassVar[ErrorReason]
     ERROR_REASON_RUN_TIME_EXCEEDED: _ClassVar[ErrorReason]
     ERROR_REASON_BAD_MATRIX: _ClassVar[ErrorReason]
+    ERROR_REASON_TENANT_SUSPENDED: _ClassVar[ErrorReason]
+    ERROR_REASON_IDLE_TIMEOUT: _ClassVar[ErrorReason]
 ERROR_REASON_UNSPECIFIED: ErrorReason
 ERROR_REASON_MISSING_FIELD: ErrorReason
 ERROR_REASON_INVALID_VALUE: ErrorReason
@@ -130,6 +132,8 @@ ERROR_REASON_FORKED: ErrorReason
 ERROR_REASON_DEPENDENCY_FAILED: ErrorReason
 ERROR_REASON_RUN_TIME_EXCEEDED: ErrorReason
 ERROR_REASON_BAD_MATRIX: ErrorReason
+ERROR_REASON_TENANT_SUSPENDED: ErrorReason
+ERROR_REASON_IDLE_TIMEOUT: ErrorReason
 
 class Failure(_message.Message):
     __slots__ = ("code", "reason", "message", "metadata")
