@@ -43,6 +43,7 @@ pub fn run(server: &Target, args: Args) -> Result<()> {
     let plan = Plan {
         endpoint: own_server::endpoint(server, &[])?,
         start_with_tls: || own_server::start(&["--warm-workers", "0"], true),
+        start_with_parking: own_server::start_with_parking,
         options: args.device.options(),
         filter: args.filter.trim_end_matches('*').into(),
         vector_bytes: args.vector_size,

@@ -38,7 +38,19 @@ pub fn endpoint(target: &Target, flags: &[&str]) -> Result<Endpoint> {
     }
 }
 
+pub fn start_with_parking(served_bytes: u64) -> Result<Endpoint> {
+    let settings = format!(
+        "max_device_memory = {served_bytes}\nparking = {{ enabled = true, idle_seconds = 0.1 }}\n"
+    );
+    start_with(&settings, &["--warm-workers", "0"], false)
+}
+
 pub fn start(flags: &[&str], has_tls: bool) -> Result<Endpoint> {
+    start_with("", flags, has_tls)
+}
+
+/// `settings` are the first lines of its configuration.
+fn start_with(settings: &str, flags: &[&str], has_tls: bool) -> Result<Endpoint> {
     let state = tempfile::tempdir().context("cannot make a temporary directory")?;
     let tokens = [new_token()?, new_token()?];
     let path = |name| state.path().join(name);
@@ -46,7 +58,7 @@ pub fn start(flags: &[&str], has_tls: bool) -> Result<Endpoint> {
     // A socket's path is limited, and a temporary directory's own may use it up.
     let socket = Some(path("socket")).filter(|socket| SocketAddr::from_pathname(socket).is_ok());
     let mut config = format!(
-        "state_dir = '.'\n[tenants]\nlight.tokens = ['{light}']\nheavy = {{ tokens = ['{heavy}'], weight = 3 }}\n"
+        "{settings}state_dir = '.'\n[tenants]\nlight.tokens = ['{light}']\nheavy = {{ tokens = ['{heavy}'], weight = 3 }}\n"
     );
     let mut trust = Credentials::default();
     if has_tls {

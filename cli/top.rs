@@ -150,6 +150,16 @@ fn print_tenants(before: &Sample, now: &Sample) -> Result<()> {
     )
 }
 
+fn state(context: &v1::ContextInfo) -> String {
+    let unused = Duration::try_from_secs_f64(context.unused_seconds).unwrap_or_default();
+    match (&*context.waiting_for, context.parked_bytes) {
+        ("", 0) if unused < Duration::from_secs(1) => "in use".into(),
+        ("", 0) => format!("idle {:#}", indicatif::HumanDuration(unused)),
+        ("", _) => "parked".into(),
+        (why, _) => format!("parked, waits for {why}"),
+    }
+}
+
 fn print_contexts(before: &Sample, now: &Sample) -> Result<()> {
     let earlier: HashMap<_, _> = before
         .contexts
@@ -171,13 +181,25 @@ fn print_contexts(before: &Sample, now: &Sample) -> Result<()> {
             load(recent(context), before, now),
             format!("{:.1} s", context.device_seconds),
             size(Some(context.device_bytes)),
+            state(context),
             if context.job.is_empty() { "-".into() } else { context.job.clone() },
             labels(&context.labels),
         ]
     };
     writeln!(io::stdout())?;
     output::table(
-        ["CONTEXT", "TENANT", "DEVICE", "KIND", "LOAD", "DEVICE TIME", "MEMORY", "JOB", "LABELS"],
+        [
+            "CONTEXT",
+            "TENANT",
+            "DEVICE",
+            "KIND",
+            "LOAD",
+            "DEVICE TIME",
+            "MEMORY",
+            "STATE",
+            "JOB",
+            "LABELS",
+        ],
         busiest.into_iter().map(row),
     )?;
     if now.contexts.omitted > 0 {

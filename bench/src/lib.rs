@@ -13,6 +13,7 @@ mod level1;
 #[allow(unsafe_code)]
 mod local;
 mod memory;
+mod parking;
 mod reference;
 mod routines;
 mod sharing;
@@ -61,6 +62,8 @@ pub struct Plan {
     pub endpoint: Endpoint,
     /// Starts a second server of its own, which has TLS.
     pub start_with_tls: fn() -> Result<Endpoint>,
+    /// Starts one that parks contexts at once, and serves this many bytes of each device.
+    pub start_with_parking: fn(u64) -> Result<Endpoint>,
     /// The device and BLAS implementation.
     pub options: ContextOptions,
     /// Only rows whose names contain this.
@@ -132,6 +135,7 @@ pub fn run(plan: &Plan, on_row: &dyn Fn(&Row)) -> Result<Report> {
     isolated::run(&mut bench)?;
     sharing::run(&mut bench)?;
     memory::run(&mut bench)?;
+    parking::run(&mut bench)?;
     ensure!(!bench.rows.is_empty(), "no row's name contains {:?}", plan.filter);
     let device = bench.gpu.device().name.clone();
     [bench.gpu, bench.unfused].into_iter().try_for_each(|gpu| gpu.close().wait())?;

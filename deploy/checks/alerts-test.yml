@@ -98,3 +98,14 @@ tests:
           - { labels: '{alertname="RemgpuWorkersUsedUp",instance="bad"}', value: 1 }
           - { labels: '{alertname="RemgpuDeviceDrained",instance="bad"}', value: 1 }
           - { labels: '{alertname="RemgpuJobWaitingLong",instance="bad"}', value: 1 }
+
+  - interval: 1m
+    input_series:
+      - { series: 'up{job="remgpu",instance="good"}', values: 1x10 }
+      - { series: 'remgpu_parked_contexts_waiting{instance="bad"}', values: 1x10 }
+      - { series: 'remgpu_parked_contexts_waiting{instance="good"}', values: 0x7 1x2 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 10m
+        exp_samples:
+          - { labels: '{alertname="RemgpuParkedContextsWaiting",instance="bad"}', value: 1 }

@@ -127,3 +127,11 @@ groups:
         annotations:
           summary: "A job of {{ $labels.tenant }} has been queued on {{ $labels.instance }} for over six hours."
           description: "`remgpu job show` says what it waits for."
+
+      - alert: RemgpuParkedContextsWaiting
+        expr: remgpu_parked_contexts_waiting > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Parked contexts cannot return to device {{ $labels.device }} of {{ $labels.instance }}."
+          description: "`remgpu top` shows who holds its memory."

@@ -38,8 +38,8 @@ mod token;
 mod workers;
 
 pub use config::{
-    Config, CredentialConfig, JobConfig, OidcConfig, OidcRule, QuotaConfig, TelemetryConfig,
-    TenantConfig, TlsConfig, WorkerConfig,
+    Config, CredentialConfig, JobConfig, OidcConfig, OidcRule, ParkingConfig, QuotaConfig,
+    TelemetryConfig, TenantConfig, TlsConfig, WorkerConfig,
 };
 pub use remgpu_engine::{DevicePattern, run_worker};
 pub use server::Server;

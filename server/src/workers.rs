@@ -200,15 +200,19 @@ impl Workers {
         state.warm.clear();
     }
 
-    /// A context's need comes before the memory that idle caches hold.
+    /// A context's need comes before the memory that caches and idle contexts hold.
     fn start_for_context(
         &self,
         device: &ServedDevice,
         variables: &Variables,
     ) -> Result<Arc<Isolate>> {
         let attempt = || self.make_room().and_then(|()| self.start(device, variables));
+        let park =
+            || device.engine.parker().is_some_and(|parker| parker.make_room(USUAL_OVERHEAD_BYTES));
         match attempt() {
-            Err(failure) if is_out_of_memory(&failure) && device.engine.release_caches() => {
+            Err(failure)
+                if is_out_of_memory(&failure) && device.engine.release_caches() | park() =>
+            {
                 attempt()
             }
             outcome => outcome,

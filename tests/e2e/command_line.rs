@@ -159,6 +159,7 @@ fn the_benchmark_can_use_a_server_of_its_own() {
         "cg-small",
         "download-shm",
         "upload-tls",
+        "unpark/shared",
         "delay/graph/10ms",
     ] {
         let output = remgpu()

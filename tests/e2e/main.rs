@@ -26,6 +26,7 @@ mod manager;
 mod matrices;
 mod memory;
 mod outside;
+mod parking;
 mod pools;
 mod published;
 mod random_commands;

@@ -157,6 +157,21 @@ impl Cublas {
         Ok(self.stream.synchronize()?)
     }
 
+    /// Seconds to copy the data from the card to ordinary memory whose pages are there already, and back.
+    pub fn pageable_seconds(&mut self, data: &[u8], runs: usize) -> Result<[f64; 2]> {
+        let mut on_card = self.stream.clone_htod(data)?;
+        let mut on_host = vec![1; data.len()];
+        let stream = &self.stream;
+        let out = median_seconds(runs, || {
+            Ok(stream.memcpy_dtoh(&on_card, &mut on_host).and(stream.synchronize())?)
+        })?;
+        let back = median_seconds(runs, || {
+            Ok(stream.memcpy_htod(&on_host, &mut on_card).and(stream.synchronize())?)
+        })?;
+        anyhow::ensure!(on_host == data, "the local copy differs from its source");
+        Ok([out, back])
+    }
+
     /// Seconds to copy this many bytes from pinned memory to the card, and back.
     pub fn pinned_seconds(&mut self, data: &[u8], runs: usize) -> Result<[f64; 2]> {
         use cudarc::driver::result::{

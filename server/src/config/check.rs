@@ -84,6 +84,8 @@ impl Config {
             &["workers", "environment"],
             "give only variables' whole names; their values come from the server's environment",
         )?;
+        let is_served = self.max_device_memory != Some(0);
+        ensure(is_served, &["max_device_memory"], "must be over 0; leave it out to serve all")?;
         ensure(self.max_connections > 0, &["max_connections"], "must be 1 or more")?;
         // A number of days, given by mistake, would delete the whole ledger.
         ensure(
@@ -97,6 +99,8 @@ impl Config {
             (&["max_shared_seconds"][..], self.max_shared_time),
             (&["workers", "max_kernel_seconds"], self.workers.max_kernel_time),
             (&["workers", "max_build_seconds"], self.workers.max_build_time),
+            (&["parking", "idle_seconds"], self.parking.idle),
+            (&["parking", "wait_seconds"], self.parking.wait),
             (&["jobs", "retention_seconds"], self.jobs.retention),
             (&["jobs", "share_half_life_seconds"], self.jobs.share_half_life),
             (&["jobs", "priority_step_seconds"], self.jobs.priority_step),

@@ -6,6 +6,7 @@ mod file;
 mod identity;
 mod members;
 mod oidc;
+mod parking;
 pub(crate) mod tls;
 mod values;
 mod warnings;
@@ -23,6 +24,7 @@ pub use identity::CredentialConfig;
 pub(crate) use identity::{Identity, Listed};
 pub(crate) use oidc::PublicKey;
 pub use oidc::{OidcConfig, OidcRule};
+pub use parking::ParkingConfig;
 use values::{patterns, seconds, size};
 use warnings::StartupKeys;
 
@@ -53,6 +55,11 @@ pub struct Config {
     /// The most host memory for buffers. By default, three quarters of the host's or the cgroup's.
     #[serde(deserialize_with = "size")]
     pub host_memory: Option<u64>,
+    /// The most that is served of each device's memory. By default, all of it.
+    #[serde(deserialize_with = "size")]
+    pub max_device_memory: Option<u64>,
+    /// Whether idle contexts give their device memory to others.
+    pub parking: ParkingConfig,
     /// A shared context refuses an operation that should take longer, since nothing can stop it.
     #[serde(rename = "max_shared_seconds", deserialize_with = "seconds")]
     pub max_shared_time: Duration,
@@ -259,6 +266,8 @@ impl Default for Config {
             devices: Vec::new(),
             require_gpu: false,
             host_memory: None,
+            max_device_memory: None,
+            parking: ParkingConfig::default(),
             max_shared_time: Duration::from_secs(30),
             max_connections: 16_384,
             tls: None,

@@ -72,6 +72,7 @@ impl Config {
     pub(crate) fn warnings_with(&self, served: &[(BackendKind, usize)]) -> Vec<String> {
         let mut warnings = Vec::new();
         warnings.extend(tiny_size("host_memory", self.host_memory));
+        warnings.extend(tiny_size("max_device_memory", self.max_device_memory));
         for (name, TenantConfig { quota, .. }) in &self.tenants {
             for (key, size) in [
                 ("device_memory", quota.device_memory),

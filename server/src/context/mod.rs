@@ -8,6 +8,8 @@ mod headroom;
 mod lifetime;
 mod memory;
 mod opening;
+mod parking;
+mod presence;
 mod program;
 mod receipts;
 mod registry;
@@ -39,6 +41,7 @@ pub use buffers::BufferEntry;
 pub use event::Event;
 pub use handles::Handles;
 pub use opening::{ContextOptions, ContextResources};
+use presence::Presence;
 pub use program::Program;
 pub use receipts::Receipts;
 pub use registry::Registry;
@@ -68,6 +71,7 @@ pub struct Context {
     /// The longest operation that it takes. A worker can be killed, so it takes any.
     pub longest_operation: Option<Duration>,
     backlog: Backlog,
+    presence: Presence,
     /// Its places under the tenant's quotas, until it has ended.
     counted: Mutex<Option<[Charge; 2]>>,
     /// How much of its device time the ledger has been told of.
@@ -129,6 +133,7 @@ impl Context {
             counted: Mutex::new(Some(counted)),
             reported: Mutex::default(),
             opener: OnceLock::new(),
+            presence: Presence::default(),
             uploaded_bytes: AtomicU64::new(0),
             downloaded_bytes: AtomicU64::new(0),
             commands: AtomicU64::new(0),
@@ -155,7 +160,8 @@ impl Context {
     /// Charges it for what its worker holds besides buffers, if the quota has room. May block.
     pub fn measure_worker(&self) -> Result<()> {
         let Some(isolate) = &self.isolate else { return Ok(()) };
-        let buffers = || self.account.settled_bytes();
+        // Nor does a worker that is leaving its device, or coming back, show what it holds.
+        let buffers = || self.account.settled_bytes().filter(|_| !self.is_away());
         // A buffer that comes or goes meanwhile must not pass for the worker's own.
         match (buffers(), isolate.worker.bytes_held(), buffers()) {
             (Some(before), Some(held), after)
@@ -258,6 +264,7 @@ impl Context {
         let freed = off_thread(move || {
             drop(memory);
             context.account.close();
+            context.forget_parked_worker();
             Ok(())
         });
         let freed = freed.await;

@@ -13,6 +13,7 @@ use sha2::{Digest, Sha256};
 use uuid::Uuid;
 
 use super::lifetime::outlived;
+use super::parking::Parking;
 use super::{Context, ContextResources, Receipts};
 use crate::audit::Audit;
 use crate::bandwidth::Bandwidth;
@@ -43,6 +44,8 @@ pub struct Registry {
     pub audit: Arc<Audit>,
     pub bandwidth: Arc<Bandwidth>,
     pub receipts: Receipts,
+    /// Set if the operator has turned it on.
+    pub(super) parking: OnceLock<Parking>,
     pub(super) longest_shared_operation: Duration,
 }
 
@@ -68,6 +71,7 @@ impl Registry {
             audit,
             bandwidth: Arc::default(),
             receipts: Receipts::default(),
+            parking: OnceLock::new(),
             longest_shared_operation,
         }
     }

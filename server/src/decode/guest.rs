@@ -1,5 +1,7 @@
 //! The commands of an unmodified CUDA program.
 
+use std::sync::Arc;
+
 use remgpu_proto::v1;
 
 use super::{Admission, Placement};
@@ -18,8 +20,10 @@ impl Admission<'_> {
                 "CUDA programs need a CUDA device, which {name} is not"
             )));
         }
-        let guest =
-            Guest::start(isolate, &context.queue_config, &context.activity, request.encoding)?;
+        let weak = Arc::downgrade(&context);
+        let begin_work = Box::new(move || Some(weak.upgrade()?.begin_work()));
+        let (config, activity) = (&context.queue_config, &context.activity);
+        let guest = Guest::start(isolate, config, activity, begin_work, request.encoding)?;
         context.guest.get_or_init(|| guest);
         let installed = isolate.guest_libraries.clone();
         Ok(Work::with_result(None, move |_| {

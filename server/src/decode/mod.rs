@@ -63,7 +63,8 @@ enum Placement {
 /// Checks a command and queues it. Unary calls, streams and jobs all come through here.
 pub fn admit(context: &Arc<Context>, command: Result<Kind>, origin: Origin) {
     context.count_command();
-    let _in_use = command.as_ref().is_ok_and(is_work).then(|| context.activity.begin_work());
+    let (_in_use, absence) =
+        command.as_ref().is_ok_and(is_work).then(|| context.begin_work()).unzip();
     // Fetched first, since holding two contexts' locks at once could deadlock.
     let foreign = match &command {
         Ok(Kind::CopyBuffer(copy)) if !copy.source_context.is_empty() => {
@@ -75,6 +76,8 @@ pub fn admit(context: &Arc<Context>, command: Result<Kind>, origin: Origin) {
         }
         _ => None,
     };
+    let source = foreign.as_ref().and_then(|found| found.as_ref().ok());
+    let (source_in_use, source_absence) = source.map(|(other, _)| other.begin_work()).unzip();
     // Held until the item is queued: a buffer's first use must not overtake its allocation.
     let mut handles = context.handles.lock();
     let queue = match context.activity.check_open().and_then(|()| handles.queue(origin.queue)) {
@@ -87,13 +90,16 @@ pub fn admit(context: &Arc<Context>, command: Result<Kind>, origin: Origin) {
         queue: origin.queue,
         queue_id: queue.id,
         foreign,
-        gates: RefCell::default(),
+        gates: RefCell::new([absence, source_absence].into_iter().flatten().flatten().collect()),
         placement: Placement::InOrder,
     };
-    let work = command
+    let mut work = command
         .and_then(|command| admission.work(command))
         .and_then(|work| check_duration(context, work))
         .unwrap_or_else(Work::refused);
+    if let Some(in_use) = source_in_use {
+        work = work.then(move |_| drop(in_use));
+    }
     let gates = admission.gates.into_inner();
     match admission.placement {
         Placement::InOrder => queue.push(work, origin, gates),

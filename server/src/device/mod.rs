@@ -78,7 +78,8 @@ impl ServedDevice {
         let free = self.engine.memory(Location::Device).ok().and_then(|(free, _)| free);
         let held = self.engine.counters(Location::Device, None);
         let total = self.description.total_memory_bytes;
-        let now = free.map_or(total, |free| total.min(free + held.alloc_bytes + held.worker_bytes));
+        let resident = held.alloc_bytes + held.worker_bytes - held.parked_bytes;
+        let now = free.map_or(total, |free| total.min(free + resident));
         self.capacity_bytes.fetch_max(now, Ordering::Relaxed).max(now)
     }
 }
@@ -108,6 +109,9 @@ pub fn serve(
             describe::device::fixed(index, first, engine.description(), isolation.is_ok());
         if isolation.is_ok() && engine.serves_guests() {
             description.capabilities.extend(describe::device::guest_capabilities(guest_libraries));
+        }
+        if let Ok((_, served)) = engine.memory(Location::Device) {
+            description.total_memory_bytes = description.total_memory_bytes.min(served);
         }
         let name = &description.name;
         let toolkit = &description.toolkit;

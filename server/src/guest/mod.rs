@@ -16,7 +16,7 @@ use tokio::sync::mpsc;
 
 use crate::fault::{Result, internal, invalid};
 use crate::limits;
-use crate::schedule::{Activity, Origin, QueueConfig, Turns};
+use crate::schedule::{Activity, Gate, InUse, Origin, QueueConfig, Turns};
 use crate::tenant::Tenant;
 use crate::workers::Isolate;
 use images::Arriving;
@@ -32,6 +32,9 @@ pub enum Delivery {
     },
 }
 
+/// Counts as work of the guest's context, if that still exists. With a gate, it is parked and on its way back.
+pub type BeginWork = Box<dyn Fn() -> Option<(InUse, Option<Arc<Gate>>)> + Send + Sync>;
+
 pub struct Guest {
     deliveries: mpsc::UnboundedSender<(Delivery, Origin)>,
     activity: Arc<Activity>,
@@ -45,6 +48,7 @@ impl Guest {
         isolate: &Arc<Isolate>,
         config: &Arc<QueueConfig>,
         activity: &Arc<Activity>,
+        begin_work: BeginWork,
         encoding: u32,
     ) -> Result<Self> {
         if !(1..=ENCODING).contains(&encoding) {
@@ -68,6 +72,7 @@ impl Guest {
             socket,
             link,
             turns,
+            begin_work,
             to_deliver,
         ));
         Ok(Self {

@@ -17,15 +17,17 @@ use tokio::net::unix::{ReadHalf, WriteHalf};
 use tokio::sync::mpsc;
 use tokio_util::codec::LengthDelimitedCodec;
 
-use super::Delivery;
+use super::{BeginWork, Delivery};
 use crate::limits;
-use crate::schedule::{Activity, Origin, Turns};
+use crate::schedule::{Activity, InUse, Origin, Turns};
 use crate::workers::Isolate;
 
 /// How often a turn is reviewed while the worker has one.
 const TICK: Duration = Duration::from_millis(2);
 /// How often a deadline is looked at otherwise.
 const SLOW_TICK: Duration = Duration::from_secs(1);
+/// How often a delivery looks whether its parked worker is back.
+const PARKED_TICK: Duration = Duration::from_millis(5);
 /// What a report takes besides an answer.
 const REPORT_BYTES: usize = 64;
 
@@ -47,7 +49,7 @@ impl From<io::Error> for End {
 #[derive(Default)]
 struct Unanswered {
     /// By batch, each with the most that its answer may take.
-    batches: HashMap<u64, (Origin, usize)>,
+    batches: HashMap<u64, (Origin, usize, Option<InUse>)>,
     /// One that is being written, and has no answer of the worker's to wait for.
     writing: Option<Origin>,
 }
@@ -58,6 +60,7 @@ pub(super) async fn run(
     mut socket: UnixStream,
     mut link: GuestLink,
     turns: Turns,
+    begin_work: BeginWork,
     mut deliveries: mpsc::UnboundedReceiver<(Delivery, Origin)>,
 ) {
     let unanswered = Mutex::default();
@@ -65,8 +68,8 @@ pub(super) async fn run(
     let deadline = isolate.config.max_kernel_time;
     let end = tokio::select! {
         biased;
-        Err(end) = listen(reports, &mut link, turns, &unanswered, deadline) => end,
-        Err(end) = deliver(orders, &mut deliveries, &unanswered) => end,
+        Err(end) = listen(reports, &mut link, turns, &unanswered, &begin_work, deadline) => end,
+        Err(end) = deliver(orders, &mut deliveries, &unanswered, &begin_work) => end,
     };
     match end {
         End::BadCalls(cause) => link.end_for_bad_calls(&cause),
@@ -85,7 +88,7 @@ pub(super) async fn run(
     deliveries.close();
     let Unanswered { batches, writing } = unanswered.into_inner();
     let undelivered = std::iter::from_fn(|| Some(deliveries.try_recv().ok()?.1));
-    for origin in batches.into_values().map(|(origin, _)| origin).chain(writing).chain(undelivered)
+    for origin in batches.into_values().map(|(origin, ..)| origin).chain(writing).chain(undelivered)
     {
         origin.reply(Err(why.clone()), false);
     }
@@ -95,6 +98,7 @@ async fn deliver(
     mut socket: WriteHalf<'_>,
     deliveries: &mut mpsc::UnboundedReceiver<(Delivery, Origin)>,
     unanswered: &Mutex<Unanswered>,
+    begin_work: &BeginWork,
 ) -> Result<(), End> {
     let mut encoded = Vec::new();
     let mut send = async |order: Order| {
@@ -104,6 +108,7 @@ async fn deliver(
     let mut batches_so_far = 0;
     while let Some((delivery, origin)) = deliveries.recv().await {
         unanswered.lock().writing = Some(origin);
+        let mut in_use = until_on_device(begin_work).await;
         let response = match delivery {
             Delivery::Batch(v1::RunCudaRequest { batch, calls, answer_bytes, .. }) => {
                 batches_so_far += 1;
@@ -115,7 +120,9 @@ async fn deliver(
                 if answer_as.is_some() {
                     let Unanswered { batches, writing } = &mut *unanswered.lock();
                     batches.extend(
-                        writing.take().map(|origin| (batch, (origin, answer_bytes as usize))),
+                        writing
+                            .take()
+                            .map(|origin| (batch, (origin, answer_bytes as usize, in_use.take()))),
                     );
                 }
                 send(Order::Batch { answer_as, records: calls }).await?;
@@ -136,11 +143,22 @@ async fn deliver(
     Ok(())
 }
 
+/// It never gives up, since no batch can fail and let the program go on.
+async fn until_on_device(begin_work: &BeginWork) -> Option<InUse> {
+    loop {
+        if let (in_use, None) = begin_work()? {
+            return Some(in_use);
+        }
+        tokio::time::sleep(PARKED_TICK).await;
+    }
+}
+
 async fn listen(
     socket: ReadHalf<'_>,
     link: &mut GuestLink,
     mut turns: Turns,
     unanswered: &Mutex<Unanswered>,
+    begin_work: &BeginWork,
     deadline: Duration,
 ) -> Result<(), End> {
     let mut reports = LengthDelimitedCodec::builder()
@@ -148,6 +166,7 @@ async fn listen(
         .max_frame_length(limits::GUEST_ANSWER_BYTES + REPORT_BYTES)
         .new_read(socket);
     let mut last_news = Instant::now();
+    let mut turn_as_work = None;
     loop {
         let tick = if turns.is_working() { TICK } else { SLOW_TICK };
         tokio::select! {
@@ -170,6 +189,10 @@ async fn listen(
         if let Some(order) = turns.review() {
             link.tell(&order)?;
         }
+        let has_work = turns.is_working() || turns.is_waiting();
+        if has_work != turn_as_work.is_some() {
+            turn_as_work = has_work.then(begin_work).flatten();
+        }
     }
 }
 
@@ -177,13 +200,13 @@ fn hear(report: Report, turns: &mut Turns, unanswered: &Mutex<Unanswered>) -> Re
     match report {
         Report::Answer(batch, answer) => {
             let batches = &mut unanswered.lock().batches;
-            if batches.get(&batch).is_none_or(|&(_, most)| answer.len() > most) {
+            if batches.get(&batch).is_none_or(|&(_, most, _)| answer.len() > most) {
                 let bytes = answer.len();
                 return Err(End::BadCalls(format!(
                     "batch {batch} has no room for {bytes} bytes of answer"
                 )));
             }
-            if let Some((origin, _)) = batches.remove(&batch) {
+            if let Some((origin, ..)) = batches.remove(&batch) {
                 origin.reply(Ok(v1::RunCudaResponse { answer }.into()), false);
             }
             remgpu_reactor::stay_awake(!batches.is_empty());

@@ -95,7 +95,7 @@ fn tenants(node: &Node, registry: &mut Registry) {
                 let held = device.engine.counters(location, Some(&tenant.memory));
                 memory(
                     with(tenant_on(&tenant.name, index), "location", name),
-                    held.alloc_bytes + held.worker_bytes,
+                    held.alloc_bytes + held.worker_bytes - held.parked_bytes,
                 );
             }
         }

@@ -1,13 +1,15 @@
-//! Gauges of what an operator must look after: expiries, reloads, the disk, workers and holds.
+//! Gauges of what an operator must look after: expiries, reloads, the disk, workers, holds and parking.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use prometheus_client::registry::Registry;
+use remgpu_engine::Location;
 
 use super::gauges::gauge;
 use crate::node::Node;
-use crate::telemetry::with;
+use crate::telemetry::{tenant_on, with};
 
 pub(super) fn gather(node: &Node, registry: &mut Registry) {
     let has_reloaded = !node.has_failed_reload.load(Ordering::Relaxed);
@@ -36,6 +38,24 @@ pub(super) fn gather(node: &Node, registry: &mut Registry) {
         suspended(with(Vec::new(), "tenant", &tenant.name), tenant.is_suspended().into());
     }
     expiries(node, registry);
+    parking(node, registry);
+}
+
+fn parking(node: &Node, registry: &mut Registry) {
+    let parked = gauge(registry, "parked_bytes", "Device memory that is parked in the host's");
+    let help = "Parked contexts that have work, and cannot return yet";
+    let waiting = gauge(registry, "parked_contexts_waiting", help);
+    let mut held_up = node.contexts.all();
+    held_up.retain(|context| !context.waiting_for().is_empty());
+    for device in node.devices.iter() {
+        let index = device.description.index();
+        let count = held_up.iter().filter(|context| Arc::ptr_eq(&context.device, device)).count();
+        waiting(with(Vec::new(), "device", index.to_string()), count as u64);
+        for tenant in node.access.tenants() {
+            let held = device.engine.counters(Location::Device, Some(&tenant.memory));
+            parked(tenant_on(&tenant.name, index), held.parked_bytes);
+        }
+    }
 }
 
 fn expiries(node: &Node, registry: &mut Registry) {

@@ -72,6 +72,9 @@ impl Node {
             helper_command: config.workers.command.clone(),
         };
         let found = remgpu_engine::discover(&settings).map_err(io::Error::other)?;
+        if let Some(bytes) = config.max_device_memory {
+            found.iter().for_each(|device| device.cap_memory(bytes));
+        }
         let workers = Workers::new(&config.workers, config.private_paths(), &found);
         let check_isolation = |device: &_| workers.check_device(device);
         let devices =
@@ -97,6 +100,7 @@ impl Node {
             audit.clone(),
             config.max_shared_time,
         ));
+        contexts.start_parking(config);
         let identity = v1::Node {
             name,
             instance: contexts.instance().into(),

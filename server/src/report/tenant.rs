@@ -40,7 +40,7 @@ pub fn tenant(node: &Node, tenant: &Tenant) -> v1::Tenant {
 }
 
 pub fn context(context: &Context) -> v1::ContextInfo {
-    let Counters { alloc_bytes, reserved_bytes, worker_bytes, .. } =
+    let Counters { alloc_bytes, reserved_bytes, worker_bytes, parked_bytes, .. } =
         context.account.counters(Location::Device);
     v1::ContextInfo {
         number: context.number,
@@ -55,6 +55,7 @@ pub fn context(context: &Context) -> v1::ContextInfo {
         device_bytes: alloc_bytes.max(reserved_bytes) + worker_bytes,
         fused_commands: context.activity.launches_saved.load(Ordering::Relaxed),
         unused_seconds: context.activity.unused_for().as_secs_f64(),
-        ..Default::default()
+        parked_bytes,
+        waiting_for: context.waiting_for(),
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use remgpu_engine::{Account, Location};
+use remgpu_engine::{Account, Location, Parker};
 use remgpu_proto::v1::{ErrorReason, Failure};
 
 use super::policy::Request;
@@ -97,16 +97,19 @@ impl Claim {
     }
 }
 
-/// About how much could be reserved now. Caches count as free, since they give way. May block.
+/// About how much could be reserved now. Caches and idle contexts count as free, since they give
+/// way. May block.
 pub(super) fn free_bytes(device: &ServedDevice) -> u64 {
     let held = device.engine.counters(Location::Device, None);
     let estimate = || {
         let total = device.description.total_memory_bytes;
-        total.saturating_sub(held.alloc_bytes + held.worker_bytes)
+        total.saturating_sub(held.alloc_bytes + held.worker_bytes - held.parked_bytes)
     };
     let reported = device.engine.memory(Location::Device).ok().and_then(|(free, _)| free);
     let cached = held.alloc_bytes.saturating_sub(held.lock_bytes);
-    (reported.unwrap_or_else(estimate) + cached).saturating_sub(device.engine.promised_bytes())
+    let parkable = device.engine.parker().map_or(0, Parker::parkable_bytes);
+    let free = reported.unwrap_or_else(estimate) + cached + parkable;
+    free.saturating_sub(device.engine.promised_bytes())
 }
 
 pub(super) fn behind_own_quota() -> Waiting {

@@ -130,6 +130,11 @@ impl Activity {
         Duration::from_nanos(self.clock().saturating_sub(last_work))
     }
 
+    /// Whether any command, even a query, is queued or running.
+    pub fn has_users(&self) -> bool {
+        self.users.load(Ordering::SeqCst) > 0
+    }
+
     pub(super) fn user_came(&self) {
         self.users.fetch_add(1, Ordering::SeqCst);
     }

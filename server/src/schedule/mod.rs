@@ -14,7 +14,7 @@ mod run;
 mod runner;
 mod turns;
 
-pub use activity::Activity;
+pub use activity::{Activity, InUse};
 pub use arbiter::Arbiter;
 pub use gate::Gate;
 pub use graph::Graph;

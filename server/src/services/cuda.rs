@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use remgpu_engine::{Device, Location};
+use remgpu_engine::{Device, Location, Parker};
 use remgpu_proto::v1;
 use tonic::{Request, Response};
 
@@ -26,8 +26,10 @@ fn share(device: &Device, tenant: &Tenant) -> Result<v1::GetMemoryShareResponse>
     let own = device.counters(Location::Device, Some(&tenant.memory));
     let quota = tenant.memory.meter(Location::Device);
     let limit = quota.limit().unwrap_or(u64::MAX);
-    // Caches give way to an allocation, so what they hold counts as free.
-    let on_device = free.unwrap_or(total) + (all.alloc_bytes - all.lock_bytes);
+    // Caches and idle contexts give way to an allocation, so what they hold counts as free.
+    let parkable = device.parker().map_or(0, Parker::parkable_bytes);
+    let on_device =
+        total.min(free.unwrap_or(total) + (all.alloc_bytes - all.lock_bytes) + parkable);
     let charged = quota.used().saturating_sub(own.alloc_bytes - own.lock_bytes);
     Ok(v1::GetMemoryShareResponse {
         total_bytes: total.min(limit),

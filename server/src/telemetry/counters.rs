@@ -23,6 +23,7 @@ pub struct Counters {
     commands: Family<Labels, Counter>,
     transfer_bytes: Family<Labels, Counter>,
     device_seconds: Family<Labels, Counter<f64, AtomicU64>>,
+    parkings: Family<Labels, Counter>,
     queue_waits: Times,
     jobs_ended: Family<Labels, Counter>,
     worker_deaths: Family<Labels, Counter>,
@@ -43,6 +44,7 @@ pub struct Usage {
     pub uploaded_bytes: Counter,
     pub downloaded_bytes: Counter,
     pub device_seconds: Counter<f64, AtomicU64>,
+    pub parkings: Counter,
     pub queue_wait: Histogram,
 }
 
@@ -57,6 +59,7 @@ impl Counters {
             uploaded_bytes: moved("upload"),
             downloaded_bytes: moved("download"),
             device_seconds: self.device_seconds.get_or_create_owned(&labels),
+            parkings: self.parkings.get_or_create_owned(&labels),
             queue_wait: self.queue_waits.0.get_or_create_owned(&labels),
         }
     }
@@ -105,6 +108,7 @@ impl Counters {
             "Time from a command's arrival to its start",
             self.queue_waits.0.clone(),
         );
+        registry.register("parkings", "Times that a context was parked", self.parkings.clone());
         registry.register("jobs_ended", "Jobs that have ended", self.jobs_ended.clone());
         registry.register(
             "worker_deaths",
