@@ -3,11 +3,13 @@
 use std::{env, error::Error, fs, path::PathBuf};
 
 /// Those to which a release may add.
-const GROWING_ENUMS: [&str; 21] = [
+const GROWING_ENUMS: [&str; 24] = [
     "ArrayFunction",
     "ArrayReduction",
+    "Addressing",
     "Backend",
     "BlasImplementation",
+    "BuildProduct",
     "BuildStatus",
     "ChannelOrder",
     "ChannelType",
@@ -17,6 +19,7 @@ const GROWING_ENUMS: [&str; 21] = [
     "ErrorReason",
     "EventStatus",
     "Factorization",
+    "ImageKind",
     "JobState",
     "KernelAccess",
     "Language",

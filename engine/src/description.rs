@@ -60,6 +60,8 @@ pub enum Property {
     Number(u64),
     Numbers(Vec<u64>),
     Text(String),
+    /// A driver's own bytes, by the numbers of its queries.
+    Answers(Vec<(u32, Vec<u8>)>),
 }
 
 /// What does not change about a device.

@@ -1,12 +1,60 @@
-//! The formats and sizes of two-dimensional images, which OpenCL kernels sample.
+//! The formats and sizes of images, and the samplers with which OpenCL kernels read them.
 
+use enum_iterator::Sequence;
 use opencl3::memory::*;
 use serde::{Deserialize, Serialize};
 
-/// A pixel's channels and their type, by OpenCL's numbers.
+/// Which axes an image has. The values are OpenCL's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Sequence, Serialize, Deserialize)]
+#[allow(missing_docs)]
+#[repr(u32)]
+pub enum ImageKind {
+    Plane = CL_MEM_OBJECT_IMAGE2D,
+    Volume = CL_MEM_OBJECT_IMAGE3D,
+    PlaneArray = CL_MEM_OBJECT_IMAGE2D_ARRAY,
+    Line = CL_MEM_OBJECT_IMAGE1D,
+    LineArray = CL_MEM_OBJECT_IMAGE1D_ARRAY,
+    LineBuffer = CL_MEM_OBJECT_IMAGE1D_BUFFER,
+}
+
+impl ImageKind {
+    /// The kind that has this number in OpenCL.
+    pub fn numbered(number: u32) -> Option<Self> {
+        enum_iterator::all().find(|&kind| kind as u32 == number)
+    }
+
+    /// Its type in OpenCL C.
+    pub(crate) fn type_name(self) -> &'static str {
+        match self {
+            Self::Plane => "image2d_t",
+            Self::Volume => "image3d_t",
+            Self::PlaneArray => "image2d_array_t",
+            Self::Line => "image1d_t",
+            Self::LineArray => "image1d_array_t",
+            Self::LineBuffer => "image1d_buffer_t",
+        }
+    }
+
+    /// The device's properties that limit each of its axes.
+    pub(crate) fn limits(self) -> &'static [&'static str] {
+        match self {
+            Self::Plane => &["image2d_max_width", "image2d_max_height"],
+            Self::Volume => &["image3d_max_width", "image3d_max_height", "image3d_max_depth"],
+            Self::PlaneArray => {
+                &["image2d_max_width", "image2d_max_height", "image_max_array_size"]
+            }
+            Self::Line => &["image2d_max_width"],
+            Self::LineArray => &["image2d_max_width", "image_max_array_size"],
+            Self::LineBuffer => &["image_max_buffer_size"],
+        }
+    }
+}
+
+/// A kind of image, its pixels' channels and their type, by OpenCL's numbers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[allow(missing_docs)]
 pub struct ImageFormat {
+    pub kind: ImageKind,
     pub order: u32,
     pub channel_type: u32,
 }
@@ -36,6 +84,16 @@ impl ImageFormat {
 #[allow(missing_docs)]
 pub struct ImageShape {
     pub format: ImageFormat,
-    pub width: u64,
-    pub height: u64,
+    /// Along x, y and z. An array's layers count along the axis after its images' last.
+    pub size: [u64; 3],
+}
+
+/// How a kernel reads images.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Sampler {
+    pub is_normalized: bool,
+    /// OpenCL's number for the mode.
+    pub addressing: u32,
+    pub is_linear: bool,
 }

@@ -6,10 +6,12 @@ use crate::array::Pass;
 use crate::description::{Description, DeviceKind};
 use crate::speed::{HOST_SPEED, MeasuredSpeed, precision};
 use crate::task::dense::Dense;
-use crate::task::{Level1, Loop, Task};
+use crate::task::{Level1, Loop, PixelAction, Task};
 
 /// A step of a loop that one thread must do alone.
 const SEQUENTIAL_STEP_SECONDS: f64 = 2e-8;
+/// A backend may take a call to its driver for each row of a copy.
+const ROW_SECONDS: f64 = 2e-6;
 const BUS_BYTES_PER_SECOND: f64 = 2e10;
 /// The part of its peak that a processor is taken to reach, until a product has been timed. The
 /// peak counts each hardware thread as a core.
@@ -70,14 +72,22 @@ impl Rates {
     /// For a task whose buffers are on the device, without its launch. `None` for a client's kernel.
     pub(crate) fn seconds(self, task: &Task) -> Option<f64> {
         Some(match task {
-            Task::Write { data, .. } | Task::WriteImage { data, .. } => {
-                self.bus_seconds(data.len() as u64)
-            }
+            Task::Write { data, .. } => self.bus_seconds(data.len() as u64),
             Task::CopyIn { bytes, .. } | Task::CopyOut { bytes, .. } => self.bus_seconds(*bytes),
             Task::Fill { bytes, .. } | Task::Copy { bytes, .. } => {
                 2.0 * self.memory_seconds(*bytes)
             }
-            Task::ClearImage(pixels) => self.memory_seconds(pixels.bytes()),
+            Task::CopyRows(copy) => {
+                let [row_bytes, rows, slices] = copy.size;
+                (rows * slices) as f64 * (ROW_SECONDS + 2.0 * self.memory_seconds(row_bytes))
+            }
+            Task::Image(task) => match task.action {
+                PixelAction::Write(_) => self.bus_seconds(task.pixels.bytes()),
+                PixelAction::Fill(_) => self.memory_seconds(task.pixels.bytes()),
+                PixelAction::CopyToImage(_)
+                | PixelAction::CopyToBuffer(_)
+                | PixelAction::CopyFromBuffer(_) => 2.0 * self.memory_seconds(task.pixels.bytes()),
+            },
             Task::Level1(task) => self.level1_seconds(task),
             Task::Fused(fused) => fused.steps.iter().map(|step| self.level1_seconds(step)).sum(),
             Task::Dense(task) => self.dense_seconds(task),

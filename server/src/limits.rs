@@ -12,8 +12,8 @@ pub const QUEUES_PER_CONTEXT: usize = 256;
 pub const TRANSFERS_PER_CONTEXT: usize = 1024;
 pub const EVENTS_PER_CONTEXT: usize = 1 << 16;
 pub const IMAGES_PER_CONTEXT: usize = 1 << 16;
-pub const PROGRAMS_PER_CONTEXT: usize = 256;
-pub const KERNELS_PER_CONTEXT: usize = 4096;
+pub const PROGRAMS_PER_CONTEXT: usize = 4096;
+pub const KERNELS_PER_CONTEXT: usize = 1 << 16;
 pub const GRAPHS_PER_CONTEXT: usize = 4096;
 pub const COMMANDS_PER_GRAPH: usize = 1 << 14;
 pub const PARAMETERS_PER_GRAPH: usize = 256;
@@ -27,6 +27,12 @@ pub const SHARED_BUFFERS_PER_TENANT: u64 = 256;
 pub const RECEIPT_LIFE: Duration = Duration::from_secs(60);
 pub const WAIT_LIST: usize = 1024;
 pub const SOURCE_BYTES: usize = 2 << 20;
+/// A program's source, headers and binary together, or all that one build links.
+pub const PROGRAM_BYTES: usize = 32 << 20;
+pub const HEADERS_PER_PROGRAM: usize = 1024;
+pub const LINKED_PROGRAMS: usize = 1024;
+/// Programs' content, and what their builds have made.
+pub const PROGRAM_BYTES_PER_TENANT: u64 = 4 << 30;
 pub const OPTION_BYTES: usize = 64 << 10;
 pub const BUILD_CACHE_BYTES_PER_TENANT: usize = 128 << 20;
 pub const IMAGE_BYTES: usize = 1 << 30;

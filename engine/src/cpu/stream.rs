@@ -87,7 +87,11 @@ impl Stream for CpuStream {
                 },
                 Task::Dense(task) => run_dense(task, memory),
                 Task::Array(pass) => self.answer = array::run(pass, memory),
-                Task::ClearImage(_) | Task::WriteImage { .. } => return Err(lacks("images")),
+                Task::CopyRows(rows) => {
+                    rows.one_by_one()
+                        .try_for_each(|row| self.submit(&row, memory, Implementation::Auto))?;
+                }
+                Task::Image(_) => return Err(lacks("images")),
                 Task::Launch(_) => return Err(lacks("kernels")),
             }
         }

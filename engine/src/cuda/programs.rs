@@ -18,7 +18,7 @@ use crate::address::pointer;
 use crate::backend::{Compiler, lacks};
 use crate::description::Language;
 use crate::error::{Reason, Result, error};
-use crate::program::{Binary, Build, Signature, Source, c_string};
+use crate::program::{Binary, Build, Product, Signature, Source, c_string};
 use crate::task::{Launch, LaunchArgument};
 
 const LOG_BYTES: usize = 64 << 10;
@@ -154,7 +154,9 @@ impl Programs {
                 }
                 LaunchArgument::Value(bytes) => values.push(bytes.clone()),
                 LaunchArgument::Local { bytes } => shared_bytes = *bytes,
-                LaunchArgument::Image { .. } => return Err(lacks("images")),
+                LaunchArgument::Image(_) | LaunchArgument::Sampler(_) => {
+                    return Err(lacks("images"));
+                }
             }
         }
         let mut pointers: SmallVec<[*mut c_void; 8]> =
@@ -242,7 +244,8 @@ impl Compiler for Programs {
             }
         }
         self.keep(number, &code, &mut kernels)?;
-        Ok(Build { log, binary: Some(Binary { code, may_print, kernels }) })
+        let product = Product::Executable;
+        Ok(Build { log, binary: Some(Binary { code, may_print, product, kernels }) })
     }
 
     fn load(&self, number: u64, binary: &Binary) -> Result<()> {

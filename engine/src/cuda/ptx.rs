@@ -66,6 +66,9 @@ fn signature(entry: &str) -> Option<Signature> {
         max_work_group_size: 0,
         required_work_group_size,
         local_bytes: 0,
+        preferred_work_group_multiple: 0,
+        private_bytes: 0,
+        attributes: String::new(),
     })
 }
 
@@ -101,6 +104,7 @@ fn parameter(declaration: &str) -> Option<Parameter> {
         is_alias: false,
         bytes: Some(bytes),
         access: KernelAccess::ReadWrite,
+        qualifiers: [0; 3],
     })
 }
 

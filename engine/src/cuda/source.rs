@@ -41,7 +41,10 @@ pub(super) fn compile(nvrtc: &Nvrtc, source: &Source) -> Result<Compilation> {
 
 fn compile_with(nvrtc: &Nvrtc, source: &Source, expressions: &[String]) -> Result<Compilation> {
     let toolkit = header_directories();
-    let headers = headers::beside(&toolkit);
+    let own = source.headers.iter().map(|header| (&*header.name, &*header.text));
+    let mut headers: Vec<_> = headers::beside(&toolkit);
+    headers.retain(|(name, _)| source.headers.iter().all(|header| header.name != *name));
+    headers.extend(own);
     let attempt = |text: &str, given: &[&BuildOption]| {
         let mut options: Vec<_> = given.iter().map(|option| option.0.clone()).collect();
         let names_target = |option: &String| {
@@ -79,6 +82,8 @@ mod tests {
             text: text.into(),
             options: owned(options),
             instantiations: owned(instantiations),
+            headers: Vec::new(),
+            goal: Default::default(),
         };
         compile(&Nvrtc::choose((9, 0), 13_000).unwrap(), &source).unwrap()
     }

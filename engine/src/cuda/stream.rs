@@ -339,7 +339,10 @@ impl Stream for CudaStream {
                         stream
                     ))
                 }
-                (Task::ClearImage(_) | Task::WriteImage { .. }, _) => Err(lacks("images")),
+                (Task::CopyRows(rows), _) => {
+                    rows.one_by_one().try_for_each(|row| self.submit(&row, memory, blas))
+                }
+                (Task::Image(_), _) => Err(lacks("images")),
                 (Task::Launch(launch), _) => {
                     // A launch without a fence would escape its deadline, so this fails first.
                     self.prepare_fence()?;

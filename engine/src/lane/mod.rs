@@ -17,7 +17,7 @@ use crate::error::{Error, Reason, Result, error};
 use crate::memory::{Allocation, Heap, Region, Use};
 use crate::op::{Action, Fusion, Op};
 use crate::program::Kernel;
-use crate::task::{GivensOperands, MemoryRef, Pixels, Task, to_usize};
+use crate::task::{GivensOperands, ImageTask, MemoryRef, Task, to_usize};
 
 /// Small work finishes sooner than a thread can fall asleep and wake.
 const POLL_BEFORE_SLEEP: Duration = Duration::from_micros(100);
@@ -367,7 +367,7 @@ impl Lane {
         if !is_zeroed {
             let zeroing = match allocation.extent.image {
                 None => Task::Fill { to, bytes, pattern: vec![0] },
-                Some(shape) => Task::ClearImage(Pixels::all(shape)),
+                Some(shape) => Task::Image(Box::new(ImageTask::clear(shape))),
             };
             outcome = self.submit(op, &zeroing, blas);
         }

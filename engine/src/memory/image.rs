@@ -10,6 +10,8 @@ use crate::kernel_access::KernelAccess;
 #[derive(Clone)]
 pub struct Image {
     pub(crate) allocation: Arc<Allocation>,
+    /// Bytes into the allocation, if that is a buffer's.
+    pub(crate) start: u64,
     pub(crate) shape: ImageShape,
     pub(crate) kernel_access: KernelAccess,
 }

@@ -19,6 +19,7 @@ use crate::task::{Pixels, Task};
 pub use check::{Argument, GemmOptions, Grid, Matrix, MatrixRoutines, Rectangle};
 pub use check::{Array, ArrayRoutines, Expression, Output, Reduction, Step};
 pub use check::{Element, MAX_ZERO_STRIDE_LENGTH, Range, Reduce, Scalar, Vector};
+pub use check::{PixelPlace, Rows};
 pub(crate) use plan::Fusion;
 pub use plan::{Graph, GraphOptions, Outcome, Replay, Stop, Until};
 

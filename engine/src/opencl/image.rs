@@ -1,40 +1,52 @@
-//! OpenCL's calls on two-dimensional images.
+//! OpenCL's calls on images.
 
 use std::{mem, ptr};
 
-use opencl3::memory::{CL_MEM_OBJECT_IMAGE2D, CL_MEM_READ_WRITE, create_image};
+use opencl3::memory::{CL_MEM_READ_WRITE, create_image};
 use opencl3::memory::{get_supported_image_formats, release_mem_object};
 use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format};
 
 use super::raw::{Handle, Owned, Status, enqueue};
-use crate::image::{ImageFormat, ImageShape};
-use crate::task::{Pixels, to_usize};
+use crate::address::{address, pointer};
+use crate::image::{ImageFormat, ImageKind, ImageShape};
+use crate::task::{ImageTask, MemoryRef, PixelAction, Pixels, to_usize};
 
 /// A device without images has none, or refuses the question.
 pub(super) fn formats(context: &Owned) -> Vec<ImageFormat> {
-    let supported =
-        get_supported_image_formats(context.raw, CL_MEM_READ_WRITE, CL_MEM_OBJECT_IMAGE2D);
-    let own = |format: cl_image_format| ImageFormat {
-        order: format.image_channel_order,
-        channel_type: format.image_channel_data_type,
+    let of_kind = |kind: ImageKind| {
+        let supported = get_supported_image_formats(context.raw, CL_MEM_READ_WRITE, kind as u32);
+        supported.unwrap_or_default().into_iter().map(move |format| ImageFormat {
+            kind,
+            order: format.image_channel_order,
+            channel_type: format.image_channel_data_type,
+        })
     };
-    supported.unwrap_or_default().into_iter().map(own).collect()
+    enum_iterator::all().flat_map(of_kind).collect()
 }
 
-pub(super) fn create(
-    context: &Owned,
-    ImageShape { format, width, height }: ImageShape,
-) -> Status<Owned> {
-    let format = cl_image_format {
-        image_channel_order: format.order,
-        image_channel_data_type: format.channel_type,
+/// # Safety
+/// `buffer` is null or, for that kind of image, a live buffer that is large enough.
+pub(super) unsafe fn create(context: &Owned, shape: ImageShape, buffer: Handle) -> Status<Owned> {
+    let ImageFormat { kind, order, channel_type } = shape.format;
+    let format =
+        cl_image_format { image_channel_order: order, image_channel_data_type: channel_type };
+    let [width, y, z] = shape.size.map(to_usize);
+    let [height, depth, layers] = match kind {
+        ImageKind::Line | ImageKind::LineBuffer => [0, 0, 0],
+        ImageKind::LineArray => [0, 0, y],
+        ImageKind::Plane => [y, 0, 0],
+        ImageKind::PlaneArray => [y, 0, z],
+        ImageKind::Volume => [y, z, 0],
     };
     // SAFETY: zeros are a valid description, no host pointer is given, and the result is new.
     unsafe {
         let description = cl_image_desc {
-            image_type: CL_MEM_OBJECT_IMAGE2D,
-            image_width: to_usize(width),
-            image_height: to_usize(height),
+            image_type: kind as u32,
+            image_width: width,
+            image_height: height,
+            image_depth: depth,
+            image_array_size: layers,
+            buffer,
             ..mem::zeroed()
         };
         let raw =
@@ -43,72 +55,137 @@ pub(super) fn create(
     }
 }
 
-fn origin_and_region(
-    Pixels { origin: [x, y], size: [width, height], .. }: Pixels,
-) -> [[usize; 3]; 2] {
-    [[x, y, 0], [width, height, 1]].map(|triple| triple.map(to_usize))
+/// Pixels that are a buffer's bytes are moved as such, since drivers handle that kind poorly.
+#[derive(Clone, Copy)]
+enum End {
+    /// With the first pixel.
+    Image(Handle, [usize; 3]),
+    /// With the first byte.
+    Buffer(Handle, usize),
 }
 
-/// # Safety
-/// The pixels are inside a live image.
-pub(super) unsafe fn clear(queue: Handle, image: Handle, pixels: Pixels) -> Status<Owned> {
-    let [origin, region] = origin_and_region(pixels);
-    let colour = [0u32; 4];
-    // SAFETY: the caller's promise, and the driver copies the colour.
-    unsafe {
-        enqueue!(enqueue_fill_image(
-            queue,
-            image,
-            colour.as_ptr().cast(),
-            origin.as_ptr(),
-            region.as_ptr()
-        ))
+impl End {
+    fn of_buffer(memory: &[u64], at: MemoryRef) -> Self {
+        Self::Buffer(pointer(memory[at.allocation]), to_usize(at.offset))
+    }
+
+    fn of(memory: &[u64], pixels: Pixels) -> Self {
+        match pixels.in_buffer() {
+            Some(at) => Self::of_buffer(memory, at),
+            None => {
+                let image = pointer(memory[pixels.image.at.allocation]);
+                Self::Image(image, pixels.origin.map(to_usize))
+            }
+        }
     }
 }
 
 /// # Safety
-/// The pixels are inside a live image, and `data` has their size.
-pub(super) unsafe fn write(
+/// The task has been checked. Its memory and the queue are alive, and of this context.
+pub(super) unsafe fn run(
+    context: &Owned,
     queue: Handle,
-    image: Handle,
-    pixels: Pixels,
-    data: &[u8],
+    memory: &[u64],
+    &ImageTask { pixels, ref action }: &ImageTask,
 ) -> Status<Owned> {
-    let [origin, region] = origin_and_region(pixels);
-    let from = data.as_ptr().cast_mut().cast();
-    // SAFETY: the caller's promise, and the call blocks while it reads `data`.
+    let own = End::of(memory, pixels);
+    let region = pixels.size.map(to_usize);
+    let region = region.as_ptr();
+    let bytes = to_usize(pixels.bytes());
+    // SAFETY: the caller's promise. The driver copies a pattern, and a write blocks while it reads.
     unsafe {
-        enqueue!(enqueue_write_image(
-            queue,
-            image,
-            CL_BLOCKING,
-            origin.as_ptr(),
-            region.as_ptr(),
-            0,
-            0,
-            from
-        ))
+        match (action, own) {
+            (PixelAction::Fill(colour), End::Image(image, at)) => {
+                let colour = colour.as_ptr().cast();
+                enqueue!(enqueue_fill_image(queue, image, colour, at.as_ptr(), region))
+            }
+            (PixelAction::Fill(colour), End::Buffer(buffer, at)) => {
+                let pixel = one_pixel(context, queue, pixels.image.shape.format, *colour)?;
+                let pattern = pixel.as_ptr().cast();
+                enqueue!(enqueue_fill_buffer(queue, buffer, pattern, pixel.len(), at, bytes))
+            }
+            (PixelAction::Write(data), End::Image(image, at)) => {
+                let from = data.as_ptr().cast_mut().cast();
+                let origin = at.as_ptr();
+                enqueue!(enqueue_write_image(queue, image, CL_BLOCKING, origin, region, 0, 0, from))
+            }
+            (PixelAction::Write(data), End::Buffer(buffer, at)) => {
+                let from = data.as_ptr().cast();
+                enqueue!(enqueue_write_buffer(queue, buffer, CL_BLOCKING, at, bytes, from))
+            }
+            (PixelAction::CopyToImage(to), _) => copy(queue, [own, End::of(memory, *to)], pixels),
+            (PixelAction::CopyToBuffer(to), _) => {
+                copy(queue, [own, End::of_buffer(memory, *to)], pixels)
+            }
+            (PixelAction::CopyFromBuffer(from), _) => {
+                copy(queue, [End::of_buffer(memory, *from), own], pixels)
+            }
+        }
     }
 }
 
 /// # Safety
-/// The pixels are inside a live image.
-pub(super) unsafe fn read(queue: Handle, image: Handle, pixels: Pixels) -> Status<Vec<u8>> {
-    let [origin, region] = origin_and_region(pixels);
+/// As for [`run`], and both ends have room for as many pixels as these.
+unsafe fn copy(queue: Handle, ends: [End; 2], pixels: Pixels) -> Status<Owned> {
+    let region = pixels.size.map(to_usize);
+    let region = region.as_ptr();
+    // SAFETY: the caller's promise.
+    unsafe {
+        match ends {
+            [End::Image(from, start), End::Image(to, at)] => {
+                enqueue!(enqueue_copy_image(queue, from, to, start.as_ptr(), at.as_ptr(), region))
+            }
+            [End::Image(from, start), End::Buffer(to, at)] => {
+                enqueue!(enqueue_copy_image_to_buffer(queue, from, to, start.as_ptr(), region, at))
+            }
+            [End::Buffer(from, start), End::Image(to, at)] => {
+                enqueue!(enqueue_copy_buffer_to_image(queue, from, to, start, at.as_ptr(), region))
+            }
+            [End::Buffer(from, start), End::Buffer(to, at)] => {
+                enqueue!(enqueue_copy_buffer(queue, from, to, start, at, to_usize(pixels.bytes())))
+            }
+        }
+    }
+}
+
+/// The bytes that the driver makes of a colour.
+///
+/// # Safety
+/// The queue is alive, and of this context.
+unsafe fn one_pixel(
+    context: &Owned,
+    queue: Handle,
+    format: ImageFormat,
+    colour: [u32; 4],
+) -> Status<Vec<u8>> {
+    let shape =
+        ImageShape { format: ImageFormat { kind: ImageKind::Line, ..format }, size: [1; 3] };
+    let fill = ImageTask { pixels: Pixels::all(shape), action: PixelAction::Fill(colour) };
+    // SAFETY: the caller's promise, and the pixel is the whole new image.
+    unsafe {
+        let image = create(context, shape, ptr::null_mut())?;
+        run(context, queue, &[address(image.raw)], &fill)?;
+        read(queue, address(image.raw), fill.pixels)
+    }
+}
+
+/// # Safety
+/// The pixels are inside this live memory, which is of the queue's context.
+pub(super) unsafe fn read(queue: Handle, memory: u64, pixels: Pixels) -> Status<Vec<u8>> {
+    let region = pixels.size.map(to_usize);
     let mut data = vec![0u8; to_usize(pixels.bytes())];
     let to = data.as_mut_ptr().cast();
     // SAFETY: the caller's promise, and the call blocks while it fills `data`.
     unsafe {
-        enqueue!(enqueue_read_image(
-            queue,
-            image,
-            CL_BLOCKING,
-            origin.as_ptr(),
-            region.as_ptr(),
-            0,
-            0,
-            to
-        ))?
+        match End::of(&[memory], pixels) {
+            End::Image(image, at) => {
+                let [origin, region] = [at.as_ptr(), region.as_ptr()];
+                enqueue!(enqueue_read_image(queue, image, CL_BLOCKING, origin, region, 0, 0, to))?
+            }
+            End::Buffer(buffer, at) => {
+                enqueue!(enqueue_read_buffer(queue, buffer, CL_BLOCKING, at, data.len(), to))?
+            }
+        }
     };
     Ok(data)
 }

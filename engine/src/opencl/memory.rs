@@ -18,7 +18,7 @@ use crate::description::{Description, DeviceKind};
 use crate::error::Result;
 use crate::image::{ImageFormat, ImageShape};
 use crate::memory::Budget;
-use crate::task::{Pixels, to_usize};
+use crate::task::{ImageTask, Pixels, to_usize};
 
 pub(super) struct OpenClMemory {
     session: Arc<LazySession>,
@@ -159,13 +159,16 @@ impl Memory for OpenClMemory {
     }
 
     fn allocate_image(&self, shape: ImageShape, bytes: u64) -> Result<Option<Reserved>> {
+        let context = self.session.context()?;
         let zero = |queue, created| {
+            let memory = [address(created)];
             // SAFETY: the pixels are the whole new image.
-            unsafe { image::clear(queue, created, Pixels::all(shape))? };
+            unsafe { image::run(&context, queue, &memory, &ImageTask::clear(shape))? };
             finish(queue).map(|()| address(created))
         };
         let memory = self.budget.spend(bytes, || {
-            let created = image::create(&*self.session.context()?, shape);
+            // SAFETY: no buffer is given.
+            let created = unsafe { image::create(&context, shape, ptr::null_mut()) };
             self.keep(self.session.acquired(created, "clCreateImage")?, zero)
         })?;
         Ok(memory.map(|memory| Reserved { memory, is_zeroed: true }))
@@ -173,8 +176,8 @@ impl Memory for OpenClMemory {
 
     fn read_image(&self, memory: u64, pixels: Pixels) -> Result<Vec<u8>> {
         // SAFETY: the pixels are inside a live image.
-        self.with_queue(|queue| unsafe { image::read(queue, pointer(memory), pixels) })?
-            .checked("clEnqueueReadImage")
+        let read = |queue| unsafe { image::read(queue, memory, pixels) };
+        self.with_queue(read)?.checked("clEnqueueReadImage")
     }
 }
 

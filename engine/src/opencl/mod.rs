@@ -4,7 +4,9 @@
 //! is also served through CUDA should not pay memory for one that nobody wants. This uses opencl3's
 //! plain functions: its owning types panic in `Drop` when a driver has failed.
 
+mod arguments;
 mod array;
+mod build;
 mod clblast;
 mod dense;
 mod image;
@@ -16,6 +18,7 @@ mod programs;
 mod properties;
 mod queue;
 mod raw;
+mod rows;
 mod session;
 mod signature;
 mod source;
@@ -52,6 +55,10 @@ pub(crate) fn discover(host: &Arc<Budget>, wants: &dyn Fn(usize) -> bool) -> Vec
         Err(CL_PLATFORM_NOT_FOUND_KHR | DLOPEN_RUNTIME_LOAD_FAILED) => Ok(Vec::new()),
         found => found.checked("clGetPlatformIDs"),
     };
+    let platforms = platforms.map(|mut found| {
+        found.retain(|&platform| !properties::is_own_platform(platform));
+        found
+    });
     match &platforms {
         Ok(found) if found.is_empty() => {
             tracing::info!("no OpenCL devices: no loader or no working platform is installed")

@@ -1,6 +1,7 @@
 //! Asks a device for its properties.
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 
 use opencl3::device::*;
 use opencl3::platform::platform::{self, get_platform_data};
@@ -17,6 +18,10 @@ const QUEUE_PROPERTIES: u32 = 0x102A;
 const UUID_KHR: u32 = 0x106A;
 /// The name of PoCL's platform.
 pub(super) const POCL: &str = "Portable Computing Language";
+/// The name of the platform that remgpu's own client driver offers.
+const OWN_PLATFORM: &str = "remgpu";
+/// The device queries of OpenCL 3.0, and those of NVIDIA's extension.
+const ALL_QUERIES: [RangeInclusive<u32>; 2] = [0x1000..=0x1072, 0x4000..=0x4009];
 
 const NUMBERS: &[(&str, u32)] = &[
     ("address_bits", CL_DEVICE_ADDRESS_BITS),
@@ -56,6 +61,8 @@ const NUMBERS_IF_SUPPORTED: &[(&str, u32)] = &[
     ("image3d_max_depth", CL_DEVICE_IMAGE3D_MAX_DEPTH),
     ("image3d_max_height", CL_DEVICE_IMAGE3D_MAX_HEIGHT),
     ("image3d_max_width", CL_DEVICE_IMAGE3D_MAX_WIDTH),
+    ("image_max_array_size", CL_DEVICE_IMAGE_MAX_ARRAY_SIZE),
+    ("image_max_buffer_size", CL_DEVICE_IMAGE_MAX_BUFFER_SIZE),
     ("max_clock_frequency", CL_DEVICE_MAX_CLOCK_FREQUENCY),
     ("max_read_image_args", CL_DEVICE_MAX_READ_IMAGE_ARGS),
     ("max_samplers", CL_DEVICE_MAX_SAMPLERS),
@@ -109,6 +116,12 @@ pub(super) fn describe(platform: Handle, ordinal: usize, device: Handle) -> Resu
     let sizes = ask(CL_DEVICE_MAX_WORK_ITEM_SIZES)
         .map(|bytes| bytes.chunks(size_of::<usize>()).map(number).collect());
     properties.extend(sizes.map(|sizes| ("max_work_item_sizes", Property::Numbers(sizes))));
+
+    // Handles are addresses in this process.
+    let is_handle = |query: &u32| [CL_DEVICE_PLATFORM, CL_DEVICE_PARENT_DEVICE].contains(query);
+    let queries = ALL_QUERIES.into_iter().flatten().filter(|query| !is_handle(query));
+    let answers = queries.filter_map(|query| Some((query, get_device_data(device, query).ok()?)));
+    properties.insert("opencl_answers", Property::Answers(answers.collect()));
 
     let extensions = ask_text(CL_DEVICE_EXTENSIONS);
     if !extensions.contains("cl_khr_fp16") {
@@ -167,6 +180,11 @@ fn capabilities(kind: DeviceKind, platform: &Platform) -> Capabilities {
         runs_loops: false,
         records_host_speed: false,
     }
+}
+
+/// Its devices are some server's, perhaps this one's.
+pub(super) fn is_own_platform(id: Handle) -> bool {
+    get_platform_data(id, platform::CL_PLATFORM_NAME).is_ok_and(|name| text(name) == OWN_PLATFORM)
 }
 
 fn describe_platform(id: Handle) -> Result<Platform> {

@@ -249,8 +249,12 @@ impl LazySession {
     /// Builds a program, and returns the driver's answer and its log.
     pub fn compile(&self, program: &Owned, options: &CStr) -> (Status<()>, String) {
         let status = build_program(program.raw, &[self.device()], options, None, ptr::null_mut());
+        (status, self.log(program))
+    }
+
+    pub fn log(&self, program: &Owned) -> String {
         let log = get_program_build_data(program.raw, self.device(), CL_PROGRAM_BUILD_LOG);
-        (status, super::properties::text(log.unwrap_or_default()))
+        super::properties::text(log.unwrap_or_default())
     }
 }
 

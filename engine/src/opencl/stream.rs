@@ -13,6 +13,7 @@ use super::image;
 use super::programs::Programs;
 use super::queue::{CommandQueue, Events, is_complete};
 use super::raw::{Checked, Owned, enqueue};
+use super::rows;
 use super::session::LazySession;
 use crate::address::pointer;
 use crate::backend::{Edge, Fence, Stream, lacks};
@@ -91,10 +92,13 @@ impl Stream for OpenClStream {
                     to_usize(*bytes),
                     on_host(to)
                 )),
-                Task::ClearImage(pixels) => image::clear(queue, pointer(memory[0]), *pixels),
-                Task::WriteImage { pixels, data } => {
-                    image::write(queue, pointer(memory[0]), *pixels, data)
+                Task::CopyRows(copy) if rows::is_native(copy) => rows::copy(queue, memory, copy),
+                Task::CopyRows(copy) => {
+                    return copy
+                        .one_by_one()
+                        .try_for_each(|row| self.submit(&row, memory, Implementation::Auto));
                 }
+                Task::Image(task) => image::run(&*self.session.context()?, queue, memory, task),
                 Task::Launch(launch) => Ok(self.programs.launch(launch, memory, queue)?),
                 Task::Dense(task) => return open.run_dense(&self.session, task, memory),
                 Task::Fused(fused) => return open.run_fused(&self.session, task, fused, memory),

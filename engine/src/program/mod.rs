@@ -1,5 +1,6 @@
 //! Clients' programs: their source, what a compiler makes of it, and the kernels in that.
 
+mod binary;
 mod fit;
 pub(crate) mod options;
 
@@ -7,6 +8,8 @@ use std::ffi::CString;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+
+pub use binary::{Binary, Product};
 
 use crate::data_type::DataType;
 use crate::description::{Description, Language};
@@ -24,6 +27,51 @@ pub struct Source {
     pub options: Vec<String>,
     /// Kernels to make from C++ templates, such as `scale<float, 3>`.
     pub instantiations: Vec<String>,
+    pub headers: Vec<Header>,
+    pub goal: Goal,
+}
+
+impl Source {
+    /// About how much memory it takes.
+    pub fn size_bytes(&self) -> usize {
+        let headers = self.headers.iter().flat_map(|header| [&header.name, &header.text]);
+        let listed = self.options.iter().chain(&self.instantiations).chain(headers);
+        let listed: usize = listed.map(|text| size_of::<String>() + text.len()).sum();
+        let linked: usize = self.goal.linked.iter().map(|code| code.len()).sum();
+        self.text.len() + self.name.len() + listed + linked
+    }
+}
+
+/// Text that `#include` finds under a name, which is a relative path without `..`.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[allow(missing_docs)]
+pub struct Header {
+    pub name: String,
+    pub text: String,
+}
+
+/// What a build is to make. Only OpenCL C has any but the default.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Goal {
+    pub(crate) product: Product,
+    /// The code of objects and libraries, to link in place of the text.
+    pub(crate) linked: Vec<serde_bytes::ByteBuf>,
+    /// Whether to check of parameters behind typedefs only what the driver does.
+    pub(crate) skips_typedefs: bool,
+}
+
+impl Goal {
+    /// `linked` are objects and libraries.
+    pub fn new(product: Product, linked: &[Arc<Binary>], skips_typedefs: bool) -> Self {
+        let linked = linked.iter().map(|binary| binary.code.clone().into()).collect();
+        Self { product, linked, skips_typedefs }
+    }
+}
+
+impl Default for Goal {
+    fn default() -> Self {
+        Self::new(Product::Executable, &[], false)
+    }
 }
 
 /// What came of compiling. It is a worker's word, so nothing in it is to be trusted.
@@ -33,46 +81,6 @@ pub struct Build {
     pub log: String,
     /// `None` if the compiler refused the source.
     pub binary: Option<Binary>,
-}
-
-/// Compiled code, which only a worker ever loads.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Binary {
-    #[serde(with = "serde_bytes")]
-    pub(crate) code: Vec<u8>,
-    /// Whether its launches need the driver's output flushed after them.
-    pub(crate) may_print: bool,
-    /// Its kernels.
-    #[serde(with = "measured")]
-    pub kernels: Vec<Signature>,
-}
-
-/// Signatures grow fifteenfold as they are decoded, so a worker's are measured first.
-mod measured {
-    use serde::{Deserializer, Serializer, de, ser};
-
-    use super::Signature;
-
-    const MOST_BYTES: usize = 4 << 20;
-
-    pub fn serialize<S: Serializer>(kernels: &[Signature], to: S) -> Result<S::Ok, S::Error> {
-        to.serialize_bytes(&postcard::to_io(kernels, Vec::new()).map_err(ser::Error::custom)?)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Signature>, D::Error> {
-        let bytes: &[u8] = serde_bytes::deserialize(from)?;
-        if bytes.len() > MOST_BYTES {
-            return Err(de::Error::custom("the signatures are too large"));
-        }
-        postcard::from_bytes(bytes).map_err(de::Error::custom)
-    }
-}
-
-impl Binary {
-    /// About how much memory it takes.
-    pub fn size_bytes(&self) -> usize {
-        self.code.len() + self.kernels.iter().map(Signature::size_bytes).sum::<usize>()
-    }
 }
 
 /// What a kernel takes, as far as its compiler tells.
@@ -90,6 +98,10 @@ pub struct Signature {
     pub required_work_group_size: Option<[u64; 3]>,
     /// The local memory that it declares itself.
     pub local_bytes: u64,
+    /// These three are known only for OpenCL C.
+    pub preferred_work_group_multiple: u64,
+    pub private_bytes: u64,
+    pub attributes: String,
 }
 
 impl Signature {
@@ -98,6 +110,7 @@ impl Signature {
         size_of::<Self>()
             + self.name.len()
             + self.symbol.len()
+            + self.attributes.len()
             + self.aliases.iter().map(|alias| size_of::<String>() + alias.len()).sum::<usize>()
             + self.parameters.iter().map(parameter).sum::<usize>()
     }
@@ -113,7 +126,8 @@ pub enum ParameterKind {
     Scalar,
     /// PTX may not tell a pointer from a 64-bit integer.
     BufferOrInteger,
-    /// A sampler or the like, which no argument can be.
+    Sampler,
+    /// A pipe or the like, which no argument can be.
     Other,
 }
 
@@ -133,6 +147,8 @@ pub struct Parameter {
     /// A scalar's size.
     pub bytes: Option<u64>,
     pub access: KernelAccess,
+    /// OpenCL's numbers for its address, access and type qualifiers.
+    pub qualifiers: [u16; 3],
 }
 
 /// Reads a type as OpenCL C or C++ spells it, without any `*`: its parts' type, and how many parts.

@@ -1,7 +1,9 @@
 //! What backends are given: plain descriptions of work whose operands have been checked.
 
 pub(crate) mod dense;
+mod pixels;
 mod routine;
+mod rows;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,12 +13,14 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use dense::Dense;
+pub(crate) use pixels::{ImageRef, ImageTask, PixelAction, Pixels};
 pub use routine::Operator;
 pub(crate) use routine::Routine;
+pub(crate) use rows::{Pitched, RowCopy};
 
 use crate::array::Pass;
 use crate::data_type::DataType;
-use crate::image::ImageShape;
+use crate::image::Sampler;
 
 /// A byte offset into one of the operation's allocations.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -175,29 +179,6 @@ pub(crate) enum GivensOperands {
     Device(SmallVec<[MemoryRef; 5]>),
 }
 
-/// Some pixels of the image that is a task's only allocation.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Pixels {
-    pub origin: [u64; 2],
-    pub size: [u64; 2],
-    pub pixel_bytes: u64,
-}
-
-impl Pixels {
-    pub fn all(shape: ImageShape) -> Self {
-        let pixel_bytes = shape.format.pixel_bytes().unwrap_or(0);
-        Self { origin: [0, 0], size: [shape.width, shape.height], pixel_bytes }
-    }
-
-    pub fn row_bytes(&self) -> u64 {
-        self.size[0] * self.pixel_bytes
-    }
-
-    pub fn bytes(&self) -> u64 {
-        self.row_bytes() * self.size[1]
-    }
-}
-
 /// One launch of a client's kernel.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Launch {
@@ -216,7 +197,8 @@ pub(crate) struct Launch {
 pub(crate) enum LaunchArgument {
     Null,
     Buffer { at: MemoryRef, bytes: u64 },
-    Image { allocation: usize },
+    Image(ImageRef),
+    Sampler(Sampler),
     Value(SmallVec<[u8; 16]>),
     Local { bytes: u64 },
 }
@@ -264,13 +246,8 @@ pub(crate) enum Task {
         data_type: DataType,
         operands: GivensOperands,
     },
-    ClearImage(Pixels),
-    WriteImage {
-        pixels: Pixels,
-        /// Rows with no gap between them.
-        #[serde(with = "serde_bytes")]
-        data: Vec<u8>,
-    },
+    CopyRows(Box<RowCopy>),
+    Image(Box<ImageTask>),
     Launch(Box<Launch>),
     /// Its answer tells of any bad index.
     Array(Box<Pass>),
@@ -284,8 +261,8 @@ macro_rules! data_movement {
             | $crate::task::Task::Copy { .. }
             | $crate::task::Task::CopyIn { .. }
             | $crate::task::Task::CopyOut { .. }
-            | $crate::task::Task::ClearImage(_)
-            | $crate::task::Task::WriteImage { .. }
+            | $crate::task::Task::CopyRows(_)
+            | $crate::task::Task::Image(_)
     };
 }
 pub(crate) use data_movement;

@@ -90,24 +90,15 @@ impl Worker {
         let mut build: Build =
             self.link.call(&Call::Build(number, source.clone()), TimeLimit::Build(timeout))?;
         build.log = build.log[..build.log.floor_char_boundary(LOG_BYTES)].into();
-        let signatures = build.binary.iter().flat_map(|binary| &binary.kernels);
-        let requested: usize = signatures.map(Signature::size_bytes).sum();
-        let limit = SIGNATURE_BYTES;
-        if requested > limit {
-            self.link.call_later(Call::Unload(number));
-            return Err(error!(
-                LimitExceeded,
-                "the signatures of a program's kernels may take {limit} bytes, and these take {requested}",
-                limit,
-                requested
-            ));
-        }
+        let checked = build.binary.as_ref().map_or(Ok(()), check_signatures);
+        checked.inspect_err(|_| self.link.call_later(Call::Unload(number)))?;
         let program = build.binary.as_ref().map(|binary| self.program(number, binary));
         Ok((build, program))
     }
 
     /// Loads what this worker or another on the same device has built.
     pub fn load(&self, binary: &Binary, timeout: Duration) -> Result<Arc<Program>> {
+        check_signatures(binary)?;
         let number = self.programs_so_far.fetch_add(1, Ordering::Relaxed);
         self.link.call::<()>(&Call::Load(number, binary.clone()), TimeLimit::Build(timeout))?;
         Ok(self.program(number, binary))
@@ -158,6 +149,20 @@ impl Worker {
             unload,
         })
     }
+}
+
+fn check_signatures(binary: &Binary) -> Result<()> {
+    let requested: usize = binary.kernels.iter().map(Signature::size_bytes).sum();
+    let limit = SIGNATURE_BYTES;
+    if requested <= limit {
+        return Ok(());
+    }
+    Err(error!(
+        LimitExceeded,
+        "the signatures of a program's kernels may take {limit} bytes, and these take {requested}",
+        limit,
+        requested
+    ))
 }
 
 impl Drop for Worker {

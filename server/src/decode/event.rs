@@ -38,6 +38,17 @@ impl Admission<'_> {
         Ok(self.answer_now(v1::GetEventResponse { event }))
     }
 
+    pub(super) fn take_profile(&self) -> Result<Work> {
+        let queue = self.own_queue()?.clone();
+        let activity = self.context.activity.clone();
+        Ok(Work::with_result(None, move |_| {
+            let now = activity.clock();
+            let nothing =
+                v1::Profile { queued_ns: now, submitted_ns: now, started_ns: now, ended_ns: now };
+            Ok(v1::TakeProfileResponse { profile: queue.profile.lock().take().or(Some(nothing)) })
+        }))
+    }
+
     pub(super) fn wait_for(&self, events: &[u64]) -> Result<()> {
         limits::check("events in a wait list", events.len(), limits::WAIT_LIST)?;
         events.iter().try_for_each(|&event| {

@@ -2,31 +2,44 @@
 
 use std::sync::Arc;
 
-use remgpu_engine::{Image, ImageFormat, ImageShape, Op, Rectangle};
-use remgpu_proto::v1;
+use remgpu_engine::{Image, ImageFormat, ImageKind, ImageShape, Op, PixelPlace, Rectangle};
+use remgpu_proto::v1::{self, pixel_place};
 use remgpu_proto::wire::MAX_INLINE_BYTES;
 
+use super::rows::three_sizes;
 use super::{Admission, operands};
 use crate::describe::kernel as describe;
-use crate::fault::{OrFailure, Result, required};
+use crate::fault::{OrFailure, Result, invalid, required};
 use crate::limits;
 use crate::schedule::{Gate, Work};
 
 const INLINE_LIMIT: &str = "bytes of an image in one command";
 
+fn image_kind(wire: i32) -> Result<ImageKind> {
+    let kind =
+        if wire == 0 { Some(ImageKind::Plane) } else { ImageKind::numbered(wire.cast_unsigned()) };
+    kind.ok_or_else(|| invalid("kind", format!("has no value {wire}")))
+}
+
 impl Admission<'_> {
-    pub(super) fn list_image_formats(&self) -> Result<Work> {
+    pub(super) fn list_image_formats(&self, request: v1::ListImageFormatsRequest) -> Result<Work> {
+        let kind = image_kind(request.kind)?;
+        let all = self.isolate()?.worker.image_formats().iter();
         let formats =
-            self.isolate()?.worker.image_formats().iter().map(describe::image_format).collect();
+            all.filter(|format| format.kind == kind).map(describe::image_format).collect();
         Ok(Work::with_result(None, |_| Ok(v1::ListImageFormatsResponse { formats })))
     }
 
     pub(super) fn create_image(&mut self, request: v1::CreateImageRequest) -> Result<Work> {
         let worker = &self.isolate()?.worker;
         let v1::ImageFormat { order, r#type } = required("format", request.format)?;
-        let format =
-            ImageFormat { order: order.cast_unsigned(), channel_type: r#type.cast_unsigned() };
-        let shape = ImageShape { format, width: request.width, height: request.height };
+        let format = ImageFormat {
+            kind: image_kind(request.kind)?,
+            order: order.cast_unsigned(),
+            channel_type: r#type.cast_unsigned(),
+        };
+        let shape = ImageShape { format, size: [request.width, request.height, request.depth] };
+        let buffer = request.buffer.map(|at| self.element("buffer", Some(at))).transpose()?;
         let access = operands::access(request.access)?;
         let device = worker.device().description();
         let (image, op) = Op::allocate_image(
@@ -34,6 +47,7 @@ impl Admission<'_> {
             worker.image_formats(),
             &self.context.account,
             shape,
+            buffer,
             access,
         )
         .or_failure()?;
@@ -92,6 +106,26 @@ impl Admission<'_> {
         }))
     }
 
+    pub(super) fn fill_image(&self, request: v1::FillImageRequest) -> Result<Work> {
+        let op = Op::fill_image(self.rectangle(request.image, request.region)?, &request.color);
+        Ok(Work::plain(Some(op.or_failure()?), v1::FillImageResponse {}))
+    }
+
+    pub(super) fn copy_image(&self, request: v1::CopyImageRequest) -> Result<Work> {
+        let from = self.pixel_place("source", request.source)?;
+        let to = self.pixel_place("destination", request.destination)?;
+        let op = Op::copy_pixels(from, to, three_sizes(&request.size)?);
+        Ok(Work::plain(Some(op.or_failure()?), v1::CopyImageResponse {}))
+    }
+
+    fn pixel_place(&self, field: &str, given: Option<v1::PixelPlace>) -> Result<PixelPlace<'_>> {
+        let v1::PixelPlace { kind, x, y, z } = required(field, given)?;
+        Ok(match required(field, kind)? {
+            pixel_place::Kind::Image(image) => PixelPlace::Image(self.image(image)?, [x, y, z]),
+            pixel_place::Kind::Buffer(at) => PixelPlace::Buffer(self.element(field, Some(at))?),
+        })
+    }
+
     pub(super) fn image(&self, handle: u64) -> Result<&Image> {
         let (image, allocated) = self.handles.images.get(handle)?;
         self.wait_at(allocated);
@@ -99,11 +133,11 @@ impl Admission<'_> {
     }
 
     fn rectangle(&self, image: u64, region: Option<v1::Rectangle>) -> Result<Rectangle<'_>> {
-        let origin = region.map_or([0, 0], |region| [region.x, region.y]);
+        let origin = region.map_or([0; 3], |region| [region.x, region.y, region.z]);
         Ok(Rectangle {
             image: self.image(image)?,
             origin,
-            size: region.map(|region| [region.width, region.height]),
+            size: region.map(|region| [region.width, region.height, region.depth.max(1)]),
         })
     }
 }

@@ -129,6 +129,13 @@ impl Admission<'_> {
 
     pub(super) fn fill(&self, request: v1::FillRequest) -> Result<Work> {
         let range = self.range("range", request.range)?;
+        if !request.pattern.is_empty() {
+            if request.value.is_some() || !request.data.is_empty() {
+                return Err(invalid("pattern", "and a value cannot both be given"));
+            }
+            let op = Op::fill_with_pattern(range, request.pattern).or_failure()?;
+            return Ok(Work::plain(Some(op), v1::FillResponse {}));
+        }
         let pattern = match (request.value, request.data) {
             (value, data) if data.is_empty() => range
                 .buffer

@@ -14,6 +14,8 @@ mod manager;
 mod matrix;
 mod memory;
 mod operands;
+mod program;
+mod rows;
 mod size;
 mod unary;
 
@@ -141,6 +143,7 @@ fn is_work(command: &Kind) -> bool {
             | Kind::Flush(_)
             | Kind::AcknowledgeError(_)
             | Kind::GetEvent(_)
+            | Kind::TakeProfile(_)
             | Kind::WaitForEvents(_)
             | Kind::ReleaseEvent(_)
             | Kind::GetBuffer(_)
@@ -204,6 +207,7 @@ impl Admission<'_> {
             Kind::Barrier(request) => self.barrier(request),
             Kind::WaitForEvents(request) => self.wait_for_events(request),
             Kind::GetEvent(request) => self.get_event(request),
+            Kind::TakeProfile(_) => self.take_profile(),
             Kind::ReleaseEvent(request) => {
                 Ok(released(self.handles.events.remove(request.event), v1::ReleaseEventResponse {}))
             }
@@ -215,6 +219,8 @@ impl Admission<'_> {
             Kind::CreateProgram(request) => self.create_program(request),
             Kind::BuildProgram(request) => self.build_program(request),
             Kind::GetProgram(request) => self.get_program(request),
+            Kind::ExtendProgram(request) => self.extend_program(request),
+            Kind::ReadProgramBinary(request) => self.read_program_binary(request),
             Kind::ReleaseProgram(request) => Ok(released(
                 self.handles.programs.remove(request.program),
                 v1::ReleaseProgramResponse {},
@@ -231,11 +237,13 @@ impl Admission<'_> {
             Kind::FindCudaImage(request) => self.find_cuda_image(&request),
             Kind::SendCudaImage(request) => self.send_cuda_image(request),
 
-            Kind::ListImageFormats(_) => self.list_image_formats(),
+            Kind::ListImageFormats(request) => self.list_image_formats(request),
             Kind::CreateImage(request) => self.create_image(request),
             Kind::GetImage(request) => self.get_image(request),
             Kind::WriteImage(request) => self.write_image(request),
             Kind::ReadImage(request) => self.read_image(request),
+            Kind::FillImage(request) => self.fill_image(request),
+            Kind::CopyImage(request) => self.copy_image(request),
             Kind::ReleaseImage(request) => {
                 Ok(released(self.handles.images.remove(request.image), v1::ReleaseImageResponse {}))
             }
@@ -249,6 +257,7 @@ impl Admission<'_> {
             Kind::Read(request) => self.read(request),
             Kind::Fill(request) => self.fill(request),
             Kind::CopyBuffer(request) => self.copy_buffer(request),
+            Kind::CopyRectangle(request) => self.copy_rectangle(request),
             Kind::BeginTransfer(request) => self.begin_transfer(request),
 
             Kind::GetMemoryInfo(request) => self.memory_info(request),

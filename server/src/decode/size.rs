@@ -11,6 +11,9 @@ use crate::limits::COMMAND_BYTES;
 /// About what one pass over arrays holds. A sort has one for each doubling of its length.
 const PASS_BYTES: usize = 1024;
 
+/// A fill with a long pattern is planned as a write, and a copy for each doubling of that.
+const PATTERN_BYTES: usize = 16 << 10;
+
 /// A pattern for the commands that hold no data and no list of messages.
 macro_rules! of_fixed_size {
     () => {
@@ -25,7 +28,8 @@ macro_rules! of_fixed_size {
             | Kind::Free(_)
             | Kind::GetBuffer(_)
             | Kind::GetMemoryInfo(_)
-            | Kind::Fill(_)
+            | Kind::TakeProfile(_)
+            | Kind::CopyRectangle(_)
             | Kind::CopyBuffer(_)
             | Kind::BeginTransfer(_)
             | Kind::SetStepSize(_)
@@ -72,6 +76,9 @@ macro_rules! of_fixed_size {
             | Kind::CreateImage(_)
             | Kind::GetImage(_)
             | Kind::ReleaseImage(_)
+            | Kind::FillImage(_)
+            | Kind::CopyImage(_)
+            | Kind::ExtendProgram(_)
             | Kind::CancelGraph(_)
             | Kind::ReleaseGraph(_)
             | Kind::StartCuda(_)
@@ -95,11 +102,13 @@ pub fn backlog_bytes(command: Option<&Kind>) -> u32 {
         Some(Kind::Evaluate(evaluate)) => 2 * PASS_BYTES + 32 * evaluate.encoded_len(),
         Some(Kind::Sort(_)) => 32 * PASS_BYTES,
         Some(Kind::Factorize(_) | Kind::FourierTransform(_)) => 8 * PASS_BYTES,
+        Some(Kind::Fill(fill)) if fill.pattern.len() > 1 => PATTERN_BYTES,
         Some(Kind::WriteImage(write)) => write.data.len(),
         Some(
             Kind::ReadImage(_)
             | Kind::BuildProgram(_)
             | Kind::GetProgram(_)
+            | Kind::ReadProgramBinary(_)
             | Kind::CreateKernel(_),
         ) => MAX_INLINE_BYTES,
         Some(Kind::RunGraph(run)) => COMMAND_BYTES * run.parameters.len(),
@@ -109,7 +118,7 @@ pub fn backlog_bytes(command: Option<&Kind>) -> u32 {
             | Kind::WaitForEvents(v1::WaitForEventsRequest { events, .. }),
         ) => size_of_val(&events[..]),
         // The commands in a graph are counted by `list_bytes`.
-        Some(Kind::CreateGraph(_) | of_fixed_size!()) | None => 0,
+        Some(Kind::CreateGraph(_) | Kind::Fill(_) | of_fixed_size!()) | None => 0,
     };
     u32::try_from(COMMAND_BYTES + data.min(MAX_MESSAGE_BYTES)).unwrap_or(u32::MAX)
 }
@@ -139,6 +148,8 @@ pub fn list_bytes(command: &v1::Command) -> u64 {
             | Kind::GetProgram(_)
             | Kind::CreateKernel(_)
             | Kind::WriteImage(_)
+            | Kind::Fill(_)
+            | Kind::ReadProgramBinary(_)
             | Kind::ReadImage(_)
             | Kind::RunCuda(_)
             | Kind::FindCudaImage(_)

@@ -16,6 +16,9 @@ pub fn kernel(signature: &Signature) -> v1::Kernel {
             .flatten()
             .collect(),
         local_bytes: signature.local_bytes,
+        preferred_work_group_multiple: signature.preferred_work_group_multiple,
+        private_bytes: signature.private_bytes,
+        attributes: signature.attributes.clone(),
     }
 }
 
@@ -26,8 +29,10 @@ fn parameter(parameter: &Parameter) -> v1::Parameter {
         ParameterKind::Local => v1::ParameterKind::Local,
         ParameterKind::Scalar => v1::ParameterKind::Scalar,
         ParameterKind::BufferOrInteger => v1::ParameterKind::BufferOrInteger,
+        ParameterKind::Sampler => v1::ParameterKind::Sampler,
         ParameterKind::Other => v1::ParameterKind::Unspecified,
     };
+    let [address_qualifier, access_qualifier, type_qualifiers] = parameter.qualifiers;
     v1::Parameter {
         name: parameter.name.clone(),
         type_name: parameter.type_name.clone(),
@@ -35,6 +40,9 @@ fn parameter(parameter: &Parameter) -> v1::Parameter {
         r#type: parameter.data_type.map_or(0, super::data_type),
         size_bytes: parameter.bytes,
         access: super::access(parameter.access),
+        address_qualifier: address_qualifier.into(),
+        access_qualifier: access_qualifier.into(),
+        type_qualifiers: type_qualifiers.into(),
     }
 }
 
@@ -49,11 +57,14 @@ pub fn image_format(format: &ImageFormat) -> v1::ImageFormat {
 /// Without a handle.
 pub fn image(image: &Image) -> v1::Image {
     let shape = image.shape();
+    let [width, height, depth] = shape.size;
     v1::Image {
         handle: 0,
         format: Some(image_format(&shape.format)),
-        width: shape.width,
-        height: shape.height,
+        kind: shape.format.kind as i32,
+        width,
+        height,
+        depth,
         pixel_bytes: shape.format.pixel_bytes().unwrap_or(0),
         access: super::access(image.kernel_access()),
         allocated_bytes: image.allocated_bytes(),

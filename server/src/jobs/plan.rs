@@ -122,6 +122,7 @@ impl Plan {
             | Kind::FindCudaImage(_)
             | Kind::SendCudaImage(_)
             | Kind::Read(_)
+            | Kind::ReadProgramBinary(_)
             | Kind::ReadImage(_) => {
                 return Err(invalid(
                     "commands",
@@ -187,6 +188,11 @@ impl Plan {
             | Kind::ListImageFormats(_)
             | Kind::GetImage(_)
             | Kind::WriteImage(_)
+            | Kind::FillImage(_)
+            | Kind::CopyImage(_)
+            | Kind::CopyRectangle(_)
+            | Kind::ExtendProgram(_)
+            | Kind::TakeProfile(_)
             | Kind::ReleaseImage(_)
             | Kind::Multiply(_)
             | Kind::Divide(_)

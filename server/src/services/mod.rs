@@ -11,6 +11,7 @@ mod graph;
 mod job;
 mod job_queue;
 mod memory;
+mod opencl;
 mod printf;
 mod router;
 mod transfer;
@@ -22,7 +23,7 @@ use remgpu_proto::v1::{
     admin_service_server, array_service_server, blas_service_server, context_service_server,
     control_service_server, cuda_service_server, device_service_server, graph_service_server,
     job_queue_service_server, job_service_server, kernel_service_server, memory_service_server,
-    printf_service_server,
+    open_cl_service_server, printf_service_server,
 };
 use tonic::service::Routes;
 use tonic::{Request, Response, Status};
@@ -33,7 +34,7 @@ use crate::node::Node;
 use crate::tenant::Tenant;
 use router::Router;
 
-pub const NAMES: [&str; 13] = [
+pub const NAMES: [&str; 14] = [
     device_service_server::SERVICE_NAME,
     context_service_server::SERVICE_NAME,
     control_service_server::SERVICE_NAME,
@@ -43,6 +44,7 @@ pub const NAMES: [&str; 13] = [
     graph_service_server::SERVICE_NAME,
     kernel_service_server::SERVICE_NAME,
     printf_service_server::SERVICE_NAME,
+    open_cl_service_server::SERVICE_NAME,
     cuda_service_server::SERVICE_NAME,
     job_service_server::SERVICE_NAME,
     job_queue_service_server::SERVICE_NAME,
@@ -93,6 +95,7 @@ pub fn routes(node: &Arc<Node>) -> Result<Routes, tonic_reflection::server::Erro
     router.client_streaming("MemoryService/Upload", memory::upload);
     router.server_streaming("MemoryService/Download", memory::download);
     router.unary("PrintfService/ReadPrinted", printf::read_printed);
+    router.unary("OpenClService/QueryOpenClDevice", opencl::query_device);
     router.unary("GraphService/CancelGraph", graph::cancel_graph);
     router.unary("CudaService/GetMemoryShare", cuda::get_memory_share);
     router.remaining_commands();

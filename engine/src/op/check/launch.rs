@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use super::grid::CheckedGrid;
+use super::image::check_alignment;
 use super::operands::{Access, Operands};
 use super::{Action, Element, Grid, Op};
 use crate::backend::Deadline;
@@ -11,6 +12,7 @@ use crate::capabilities::LaunchRules;
 use crate::data_type::DataType;
 use crate::description::Description;
 use crate::error::{Error, Result, error};
+use crate::image::Sampler;
 use crate::kernel_access::KernelAccess;
 use crate::memory::Image;
 use crate::program::{Kernel, Parameter, ParameterKind};
@@ -24,7 +26,10 @@ const OFFSET_BYTES: u64 = 24;
 pub enum Argument<'a> {
     /// The buffer from this element on.
     Buffer(Element<'a>),
+    /// The same, for a pointer to any type.
+    UntypedBuffer(Element<'a>),
     Image(&'a Image),
+    Sampler(Sampler),
     /// One or more elements, or with no type the bytes of a structure.
     Scalar {
         data_type: Option<DataType>,
@@ -157,7 +162,16 @@ impl Binding<'_> {
     fn bind(&self, argument: Argument<'_>, operands: &mut Operands) -> Result<LaunchArgument> {
         use ParameterKind::{Buffer, BufferOrInteger, Image, Local, Scalar};
         match (argument, self.parameter.kind) {
-            (Argument::Buffer(from), Buffer | BufferOrInteger) => self.buffer(from, operands),
+            (Argument::Buffer(from), Buffer | BufferOrInteger) => {
+                let data_type = from.buffer.data_type();
+                if !self.parameter.takes_buffer_of(data_type) {
+                    return Err(self.mismatch(&format!("a {data_type} buffer")));
+                }
+                self.buffer(from, operands)
+            }
+            (Argument::UntypedBuffer(from), Buffer | BufferOrInteger) => {
+                self.buffer(from, operands)
+            }
             (Argument::Scalar { data_type, data }, Scalar | BufferOrInteger) => {
                 self.value(self.parameter.value_of(data_type, &data), || {
                     let name = data_type.map_or("untyped".into(), |given| given.to_string());
@@ -173,18 +187,14 @@ impl Binding<'_> {
             }
             (Argument::Null, Buffer | BufferOrInteger) => Ok(LaunchArgument::Null),
             (Argument::Null, _) => Err(self.mismatch("a null pointer")),
-            (Argument::Image(image), Image) => {
-                if ![KernelAccess::ReadWrite, self.parameter.access].contains(&image.kernel_access)
-                {
-                    return Err(self.mismatch("an image whose access flags forbid that"));
-                }
-                Ok(LaunchArgument::Image {
-                    allocation: operands.hold("image", &image.allocation, Access::Write)?,
-                })
+            (Argument::Image(image), Image) => self.image(image, operands),
+            (Argument::Sampler(sampler), ParameterKind::Sampler) => {
+                Ok(LaunchArgument::Sampler(sampler))
             }
+            (Argument::Sampler(_), _) => Err(self.mismatch("a sampler")),
             (Argument::Local { bytes: 0 }, Local) => Err(self.mismatch("0 bytes of local memory")),
             (Argument::Local { bytes }, Local) => Ok(LaunchArgument::Local { bytes }),
-            (Argument::Buffer(_), _) => Err(self.mismatch("a buffer")),
+            (Argument::Buffer(_) | Argument::UntypedBuffer(_), _) => Err(self.mismatch("a buffer")),
             (Argument::Scalar { .. } | Argument::Numbers(_), _) => Err(self.mismatch("a scalar")),
             (Argument::Image(_), _) => Err(self.mismatch("an image")),
             (Argument::Local { .. }, _) => Err(self.mismatch("local memory")),
@@ -195,9 +205,6 @@ impl Binding<'_> {
         let buffer = from.buffer;
         let access = &self.parameter.access;
         let data_type = buffer.data_type();
-        if !self.parameter.takes_buffer_of(data_type) {
-            return Err(self.mismatch(&format!("a {data_type} buffer")));
-        }
         if (buffer.kernel_access, *access) == (KernelAccess::WriteOnly, KernelAccess::ReadOnly) {
             return Err(self.mismatch("a write-only buffer"));
         }
@@ -208,22 +215,28 @@ impl Binding<'_> {
         if bytes == 0 {
             return Ok(LaunchArgument::Null);
         }
-        let alignment = self.device.number("mem_base_addr_align").unwrap_or(8) / 8;
-        let offset_bytes = at.offset;
-        if !offset_bytes.is_multiple_of(alignment.max(1)) {
-            let argument = self.index;
-            return Err(error!(
-                InvalidValue,
-                "argument {argument} starts {offset_bytes} bytes into its allocation, but OpenCL needs a multiple of {alignment} here",
-                argument,
-                offset_bytes,
-                alignment,
-            ));
+        if at.offset != 0 {
+            check_alignment(self.device, &format!("argument {}", self.index), at.offset)
+                .map_err(|error| error.with("argument", self.index))?;
         }
         if !buffer.is_read_only() && *access != KernelAccess::ReadOnly {
             operands.hold("a buffer argument", &buffer.allocation, Access::Write)?;
         }
         Ok(LaunchArgument::Buffer { at, bytes })
+    }
+
+    fn image(&self, image: &Image, operands: &mut Operands) -> Result<LaunchArgument> {
+        let Parameter { access, type_name, .. } = self.parameter;
+        if ![KernelAccess::ReadWrite, *access].contains(&image.kernel_access) {
+            return Err(self.mismatch("an image whose access flags forbid that"));
+        }
+        // A typedef hides the kind.
+        let given = image.shape.format.kind.type_name();
+        if type_name.starts_with("image") && type_name.ends_with("_t") && type_name != given {
+            return Err(self.mismatch(&format!("an {given}")));
+        }
+        let access = if *access == KernelAccess::ReadOnly { Access::Read } else { Access::Write };
+        Ok(LaunchArgument::Image(operands.hold_image(image, access)?))
     }
 
     /// `found` describes what was given, in case it did not fit.

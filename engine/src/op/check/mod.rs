@@ -11,7 +11,10 @@ mod launch;
 mod level1;
 mod memory;
 mod operands;
+mod pattern;
+mod pixels;
 mod region;
+mod rows;
 
 use super::{Action, Op};
 
@@ -23,3 +26,5 @@ pub use image::Rectangle;
 pub use launch::Argument;
 pub use level1::{MAX_ZERO_STRIDE_LENGTH, Reduce};
 pub use operands::{Element, Range, Scalar, Vector};
+pub use pixels::PixelPlace;
+pub use rows::Rows;

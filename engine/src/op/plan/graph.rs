@@ -165,8 +165,8 @@ fn can_loop(task: &Task) -> bool {
         Task::Write { .. }
         | Task::CopyIn { .. }
         | Task::CopyOut { .. }
-        | Task::ClearImage(_)
-        | Task::WriteImage { .. }
+        | Task::CopyRows(_)
+        | Task::Image(_)
         | Task::Loop(_)
         | Task::Launch(_) => false,
     }

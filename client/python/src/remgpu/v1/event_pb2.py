@@ -15,15 +15,15 @@ _sym_db = _symbol_database.Default()
 from remgpu.v1 import errors_pb2 as remgpu_dot_v1_dot_errors__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15remgpu/v1/event.proto\x12\tremgpu.v1\x1a\x16remgpu/v1/errors.proto\"X\n\x07Profile\x12\x11\n\tqueued_ns\x18\x01 \x01(\x04\x12\x14\n\x0csubmitted_ns\x18\x02 \x01(\x04\x12\x12\n\nstarted_ns\x18\x03 \x01(\x04\x12\x10\n\x08\x65nded_ns\x18\x04 \x01(\x04\"\x89\x01\n\x05\x45vent\x12\x0e\n\x06handle\x18\x01 \x01(\x04\x12&\n\x06status\x18\x02 \x01(\x0e\x32\x16.remgpu.v1.EventStatus\x12#\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32\x12.remgpu.v1.Failure\x12#\n\x07profile\x18\x04 \x01(\x0b\x32\x12.remgpu.v1.Profile\"D\n\x12RecordEventRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06handle\x18\x03 \x01(\x04\"%\n\x13RecordEventResponse\x12\x0e\n\x06handle\x18\x01 \x01(\x04\"B\n\x0e\x42\x61rrierRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x10\n\x08wait_for\x18\x03 \x03(\x04\"\x11\n\x0f\x42\x61rrierResponse\"F\n\x14WaitForEventsRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06\x65vents\x18\x03 \x03(\x04\"\x17\n\x15WaitForEventsResponse\"@\n\x0fGetEventRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\r\n\x05\x65vent\x18\x03 \x01(\x04\"3\n\x10GetEventResponse\x12\x1f\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x10.remgpu.v1.Event\"D\n\x13ReleaseEventRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\r\n\x05\x65vent\x18\x03 \x01(\x04\"\x16\n\x14ReleaseEventResponse*y\n\x0b\x45ventStatus\x12\x1c\n\x18\x45VENT_STATUS_UNSPECIFIED\x10\x00\x12\x18\n\x14\x45VENT_STATUS_PENDING\x10\x01\x12\x19\n\x15\x45VENT_STATUS_COMPLETE\x10\x02\x12\x17\n\x13\x45VENT_STATUS_FAILED\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15remgpu/v1/event.proto\x12\tremgpu.v1\x1a\x16remgpu/v1/errors.proto\"X\n\x07Profile\x12\x11\n\tqueued_ns\x18\x01 \x01(\x04\x12\x14\n\x0csubmitted_ns\x18\x02 \x01(\x04\x12\x12\n\nstarted_ns\x18\x03 \x01(\x04\x12\x10\n\x08\x65nded_ns\x18\x04 \x01(\x04\"\x89\x01\n\x05\x45vent\x12\x0e\n\x06handle\x18\x01 \x01(\x04\x12&\n\x06status\x18\x02 \x01(\x0e\x32\x16.remgpu.v1.EventStatus\x12#\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32\x12.remgpu.v1.Failure\x12#\n\x07profile\x18\x04 \x01(\x0b\x32\x12.remgpu.v1.Profile\"D\n\x12RecordEventRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06handle\x18\x03 \x01(\x04\"%\n\x13RecordEventResponse\x12\x0e\n\x06handle\x18\x01 \x01(\x04\"B\n\x0e\x42\x61rrierRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x10\n\x08wait_for\x18\x03 \x03(\x04\"\x11\n\x0f\x42\x61rrierResponse\"F\n\x14WaitForEventsRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06\x65vents\x18\x03 \x03(\x04\"\x17\n\x15WaitForEventsResponse\"@\n\x0fGetEventRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\r\n\x05\x65vent\x18\x03 \x01(\x04\"3\n\x10GetEventResponse\x12\x1f\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x10.remgpu.v1.Event\"D\n\x13ReleaseEventRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\r\n\x05\x65vent\x18\x03 \x01(\x04\"\x16\n\x14ReleaseEventResponse\"4\n\x12TakeProfileRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\":\n\x13TakeProfileResponse\x12#\n\x07profile\x18\x01 \x01(\x0b\x32\x12.remgpu.v1.Profile*y\n\x0b\x45ventStatus\x12\x1c\n\x18\x45VENT_STATUS_UNSPECIFIED\x10\x00\x12\x18\n\x14\x45VENT_STATUS_PENDING\x10\x01\x12\x19\n\x15\x45VENT_STATUS_COMPLETE\x10\x02\x12\x17\n\x13\x45VENT_STATUS_FAILED\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'remgpu.v1.event_pb2', _globals)
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
-  _globals['_EVENTSTATUS']._serialized_start=796
-  _globals['_EVENTSTATUS']._serialized_end=917
+  _globals['_EVENTSTATUS']._serialized_start=910
+  _globals['_EVENTSTATUS']._serialized_end=1031
   _globals['_PROFILE']._serialized_start=60
   _globals['_PROFILE']._serialized_end=148
   _globals['_EVENT']._serialized_start=151
@@ -48,4 +48,8 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_RELEASEEVENTREQUEST']._serialized_end=770
   _globals['_RELEASEEVENTRESPONSE']._serialized_start=772
   _globals['_RELEASEEVENTRESPONSE']._serialized_end=794
+  _globals['_TAKEPROFILEREQUEST']._serialized_start=796
+  _globals['_TAKEPROFILEREQUEST']._serialized_end=848
+  _globals['_TAKEPROFILERESPONSE']._serialized_start=850
+  _globals['_TAKEPROFILERESPONSE']._serialized_end=908
 # @@protoc_insertion_point(module_scope)

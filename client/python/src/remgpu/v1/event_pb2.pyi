@@ -115,3 +115,17 @@ class ReleaseEventRequest(_message.Message):
 class ReleaseEventResponse(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
+
+class TakeProfileRequest(_message.Message):
+    __slots__ = ("context", "queue")
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    QUEUE_FIELD_NUMBER: _ClassVar[int]
+    context: str
+    queue: int
+    def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ...) -> None: ...
+
+class TakeProfileResponse(_message.Message):
+    __slots__ = ("profile",)
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
+    profile: Profile
+    def __init__(self, profile: _Optional[_Union[Profile, _Mapping]] = ...) -> None: ...

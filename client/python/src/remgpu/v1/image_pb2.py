@@ -13,47 +13,60 @@ _sym_db = _symbol_database.Default()
 
 
 from remgpu.v1 import buffer_pb2 as remgpu_dot_v1_dot_buffer__pb2
+from remgpu.v1 import types_pb2 as remgpu_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15remgpu/v1/image.proto\x12\tremgpu.v1\x1a\x16remgpu/v1/buffer.proto\"[\n\x0bImageFormat\x12&\n\x05order\x18\x01 \x01(\x0e\x32\x17.remgpu.v1.ChannelOrder\x12$\n\x04type\x18\x02 \x01(\x0e\x32\x16.remgpu.v1.ChannelType\"\xb5\x01\n\x05Image\x12\x0e\n\x06handle\x18\x01 \x01(\x04\x12&\n\x06\x66ormat\x18\x02 \x01(\x0b\x32\x16.remgpu.v1.ImageFormat\x12\r\n\x05width\x18\x03 \x01(\x04\x12\x0e\n\x06height\x18\x04 \x01(\x04\x12\x13\n\x0bpixel_bytes\x18\x05 \x01(\x04\x12\'\n\x06\x61\x63\x63\x65ss\x18\x06 \x01(\x0e\x32\x17.remgpu.v1.KernelAccess\x12\x17\n\x0f\x61llocated_bytes\x18\x07 \x01(\x04\"@\n\tRectangle\x12\t\n\x01x\x18\x01 \x01(\x04\x12\t\n\x01y\x18\x02 \x01(\x04\x12\r\n\x05width\x18\x03 \x01(\x04\x12\x0e\n\x06height\x18\x04 \x01(\x04\"9\n\x17ListImageFormatsRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\"C\n\x18ListImageFormatsResponse\x12\'\n\x07\x66ormats\x18\x01 \x03(\x0b\x32\x16.remgpu.v1.ImageFormat\"\xb4\x01\n\x12\x43reateImageRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06handle\x18\x03 \x01(\x04\x12&\n\x06\x66ormat\x18\x04 \x01(\x0b\x32\x16.remgpu.v1.ImageFormat\x12\r\n\x05width\x18\x05 \x01(\x04\x12\x0e\n\x06height\x18\x06 \x01(\x04\x12\'\n\x06\x61\x63\x63\x65ss\x18\x07 \x01(\x0e\x32\x17.remgpu.v1.KernelAccess\"6\n\x13\x43reateImageResponse\x12\x1f\n\x05image\x18\x01 \x01(\x0b\x32\x10.remgpu.v1.Image\"@\n\x0fGetImageRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\r\n\x05image\x18\x03 \x01(\x04\"3\n\x10GetImageResponse\x12\x1f\n\x05image\x18\x01 \x01(\x0b\x32\x10.remgpu.v1.Image\"\x89\x01\n\x11WriteImageRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\r\n\x05image\x18\x03 \x01(\x04\x12$\n\x06region\x18\x04 \x01(\x0b\x32\x14.remgpu.v1.Rectangle\x12\x11\n\trow_pitch\x18\x05 \x01(\x04\x12\x0c\n\x04\x64\x61ta\x18\x06 \x01(\x0c\"\x14\n\x12WriteImageResponse\"z\n\x10ReadImageRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\r\n\x05image\x18\x03 \x01(\x04\x12$\n\x06region\x18\x04 \x01(\x0b\x32\x14.remgpu.v1.Rectangle\x12\x11\n\trow_pitch\x18\x05 \x01(\x04\"!\n\x11ReadImageResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"D\n\x13ReleaseImageRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\r\n\x05image\x18\x03 \x01(\x04\"\x16\n\x14ReleaseImageResponse*\x8e\x02\n\x0c\x43hannelOrder\x12\x1d\n\x19\x43HANNEL_ORDER_UNSPECIFIED\x10\x00\x12\x14\n\x0f\x43HANNEL_ORDER_R\x10\xb0!\x12\x14\n\x0f\x43HANNEL_ORDER_A\x10\xb1!\x12\x15\n\x10\x43HANNEL_ORDER_RG\x10\xb2!\x12\x15\n\x10\x43HANNEL_ORDER_RA\x10\xb3!\x12\x17\n\x12\x43HANNEL_ORDER_RGBA\x10\xb5!\x12\x17\n\x12\x43HANNEL_ORDER_BGRA\x10\xb6!\x12\x17\n\x12\x43HANNEL_ORDER_ARGB\x10\xb7!\x12\x1c\n\x17\x43HANNEL_ORDER_INTENSITY\x10\xb8!\x12\x1c\n\x17\x43HANNEL_ORDER_LUMINANCE\x10\xb9!*\xa0\x03\n\x0b\x43hannelType\x12\x1c\n\x18\x43HANNEL_TYPE_UNSPECIFIED\x10\x00\x12\x1c\n\x17\x43HANNEL_TYPE_SNORM_INT8\x10\xd0!\x12\x1d\n\x18\x43HANNEL_TYPE_SNORM_INT16\x10\xd1!\x12\x1c\n\x17\x43HANNEL_TYPE_UNORM_INT8\x10\xd2!\x12\x1d\n\x18\x43HANNEL_TYPE_UNORM_INT16\x10\xd3!\x12\x1d\n\x18\x43HANNEL_TYPE_SIGNED_INT8\x10\xd7!\x12\x1e\n\x19\x43HANNEL_TYPE_SIGNED_INT16\x10\xd8!\x12\x1e\n\x19\x43HANNEL_TYPE_SIGNED_INT32\x10\xd9!\x12\x1f\n\x1a\x43HANNEL_TYPE_UNSIGNED_INT8\x10\xda!\x12 \n\x1b\x43HANNEL_TYPE_UNSIGNED_INT16\x10\xdb!\x12 \n\x1b\x43HANNEL_TYPE_UNSIGNED_INT32\x10\xdc!\x12\x1c\n\x17\x43HANNEL_TYPE_HALF_FLOAT\x10\xdd!\x12\x17\n\x12\x43HANNEL_TYPE_FLOAT\x10\xde!b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15remgpu/v1/image.proto\x12\tremgpu.v1\x1a\x16remgpu/v1/buffer.proto\x1a\x15remgpu/v1/types.proto\"[\n\x0bImageFormat\x12&\n\x05order\x18\x01 \x01(\x0e\x32\x17.remgpu.v1.ChannelOrder\x12$\n\x04type\x18\x02 \x01(\x0e\x32\x16.remgpu.v1.ChannelType\"\xe8\x01\n\x05Image\x12\x0e\n\x06handle\x18\x01 \x01(\x04\x12&\n\x06\x66ormat\x18\x02 \x01(\x0b\x32\x16.remgpu.v1.ImageFormat\x12\r\n\x05width\x18\x03 \x01(\x04\x12\x0e\n\x06height\x18\x04 \x01(\x04\x12\x13\n\x0bpixel_bytes\x18\x05 \x01(\x04\x12\'\n\x06\x61\x63\x63\x65ss\x18\x06 \x01(\x0e\x32\x17.remgpu.v1.KernelAccess\x12\x17\n\x0f\x61llocated_bytes\x18\x07 \x01(\x04\x12\"\n\x04kind\x18\x08 \x01(\x0e\x32\x14.remgpu.v1.ImageKind\x12\r\n\x05\x64\x65pth\x18\t \x01(\x04\"Z\n\tRectangle\x12\t\n\x01x\x18\x01 \x01(\x04\x12\t\n\x01y\x18\x02 \x01(\x04\x12\r\n\x05width\x18\x03 \x01(\x04\x12\x0e\n\x06height\x18\x04 \x01(\x04\x12\t\n\x01z\x18\x05 \x01(\x04\x12\r\n\x05\x64\x65pth\x18\x06 \x01(\x04\"]\n\x17ListImageFormatsRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\"\n\x04kind\x18\x03 \x01(\x0e\x32\x14.remgpu.v1.ImageKind\"C\n\x18ListImageFormatsResponse\x12\'\n\x07\x66ormats\x18\x01 \x03(\x0b\x32\x16.remgpu.v1.ImageFormat\"\x8b\x02\n\x12\x43reateImageRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06handle\x18\x03 \x01(\x04\x12&\n\x06\x66ormat\x18\x04 \x01(\x0b\x32\x16.remgpu.v1.ImageFormat\x12\r\n\x05width\x18\x05 \x01(\x04\x12\x0e\n\x06height\x18\x06 \x01(\x04\x12\'\n\x06\x61\x63\x63\x65ss\x18\x07 \x01(\x0e\x32\x17.remgpu.v1.KernelAccess\x12\"\n\x04kind\x18\x08 \x01(\x0e\x32\x14.remgpu.v1.ImageKind\x12\r\n\x05\x64\x65pth\x18\t \x01(\x04\x12\"\n\x06\x62uffer\x18\n \x01(\x0b\x32\x12.remgpu.v1.Element\"6\n\x13\x43reateImageResponse\x12\x1f\n\x05image\x18\x01 \x01(\x0b\x32\x10.remgpu.v1.Image\"@\n\x0fGetImageRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\r\n\x05image\x18\x03 \x01(\x04\"3\n\x10GetImageResponse\x12\x1f\n\x05image\x18\x01 \x01(\x0b\x32\x10.remgpu.v1.Image\"\x89\x01\n\x11WriteImageRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\r\n\x05image\x18\x03 \x01(\x04\x12$\n\x06region\x18\x04 \x01(\x0b\x32\x14.remgpu.v1.Rectangle\x12\x11\n\trow_pitch\x18\x05 \x01(\x04\x12\x0c\n\x04\x64\x61ta\x18\x06 \x01(\x0c\"\x14\n\x12WriteImageResponse\"z\n\x10ReadImageRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\r\n\x05image\x18\x03 \x01(\x04\x12$\n\x06region\x18\x04 \x01(\x0b\x32\x14.remgpu.v1.Rectangle\x12\x11\n\trow_pitch\x18\x05 \x01(\x04\"!\n\x11ReadImageResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"D\n\x13ReleaseImageRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\r\n\x05image\x18\x03 \x01(\x04\"\x16\n\x14ReleaseImageResponse\"v\n\x10\x46illImageRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\r\n\x05image\x18\x03 \x01(\x04\x12$\n\x06region\x18\x04 \x01(\x0b\x32\x14.remgpu.v1.Rectangle\x12\r\n\x05\x63olor\x18\x05 \x03(\x01\"\x13\n\x11\x46illImageResponse\"l\n\nPixelPlace\x12\x0f\n\x05image\x18\x01 \x01(\x04H\x00\x12$\n\x06\x62uffer\x18\x02 \x01(\x0b\x32\x12.remgpu.v1.ElementH\x00\x12\t\n\x01x\x18\x03 \x01(\x04\x12\t\n\x01y\x18\x04 \x01(\x04\x12\t\n\x01z\x18\x05 \x01(\x04\x42\x06\n\x04kind\"\x93\x01\n\x10\x43opyImageRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12%\n\x06source\x18\x03 \x01(\x0b\x32\x15.remgpu.v1.PixelPlace\x12*\n\x0b\x64\x65stination\x18\x04 \x01(\x0b\x32\x15.remgpu.v1.PixelPlace\x12\x0c\n\x04size\x18\x05 \x03(\x04\"\x13\n\x11\x43opyImageResponse*\x8e\x02\n\x0c\x43hannelOrder\x12\x1d\n\x19\x43HANNEL_ORDER_UNSPECIFIED\x10\x00\x12\x14\n\x0f\x43HANNEL_ORDER_R\x10\xb0!\x12\x14\n\x0f\x43HANNEL_ORDER_A\x10\xb1!\x12\x15\n\x10\x43HANNEL_ORDER_RG\x10\xb2!\x12\x15\n\x10\x43HANNEL_ORDER_RA\x10\xb3!\x12\x17\n\x12\x43HANNEL_ORDER_RGBA\x10\xb5!\x12\x17\n\x12\x43HANNEL_ORDER_BGRA\x10\xb6!\x12\x17\n\x12\x43HANNEL_ORDER_ARGB\x10\xb7!\x12\x1c\n\x17\x43HANNEL_ORDER_INTENSITY\x10\xb8!\x12\x1c\n\x17\x43HANNEL_ORDER_LUMINANCE\x10\xb9!*\xa0\x03\n\x0b\x43hannelType\x12\x1c\n\x18\x43HANNEL_TYPE_UNSPECIFIED\x10\x00\x12\x1c\n\x17\x43HANNEL_TYPE_SNORM_INT8\x10\xd0!\x12\x1d\n\x18\x43HANNEL_TYPE_SNORM_INT16\x10\xd1!\x12\x1c\n\x17\x43HANNEL_TYPE_UNORM_INT8\x10\xd2!\x12\x1d\n\x18\x43HANNEL_TYPE_UNORM_INT16\x10\xd3!\x12\x1d\n\x18\x43HANNEL_TYPE_SIGNED_INT8\x10\xd7!\x12\x1e\n\x19\x43HANNEL_TYPE_SIGNED_INT16\x10\xd8!\x12\x1e\n\x19\x43HANNEL_TYPE_SIGNED_INT32\x10\xd9!\x12\x1f\n\x1a\x43HANNEL_TYPE_UNSIGNED_INT8\x10\xda!\x12 \n\x1b\x43HANNEL_TYPE_UNSIGNED_INT16\x10\xdb!\x12 \n\x1b\x43HANNEL_TYPE_UNSIGNED_INT32\x10\xdc!\x12\x1c\n\x17\x43HANNEL_TYPE_HALF_FLOAT\x10\xdd!\x12\x17\n\x12\x43HANNEL_TYPE_FLOAT\x10\xde!*\xc2\x01\n\tImageKind\x12\x1a\n\x16IMAGE_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x10IMAGE_KIND_PLANE\x10\xf1!\x12\x16\n\x11IMAGE_KIND_VOLUME\x10\xf2!\x12\x1b\n\x16IMAGE_KIND_PLANE_ARRAY\x10\xf3!\x12\x14\n\x0fIMAGE_KIND_LINE\x10\xf4!\x12\x1a\n\x15IMAGE_KIND_LINE_ARRAY\x10\xf5!\x12\x1b\n\x16IMAGE_KIND_LINE_BUFFER\x10\xf6!b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'remgpu.v1.image_pb2', _globals)
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
-  _globals['_CHANNELORDER']._serialized_start=1305
-  _globals['_CHANNELORDER']._serialized_end=1575
-  _globals['_CHANNELTYPE']._serialized_start=1578
-  _globals['_CHANNELTYPE']._serialized_end=1994
-  _globals['_IMAGEFORMAT']._serialized_start=60
-  _globals['_IMAGEFORMAT']._serialized_end=151
-  _globals['_IMAGE']._serialized_start=154
-  _globals['_IMAGE']._serialized_end=335
-  _globals['_RECTANGLE']._serialized_start=337
-  _globals['_RECTANGLE']._serialized_end=401
-  _globals['_LISTIMAGEFORMATSREQUEST']._serialized_start=403
-  _globals['_LISTIMAGEFORMATSREQUEST']._serialized_end=460
-  _globals['_LISTIMAGEFORMATSRESPONSE']._serialized_start=462
-  _globals['_LISTIMAGEFORMATSRESPONSE']._serialized_end=529
-  _globals['_CREATEIMAGEREQUEST']._serialized_start=532
-  _globals['_CREATEIMAGEREQUEST']._serialized_end=712
-  _globals['_CREATEIMAGERESPONSE']._serialized_start=714
-  _globals['_CREATEIMAGERESPONSE']._serialized_end=768
-  _globals['_GETIMAGEREQUEST']._serialized_start=770
-  _globals['_GETIMAGEREQUEST']._serialized_end=834
-  _globals['_GETIMAGERESPONSE']._serialized_start=836
-  _globals['_GETIMAGERESPONSE']._serialized_end=887
-  _globals['_WRITEIMAGEREQUEST']._serialized_start=890
-  _globals['_WRITEIMAGEREQUEST']._serialized_end=1027
-  _globals['_WRITEIMAGERESPONSE']._serialized_start=1029
-  _globals['_WRITEIMAGERESPONSE']._serialized_end=1049
-  _globals['_READIMAGEREQUEST']._serialized_start=1051
-  _globals['_READIMAGEREQUEST']._serialized_end=1173
-  _globals['_READIMAGERESPONSE']._serialized_start=1175
-  _globals['_READIMAGERESPONSE']._serialized_end=1208
-  _globals['_RELEASEIMAGEREQUEST']._serialized_start=1210
-  _globals['_RELEASEIMAGEREQUEST']._serialized_end=1278
-  _globals['_RELEASEIMAGERESPONSE']._serialized_start=1280
-  _globals['_RELEASEIMAGERESPONSE']._serialized_end=1302
+  _globals['_CHANNELORDER']._serialized_start=1950
+  _globals['_CHANNELORDER']._serialized_end=2220
+  _globals['_CHANNELTYPE']._serialized_start=2223
+  _globals['_CHANNELTYPE']._serialized_end=2639
+  _globals['_IMAGEKIND']._serialized_start=2642
+  _globals['_IMAGEKIND']._serialized_end=2836
+  _globals['_IMAGEFORMAT']._serialized_start=83
+  _globals['_IMAGEFORMAT']._serialized_end=174
+  _globals['_IMAGE']._serialized_start=177
+  _globals['_IMAGE']._serialized_end=409
+  _globals['_RECTANGLE']._serialized_start=411
+  _globals['_RECTANGLE']._serialized_end=501
+  _globals['_LISTIMAGEFORMATSREQUEST']._serialized_start=503
+  _globals['_LISTIMAGEFORMATSREQUEST']._serialized_end=596
+  _globals['_LISTIMAGEFORMATSRESPONSE']._serialized_start=598
+  _globals['_LISTIMAGEFORMATSRESPONSE']._serialized_end=665
+  _globals['_CREATEIMAGEREQUEST']._serialized_start=668
+  _globals['_CREATEIMAGEREQUEST']._serialized_end=935
+  _globals['_CREATEIMAGERESPONSE']._serialized_start=937
+  _globals['_CREATEIMAGERESPONSE']._serialized_end=991
+  _globals['_GETIMAGEREQUEST']._serialized_start=993
+  _globals['_GETIMAGEREQUEST']._serialized_end=1057
+  _globals['_GETIMAGERESPONSE']._serialized_start=1059
+  _globals['_GETIMAGERESPONSE']._serialized_end=1110
+  _globals['_WRITEIMAGEREQUEST']._serialized_start=1113
+  _globals['_WRITEIMAGEREQUEST']._serialized_end=1250
+  _globals['_WRITEIMAGERESPONSE']._serialized_start=1252
+  _globals['_WRITEIMAGERESPONSE']._serialized_end=1272
+  _globals['_READIMAGEREQUEST']._serialized_start=1274
+  _globals['_READIMAGEREQUEST']._serialized_end=1396
+  _globals['_READIMAGERESPONSE']._serialized_start=1398
+  _globals['_READIMAGERESPONSE']._serialized_end=1431
+  _globals['_RELEASEIMAGEREQUEST']._serialized_start=1433
+  _globals['_RELEASEIMAGEREQUEST']._serialized_end=1501
+  _globals['_RELEASEIMAGERESPONSE']._serialized_start=1503
+  _globals['_RELEASEIMAGERESPONSE']._serialized_end=1525
+  _globals['_FILLIMAGEREQUEST']._serialized_start=1527
+  _globals['_FILLIMAGEREQUEST']._serialized_end=1645
+  _globals['_FILLIMAGERESPONSE']._serialized_start=1647
+  _globals['_FILLIMAGERESPONSE']._serialized_end=1666
+  _globals['_PIXELPLACE']._serialized_start=1668
+  _globals['_PIXELPLACE']._serialized_end=1776
+  _globals['_COPYIMAGEREQUEST']._serialized_start=1779
+  _globals['_COPYIMAGEREQUEST']._serialized_end=1926
+  _globals['_COPYIMAGERESPONSE']._serialized_start=1928
+  _globals['_COPYIMAGERESPONSE']._serialized_end=1947
 # @@protoc_insertion_point(module_scope)

@@ -1,4 +1,5 @@
 from remgpu.v1 import buffer_pb2 as _buffer_pb2
+from remgpu.v1 import types_pb2 as _types_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
@@ -35,6 +36,16 @@ class ChannelType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     CHANNEL_TYPE_UNSIGNED_INT32: _ClassVar[ChannelType]
     CHANNEL_TYPE_HALF_FLOAT: _ClassVar[ChannelType]
     CHANNEL_TYPE_FLOAT: _ClassVar[ChannelType]
+
+class ImageKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    IMAGE_KIND_UNSPECIFIED: _ClassVar[ImageKind]
+    IMAGE_KIND_PLANE: _ClassVar[ImageKind]
+    IMAGE_KIND_VOLUME: _ClassVar[ImageKind]
+    IMAGE_KIND_PLANE_ARRAY: _ClassVar[ImageKind]
+    IMAGE_KIND_LINE: _ClassVar[ImageKind]
+    IMAGE_KIND_LINE_ARRAY: _ClassVar[ImageKind]
+    IMAGE_KIND_LINE_BUFFER: _ClassVar[ImageKind]
 CHANNEL_ORDER_UNSPECIFIED: ChannelOrder
 CHANNEL_ORDER_R: ChannelOrder
 CHANNEL_ORDER_A: ChannelOrder
@@ -58,6 +69,13 @@ CHANNEL_TYPE_UNSIGNED_INT16: ChannelType
 CHANNEL_TYPE_UNSIGNED_INT32: ChannelType
 CHANNEL_TYPE_HALF_FLOAT: ChannelType
 CHANNEL_TYPE_FLOAT: ChannelType
+IMAGE_KIND_UNSPECIFIED: ImageKind
+IMAGE_KIND_PLANE: ImageKind
+IMAGE_KIND_VOLUME: ImageKind
+IMAGE_KIND_PLANE_ARRAY: ImageKind
+IMAGE_KIND_LINE: ImageKind
+IMAGE_KIND_LINE_ARRAY: ImageKind
+IMAGE_KIND_LINE_BUFFER: ImageKind
 
 class ImageFormat(_message.Message):
     __slots__ = ("order", "type")
@@ -68,7 +86,7 @@ class ImageFormat(_message.Message):
     def __init__(self, order: _Optional[_Union[ChannelOrder, str]] = ..., type: _Optional[_Union[ChannelType, str]] = ...) -> None: ...
 
 class Image(_message.Message):
-    __slots__ = ("handle", "format", "width", "height", "pixel_bytes", "access", "allocated_bytes")
+    __slots__ = ("handle", "format", "width", "height", "pixel_bytes", "access", "allocated_bytes", "kind", "depth")
     HANDLE_FIELD_NUMBER: _ClassVar[int]
     FORMAT_FIELD_NUMBER: _ClassVar[int]
     WIDTH_FIELD_NUMBER: _ClassVar[int]
@@ -76,6 +94,8 @@ class Image(_message.Message):
     PIXEL_BYTES_FIELD_NUMBER: _ClassVar[int]
     ACCESS_FIELD_NUMBER: _ClassVar[int]
     ALLOCATED_BYTES_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    DEPTH_FIELD_NUMBER: _ClassVar[int]
     handle: int
     format: ImageFormat
     width: int
@@ -83,27 +103,35 @@ class Image(_message.Message):
     pixel_bytes: int
     access: _buffer_pb2.KernelAccess
     allocated_bytes: int
-    def __init__(self, handle: _Optional[int] = ..., format: _Optional[_Union[ImageFormat, _Mapping]] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., pixel_bytes: _Optional[int] = ..., access: _Optional[_Union[_buffer_pb2.KernelAccess, str]] = ..., allocated_bytes: _Optional[int] = ...) -> None: ...
+    kind: ImageKind
+    depth: int
+    def __init__(self, handle: _Optional[int] = ..., format: _Optional[_Union[ImageFormat, _Mapping]] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., pixel_bytes: _Optional[int] = ..., access: _Optional[_Union[_buffer_pb2.KernelAccess, str]] = ..., allocated_bytes: _Optional[int] = ..., kind: _Optional[_Union[ImageKind, str]] = ..., depth: _Optional[int] = ...) -> None: ...
 
 class Rectangle(_message.Message):
-    __slots__ = ("x", "y", "width", "height")
+    __slots__ = ("x", "y", "width", "height", "z", "depth")
     X_FIELD_NUMBER: _ClassVar[int]
     Y_FIELD_NUMBER: _ClassVar[int]
     WIDTH_FIELD_NUMBER: _ClassVar[int]
     HEIGHT_FIELD_NUMBER: _ClassVar[int]
+    Z_FIELD_NUMBER: _ClassVar[int]
+    DEPTH_FIELD_NUMBER: _ClassVar[int]
     x: int
     y: int
     width: int
     height: int
-    def __init__(self, x: _Optional[int] = ..., y: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ...) -> None: ...
+    z: int
+    depth: int
+    def __init__(self, x: _Optional[int] = ..., y: _Optional[int] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., z: _Optional[int] = ..., depth: _Optional[int] = ...) -> None: ...
 
 class ListImageFormatsRequest(_message.Message):
-    __slots__ = ("context", "queue")
+    __slots__ = ("context", "queue", "kind")
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     QUEUE_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
     context: str
     queue: int
-    def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ...) -> None: ...
+    kind: ImageKind
+    def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., kind: _Optional[_Union[ImageKind, str]] = ...) -> None: ...
 
 class ListImageFormatsResponse(_message.Message):
     __slots__ = ("formats",)
@@ -112,7 +140,7 @@ class ListImageFormatsResponse(_message.Message):
     def __init__(self, formats: _Optional[_Iterable[_Union[ImageFormat, _Mapping]]] = ...) -> None: ...
 
 class CreateImageRequest(_message.Message):
-    __slots__ = ("context", "queue", "handle", "format", "width", "height", "access")
+    __slots__ = ("context", "queue", "handle", "format", "width", "height", "access", "kind", "depth", "buffer")
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     QUEUE_FIELD_NUMBER: _ClassVar[int]
     HANDLE_FIELD_NUMBER: _ClassVar[int]
@@ -120,6 +148,9 @@ class CreateImageRequest(_message.Message):
     WIDTH_FIELD_NUMBER: _ClassVar[int]
     HEIGHT_FIELD_NUMBER: _ClassVar[int]
     ACCESS_FIELD_NUMBER: _ClassVar[int]
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    DEPTH_FIELD_NUMBER: _ClassVar[int]
+    BUFFER_FIELD_NUMBER: _ClassVar[int]
     context: str
     queue: int
     handle: int
@@ -127,7 +158,10 @@ class CreateImageRequest(_message.Message):
     width: int
     height: int
     access: _buffer_pb2.KernelAccess
-    def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., handle: _Optional[int] = ..., format: _Optional[_Union[ImageFormat, _Mapping]] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., access: _Optional[_Union[_buffer_pb2.KernelAccess, str]] = ...) -> None: ...
+    kind: ImageKind
+    depth: int
+    buffer: _types_pb2.Element
+    def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., handle: _Optional[int] = ..., format: _Optional[_Union[ImageFormat, _Mapping]] = ..., width: _Optional[int] = ..., height: _Optional[int] = ..., access: _Optional[_Union[_buffer_pb2.KernelAccess, str]] = ..., kind: _Optional[_Union[ImageKind, str]] = ..., depth: _Optional[int] = ..., buffer: _Optional[_Union[_types_pb2.Element, _Mapping]] = ...) -> None: ...
 
 class CreateImageResponse(_message.Message):
     __slots__ = ("image",)
@@ -202,5 +236,55 @@ class ReleaseImageRequest(_message.Message):
     def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., image: _Optional[int] = ...) -> None: ...
 
 class ReleaseImageResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class FillImageRequest(_message.Message):
+    __slots__ = ("context", "queue", "image", "region", "color")
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    QUEUE_FIELD_NUMBER: _ClassVar[int]
+    IMAGE_FIELD_NUMBER: _ClassVar[int]
+    REGION_FIELD_NUMBER: _ClassVar[int]
+    COLOR_FIELD_NUMBER: _ClassVar[int]
+    context: str
+    queue: int
+    image: int
+    region: Rectangle
+    color: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., image: _Optional[int] = ..., region: _Optional[_Union[Rectangle, _Mapping]] = ..., color: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class FillImageResponse(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class PixelPlace(_message.Message):
+    __slots__ = ("image", "buffer", "x", "y", "z")
+    IMAGE_FIELD_NUMBER: _ClassVar[int]
+    BUFFER_FIELD_NUMBER: _ClassVar[int]
+    X_FIELD_NUMBER: _ClassVar[int]
+    Y_FIELD_NUMBER: _ClassVar[int]
+    Z_FIELD_NUMBER: _ClassVar[int]
+    image: int
+    buffer: _types_pb2.Element
+    x: int
+    y: int
+    z: int
+    def __init__(self, image: _Optional[int] = ..., buffer: _Optional[_Union[_types_pb2.Element, _Mapping]] = ..., x: _Optional[int] = ..., y: _Optional[int] = ..., z: _Optional[int] = ...) -> None: ...
+
+class CopyImageRequest(_message.Message):
+    __slots__ = ("context", "queue", "source", "destination", "size")
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    QUEUE_FIELD_NUMBER: _ClassVar[int]
+    SOURCE_FIELD_NUMBER: _ClassVar[int]
+    DESTINATION_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    context: str
+    queue: int
+    source: PixelPlace
+    destination: PixelPlace
+    size: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., source: _Optional[_Union[PixelPlace, _Mapping]] = ..., destination: _Optional[_Union[PixelPlace, _Mapping]] = ..., size: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class CopyImageResponse(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...

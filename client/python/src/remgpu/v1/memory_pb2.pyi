@@ -183,18 +183,20 @@ class ReadResponse(_message.Message):
     def __init__(self, data: _Optional[bytes] = ..., values: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class FillRequest(_message.Message):
-    __slots__ = ("context", "queue", "range", "value", "data")
+    __slots__ = ("context", "queue", "range", "value", "data", "pattern")
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     QUEUE_FIELD_NUMBER: _ClassVar[int]
     RANGE_FIELD_NUMBER: _ClassVar[int]
     VALUE_FIELD_NUMBER: _ClassVar[int]
     DATA_FIELD_NUMBER: _ClassVar[int]
+    PATTERN_FIELD_NUMBER: _ClassVar[int]
     context: str
     queue: int
     range: _types_pb2.Range
     value: _types_pb2.Number
     data: bytes
-    def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., range: _Optional[_Union[_types_pb2.Range, _Mapping]] = ..., value: _Optional[_Union[_types_pb2.Number, _Mapping]] = ..., data: _Optional[bytes] = ...) -> None: ...
+    pattern: bytes
+    def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., range: _Optional[_Union[_types_pb2.Range, _Mapping]] = ..., value: _Optional[_Union[_types_pb2.Number, _Mapping]] = ..., data: _Optional[bytes] = ..., pattern: _Optional[bytes] = ...) -> None: ...
 
 class FillResponse(_message.Message):
     __slots__ = ()
