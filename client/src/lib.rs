@@ -58,6 +58,7 @@ pub use half::{bf16, f16};
 pub use job::{JobBuilder, JobSelector};
 pub use kernels::image::{Image, Pixels};
 pub use kernels::launch::{Argument, Launch};
+pub use kernels::pixels::Sampler;
 pub use kernels::program::{Kernel, Program, Source};
 pub use memory::buffer::Buffer;
 pub use memory::element::{Element, Float, Real};
@@ -71,6 +72,7 @@ pub use raw::PrintfCapture;
 /// The generated messages and stubs. Messages gain fields and `oneof`s gain variants, so build them
 /// with `..Default::default()` and match them with a `_` arm.
 pub use remgpu_proto as proto;
+pub use remgpu_proto::v1::{Addressing, BuildProduct, ImageKind};
 pub use remgpu_proto::v1::{
     AtomicsMode, ComputeType, Diagonal, FillMode, Layout, MathMode, Operation, Side,
 };

@@ -30,6 +30,7 @@ mod parking;
 mod pools;
 mod published;
 mod random_commands;
+mod rectangles;
 mod shared_memory;
 mod side_by_side;
 mod support;

@@ -1,8 +1,8 @@
-//! Two-dimensional images, in an isolated OpenCL context.
+//! Images and their pixels, in an isolated OpenCL context.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use futures_util::{StreamExt, TryStreamExt, stream};
-use remgpu_proto::v1::{self, ChannelOrder, ChannelType, KernelAccess};
+use remgpu_proto::v1::{self, ChannelOrder, ChannelType, ImageKind, KernelAccess};
 use remgpu_proto::wire::MAX_INLINE_BYTES;
 
 use crate::raw::Handle;
@@ -25,14 +25,23 @@ impl Image {
 
     /// All its pixels.
     pub fn all(&self) -> Pixels<'_> {
-        let region = v1::Rectangle { x: 0, y: 0, width: self.info.width, height: self.info.height };
+        let v1::Image { width, height, depth, .. } = self.info;
+        let region = v1::Rectangle { width, height, depth, ..Default::default() };
         Pixels { image: self, region, row_pitch: None }
     }
 
     /// The pixels from `[x, y]` on, `[width, height]` of them.
-    pub fn region(&self, origin: [usize; 2], size: [usize; 2]) -> Pixels<'_> {
-        let [[x, y], [width, height]] = [origin, size].map(|pair| pair.map(|extent| extent as u64));
-        Pixels { region: v1::Rectangle { x, y, width, height }, ..self.all() }
+    pub fn region(&self, [x, y]: [usize; 2], [width, height]: [usize; 2]) -> Pixels<'_> {
+        self.block([x, y, 0], [width, height, 1])
+    }
+
+    /// As [`Image::region`], along z too. In the client's memory, each z's rows follow the last's.
+    pub fn block(&self, origin: [usize; 3], size: [usize; 3]) -> Pixels<'_> {
+        let [[x, y, z], [width, height, depth]] =
+            [origin, size].map(|triple| triple.map(|extent| extent as u64));
+        // On the wire a depth of 0 means 1.
+        let height = if depth == 0 { 0 } else { height };
+        Pixels { region: v1::Rectangle { x, y, z, width, height, depth }, ..self.all() }
     }
 }
 
@@ -40,9 +49,9 @@ impl Image {
 #[derive(Debug, Clone, Copy)]
 #[must_use]
 pub struct Pixels<'a> {
-    image: &'a Image,
-    region: v1::Rectangle,
-    row_pitch: Option<usize>,
+    pub(super) image: &'a Image,
+    pub(super) region: v1::Rectangle,
+    pub(super) row_pitch: Option<usize>,
 }
 
 impl<'a> From<&'a Image> for Pixels<'a> {
@@ -75,13 +84,19 @@ impl Pixels<'_> {
 
     /// Checked here, since one call may become many commands, and must not be half done.
     pub(crate) fn rows(self) -> Result<Rows> {
-        let v1::Rectangle { x, y, width, height } = self.region;
+        let v1::Rectangle { x, y, z, width, height, depth } = self.region;
+        let depth = depth.max(1);
         let image = &self.image.info;
         if x.saturating_add(width) > image.width || y.saturating_add(height) > image.height {
             let message = format!(
                 "{width} by {height} pixels from ({x}, {y}) pass the edge of a {} by {} image",
                 image.width, image.height
             );
+            return Err(Error::rejected(ErrorReason::OutOfBounds, message));
+        }
+        if z.saturating_add(depth) > image.depth.max(1) {
+            let message =
+                format!("a depth of {depth} from {z} passes the image's {}", image.depth.max(1));
             return Err(Error::rejected(ErrorReason::OutOfBounds, message));
         }
         let narrow = |number: u64| usize::try_from(number).map_err(|_| Error::malformed_reply());
@@ -98,7 +113,7 @@ impl Pixels<'_> {
             region: self.region,
             row_bytes,
             pitch: pitch.max(1),
-            count: if width == 0 { 0 } else { narrow(height)? },
+            count: if width == 0 { 0 } else { narrow(height * depth)? },
         })
     }
 }
@@ -109,7 +124,7 @@ impl Rows {
         self.pitch.saturating_mul(self.count)
     }
 
-    fn check(self, found: usize) -> Result<Self> {
+    pub(super) fn check(self, found: usize) -> Result<Self> {
         let least = self.bytes().saturating_sub(self.pitch - self.row_bytes);
         if !(least..=self.bytes()).contains(&found) {
             return Err(Error::rejected(
@@ -125,21 +140,34 @@ impl Rows {
         (MAX_INLINE_BYTES / self.row_bytes.max(1)).max(1).saturating_mul(self.pitch)
     }
 
-    fn band(self, index: usize, bytes: usize) -> Option<v1::Rectangle> {
-        let above = index * (self.band_bytes() / self.pitch);
-        let height = bytes.div_ceil(self.pitch);
-        Some(v1::Rectangle {
-            y: self.region.y + above as u64,
-            height: height as u64,
-            ..self.region
+    /// The client's bytes for the rows of one z.
+    fn layer_bytes(self) -> usize {
+        let height = usize::try_from(self.region.height).unwrap_or(usize::MAX);
+        height.saturating_mul(self.pitch).max(1)
+    }
+
+    /// The pixels of each command, in order.
+    fn bands(self) -> impl Iterator<Item = v1::Rectangle> {
+        let all = self.region;
+        let step = self.band_bytes() / self.pitch;
+        (0..all.depth.max(1)).flat_map(move |layer| {
+            (0..all.height).step_by(step).map(move |above| v1::Rectangle {
+                y: all.y + above,
+                z: all.z + layer,
+                height: (all.height - above).min(step as u64),
+                depth: 1,
+                ..all
+            })
         })
     }
 
     /// The gaps do not travel.
     pub fn writes(self, data: &[u8]) -> impl Iterator<Item = v1::WriteImageRequest> {
-        data.chunks(self.band_bytes()).enumerate().map(move |(index, band)| v1::WriteImageRequest {
+        let layers = data.chunks(self.layer_bytes());
+        let bands = layers.flat_map(move |layer| layer.chunks(self.band_bytes()));
+        bands.zip(self.bands()).map(move |(band, region)| v1::WriteImageRequest {
             image: self.image,
-            region: self.band(index, band.len()),
+            region: Some(region),
             data: band
                 .chunks(self.pitch)
                 .map(|row| &row[..self.row_bytes])
@@ -151,30 +179,26 @@ impl Rows {
 }
 
 impl Context {
-    /// The formats in which the device can make images.
+    /// The formats in which the device can make two-dimensional images.
     pub async fn image_formats(&self) -> Result<Vec<(ChannelOrder, ChannelType)>> {
-        let formats = self.call(v1::ListImageFormatsRequest::default()).await?.formats;
-        Ok(formats.iter().map(|format| (format.order(), format.r#type())).collect())
+        self.image_formats_of(ImageKind::Plane).await
     }
 
     /// A new image of zeros, `[width, height]` pixels large. `access` binds only kernels.
     pub async fn image(
         &self,
-        (order, channel): (ChannelOrder, ChannelType),
+        format: (ChannelOrder, ChannelType),
         [width, height]: [usize; 2],
         access: KernelAccess,
     ) -> Result<Image> {
+        self.image_of(ImageKind::Plane, format, [width, height, 1], access).await
+    }
+
+    pub(super) async fn create_image(&self, request: v1::CreateImageRequest) -> Result<Image> {
         let owned = Handle::new(&self.raw, |image| {
             v1::ReleaseImageRequest { image, ..Default::default() }.into()
         });
-        let request = v1::CreateImageRequest {
-            handle: owned.number(),
-            format: Some(v1::ImageFormat { order: order.into(), r#type: channel.into() }),
-            width: width as u64,
-            height: height as u64,
-            access: access.into(),
-            ..Default::default()
-        };
+        let request = v1::CreateImageRequest { handle: owned.number(), ..request };
         Ok(Image {
             info: self.call(request).await?.image.ok_or_else(Error::malformed_reply)?,
             _owned: owned,
@@ -201,19 +225,17 @@ impl Context {
     ) -> Result<()> {
         let rows = from.into().rows()?.check(size_of_val(data))?;
         let bands: Vec<_> = cast_slice_mut(data)
-            .chunks_mut(rows.band_bytes())
-            .enumerate()
-            .map(|(index, band)| self.read_band(rows, index, band))
+            .chunks_mut(rows.layer_bytes())
+            .flat_map(|layer| layer.chunks_mut(rows.band_bytes()))
+            .zip(rows.bands())
+            .map(|(band, region)| self.read_band(rows, region, band))
             .collect();
         stream::iter(bands).buffered(READS_AHEAD).try_collect().await
     }
 
-    async fn read_band(&self, rows: Rows, index: usize, band: &mut [u8]) -> Result<()> {
-        let request = v1::ReadImageRequest {
-            image: rows.image,
-            region: rows.band(index, band.len()),
-            ..Default::default()
-        };
+    async fn read_band(&self, rows: Rows, region: v1::Rectangle, band: &mut [u8]) -> Result<()> {
+        let request =
+            v1::ReadImageRequest { image: rows.image, region: Some(region), ..Default::default() };
         let packed = self.call(request).await?.data;
         if packed.len() != band.len().div_ceil(rows.pitch) * rows.row_bytes {
             return Err(Error::malformed_reply());

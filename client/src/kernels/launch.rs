@@ -61,8 +61,8 @@ impl From<usize> for Launch {
 }
 
 /// What a launch gives one parameter. [`args!`](crate::args) makes these from buffers, their
-/// elements (the buffer from there on), images, numbers, `bool`s, and arrays for vectors such as
-/// `float4`. An `Option` of a buffer is a null pointer when it is `None`.
+/// elements (the buffer from there on), images, samplers, numbers, `bool`s, and arrays for vectors
+/// such as `float4`. An `Option` of a buffer is a null pointer when it is `None`.
 #[derive(Debug, Clone)]
 pub struct Argument<'a>(Kind, PhantomData<&'a ()>);
 
@@ -104,6 +104,12 @@ impl<T: Element> From<T> for Argument<'_> {
 impl<T: Element, const N: usize> From<[T; N]> for Argument<'_> {
     fn from(parts: [T; N]) -> Self {
         Self::vector(&parts)
+    }
+}
+
+impl From<v1::Sampler> for Argument<'_> {
+    fn from(sampler: v1::Sampler) -> Self {
+        Self(Kind::Sampler(sampler), PhantomData)
     }
 }
 

@@ -2,4 +2,5 @@
 
 pub(crate) mod image;
 pub(crate) mod launch;
+pub(crate) mod pixels;
 pub(crate) mod program;

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use remgpu_proto::v1::{self, Language};
+use remgpu_proto::v1::{self, BuildProduct, Language};
 
-use crate::raw::Handle;
+use crate::raw::{self, Handle};
 use crate::{Context, Error, ErrorReason, Result};
 
 /// A program's text, and how to build it. A `&str` alone is in the device's own language.
@@ -17,6 +17,10 @@ pub struct Source {
     options: Vec<String>,
     instantiations: Vec<String>,
     timeout: Option<Duration>,
+    headers: Vec<v1::Header>,
+    binary: Vec<u8>,
+    product: BuildProduct,
+    link: Vec<u64>,
 }
 
 impl Source {
@@ -33,6 +37,39 @@ impl Source {
     /// PTX.
     pub fn ptx(text: impl Into<String>) -> Self {
         Self::new(Language::Ptx, text.into())
+    }
+
+    /// What [`Program::binary`] gave. Its build fails with `INVALID_VALUE` on another model of device,
+    /// or with another driver or version of the server.
+    pub fn binary(binary: impl Into<Vec<u8>>) -> Self {
+        Self { binary: binary.into(), ..Self::new(Language::Unspecified, String::new()) }
+    }
+
+    /// Objects and libraries of OpenCL C, to link. They must still exist when it is built.
+    pub fn linking(programs: &[&Program]) -> Self {
+        let link = programs.iter().map(|program| program.info.handle).collect();
+        Self { link, ..Self::opencl("") }
+    }
+
+    /// Has the build make an object of OpenCL C, or a library of what it links, for a later link.
+    pub fn product(self, product: BuildProduct) -> Self {
+        Self { product, ..self }
+    }
+
+    /// Text that `#include` finds under this name, which is a relative path without `..`.
+    pub fn header(mut self, name: impl Into<String>, text: impl Into<String>) -> Self {
+        let name = name.into();
+        self.headers.retain(|earlier| earlier.name != name);
+        self.headers.push(v1::Header { name, text: text.into() });
+        self
+    }
+
+    /// Reads the headers that it includes from this machine: those in the directories of its `-I`
+    /// options so far, or in the current one. Without this, `-I` names a directory of the server's.
+    pub fn with_local_headers(self) -> Self {
+        let raw::Gathered { source, options, headers } =
+            raw::gather_headers(&self.text, &self.options, &self.headers);
+        Self { text: source, options, headers, ..self }
     }
 
     /// What the compiler's messages call it, such as its file's name.
@@ -62,20 +99,27 @@ impl Source {
     pub(crate) fn record(self, recording: &Context, name: &str) -> Kernel {
         let program = recording.raw.new_handle();
         let kernel = Kernel::planned(recording);
+        let parts = self.parts(program);
         let (create, build) = self.instantiate(name).requests(program);
         recording.raw.send_now(create);
+        parts.into_iter().for_each(|part| recording.raw.send_now(part));
         recording.raw.send_now(build);
         recording.raw.send_now(kernel.request(program, name));
         kernel
     }
 
+    fn parts(&self, program: u64) -> Vec<v1::ExtendProgramRequest> {
+        raw::program_parts(program, "", &self.headers, &self.binary)
+    }
+
     fn requests(self, program: u64) -> (v1::CreateProgramRequest, v1::BuildProgramRequest) {
-        let Self { language, name, text, options, instantiations, timeout } = self;
+        let Self { language, name, text, options, instantiations, timeout, link, .. } = self;
         let timeout_seconds = timeout.map(|timeout| timeout.as_secs_f64());
         let create = v1::CreateProgramRequest {
             handle: program,
             language: language.into(),
             source: text,
+            in_parts: !self.binary.is_empty() || !link.is_empty(),
             name,
             ..Default::default()
         };
@@ -84,6 +128,8 @@ impl Source {
             options,
             instantiations,
             timeout_seconds,
+            product: self.product.into(),
+            link,
             ..Default::default()
         };
         (create, build)
@@ -97,6 +143,10 @@ impl Source {
             options: Vec::new(),
             instantiations: Vec::new(),
             timeout: None,
+            headers: Vec::new(),
+            binary: Vec::new(),
+            product: BuildProduct::Unspecified,
+            link: Vec::new(),
         }
     }
 }
@@ -122,6 +172,11 @@ impl Program {
     /// Its handle, its kernels' names and the compiler's log.
     pub fn info(&self) -> &v1::Program {
         &self.info
+    }
+
+    /// What its build has made, to keep for [`Source::binary`].
+    pub async fn binary(&self) -> Result<Vec<u8>> {
+        self.context.raw.program_binary(self.owned.number()).await
     }
 
     /// One of its kernels, by its name in the source. It may outlive the program. The call goes
@@ -190,10 +245,12 @@ impl Context {
         let source: Source = source.into();
         let (create, build) = source.clone().requests(program);
         self.call(create).await?;
+        self.raw.extend_program(source.parts(program)).await?;
         match self.call(build).await {
             Ok(built) => {
                 let info = built.program.ok_or_else(Error::malformed_reply)?;
-                let source = (info.language() == Language::Cuda).then_some(source);
+                let can_rebuild = info.language() == Language::Cuda && source.binary.is_empty();
+                let source = can_rebuild.then_some(source);
                 Ok(Program { owned, context: self.clone(), info, source })
             }
             Err(Error::Rejected(refusal)) if refusal.reason() == ErrorReason::BuildFailed => {

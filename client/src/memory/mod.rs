@@ -7,6 +7,7 @@ pub(crate) mod element;
 mod manager;
 pub(crate) mod map;
 mod published;
+mod rows;
 #[cfg(target_os = "linux")]
 pub(crate) mod shared_memory;
 pub(crate) mod view;

@@ -31,9 +31,11 @@ mod context;
 mod credit;
 mod deferred;
 mod handle;
+mod includes;
 mod memory;
 mod pipeline;
 mod printf;
+mod program;
 mod recording;
 mod session;
 #[cfg(target_os = "linux")]
@@ -48,9 +50,11 @@ pub use calls::{node_of_job, read_job_output, retrying, survey, unary, unary_enc
 pub use context::Context;
 pub(crate) use deferred::Deferred;
 pub use handle::Handle;
+pub use includes::{Gathered, gather_headers};
 pub(crate) use memory::size_bytes;
 pub use pipeline::Started;
 pub use printf::PrintfCapture;
+pub use program::program_parts;
 pub use session::close_all;
 #[cfg(target_os = "linux")]
 pub use shared_memory::SharedMemory;

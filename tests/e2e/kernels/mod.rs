@@ -8,6 +8,7 @@ mod containment;
 mod cuda;
 mod images;
 mod launches;
+mod linking;
 mod printf;
 mod sandbox;
 
