@@ -14,6 +14,7 @@ mod level1;
 mod messages;
 mod operand;
 mod operands;
+mod program;
 mod random;
 mod resource;
 mod session;
@@ -41,6 +42,8 @@ mod module {
         element_for_python, number_for_python, require_blas_type, require_type, scalar_for_python,
         view_of_for_python,
     };
+    #[pymodule_export]
+    use crate::program::{gather_headers, program_parts};
     #[pymodule_export]
     use crate::random::Generator;
     #[pymodule_export]

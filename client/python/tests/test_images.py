@@ -50,3 +50,54 @@ def test_mistakes_say_why_and_write_nothing(gpu):
     with raises(ValueError, "INVALID_VALUE", "order must be one of"):
         gpu.image(4, 3, order="rgb")
     assert not image.read().any()
+
+
+def test_volumes_are_filled_copied_and_sampled(gpu):
+    assert ("rgba", "float") in gpu.image_formats("3d")
+    pixels = np.arange(96, dtype="float32").reshape(2, 3, 4, 4)
+    volume, plane = gpu.image(4, 3, depth=2, kind="3d"), gpu.image(4, 3)
+    volume.write(pixels)
+    volume.fill([1, 2, 3, 4], x=3, z=1)
+    pixels[1, :, 3] = [1, 2, 3, 4]
+    assert np.array_equal(volume.read(), pixels)
+
+    array = gpu.zeros(pixels.shape, "float32")
+    volume.copy_to(array)
+    volume.copy_to(plane, z=1)
+    assert np.array_equal(array.numpy(), pixels)
+    assert np.array_equal(plane.read(), pixels[1])
+    plane.copy_from(array[0] + 1)
+    source = """kernel void k(read_only image2d_t plane, sampler_t how, global float* found) {
+        *found = read_imagef(plane, how, (float2)(1.0f, 0.5f)).x;
+    }"""
+    gpu.kernel(source, "k")(plane, remgpu.Sampler(linear=True), array, global_size=1)
+    assert array.numpy()[0, 0, 0, 0] == 3
+    with raises(ValueError, "LENGTH_MISMATCH", "384 bytes, but the array has 192"):
+        volume.copy_to(array[0])
+
+
+def test_an_image_in_an_array_changes_it(gpu):
+    array = gpu.zeros(8, "uint8")
+    line = gpu.image(2, 1, channel="unorm_int8", kind="1d_buffer", buffer=array)
+    doubled = array * 2
+    line.fill([1, 0, 0, 1], x=1)
+    assert array.numpy().tolist() == [0, 0, 0, 0, 255, 0, 0, 255]
+    assert not doubled.numpy().any()
+
+
+def test_programs_take_headers_and_are_linked_and_kept(gpu, tmp_path):
+    (tmp_path / "twice.h").write_text("int twice(int);")
+    caller = gpu.build(
+        '#include <twice.h>\n#include "n.h"\nkernel void k(global int* x) { *x = twice(N); }',
+        options=[f"-I{tmp_path}"],
+        headers={"n.h": "#define N 21"},
+        local_headers=True,
+        to_link=True,
+    )
+    callee = gpu.build("int twice(int n) { return 2 * n; }", to_link=True)
+    binary = gpu.link(caller, gpu.link(callee, library=True)).binary()
+    found = gpu.zeros(1, "int32")
+    gpu.load(binary).kernel("k")(found, global_size=1)
+    assert found.numpy().tolist() == [42]
+    with raises(ValueError, "INVALID_VALUE", "damaged"):
+        gpu.load(binary[:-1])

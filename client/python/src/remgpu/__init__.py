@@ -17,7 +17,8 @@ from remgpu._image import Image
 from remgpu._job import Job
 from remgpu._job_builder import JobBuilder
 from remgpu._job_set import JobSet, Share
-from remgpu._kernel import Kernel, LocalMemory
+from remgpu._kernel import Kernel, LocalMemory, Sampler
+from remgpu._program import Program
 from remgpu._queue import Event, Profile, Queue
 from remgpu._shared_memory import SharedMemory
 from remgpu._usage import Usage
@@ -43,10 +44,12 @@ __all__ = [
     "LocalMemory",
     "MemoryInfo",
     "Profile",
+    "Program",
     "Queue",
     "Quota",
     "RunReport",
     "Share",
+    "Sampler",
     "SharedMemory",
     "Tenant",
     "Usage",

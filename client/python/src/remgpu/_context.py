@@ -2,7 +2,7 @@
 
 import time
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import SupportsIndex
@@ -16,6 +16,7 @@ from remgpu._copying import as_whole_buffer
 from remgpu._core import Resource, Session, View, view_of
 from remgpu._device import Device
 from remgpu._dtypes import from_wire, supported
+from remgpu._program import Program, Source
 from remgpu._queue import Event, Queue
 from remgpu._shared_memory import SharedMemory
 from remgpu._view import as_shape
@@ -23,6 +24,11 @@ from remgpu._workspace import Workspace
 from remgpu.v1 import manager_pb2
 from remgpu.v1.command_pb2 import Command
 from remgpu.v1.control_pb2 import GetContextInfoRequest, GetContextInfoResponse
+from remgpu.v1.program_pb2 import (
+    BUILD_PRODUCT_EXECUTABLE,
+    BUILD_PRODUCT_LIBRARY,
+    BUILD_PRODUCT_OBJECT,
+)
 from remgpu.v1.queue_pb2 import CreateQueueRequest
 
 
@@ -151,13 +157,48 @@ class Context(Workspace):
         order: str = "rgba",
         channel: str = "float",
         access: _image.Access = "read_write",
+        kind: _image.Kind = "2d",
+        depth: int = 1,
+        buffer: Array | None = None,
     ) -> _image.Image:
-        """A new image of zeros, in an isolated OpenCL context. `access` binds only kernels."""
-        return _image.Image(self._session, width, height, order, channel, access)
+        """A new image of zeros, in an isolated OpenCL context. `access` binds only kernels.
 
-    def image_formats(self) -> list[tuple[str, str]]:
+        An array's layers are the axis after its images' last. A "1d_buffer" is `buffer`'s bytes.
+        """
+        size = (depth, height, width)
+        return _image.Image(self._session, kind, size, order, channel, access, buffer)
+
+    def image_formats(self, kind: _image.Kind = "2d") -> list[tuple[str, str]]:
         """Each `order` and `channel` in which the device can make images."""
-        return _image.formats(self._session)
+        return _image.formats(self._session, kind)
+
+    def build(
+        self,
+        source: str,
+        *,
+        options: Sequence[str] = (),
+        headers: Mapping[str, str] | None = None,
+        local_headers: bool = False,
+        to_link: bool = False,
+    ) -> Program:
+        """As `kernel`, for a whole program. With `to_link`, OpenCL C becomes an object for `link`."""
+        program = Source(
+            text=source,
+            options=options,
+            headers=headers or {},
+            local_headers=local_headers,
+            product=BUILD_PRODUCT_OBJECT if to_link else BUILD_PRODUCT_EXECUTABLE,
+        )
+        return Program(self._session, program)
+
+    def link(self, *parts: Program, options: Sequence[str] = (), library: bool = False) -> Program:
+        """Joins objects and libraries into a program that has kernels, or into a library."""
+        product = BUILD_PRODUCT_LIBRARY if library else BUILD_PRODUCT_EXECUTABLE
+        return Program(self._session, Source(link=parts, options=options, product=product))
+
+    def load(self, binary: bytes) -> Program:
+        """The program that gave this `Program.binary`."""
+        return Program(self._session, Source(binary=bytes(binary)))
 
     def memory_info(self) -> MemoryInfo:
         """The memory in use once earlier work has finished."""

@@ -47,11 +47,13 @@ __all__ = [
     "fourier_transform",
     "full",
     "gather",
+    "gather_headers",
     "matmul",
     "mean",
     "nonzero",
     "number",
     "positions",
+    "program_parts",
     "promote",
     "reduce",
     "reduce_axes",
@@ -285,6 +287,14 @@ class Operand:
     @property
     def _data_type(self) -> types_pb2.DataType: ...
     def __reduce__(self) -> NoReturn: ...
+
+def gather_headers(
+    source: str, options: Sequence[str], given: Sequence[tuple[str, str]]
+) -> tuple[str, list[str], list[tuple[str, str]]]:
+    """The same three, with every header that is on this machine's disk among the last."""
+
+def program_parts(program: int, given: Sequence[tuple[str, str]], binary: bytes) -> list[Command]:
+    """The commands that add headers and a binary to a program."""
 
 # Checks of operands. `name` is for their errors, and a `data_type` of None allows any.
 

@@ -17,19 +17,21 @@ from remgpu._failures import invalid
 from remgpu._image import Image
 from remgpu._packing import Reshaped, packed_views
 from remgpu._view import as_shape, transposed
-from remgpu.errors import BuildError, InvalidArgumentError
+from remgpu.errors import InvalidArgumentError
 from remgpu.v1 import program_pb2 as pb
 from remgpu.v1.command_pb2 import Command
 from remgpu.v1.types_pb2 import Element
 
 Language = Literal["cuda", "opencl", "ptx"] | None
 Size = int | Iterable[int]
+AddressingName = Literal["none", "clamp_to_edge", "clamp", "repeat", "mirrored_repeat"]
 
-_LANGUAGES: dict[Language, pb.Language] = {
-    None: pb.LANGUAGE_UNSPECIFIED,
-    "cuda": pb.LANGUAGE_CUDA,
-    "opencl": pb.LANGUAGE_OPENCL_C,
-    "ptx": pb.LANGUAGE_PTX,
+_ADDRESSING: dict[AddressingName, pb.Addressing] = {
+    "none": pb.ADDRESSING_NONE,
+    "clamp_to_edge": pb.ADDRESSING_CLAMP_TO_EDGE,
+    "clamp": pb.ADDRESSING_CLAMP,
+    "repeat": pb.ADDRESSING_REPEAT,
+    "mirrored_repeat": pb.ADDRESSING_MIRRORED_REPEAT,
 }
 
 
@@ -40,49 +42,17 @@ class LocalMemory:
     nbytes: int
 
 
-Argument = (
-    Array | Image | LocalMemory | float | Sequence[float] | np.generic | np.ndarray[Any, Any] | None
-)
-
-
 @dataclass(frozen=True, kw_only=True)
-class Source:
-    """A program, and how to build it."""
+class Sampler:
+    """A kernel's `sampler_t` argument: how it reads images."""
 
-    text: str
-    file_name: str
-    language: Language
-    options: list[str]
-    timeout: float | None
+    normalized: bool = False
+    addressing: AddressingName = "clamp"
+    linear: bool = False
 
 
-def build(session: Session, source: Source, name: str, launch_timeout: float | None) -> "Kernel":
-    program = Resource(session, "program")
-    kernel = Resource(session, "kernel")
-    create = pb.CreateProgramRequest(
-        handle=program.handle,
-        language=choose("language", source.language, _LANGUAGES),
-        source=source.text,
-        name=source.file_name,
-    )
-    session.prepare(Command(create_program=create))
-    compile_it = pb.BuildProgramRequest(
-        program=program.handle,
-        options=source.options,
-        timeout_seconds=source.timeout,
-        instantiations=[name],
-    )
-    try:
-        built = session.prepare(Command(build_program=compile_it))
-    except BuildError as error:
-        if found := session.prepare(Command(get_program={"program": program.handle})):
-            error.details["log"] = found.get_program.program.log
-        raise
-    find = pb.CreateKernelRequest(handle=kernel.handle, program=program.handle, name=name)
-    created = session.prepare(Command(create_kernel=find))
-    description = created.create_kernel.kernel if created else pb.Kernel(name=name)
-    log = built.build_program.program.log if built else ""
-    return Kernel(kernel, description, log, launch_timeout)
+ByValue = float | Sequence[float] | np.generic | np.ndarray[Any, Any]
+Argument = Array | Image | LocalMemory | Sampler | ByValue | None
 
 
 class Kernel:
@@ -139,6 +109,15 @@ class Kernel:
             return pb.Argument(null_pointer={})
         if isinstance(value, LocalMemory):
             return pb.Argument(local_bytes=value.nbytes)
+        if isinstance(value, Sampler):
+            addressing = choose("addressing", value.addressing, _ADDRESSING)
+            return pb.Argument(
+                sampler={
+                    "normalized": value.normalized,
+                    "addressing": addressing,
+                    "linear": value.linear,
+                }
+            )
         if isinstance(value, Image):
             if value._resource.session is not self._resource.session:
                 raise invalid(f"argument {place} is an image of another context")

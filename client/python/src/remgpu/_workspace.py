@@ -1,12 +1,12 @@
 """What contexts and jobs have in common."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import SupportsIndex
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from remgpu import _copying, _kernel
+from remgpu import _copying, _kernel, _program
 from remgpu._array import Array
 from remgpu._dtypes import packed, supported
 from remgpu._places import Place
@@ -37,24 +37,30 @@ class Workspace(Place):
         build_timeout: float | None = None,
         launch_timeout: float | None = None,
         file_name: str = "",
+        headers: Mapping[str, str] | None = None,
+        local_headers: bool = False,
     ) -> _kernel.Kernel:
         """Compiles `source`, by default as the device's own language, and finds a kernel in it.
 
         A context must be isolated. `build_timeout` limits the compiler, and `launch_timeout` each
         launch that has no limit of its own. `timeout` says neither, and only warns. The compiler's
-        messages call the source `file_name`.
+        messages call the source `file_name`. `#include` finds the texts in `headers` by name and,
+        with `local_headers`, this machine's files in the directories of `-I` options.
         """
         if timeout is not None:
             advice = "pass build_timeout for the compiler, or launch_timeout for each launch"
             warnings.warn(f"kernel(timeout=...) is ambiguous and ignored; {advice}", stacklevel=2)
-        program = _kernel.Source(
+        program = _program.Source(
             text=source,
             file_name=file_name,
             language=self._default_language(source) if language is None else language,
-            options=[options] if isinstance(options, str) else list(options),
+            options=options,
             timeout=build_timeout,
+            headers=headers or {},
+            local_headers=local_headers,
+            instantiations=[name],
         )
-        return _kernel.build(self._session, program, name, launch_timeout)
+        return _program.Program(self._session, program).kernel(name, launch_timeout=launch_timeout)
 
     def _default_language(self, source: str) -> _kernel.Language:
         """None leaves it to the server."""
