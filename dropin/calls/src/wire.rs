@@ -87,7 +87,7 @@ pub enum Argument {
 pub enum Link {
     /// What an object stands for.
     Object(u64),
-    /// A pointer to these bytes.
+    /// A pointer to these bytes, which last to the end of the batch.
     Bytes(#[serde(with = "serde_bytes")] Vec<u8>),
 }
 

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
+use std::thread;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -40,7 +41,10 @@ pub fn contained<T>(function: &str, body: impl FnOnce() -> T) -> Option<T> {
 #[allow(unsafe_code)]
 pub fn close_contexts_at_exit() {
     extern "C" fn close() {
-        contained("exit", || raw::wait(raw::close_all(), TIME_TO_CLOSE, || Err(())));
+        // The exiting thread's own thread-local values are gone by now.
+        let closing =
+            thread::Builder::new().spawn(|| raw::wait(raw::close_all(), TIME_TO_CLOSE, || Err(())));
+        drop(closing.map(thread::JoinHandle::join));
     }
     static REGISTERED: Once = Once::new();
     REGISTERED.call_once(|| {

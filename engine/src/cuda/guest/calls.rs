@@ -69,7 +69,7 @@ struct Cell([u8; 128]);
 
 /// A call's arguments as the function takes them, and the memory that they point to.
 #[derive(Default)]
-struct Frame {
+pub(super) struct Frame {
     words: Vec<u64>,
     reals: Vec<f64>,
     memory: Vec<Vec<Cell>>,
@@ -78,6 +78,8 @@ struct Frame {
     /// Each one's number, and the address at which the function leaves its handle.
     new_objects: Vec<(u64, u64)>,
     has_scratch: bool,
+    /// Whether an input points to more bytes, which a later call may read through it.
+    has_linked_bytes: bool,
 }
 
 impl Frame {
@@ -139,7 +141,10 @@ impl Frame {
         for (offset, link) in links {
             let word = match link {
                 &Link::Object(object) => objects.get(object).ok()?,
-                Link::Bytes(bytes) => self.store(bytes),
+                Link::Bytes(bytes) => {
+                    self.has_linked_bytes = true;
+                    self.store(bytes)
+                }
             };
             bytes.get(*offset as usize..)?.first_chunk::<8>()?;
             // SAFETY: the line above has found 8 bytes at that offset.
@@ -173,7 +178,7 @@ impl Frame {
         }
     }
 
-    fn finish(self, status: c_int, objects: &mut Objects) -> Outcome {
+    fn finish(&self, status: c_int, objects: &mut Objects) -> Outcome {
         for &(object, slot) in self.new_objects.iter().filter(|_| status == 0) {
             // SAFETY: the slot is 8 aligned bytes of `memory`.
             objects.insert(object, unsafe { pointer::<u64>(slot).read() });
@@ -225,6 +230,8 @@ impl Guest<'_> {
             }
             _ => {}
         }
-        Ok(frame.finish(status, &mut self.objects))
+        let outcome = frame.finish(status, &mut self.objects);
+        self.frames_of_batch.extend(frame.has_linked_bytes.then_some(frame));
+        Ok(outcome)
     }
 }

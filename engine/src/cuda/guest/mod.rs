@@ -29,7 +29,7 @@ use crate::channel::Channel;
 use crate::guest::{GuestSetup, Order, Report};
 use crate::sandbox;
 use answers::{Answers, Slot};
-use calls::Libraries;
+use calls::{Frame, Libraries};
 use copies::Copies;
 use events::Events;
 use launches::Layouts;
@@ -67,6 +67,8 @@ struct Guest<'a> {
     idle_stream: RawStream,
     objects: Objects,
     libraries: Libraries,
+    /// Those whose memory lasts to the end of the current batch.
+    frames_of_batch: Vec<Frame>,
     layouts: Layouts,
     events: Events,
     copies: Copies,
@@ -87,6 +89,7 @@ pub(super) fn serve(context: Context, memory: &CudaMemory, setup: GuestSetup) ->
         idle_stream: RawStream::new(context).map_err(io::Error::other)?,
         objects: Objects::default(),
         libraries: Libraries::new(libraries),
+        frames_of_batch: Vec::new(),
         layouts: Layouts::default(),
         events: Events::default(),
         copies: Copies::new(context),
@@ -145,6 +148,7 @@ impl Guest<'_> {
                 .map_err(|cause| Stop::Malformed(format!("a batch cannot be read: {cause}")))?;
             slots.extend(self.perform(record)?);
         }
+        self.frames_of_batch.clear();
         match answer_as {
             Some(number) => self.answers.add(number, slots),
             None if slots.is_empty() => {}
