@@ -2,6 +2,7 @@
 
 mod cards;
 mod collector;
+mod guests;
 mod libraries;
 mod shortages;
 mod stub_cuda;

@@ -55,3 +55,27 @@ REAL_TYPE(S, s)
 REAL_TYPE(D, d)
 COMPLEX_TYPE(C, c, S, s)
 COMPLEX_TYPE(Z, z, D, d)
+
+// These three compute, for unmodified programs.
+
+int cublasSaxpy_v2(void* handle, int n, const float* alpha, const float* x, int incx, float* y, int incy) {
+  MAY_FAIL;
+  for (int index = 0; index < n; index++) y[index * incy] += *alpha * x[index * incx];
+  return 0;
+}
+
+int cublasSdot_v2(void* handle, int n, const float* x, int incx, const float* y, int incy, float* sum) {
+  *sum = 0;
+  for (int index = 0; index < n; index++) *sum += x[index * incx] * y[index * incy];
+  return 0;
+}
+
+int cublasSger_v2(void* handle, int m, int n, const float* alpha, const float* x, int incx,
+                  const float* y, int incy, float* a, int lda) {
+  enum { INVALID_VALUE = 7 };
+  if (lda < m) return INVALID_VALUE;
+  for (int index = 0; index < m * n; index++) {
+    a[index / m * lda + index % m] += *alpha * x[index % m * incx] * y[index / m * incy];
+  }
+  return 0;
+}

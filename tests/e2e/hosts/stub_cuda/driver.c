@@ -1,4 +1,7 @@
-// libcuda with one card, whose memory is the host's. Copies happen at once; kernels do nothing.
+// libcuda with one card, whose memory is the host's. Copies happen at once. remgpu's own kernels do
+// nothing, and guests.c has those of unmodified programs.
+#include <time.h>
+
 #include "settings.h"
 
 enum {
@@ -9,14 +12,17 @@ enum {
   NO_BINARY_FOR_GPU = 209,
   INVALID_PTX = 218,
   UNSUPPORTED_PTX_VERSION = 222,
+  NOT_FOUND = 500,
+  NOT_READY = 600,
+  ILLEGAL_ADDRESS = 700,
 };
 static const long TOTAL_BYTES = 16L << 30;
 
-// A function whose first argument receives a handle that stands for nothing.
+// A function whose first argument receives a handle to zeroed memory.
 #define MAKES_HANDLE(name) \
   int name(void** handle) { \
     MAY_FAIL; \
-    *handle = malloc(1); \
+    *handle = calloc(1, 64); \
     return 0; \
   }
 
@@ -24,6 +30,7 @@ int cuGetErrorName(int status, const char** name) {
   *name = status == OUT_OF_MEMORY             ? "CUDA_ERROR_OUT_OF_MEMORY"
           : status == DEVICE_UNAVAILABLE      ? "CUDA_ERROR_DEVICE_UNAVAILABLE"
           : status == UNSUPPORTED_PTX_VERSION ? "CUDA_ERROR_UNSUPPORTED_PTX_VERSION"
+          : status == ILLEGAL_ADDRESS         ? "CUDA_ERROR_ILLEGAL_ADDRESS"
                                               : NULL;
   return *name ? 0 : INVALID_VALUE;
 }
@@ -130,24 +137,58 @@ int cuMemsetD32Async(unsigned* to, unsigned value, size_t count) {
 
 // Streams and events
 
+// Work has its effect at once, but a stream or an event is busy until this time.
+typedef struct {
+  double until;
+  struct Graph* capture;
+} Timeline;
+
+static Timeline default_stream;
+// The status of every wait after a kernel has faulted.
+static int fault;
+
+static Timeline* timeline(Timeline* stream) { return stream ? stream : &default_stream; }
+
+static double now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec + time.tv_nsec * 1e-9;
+}
+
+#define QUERIES(name) \
+  int name(Timeline* handle) { \
+    MAY_FAIL; \
+    return fault ? fault : timeline(handle)->until > now() ? NOT_READY : 0; \
+  }
+#define WAITS(name) \
+  int name(Timeline* handle) { \
+    MAY_FAIL; \
+    while (timeline(handle)->until > now()) usleep(100); \
+    return fault; \
+  }
+#define RECORDS(name) \
+  int name(Timeline* event, Timeline* stream) { \
+    MAY_FAIL; \
+    event->until = timeline(stream)->until > now() ? timeline(stream)->until : now(); \
+    return 0; \
+  }
+
 MAKES_HANDLE(cuStreamCreateWithPriority)
 FREES(cuStreamDestroy_v2)
-DOES_NOTHING(cuStreamQuery)
-DOES_NOTHING(cuStreamSynchronize)
+QUERIES(cuStreamQuery)
+WAITS(cuStreamSynchronize)
 MAKES_HANDLE(cuEventCreate)
 FREES(cuEventDestroy_v2)
-DOES_NOTHING(cuEventRecord)
-DOES_NOTHING(cuEventQuery)
-DOES_NOTHING(cuEventSynchronize)
-DOES_NOTHING(cuEventElapsedTime)
+RECORDS(cuEventRecord)
+RECORDS(cuEventRecordWithFlags)
+QUERIES(cuEventQuery)
+WAITS(cuEventSynchronize)
 
-// Graphs
-
-DOES_NOTHING(cuStreamBeginCapture_v2)
-DOES_NOTHING(cuStreamEndCapture)
-MAKES_HANDLE(cuGraphInstantiateWithFlags)
-FREES(cuGraphExecDestroy)
-DOES_NOTHING(cuGraphLaunch)
+int cuEventElapsedTime(float* milliseconds, Timeline* start, Timeline* end) {
+  MAY_FAIL;
+  *milliseconds = (end->until - start->until) * 1000;
+  return 0;
+}
 
 // Code, in the form that nvrtc.c gives it
 
@@ -196,3 +237,5 @@ int cuLinkComplete(char* link, char** cubin, size_t* bytes) {
 }
 
 FREES(cuLinkDestroy)
+
+#include "guests.c"

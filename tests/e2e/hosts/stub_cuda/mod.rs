@@ -1,5 +1,5 @@
 //! Stand-ins for NVIDIA's libraries, written from their public API documentation. They show which
-//! calls the server makes and how it takes the answers. They compute nothing.
+//! calls the server makes and how it takes the answers. They compute next to nothing.
 //!
 //! `settings.h` says how a test steers them.
 
@@ -32,6 +32,7 @@ impl StubHost {
         let host = Self(tempfile::tempdir().unwrap());
         fs::create_dir(host.path("settings")).unwrap();
         fs::write(host.path("settings.h"), include_str!("settings.h")).unwrap();
+        fs::write(host.path("guests.c"), include_str!("guests.c")).unwrap();
         let settings = format!("-DSETTINGS={:?}", host.path("settings"));
         let plain = [settings.clone()];
         compile(include_str!("driver.c"), &host.path("libcuda.so"), &plain);
@@ -54,6 +55,15 @@ impl StubHost {
         host
     }
 
+    /// With cuDNN too, in a folder that only the configuration names.
+    pub fn with_cudnn(self) -> Self {
+        fs::create_dir(self.path("cudnn")).unwrap();
+        let settings = format!("-DSETTINGS={:?}", self.path("settings"));
+        let headers = format!("-I{}", self.0.path().display());
+        compile(include_str!("cudnn.c"), &self.path("cudnn/libcudnn.so.9"), &[settings, headers]);
+        self
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -70,6 +80,10 @@ impl StubHost {
         let mut command = remgpu();
         command.env("LD_LIBRARY_PATH", self.0.path()).env("STUB_CUDA_SERVER", "1");
         command.env("REMGPU__WORKERS__READABLE_PATHS", format!("[{:?}]", self.path("settings")));
+        if self.path("cudnn").exists() {
+            command
+                .env("REMGPU__WORKERS__CUDA_LIBRARY_PATHS", format!("[{:?}]", self.path("cudnn")));
+        }
         let arguments = [&["--devices", "cuda,cpu"], arguments].concat();
         Server::start_as(command, Arc::new(tempfile::tempdir().unwrap()), &arguments)
     }
