@@ -42,7 +42,7 @@ pub(super) struct Node {
     /// A bit for each axis whose position it uses.
     indexed_axes: u64,
     /// At least as many as the instructions that the server makes of it.
-    weight: usize,
+    pub weight: usize,
 }
 
 impl Kind {
@@ -59,7 +59,7 @@ impl Kind {
                 Divide | Sign | Exp | Log | Log2 | Log10 => 40,
                 _ => 160,
             },
-            Self::Apply(FloorDivide | Remainder | LogAddExp | Sign) => 26,
+            Self::Apply(FloorDivide | Remainder | LogAddExp | Sign) => 32,
             Self::Apply(IsNan | IsInf | IsFinite | NotEqual | Not | SignBit) => 5,
             Self::Apply(_) => 2,
         }

@@ -59,6 +59,10 @@ impl<'a> Steps<'a> {
         if let Some(known) = self.nodes.iter().position(|&known| std::ptr::eq(known, node)) {
             return known as u64;
         }
+        // The longest goes first, so that the server has few values to keep at once.
+        if let Some(longest) = node.arguments.iter().max_by_key(|argument| argument.weight) {
+            self.of(longest);
+        }
         let arguments: Vec<_> = node.arguments.iter().map(|argument| self.of(argument)).collect();
         let operand = |elements| Some(self.request.operand(elements));
         let r#type = node.data_type.into();

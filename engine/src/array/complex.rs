@@ -153,7 +153,7 @@ impl<'a> Complex<'a> {
         let half_sine = (im * im.like(0.5)).apply(Sin);
         let near = re.apply(Function::Expm1) * im.apply(Cos) - half_sine * half_sine * re.like(2.0);
         let far = self.exp().plus(-1.0);
-        Self { re: re.abs().is_below(re.like(1.0)).select(near, far.re), ..far }
+        Self { re: re.abs().is_below(re.like(1.0)).select(near + re.like(0.0), far.re), ..far }
     }
 
     pub(super) fn log(self) -> Self {
@@ -203,7 +203,7 @@ impl<'a> Complex<'a> {
         let secant_squared = one + tangent * tangent;
         let sinh = re.apply(Sinh);
         let divisor = one + secant_squared * sinh * sinh;
-        let is_far = re.like(20.0).is_below(re.abs());
+        let is_far = re.like(20.0).is_below(re.abs()) & (im.is_finite() | re.is_infinite());
         let near = re.is_zero().select(re, secant_squared * re.apply(Cosh) * sinh / divisor);
         let slope = im.is_zero().select(im, tangent / divisor);
         Self {

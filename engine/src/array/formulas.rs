@@ -18,8 +18,11 @@ pub(super) fn remainder<'a>(a: Value<'a>, b: Value<'a>) -> Value<'a> {
 /// For floats. It agrees with `remainder`, which the floor of the quotient would not.
 pub(super) fn floor_divide<'a>(a: Value<'a>, b: Value<'a>) -> Value<'a> {
     let rest = a.with(Function::Fmod, b);
-    let truncated = ((a - rest) / b).apply(Function::Round);
-    let floored = needs_correction(rest, b).select(truncated - a.like(1.0), truncated);
+    let truncated = (a - rest) / b;
+    let near = needs_correction(rest, b).select(truncated - a.like(1.0), truncated);
+    // The division may have rounded to just below a whole number.
+    let below = near.apply(Function::Floor);
+    let floored = a.like(0.5).is_below(near - below).select(below + a.like(1.0), below);
     let quotient = a / b;
     b.is_zero().select(quotient, floored.with_sign_of(quotient))
 }

@@ -136,11 +136,11 @@ pub(crate) struct Program {
     pub registers: usize,
 }
 
-/// What a kernel's frame and its 4 KiB of arguments have room for.
+/// What a kernel's 1 KiB frame and its 4 KiB of arguments have room for.
 impl Program {
     pub const PLACES: usize = 16;
     pub const SINKS: usize = 8;
-    pub const REGISTERS: usize = 56;
+    pub const REGISTERS: usize = 48;
     pub const WORDS: usize = 480;
     pub const HEADER_WORDS: usize = 12;
 
