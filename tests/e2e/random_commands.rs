@@ -20,6 +20,7 @@ fn value(name: &str, kind: &Kind, rng: &mut Rng) -> Value {
         }
         Kind::Uint64 if name == "max_iterations" => Value::U64(rng.u64(..4)),
         Kind::Uint64 => Value::U64(whole),
+        Kind::Uint32 => Value::U32(whole.try_into().unwrap_or(u32::MAX)),
         Kind::Sint64 => Value::I64(whole.cast_signed().wrapping_sub(1)),
         Kind::Sint32 => Value::I32([-1, 0, 99, i32::MAX][rng.usize(..4)]),
         Kind::Double => {

@@ -19,6 +19,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# scikit-learn's dispatch needs this before SciPy is imported.
+os.environ["SCIPY_ARRAY_API"] = "1"
 # It must come before any import of the package.
 RESOLVER = Resolver()
 

@@ -11,7 +11,7 @@ from support import DEVICE, raises
 # Where it takes two such sets, the second stands for one operand.
 CALLS = {
     "gemv": lambda p, q: blas.gemv(1, p.a, q.x),
-    "dot": lambda p, q: blas.dot(p.x, q.y),
+    "dot": lambda p, q: blas.dot(p.x, q.y, out=p.e),
     "scal": lambda p, q: blas.scal(q.e, p.x),
     "axpy": lambda p, q: blas.axpy(p.x, q.y),
     "axpy's a": lambda p, q: blas.axpy(p.x, p.y, a=q.e),

@@ -11,8 +11,10 @@ pub const LONG_VECTORS: RangeInclusive<u64> = 7..=8;
 pub const BATCHES: RangeInclusive<u64> = 9..=11;
 /// Of the main type, of its real type, and of indices.
 pub const SCALARS: RangeInclusive<u64> = 12..=14;
+/// For arrays of indices.
+pub const INTEGERS: RangeInclusive<u64> = 15..=17;
 /// Left for commands to make.
-pub const UNUSED: RangeInclusive<u64> = 15..=16;
+pub const UNUSED: RangeInclusive<u64> = 18..=19;
 
 /// The main type, that of a product, and the real type.
 const TYPES: [[DataType; 3]; 8] = [
@@ -29,13 +31,14 @@ const TYPES: [[DataType; 3]; 8] = [
 /// The commands that make them. Any `variant` chooses some types.
 pub fn commands(variant: u64) -> Vec<Kind> {
     let [main, product, real] = TYPES[usize::try_from(variant % TYPES.len() as u64).unwrap()];
-    let groups: [(_, &[DataType], &[u64]); 5] = [
+    let groups: [(_, &[DataType], &[u64]); 6] = [
         (MATRICES, &[main, main, product], &[4, 4]),
         (VECTORS, &[main; 3], &[4]),
         // Over two of the CPU backend's blocks.
         (LONG_VECTORS, &[main; 2], &[16_400]),
         (BATCHES, &[main, main, product], &[2, 4, 4]),
         (SCALARS, &[main, real, Int64], &[9]),
+        (INTEGERS, &[Int64; 3], &[crate::dice::ELEMENTS]),
     ];
     // Rounding would hide a small overrun from AddressSanitizer.
     let mut commands = vec![SetStepSizeRequest { step_size_bytes: 1, ..Default::default() }.into()];

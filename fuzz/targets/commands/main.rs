@@ -3,6 +3,8 @@
 #![no_main]
 
 mod buffers;
+#[path = "../../../tests/e2e/arrays/dice.rs"]
+mod dice;
 mod mutate;
 mod session;
 

@@ -8,7 +8,8 @@ use prost_reflect::{
 };
 use remgpu_client::proto::v1;
 
-use crate::buffers::{BATCHES, LONG_VECTORS, MATRICES, SCALARS, UNUSED, VECTORS};
+use crate::buffers::{BATCHES, INTEGERS, LONG_VECTORS, MATRICES, SCALARS, UNUSED, VECTORS};
+use crate::dice::{self, Dice};
 
 const LARGE: [u64; 12] = [
     130,
@@ -46,6 +47,7 @@ pub fn request(request: &mut v1::ExecuteRequest, rng: &mut Rng) {
         5 | 6 => drop(commands.remove(at)),
         7 => commands.insert(to, commands[at].clone()),
         8 => request.attach.get_or_insert_default().epoch = rng.u64(..32),
+        11 | 12 => commands.insert(to, tolerant(on_arrays(rng))),
         9 => into_graph(commands, at, rng),
         10 => {
             let queue = rng.u64(1..3);
@@ -61,6 +63,18 @@ pub fn request(request: &mut v1::ExecuteRequest, rng: &mut Rng) {
             commands[at] = message.transcode_to().unwrap();
         }
     }
+}
+
+/// The schema alone would hardly ever give an expression whose steps agree.
+fn on_arrays(rng: &mut Rng) -> v1::command::Kind {
+    let integers = i32::from(v1::DataType::Int8)..=v1::DataType::Uint64.into();
+    let [first, second] = [*LONG_VECTORS.start(), *LONG_VECTORS.end()];
+    let indices = *INTEGERS.start();
+    let views = |data_type| match integers.contains(&data_type) {
+        true => [indices, indices + 1, indices + 2],
+        false => [first, second, indices + 2],
+    };
+    Dice::new(rng.u64(..), dice::TYPES.map(views).collect()).command()
 }
 
 fn tolerant(kind: impl Into<v1::command::Kind>) -> v1::Command {
@@ -141,6 +155,7 @@ fn value(field: &FieldDescriptor, rng: &mut Rng) -> Value {
     };
     match field.kind() {
         Kind::Uint64 => Value::U64(handle(field, rng).unwrap_or(whole)),
+        Kind::Uint32 => Value::U32(whole.try_into().unwrap_or(u32::MAX)),
         Kind::Sint64 if rng.bool() => Value::I64(whole.cast_signed().wrapping_neg()),
         Kind::Sint64 => Value::I64(whole.cast_signed()),
         Kind::Sint32 => Value::I32(rng.choice([i32::MIN, -1, 0, 1, 99, i32::MAX]).unwrap()),

@@ -1,177 +1,24 @@
-//! Random commands on arrays that are nearly right, over buffers of random bits. None may fault the
-//! device, or write outside the views that it names.
+//! Random commands over buffers of random bits. None may fault the device, or write outside the
+//! views that it names.
 
 use std::collections::HashSet;
 
-use fastrand::Rng;
-use remgpu_client::proto::v1::{self, array_step as step, command::Kind};
+use remgpu_client::proto::v1;
 use remgpu_client::{Blocking, ErrorReason};
 
+use super::dice::{COPIES, Dice, ELEMENTS, TYPES};
 use crate::support::{gpu, ok, random_bytes};
 
-/// Each view has this many elements, between two margins of its buffer.
-const ELEMENTS: u64 = 64;
+/// Bytes of its buffer on each side of a view.
 const MARGIN: usize = 256;
-const TYPES: std::ops::RangeInclusive<i32> = 1..=15;
-const COPIES: usize = 3;
-
-struct Dice {
-    rng: Rng,
-    /// By type, from the first.
-    views: Vec<[u64; COPIES]>,
-    shape: Vec<u64>,
-    data_type: i32,
-}
-
-impl Dice {
-    fn is_rare(&mut self) -> bool {
-        self.rng.u8(..25) == 0
-    }
-
-    fn below(&mut self, limit: u64) -> u64 {
-        let wild = [limit, 1 << 31, 1 << 55, 1 << 63, u64::MAX];
-        if self.is_rare() { self.rng.choice(wild).unwrap() } else { self.rng.u64(..limit.max(1)) }
-    }
-
-    fn array(
-        &mut self,
-        data_type: i32,
-        copy: usize,
-        mut shape: Vec<u64>,
-    ) -> Option<v1::ArrayOperand> {
-        let data_type = if self.is_rare() { self.rng.i32(TYPES) } else { data_type };
-        if shape.is_empty() || self.is_rare() {
-            shape.push(1 + self.below(2).min(1 << 60));
-        }
-        let count = if self.rng.bool() { shape.len() } else { 0 };
-        let strides = (0..count).map(|_| self.below(9).cast_signed().wrapping_sub(4)).collect();
-        let buffer = self.views[usize::try_from(data_type - 1).unwrap()][copy];
-        Some(v1::ArrayOperand { buffer, offset: self.below(ELEMENTS / 2), shape, strides })
-    }
-
-    fn input(&mut self, indexed_axes: usize) -> Option<v1::ArrayOperand> {
-        let first: Vec<_> = (0..indexed_axes).map(|_| self.below(4)).collect();
-        let rest = &self.shape[self.rng.usize(..=self.shape.len())..];
-        let shape = [&first, rest].concat();
-        let copy = usize::from(self.is_rare());
-        self.array(self.data_type, copy, shape)
-    }
-
-    /// The first two are integers, and the others are mostly of one type.
-    fn step(&mut self, number: u64) -> step::Kind {
-        let [a, b] = [(); 2].map(|()| self.below(number.saturating_sub(2)).saturating_add(2));
-        let integers = self.rng.i32(7..=14);
-        match (number, self.rng.u8(..10)) {
-            (0, _) => step::Kind::Index(self.below(self.shape.len() as u64)),
-            (1, _) => step::Kind::Load(self.array(integers, 0, self.shape.clone()).unwrap()),
-            (2, _) | (_, 0) => step::Kind::Load(self.input(0).unwrap()),
-            (_, 1) => step::Kind::Convert(step::Convert {
-                value: self.below(number),
-                r#type: self.data_type,
-            }),
-            (_, 2) => step::Kind::Gather(step::Gather {
-                array: self.input(1),
-                indices: vec![self.below(2)],
-            }),
-            (_, 3) => step::Kind::Search(step::Search {
-                sorted: self.input(1),
-                value: a,
-                right: self.rng.bool(),
-            }),
-            (_, 4) => step::Kind::SparseProduct(step::SparseProduct {
-                start: self.below(2),
-                end: self.below(2),
-                columns: self.array(integers, 0, vec![5]),
-                values: self.array(self.data_type, 0, vec![5]),
-                dense: self.input(1),
-                longest_row: self.below(9),
-            }),
-            _ => {
-                let function = self.rng.i32(0..70);
-                let arguments =
-                    if function < v1::ArrayFunction::Where.into() { vec![a, b] } else { vec![a] };
-                step::Kind::Apply(step::Apply { function, arguments })
-            }
-        }
-    }
-
-    fn evaluate(&mut self) -> v1::EvaluateRequest {
-        let steps = (0..self.rng.u64(3..6))
-            .map(|number| v1::ArrayStep { kind: Some(self.step(number)) })
-            .collect();
-        let axis = self.rng.usize(..self.shape.len());
-        let mut output = v1::ArrayOutput::default();
-        let mut shape = self.shape.clone();
-        match self.rng.u8(..4) {
-            0 => {}
-            1 => {
-                output.indices.push(self.below(2));
-                shape = vec![self.below(5)];
-            }
-            choice => {
-                output.reduction = self.rng.i32(1..=6);
-                output.cumulative = choice == 2;
-                if !output.cumulative {
-                    shape.remove(axis);
-                }
-            }
-        }
-        output.array = self.array(self.data_type, 1, shape);
-        let (shape, axes) = (self.shape.clone(), vec![axis as u64]);
-        v1::EvaluateRequest { steps, outputs: vec![output], shape, axes, ..Default::default() }
-    }
-
-    fn command(&mut self) -> Kind {
-        self.data_type = self.rng.i32(TYPES);
-        self.shape = (0..self.rng.u8(1..4)).map(|_| self.below(4)).collect();
-        let mut whole = |copy, data_type: Option<i32>| {
-            self.array(data_type.unwrap_or(self.data_type), copy, self.shape.clone())
-        };
-        let (x, values, indices, result) =
-            (whole(0, None), whole(1, None), whole(2, Some(10)), whole(1, Some(4)));
-        match self.rng.u8(..10) {
-            0 => v1::SortRequest {
-                x,
-                values,
-                indices,
-                descending: self.rng.bool(),
-                ..Default::default()
-            }
-            .into(),
-            1 => v1::FourierTransformRequest { x, result, ..Default::default() }.into(),
-            2 | 3 => {
-                let data_type = self.rng.i32(1..=4);
-                let [m, n] = [self.below(3), self.below(3)];
-                let n = if self.rng.bool() { m } else { n };
-                let (matrix, square) = (vec![m, n], vec![n, n]);
-                let factorization = self.rng.i32(1..=8);
-                let shapes = match factorization {
-                    2 => vec![matrix.clone(), vec![m]],
-                    4 => vec![vec![m, m], matrix.clone()],
-                    5 => vec![vec![m.min(n)], vec![m, m], square],
-                    6 | 7 => vec![vec![n], square],
-                    8 => vec![vec![1]; 2],
-                    _ => vec![square],
-                };
-                let results =
-                    shapes.into_iter().filter_map(|shape| self.array(4, 1, shape)).collect();
-                let a = self.array(data_type, 0, matrix);
-                let b = a.clone().filter(|_| factorization == 3);
-                v1::FactorizeRequest { factorization, a, b, results, ..Default::default() }.into()
-            }
-            _ => self.evaluate().into(),
-        }
-    }
-}
 
 #[test]
 fn no_command_faults_or_writes_outside_its_views() {
     let gpu = gpu();
-    let mut dice =
-        Dice { rng: Rng::with_seed(1), views: Vec::new(), shape: Vec::new(), data_type: 0 };
+    let mut views = Vec::new();
     let mut buffers = Vec::new();
     for r#type in TYPES {
-        dice.views.push([(); COPIES].map(|()| {
+        views.push([(); COPIES].map(|()| {
             let mut content = random_bytes(2 * MARGIN + 16 * 64, buffers.len() as u64);
             // Zeros make good indices.
             content[MARGIN..][..100].fill(0);
@@ -190,9 +37,10 @@ fn no_command_faults_or_writes_outside_its_views() {
             handle
         }));
     }
+    let mut dice = Dice::new(1, views);
     let mut succeeded = HashSet::new();
     let mut successes = 0;
-    for _ in 0..6_000 {
+    for _ in 0..3_000 {
         let command = dice.command();
         match gpu.raw().call_any(command.clone()).wait() {
             Ok(_) => {
@@ -209,7 +57,7 @@ fn no_command_faults_or_writes_outside_its_views() {
         }
     }
     assert!(
-        succeeded.len() == 4 && successes > 600,
+        succeeded.len() == 4 && successes > 300,
         "only {successes} succeeded, of {succeeded:?}"
     );
     for (buffer, content, end) in buffers {

@@ -42,6 +42,17 @@ fn lazy_and_eager_evaluation_give_the_same_bits() -> Result<()> {
 }
 
 #[test]
+fn a_long_sum_stays_within_the_servers_limits() -> Result<()> {
+    let gpu = gpu();
+    let mut sum = gpu.full(&[2], 0, DataType::Complex128)?;
+    for term in 1..=300 {
+        sum = (term + sum)?;
+    }
+    assert_eq!(values(&sum), [45_150.0; 2]);
+    Ok(())
+}
+
+#[test]
 fn an_expression_allocates_only_its_result() -> Result<()> {
     let gpu = gpu();
     let x = upload(&gpu, &numbers(1 << 14, 1), &[1 << 14]);

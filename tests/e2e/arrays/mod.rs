@@ -1,5 +1,6 @@
 //! Array expressions. The Python client's tests compare each function with NumPy.
 
+mod dice;
 mod hostile;
 mod large;
 mod laziness;
