@@ -13,12 +13,13 @@ COPY . .
 RUN --mount=type=cache,id=remgpu-cargo,target=/cache,sharing=locked \
     export CARGO_HOME=/cache/home CARGO_TARGET_DIR=/cache/target \
     && cargo clean --release --locked --workspace \
-    && cargo build --release --locked --bin remgpu \
-    && strip -o /remgpu /cache/target/release/remgpu
+    && cargo build --release --locked -p remgpu -p remgpu-cuda -p remgpu-opencl \
+    && install -D --strip /cache/target/release/remgpu -t /built/bin \
+    && install -D --strip /cache/target/release/libremgpu_cuda.so /cache/target/release/libremgpu_opencl.so -t /built/lib/remgpu
 
 FROM ${CPU_IMAGE} AS cpu
 RUN --mount=type=bind,source=deploy/image,target=/setup /setup/prepare pocl-opencl-icd
-COPY --from=build /remgpu /usr/local/bin/remgpu
+COPY --from=build /built /usr/local
 ENV REMGPU__LISTEN=0.0.0.0:50051 \
     REMGPU__UNIX_SOCKET=/tmp/remgpu.sock \
     REMGPU__STATE_DIR=/var/lib/remgpu \
@@ -37,7 +38,7 @@ FROM ${CUDA_IMAGE} AS cuda
 RUN --mount=type=bind,source=deploy/image,target=/setup /setup/prepare \
     && mkdir -p /etc/OpenCL/vendors \
     && echo libnvidia-opencl.so.1 > /etc/OpenCL/vendors/nvidia.icd
-COPY --from=build /remgpu /usr/local/bin/remgpu
+COPY --from=build /built /usr/local
 ENV REMGPU__LISTEN=0.0.0.0:50051 \
     REMGPU__UNIX_SOCKET=/tmp/remgpu.sock \
     REMGPU__STATE_DIR=/var/lib/remgpu \

@@ -9,6 +9,8 @@
 mod arrays;
 mod client;
 mod errors;
+#[cfg(target_os = "linux")]
+mod launch;
 mod layout;
 mod level1;
 mod messages;
@@ -33,6 +35,9 @@ mod module {
     };
     #[pymodule_export]
     use crate::client::{Client, close_all};
+    #[cfg(target_os = "linux")]
+    #[pymodule_export]
+    use crate::launch::dropin_environment;
     #[pymodule_export]
     use crate::level1::{axpy, combine, copy, dot, reduce, rot, rotm, scal, swap};
     #[pymodule_export]

@@ -288,6 +288,11 @@ class Operand:
     def _data_type(self) -> types_pb2.DataType: ...
     def __reduce__(self) -> NoReturn: ...
 
+def dropin_environment(
+    directory: str, devices: str | None, labels: Sequence[tuple[str, str]], wants_stats: bool
+) -> list[tuple[str, str]]:
+    """The variables that make a program load the drop-in libraries in `directory`. Linux only."""
+
 def gather_headers(
     source: str, options: Sequence[str], given: Sequence[tuple[str, str]]
 ) -> tuple[str, list[str], list[tuple[str, str]]]:
