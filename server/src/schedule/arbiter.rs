@@ -152,6 +152,11 @@ fn tick(arbiter: &Weak<Arbiter>) {
 }
 
 impl Grant {
+    /// As [`Policy::lead`].
+    pub fn lead(&self) -> Duration {
+        self.id.map_or(Duration::ZERO, |id| self.arbiter.now().policy.lead(id))
+    }
+
     fn finish(&mut self, policy: &mut Policy) {
         self.activity.charge(self.id.take().map_or(0.0, |id| policy.finish(id, self.spent)));
     }

@@ -25,6 +25,8 @@ use crate::status::{Result, Status, ensure};
 const FULL_BYTES: usize = 256 << 10;
 /// The least time between two batches. It is about what one costs the server.
 const BATCH_PAUSE: Duration = Duration::from_micros(25);
+/// After this long without a batch the device may be idle, so a caller sends its record itself.
+const QUIET: Duration = Duration::from_micros(300);
 /// What an answer may take besides its outputs, and for each outcome.
 const ANSWER_BYTES: usize = 4096;
 const OUTCOME_BYTES: usize = 16;
@@ -55,6 +57,8 @@ pub struct Line {
     pub(super) state: Mutex<State>,
     /// Signalled when nothing is held back any longer.
     pub(super) is_released: Condvar,
+    /// Keeps batches in order. It is taken under `state`, which callers can then have during a send.
+    sending: Mutex<()>,
     has_unsent: AtomicBool,
     sender: OnceLock<Thread>,
     /// As in CUDA, a failure of the context is the outcome of every later call.
@@ -67,6 +71,7 @@ pub struct Line {
 pub(super) struct State {
     pub unsent: Vec<u8>,
     batches: u64,
+    last_batch: Option<Instant>,
     progress: Progress,
     pub held: Held,
 }
@@ -78,6 +83,7 @@ impl Line {
             context,
             state: Mutex::default(),
             is_released: Condvar::new(),
+            sending: Mutex::default(),
             has_unsent: AtomicBool::new(false),
             sender: OnceLock::new(),
             failure: OnceLock::new(),
@@ -222,8 +228,11 @@ impl Line {
         state.append(records);
         let answer_bytes = ANSWER_BYTES + records.iter().map(outcome_bytes).sum::<usize>();
         let request = self.next_batch(&mut state, answer_bytes);
+        let moment = state.progress.now();
+        let _in_order = self.sending.lock();
+        drop(state);
         let question = self.context.start(request).wait().map_err(|error| self.fail(error))?;
-        Ok((question, state.progress.now()))
+        Ok((question, moment))
     }
 
     fn hear(&self, question: Question) -> Result<Vec<Outcome>> {
@@ -261,11 +270,12 @@ impl Line {
         }
     }
 
-    pub(super) fn send_soon(&self, mut state: MutexGuard<'_, State>) -> Result {
-        if state.unsent.len() >= FULL_BYTES {
-            return self.send_unsent(&mut state);
-        }
+    pub(super) fn send_soon(&self, state: MutexGuard<'_, State>) -> Result {
         let is_first = !self.has_unsent.swap(true, Ordering::Release);
+        let ends_quiet = is_first && state.last_batch.is_none_or(|sent| sent.elapsed() > QUIET);
+        if ends_quiet || state.unsent.len() >= FULL_BYTES {
+            return self.send_unsent(state);
+        }
         drop(state);
         if let Some(sender) = self.sender.get().filter(|_| is_first) {
             sender.unpark();
@@ -274,18 +284,21 @@ impl Line {
     }
 
     /// Blocks while the connection is behind, which in turn holds up the callers.
-    fn send_unsent(&self, state: &mut State) -> Result {
+    fn send_unsent(&self, mut state: MutexGuard<'_, State>) -> Result {
         if state.unsent.is_empty() {
             self.has_unsent.store(false, Ordering::Relaxed);
             return Ok(());
         }
-        let request = self.next_batch(state, 0);
+        let request = self.next_batch(&mut state, 0);
+        let _in_order = self.sending.lock();
+        drop(state);
         stats::waiting(0, || self.context.send(request).wait()).map_err(|error| self.fail(error))
     }
 
     fn next_batch(&self, state: &mut State, answer_bytes: usize) -> v1::RunCudaRequest {
         self.has_unsent.store(false, Ordering::Relaxed);
         state.batches += 1;
+        state.last_batch = Some(Instant::now());
         v1::RunCudaRequest {
             batch: state.batches,
             calls: std::mem::replace(&mut state.unsent, Vec::with_capacity(4096)),
@@ -300,7 +313,7 @@ impl Line {
         while self.check().is_ok() {
             let since = last_batch.elapsed();
             if self.has_unsent.load(Ordering::Acquire) && since >= BATCH_PAUSE {
-                let _ = self.send_unsent(&mut self.state.lock());
+                let _ = self.send_unsent(self.state.lock());
                 last_batch = Instant::now();
             } else if since < spin {
                 thread::yield_now();

@@ -38,6 +38,8 @@ use turn::Turn;
 
 /// How often a thread that no longer polls looks at a busy device.
 const NAP: Duration = Duration::from_micros(100);
+/// How often a polling thread sees to its turn. That takes system calls, which delay answers.
+const TEND_EVERY: Duration = Duration::from_micros(50);
 
 /// Why a guest can be served no longer.
 enum Stop {
@@ -116,6 +118,7 @@ pub(super) fn serve(context: Context, memory: &CudaMemory, setup: GuestSetup) ->
 impl Guest<'_> {
     fn run(&mut self, first: Order) -> Flow<std::convert::Infallible> {
         let mut next = Some(first);
+        let mut last_tended = Instant::now();
         loop {
             match next {
                 Some(order) => {
@@ -123,10 +126,14 @@ impl Guest<'_> {
                     self.last_news = Instant::now();
                     self.send_answers()?;
                 }
+                None if self.is_polling() && last_tended.elapsed() < TEND_EVERY => {
+                    self.send_answers()?;
+                }
                 None => {
                     self.send_answers()?;
                     self.tend_idle_turn()?;
                     self.pause(true);
+                    last_tended = Instant::now();
                 }
             }
             next = self.orders.try_receive()?;
@@ -242,15 +249,21 @@ impl Guest<'_> {
         Ok(())
     }
 
+    fn is_busy(&self) -> bool {
+        self.turn.is_held() || !self.answers.is_empty()
+    }
+
+    fn is_polling(&self) -> bool {
+        self.last_news.elapsed() < self.spin[usize::from(self.is_busy())]
+    }
+
     /// Lets a moment pass: at first by polling, and later asleep.
     fn pause(&self, wakes_for_orders: bool) {
-        let is_busy = self.turn.is_held() || !self.answers.is_empty();
-        let quiet_for = self.last_news.elapsed();
-        if quiet_for < self.spin[usize::from(is_busy)] {
+        if self.is_polling() {
             return thread::yield_now();
         }
         // The longer something has taken, the less a late answer matters.
-        let nap = NAP.max(quiet_for / 256).min(NAP * 100);
+        let nap = NAP.max(self.last_news.elapsed() / 256).min(NAP * 100);
         let timeout = libc::timespec { tv_sec: 0, tv_nsec: nap.subsec_nanos().into() };
         let mut sockets = [&self.turn.orders, &self.orders].map(|channel| libc::pollfd {
             fd: channel.as_fd().as_raw_fd(),
@@ -258,7 +271,7 @@ impl Guest<'_> {
             revents: 0,
         });
         let count = 1 + libc::nfds_t::from(wakes_for_orders);
-        let timeout = if is_busy { &raw const timeout } else { ptr::null() };
+        let timeout = if self.is_busy() { &raw const timeout } else { ptr::null() };
         // SAFETY: the pointers are to locals. If it is interrupted, the caller only looks sooner.
         unsafe { libc::ppoll(sockets.as_mut_ptr(), count, timeout, ptr::null()) };
     }

@@ -150,6 +150,15 @@ impl Policy {
         self.tenants.values().filter(|state| state.has_turn() || !state.waiting.is_empty()).count()
     }
 
+    /// The device time by which a batch's tenant is ahead of another that waits for a turn.
+    pub fn lead(&self, id: BatchId) -> Duration {
+        let rival = self.least(|other, state| other != id.tenant && state.wants_turns());
+        let Some((own, (_, rivals_time))) = self.tenants.get(&id.tenant).zip(rival) else {
+            return Duration::ZERO;
+        };
+        Duration::from_secs_f64((own.virtual_time - rivals_time).max(0.0) * own.weight)
+    }
+
     fn least(&self, counts: impl Fn(u64, &TenantState) -> bool) -> Option<(u64, f64)> {
         let counted = self.tenants.iter().filter(|&(&tenant, state)| counts(tenant, state));
         counted
