@@ -17,4 +17,4 @@ def test_the_manuals_examples_run(server, monkeypatch, capsys):
         assert names["a"].numpy().tolist() == [[0, 2, 4], [3, 4, 5]]
         assert names["run"].stop_reason == "converged"
         assert float(names["norm"]) == pytest.approx(np.linalg.eigvalsh(names["matrix"])[-1])
-    assert capsys.readouterr().out.endswith("[1. 4. 9.]\n")
+    assert capsys.readouterr().out.endswith("[1. 4. 9.]\n[2. 4.] (3, 2)\n")
