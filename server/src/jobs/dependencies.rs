@@ -60,15 +60,17 @@ impl Needed {
         pin
     }
 
-    /// Calls `delete` unless the job is pinned. No pin is given out meanwhile.
-    pub fn unless_pinned(&self, id: &str, delete: impl FnOnce() -> Result<()>) -> Result<()> {
+    /// Calls `delete` for those of these jobs that are not pinned, and returns them. No pin is
+    /// given out meanwhile.
+    pub fn delete_unpinned(
+        &self,
+        mut ids: Vec<String>,
+        delete: impl FnOnce(&[String]) -> Result<()>,
+    ) -> Result<Vec<String>> {
         let pins = self.0.lock();
-        let is_pinned = |id| pins.get(id).is_some_and(|pin| pin.strong_count() > 0);
-        if is_pinned(id) || is_pinned(submission_id(id)) {
-            let message = "a job that has not ended depends on this one; cancel that first";
-            return Err(Failure::new(ErrorReason::WrongJobState, message));
-        }
-        delete()
+        let is_pinned = |id: &str| pins.get(id).is_some_and(|pin| pin.strong_count() > 0);
+        ids.retain(|id| !is_pinned(id) && !is_pinned(submission_id(id)));
+        delete(&ids).map(|()| ids)
     }
 
     pub fn forget_unpinned(&self) {

@@ -10,6 +10,9 @@ use crate::fault::{Result, invalid, missing, off_thread, stopping};
 use crate::store::Search;
 use crate::tenant::Tenant;
 
+/// Few, so that a write needs little room on a disk that is nearly full.
+const DELETIONS_PER_WRITE: usize = 64;
+
 fn unknown() -> Failure {
     Failure::new(
         ErrorReason::UnknownJob,
@@ -104,7 +107,11 @@ impl Jobs {
                 "the job has not ended; cancel it first",
             ));
         }
-        self.forget(id).await
+        if self.forget(&[id.into()]).await? == 0 {
+            let message = "a job that has not ended depends on this one; cancel that first";
+            return Err(Failure::new(ErrorReason::WrongJobState, message));
+        }
+        Ok(())
     }
 
     /// Deletes the jobs whose retention has run out.
@@ -116,35 +123,34 @@ impl Jobs {
             needed.forget_unpinned();
             Ok(store.ended_before(oldest.seconds)?)
         });
-        let mut outcome = Ok(());
-        for id in expired.await? {
-            // On a full disk, a later job's outputs may be what makes room.
-            outcome = outcome.and(self.forget_unless_needed(&id).await.map(drop));
+        self.forget(&expired.await?).await.map(drop)
+    }
+
+    /// Deletes jobs that have ended, but for those that another needs. Returns how many are gone.
+    pub(super) async fn forget(&self, ids: &[String]) -> Result<u64> {
+        let mut outcome = Ok(0);
+        for batch in ids.chunks(DELETIONS_PER_WRITE) {
+            // It goes on after a failure: on a full disk, later outputs may be what makes room.
+            let gone = self.forget_batch(batch.into()).await;
+            outcome = outcome.and_then(|so_far| Ok(so_far + gone?));
         }
         outcome
     }
 
-    /// For a job that has ended. Returns whether it is gone.
-    pub(super) async fn forget_unless_needed(&self, id: &str) -> Result<bool> {
-        match self.forget(id).await {
-            Err(failure) if failure.known_reason() == ErrorReason::WrongJobState => Ok(false),
-            outcome => outcome.map(|()| true),
-        }
-    }
-
-    async fn forget(&self, id: &str) -> Result<()> {
+    async fn forget_batch(&self, ids: Vec<String>) -> Result<u64> {
         let needed = self.needed.clone();
         let store = self.store.clone();
         let state = self.state.clone();
-        let id = id.to_owned();
         // Both or neither, even if the caller goes meanwhile.
         off_thread(move || {
-            needed.unless_pinned(&id, || Ok(store.delete(&id)?))?;
+            let gone = needed.delete_unpinned(ids, |ids| Ok(store.delete(ids)?))?;
             let mut state = state.lock();
-            state.charges.remove(&id);
-            // A job that was cancelled on a full disk is active until its end is stored.
-            state.active.remove(&id);
-            Ok(())
+            for id in &gone {
+                state.charges.remove(id);
+                // A job that was cancelled on a full disk is active until its end is stored.
+                state.active.remove(id);
+            }
+            Ok(gone.len() as u64)
         })
         .await
     }

@@ -118,11 +118,10 @@ impl Jobs {
         let mut token = String::new();
         loop {
             let page = self.page_of(&selection, u32::MAX, &token).await?;
-            for job in page.jobs {
-                let is_deleted = job.ended.is_some() && self.forget_unless_needed(&job.id).await?;
-                deleted += u64::from(is_deleted);
-                kept += u64::from(!is_deleted);
-            }
+            let ended = page.jobs.iter().filter(|job| job.ended.is_some());
+            let gone = self.forget(&Vec::from_iter(ended.map(|job| job.id.clone()))).await?;
+            deleted += gone;
+            kept += page.jobs.len() as u64 - gone;
             token = page.next_page_token;
             if token.is_empty() {
                 return Ok(v1::DeleteJobsResponse { deleted: Some(deleted), kept });

@@ -1,4 +1,4 @@
-//! Adding, changing, finding and deleting jobs.
+//! Adding, changing and finding jobs.
 
 use std::fs::{self, File};
 use std::path::PathBuf;
@@ -12,7 +12,7 @@ use super::checksums::Checksums;
 use super::files::{CANCELLED, sync};
 use super::format::PRESENT_FORMAT;
 use super::records::{Record, Records};
-use super::{Error, Part, Result, Store, Writer};
+use super::{Part, Result, Store, Writer};
 
 /// Keeps a page within one message.
 const PAGE_BYTES: usize = 2 << 20;
@@ -224,47 +224,6 @@ impl Store {
             .query_map([id, tenant], |row| row.try_into())?
             .collect::<rusqlite::Result<_>>()?)
     }
-
-    /// The ids of the jobs that ended before this second.
-    pub fn ended_before(&self, second: i64) -> Result<Vec<String>> {
-        let database = self.database.lock();
-        let mut statement = database.prepare("SELECT id FROM jobs WHERE ended < ?")?;
-        Ok(statement.query_map([second], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
-    }
-
-    /// Only for a job that has ended. It takes with it the files that the database claims for it.
-    pub fn delete(&self, id: &str) -> Result<()> {
-        let is_last = !has_unended_sibling(&self.database.lock(), id)?;
-        let submission = is_last.then(|| submission_id(id));
-        let inputs = submission.map(|id| Part::Inputs.file_name(id));
-        let mut files = Vec::new();
-        for name in inputs.into_iter().chain([Part::Outputs.file_name(id)]) {
-            if Checksums::exist(&self.database.lock(), &name)? {
-                files.push(name);
-            }
-        }
-        for name in &files {
-            self.files.mark(name);
-        }
-        let delete_rows = || {
-            self.write(|transaction| {
-                transaction.execute("DELETE FROM jobs WHERE id = ?", [id])?;
-                transaction.execute("DELETE FROM specs WHERE id = ?", [submission])?;
-                files.iter().try_for_each(|name| Checksums::delete(transaction, name))
-            })
-        };
-        let deleted = delete_rows();
-        if !matches!(deleted, Ok(()) | Err(Error::Full)) {
-            return deleted;
-        }
-        for name in &files {
-            self.files.remove(name);
-        }
-        // Deleting is how a full disk is emptied, and the files have now made room for it.
-        deleted.or_else(|_| delete_rows())?;
-        self.forget_cancellation(id);
-        Ok(())
-    }
 }
 
 fn encode(message: &impl Message) -> (Vec<u8>, u32) {
@@ -274,7 +233,7 @@ fn encode(message: &impl Message) -> (Vec<u8>, u32) {
 }
 
 /// Whether another job of this one's sweep is queued or running.
-fn has_unended_sibling(database: &Connection, id: &str) -> Result<bool> {
+pub(super) fn has_unended_sibling(database: &Connection, id: &str) -> Result<bool> {
     let query = "SELECT 1 FROM jobs INDEXED BY unended_jobs
         WHERE state <= 2 AND id > ?1 || '-' AND id < ?1 || '.' AND id != ?2";
     let sweep = submission_id(id);

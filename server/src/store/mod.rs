@@ -8,6 +8,7 @@ mod backup;
 mod check;
 mod checksums;
 mod control;
+mod deletion;
 mod error;
 mod files;
 mod format;

@@ -96,7 +96,7 @@ fn a_bad_sweep_is_refused_whole() {
 }
 
 #[test]
-fn the_largest_sweep_fills_a_tenants_queue_and_is_cancelled_at_once() {
+fn the_largest_sweep_fills_a_tenants_queue_and_is_cancelled_and_deleted_at_once() {
     let teams = Teams::start(&SMALL.replace("8 MiB", "80 MiB"));
     let ann = teams.client("ann");
     let _hog = hog(&teams);
@@ -109,4 +109,6 @@ fn the_largest_sweep_fills_a_tenants_queue_and_is_cancelled_at_once() {
     assert_eq!(ok(ann.cancel_jobs(&sweep_of(&first))), 9999);
     let queued = ok(ann.find_jobs(&JobSelector::default().state(JobState::Queued), 5));
     assert_eq!((queued.len(), job_files(&teams)), (1, 1));
+    assert_eq!(ok(ann.delete_jobs(&sweep_of(&first))).deleted(), 9999);
+    assert_eq!(ok(ann.find_jobs(&JobSelector::default(), 5)).len(), 1);
 }
