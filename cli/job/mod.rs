@@ -12,7 +12,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use remgpu_client::proto::v1::{self, JobState};
 use remgpu_client::{Blocking, Client, JobSelector};
 
@@ -62,7 +62,7 @@ pub enum Action {
         /// Only this output
         #[arg(value_name = "OUTPUT", conflicts_with = "output")]
         named_output: Option<String>,
-        /// The same, where no ID comes first
+        /// Only this output, of jobs that filters pick
         #[arg(long)]
         output: Option<String>,
         /// A folder or, for one output, a file: .npy, text, or - for stdout
@@ -81,12 +81,14 @@ pub fn run(server: &Target, action: Action) -> Result<()> {
         Action::List { jobs, limit, json } => {
             list::run(&server.connect()?, jobs.selector()?, limit, json)
         }
-        Action::Show { id, json } => match Jobs::named(id).select(&server.connect()?)? {
-            Selected::One(job) if json => output::message_as_json("Job", &*job),
-            Selected::One(job) => show::one(&job),
-            Selected::Many(_) => anyhow::bail!("that is a sweep; `job list ID` shows its jobs"),
-        },
-        Action::Log { id, follow } => log(&server.connect()?, &id, follow),
+        Action::Show { id, json } => {
+            let job = one_job(&server.connect()?, id)?;
+            if json { output::message_as_json("Job", &job) } else { show::one(&job) }
+        }
+        Action::Log { id, follow } => {
+            let client = server.connect()?;
+            log(&client, &one_job(&client, id)?.id, follow)
+        }
         Action::Wait(jobs) => wait(&server.connect()?, jobs),
         Action::Cancel(jobs) => cancel(&server.connect()?, jobs),
         Action::Fetch { jobs, named_output, output, out } => {
@@ -99,6 +101,13 @@ pub fn run(server: &Target, action: Action) -> Result<()> {
         }
         Action::Delete(jobs) => delete(&server.connect()?, jobs),
         Action::Shares => show::shares(&server.connect()?),
+    }
+}
+
+fn one_job(client: &Client, id: String) -> Result<v1::Job> {
+    match Jobs::named(id).select(client)? {
+        Selected::One(job) => Ok(*job),
+        Selected::Many(_) => bail!("that is a sweep; `job list ID` shows its jobs"),
     }
 }
 

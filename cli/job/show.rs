@@ -1,7 +1,8 @@
 //! Jobs as text for people.
 
 use anyhow::{Result, ensure};
-use remgpu_client::proto::{Timestamp, v1};
+use remgpu_client::proto::Timestamp;
+use remgpu_client::proto::v1::{self, job_source};
 use remgpu_client::{Blocking, Client, JobState};
 
 use crate::output::{self, labels, size, word};
@@ -121,6 +122,12 @@ pub(super) fn one(job: &v1::Job) -> Result<()> {
     let options = job.options.clone().unwrap_or_default();
     rows.extend(options.max_run_seconds.map(|seconds| ("time limit", format!("{seconds} s"))));
     rows.extend(options.after.into_iter().map(|after| ("after", after.id)));
+    rows.extend(options.sources.into_iter().filter_map(|source| match source.from? {
+        job_source::From::Output(output) => {
+            Some(("input", format!("{}:{}", output.id, output.name)))
+        }
+        job_source::From::Published(name) => Some(("input", format!("published as {name}"))),
+    }));
     rows.extend((job.preemptions > 0).then(|| ("pre-emptions", job.preemptions.to_string())));
     rows.extend(job.outputs.iter().map(|output| {
         ("output", format!("{} {} {:?}", output.name, word(output.r#type()), output.shape))

@@ -113,7 +113,7 @@ pub(super) fn producers(output: &v1::JobOutputName) -> Vec<String> {
 pub fn find_output<'a>(job: &'a v1::Job, name: &str) -> Result<(&'a v1::JobOutput, Range<u64>)> {
     let index = job.outputs.iter().position(|output| output.name == name).ok_or_else(|| {
         let names = job.outputs.iter().map(|output| &*output.name).collect::<Vec<_>>().join(", ");
-        let message = format!("the job has no output {name:.100}; it has [{names:.500}]");
+        let message = format!("job {} has no output {name:.100}; it has [{names:.500}]", job.id);
         Failure::new(ErrorReason::UnknownName, message)
     })?;
     let start = job.outputs[..index].iter().map(|output| output.size_bytes).sum::<u64>();
