@@ -5,6 +5,7 @@ mod backup;
 mod command_line;
 mod damage;
 mod dependencies;
+mod drafts;
 mod durability;
 mod failing_disk;
 mod formats;
@@ -19,13 +20,14 @@ use std::time::Duration;
 
 use remgpu_client::proto::v1::{self, reply};
 use remgpu_client::{
-    Client, Context, ContextOptions, Device, ErrorReason, JobBuilder, JobFilter, JobSelector,
-    JobState, Source, args,
+    Client, Context, ContextOptions, Device, ErrorReason, JobBuilder, JobFilter, JobState, Source,
+    args,
 };
 
 use crate::support::{
     Teams, eventually, ok, options, output_of, rejection, remgpu, shared_options, shared_url,
 };
+use drafts::{doubling_of, failure, result, scaling, sweep_of};
 
 const SMALL: &str = "devices = ['cpu']\nhost_memory = '100 MiB'\n[tenants.ann]\nmax_running_jobs = 1\nquota.job_data = '8 MiB'\n[tenants.ops]\nadmin = true";
 
@@ -67,49 +69,6 @@ fn endless_draft(client: &Client, options: ContextOptions) -> JobBuilder<'static
         ));
     }
     job
-}
-
-/// A sweep whose output `x` is `x` times each of these rates.
-fn scaling<'a>(
-    client: &Client,
-    x: &'a [f64],
-    rates: impl IntoIterator<Item = i32>,
-) -> JobBuilder<'a> {
-    let mut sweep = client.new_job(shared_options());
-    let mut x = sweep.input(x);
-    let rate = sweep.parameter::<f64>("rate", rates);
-    ok(sweep.steps().scal(rate.at(0), &mut x));
-    sweep.output("x", &x);
-    sweep
-}
-
-/// All jobs of the sweep that this is one of.
-fn sweep_of(job: &v1::Job) -> JobSelector {
-    JobSelector::default().id(&job.sweep.as_ref().unwrap().id)
-}
-
-/// A job whose output `x` is twice another's, or twice all of a sweep's.
-fn doubling_of(client: &Client, earlier: &v1::Job) -> JobBuilder<'static> {
-    let mut job = client.new_job(shared_options());
-    let mut x = match earlier.sweep {
-        Some(_) => job.outputs_of_sweep::<f64>(earlier, "x").unwrap(),
-        None => job.output_of::<f64>(earlier, "x").unwrap(),
-    };
-    ok(job.steps().scal(2.0, &mut x));
-    job.output("x", &x);
-    job
-}
-
-/// Waits for a job, which must succeed, and returns its output `x`.
-fn result(client: &Client, id: &str) -> Vec<f64> {
-    let job = ok(client.wait_for_job(id));
-    assert_eq!(job.state(), JobState::Succeeded, "{job:?}");
-    ok(client.job_output(id, "x"))
-}
-
-/// Waits for a job, which must fail, and returns why.
-fn failure(client: &Client, id: &str) -> ErrorReason {
-    ok(client.wait_for_job(id)).failure.unwrap().known_reason()
 }
 
 /// The database of the server whose home this is.
