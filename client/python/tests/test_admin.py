@@ -115,7 +115,7 @@ def test_a_suspended_tenant_is_told_why_and_the_audit_log_says_who_did_it(boss, 
         assert (gpu.info().tenant, gpu.info().parked_bytes) == ("team", 0)
 
     done, tried = boss.audit_log(action="tenant.suspend")
-    assert (done.tenant, done.target, done.failure) == ("boss", "team, a runaway loop", None)
+    assert (done.tenant, done.target, done.failure) == ("boss", "tenant team, a runaway loop", None)
     assert team.audit_log() == [tried]
     assert boss.audit_log(since=done.time, action="tenant.suspend") == [done]
     (used,) = team.usage()

@@ -42,7 +42,7 @@ pub(super) async fn suspend_tenant(
         (request.delete_published, "deleting published buffers"),
         (!request.reason.is_empty(), &*request.reason),
     ];
-    let target = with_options(request.tenant.clone(), &options);
+    let target = with_options(format!("tenant {}", request.tenant), &options);
     let server = node.clone();
     let suspend = async move {
         caller.check_admin()?;
@@ -58,7 +58,7 @@ pub(super) async fn resume_tenant(
 ) -> Answer<v1::ResumeTenantResponse> {
     let by = actor(&request)?;
     let (caller, v1::ResumeTenantRequest { tenant }) = caller(request)?;
-    let (server, target) = (node.clone(), tenant.clone());
+    let (server, target) = (node.clone(), format!("tenant {tenant}"));
     let resume = async move {
         caller.check_admin()?;
         server.resume(&tenant).await

@@ -18,7 +18,8 @@ fn the_log_says_who_did_what_from_where_and_outlasts_a_crash() {
     (0..3).for_each(|_| assert!(stranger.devices().wait().is_err()));
     assert!(hog.drain_device(0).wait().is_err());
     let mut job = hog.new_job(Device::Best);
-    let x = job.input(&[1.0f32]);
+    let mut x = job.input(&[1.0f32]);
+    ok(job.steps().scal(2.0, &mut x));
     let id = ok(job.output("x", &x).submit()).id;
     ok(hog.wait_for_job(&id));
     ok(hog.cancel_job(&id));

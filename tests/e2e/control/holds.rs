@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use remgpu_client::ErrorReason::{DeviceDraining, PermissionDenied, TenantSuspended, UnknownName};
-use remgpu_client::{Blocking, Device, Drain, Suspension};
+use remgpu_client::{Blocking, Device, Drain, JobState, Run, Suspension};
 
 use super::{TWO_TEAMS, as_root};
-use crate::support::{Teams, ok, rejection};
+use crate::support::{Teams, eventually, ok, rejection};
 use crate::telemetry::scrape;
 
 #[test]
@@ -34,6 +34,29 @@ fn a_suspension_ends_contexts_refuses_work_and_outlasts_a_crash() {
 
     assert!(ok(teams.client("root").resume_tenant("hog")));
     ok(teams.restart().client("hog").context(Device::Best));
+}
+
+#[test]
+fn a_suspended_tenants_job_goes_back_to_the_queue_and_keeps_its_attempts() {
+    let teams = Teams::start(&format!("jobs.max_attempts = 1\n{TWO_TEAMS}"));
+    let hog = teams.client("hog");
+    let mut job = hog.new_job(Device::Best);
+    let mut x = job.input(&[1.0f32]);
+    let graph = job.steps().new_graph();
+    ok(graph.steps().scal(-1.0, &mut x));
+    let graph = ok(graph.build());
+    ok(job.steps().start_graph(&graph, Run::times(u64::MAX)));
+    let id = ok(job.submit()).id;
+    eventually("it runs", || ok(hog.job(&id)).state() == JobState::Running);
+    ok(teams.client("root").suspend_tenant("hog"));
+    eventually("it is held", || ok(hog.job(&id)).waiting_for.contains("suspended"));
+    eventually("its memory is free", || teams.used("hog", "device_memory") == 0);
+
+    let teams = teams.restart();
+    let hog = teams.client("hog");
+    assert!(ok(hog.job(&id)).waiting_for.contains("suspended"));
+    ok(teams.client("root").resume_tenant("hog"));
+    eventually("it runs again", || ok(hog.job(&id)).state() == JobState::Running);
 }
 
 #[test]

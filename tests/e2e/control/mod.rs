@@ -4,6 +4,7 @@ mod audit;
 mod credentials;
 mod holds;
 mod limits;
+mod oidc;
 mod walk_through;
 
 use crate::support::{Teams, output_of, remgpu, token_of};

@@ -4,6 +4,7 @@ mod cards;
 mod collector;
 mod guests;
 mod libraries;
+mod parking;
 mod shortages;
 mod stub_cuda;
 mod workers;

@@ -3,5 +3,6 @@
 
 mod batches;
 mod calls;
+mod parking;
 mod support;
 mod tenants;

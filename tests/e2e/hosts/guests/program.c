@@ -374,6 +374,16 @@ static void train(void) {
   }
 }
 
+static void notebook(void) {
+  int* value = new_int();
+  OK(launch(&ADD, 1, value, 21, 0));
+  EXPECT(read_int(value), 21);
+  announce("idle");
+  getchar();
+  OK(launch(&DOUBLE, 1, value, 0, 0));
+  EXPECT(read_int(value), 42);
+}
+
 static void no_device(void) {
   int count = 7;
   EXPECT(cudaGetDeviceCount(&count), 100);
@@ -387,7 +397,8 @@ int main(int argument_count, char** arguments) {
     void (*run)(void);
   } parts[] = {PART(copies),   PART(steps), PART(pinned_memory), PART(callbacks), PART(threads),     PART(graphs),
                PART(driver),   PART(quota), PART(refusals),      PART(fault),     PART(endless),     PART(lost),
-               PART(forks),    PART(blas),  PART(dnn),           PART(train),     PART(two_devices), PART(no_device)};
+               PART(forks),    PART(blas),  PART(dnn),           PART(train),     PART(two_devices), PART(no_device),
+               PART(notebook)};
   number = argument_count > 2 ? atol(arguments[2]) : 0;
   for (size_t index = 0; index < sizeof parts / sizeof *parts; index++) {
     if (strcmp(parts[index].name, arguments[1]) == 0) {

@@ -239,3 +239,10 @@ int cuLinkComplete(char* link, char** cubin, size_t* bytes) {
 FREES(cuLinkDestroy)
 
 #include "guests.c"
+
+// Checkpoints
+
+DOES_NOTHING(cuCheckpointProcessLock)
+DOES_NOTHING(cuCheckpointProcessCheckpoint)
+DOES_NOTHING(cuCheckpointProcessRestore)
+DOES_NOTHING(cuCheckpointProcessUnlock)
