@@ -11,6 +11,7 @@ use crate::guest::GuestHost;
 use crate::image::{ImageFormat, ImageShape};
 use crate::program::{Binary, Build, Source};
 use crate::shared_memory::SharedMemory;
+use crate::task::library::LibraryCall;
 use crate::task::{Answer, Pixels, Task};
 use crate::telemetry;
 
@@ -192,6 +193,12 @@ pub(crate) trait Stream: Send {
     /// Starts a task. `memory` has a handle for each allocation that the task's references name, and
     /// the caller keeps those alive until `wait` has returned or `is_idle` has said yes.
     fn submit(&mut self, task: &Task, memory: &[u64], blas: Implementation) -> Result<()>;
+    /// Starts a call with the device's own libraries. False means that they cannot, or have found a
+    /// fault in a matrix, and that the host's must do it. Only for an idle stream.
+    fn run_library(&mut self, _call: &LibraryCall, _memory: &[u64]) -> Result<bool> {
+        Ok(false)
+    }
+
     fn is_idle(&mut self) -> Result<bool>;
     /// Sleeps until all tasks have finished.
     fn wait(&mut self) -> Result<()>;

@@ -13,6 +13,8 @@ pub struct Capabilities {
     pub(crate) runs_loops: bool,
     /// Whether it records the speed of its matrix products in `speed::HOST_SPEED`.
     pub(crate) records_host_speed: bool,
+    /// Whether it may have libraries of its own for factorisations and Fourier transforms.
+    pub(crate) has_solvers: bool,
 }
 
 /// The library behind the matrix routines.

@@ -12,6 +12,7 @@ use crate::description::Implementation;
 use crate::error::{Result, error};
 use crate::image::{ImageFormat, ImageShape};
 use crate::shared_memory::SharedMemory;
+use crate::task::library::LibraryCall;
 use crate::task::{Answer, Pixels, Task};
 
 pub(crate) fn contained<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -103,6 +104,10 @@ impl Stream for Contained<Box<dyn Stream>> {
 
     fn submit(&mut self, task: &Task, memory: &[u64], blas: Implementation) -> Result<()> {
         contained(|| self.0.submit(task, memory, blas))
+    }
+
+    fn run_library(&mut self, call: &LibraryCall, memory: &[u64]) -> Result<bool> {
+        contained(|| self.0.run_library(call, memory))
     }
 
     fn is_idle(&mut self) -> Result<bool> {

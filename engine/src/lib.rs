@@ -59,7 +59,6 @@ pub use description::{BackendKind, Description, DeviceKind, Implementation, Plat
 pub use device::Device;
 pub use discovery::{DevicePattern, Settings, discover, list_devices};
 pub use error::{Error, Reason, Result};
-pub use host_libraries::Factorization;
 pub use image::{ImageFormat, ImageKind, ImageShape, Sampler};
 pub use kernel_access::KernelAccess;
 pub use lane::Lane;
@@ -76,6 +75,7 @@ pub use program::{Goal, Header, Product};
 pub use rates::Rates;
 pub use task::Operator;
 pub use task::dense::{Compute, Fill, Math, Modes, Side, Transform, Triangle};
+pub use task::library::Factorization;
 pub use telemetry::Telemetry;
 pub use worker::{
     GuestLink, Launcher, LauncherSettings, ParkedWorker, Printed, Worker, run_worker,

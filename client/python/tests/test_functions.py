@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
+import remgpu
 from remgpu import errors, xp
-from support import raises
+from support import KERNEL_DEVICE, raises
 from support.arrays import ALL, BFLOAT16, FLOATS, REALS, assert_agrees, draw_array, shapes
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -154,6 +155,19 @@ def test_lazy_and_eager_evaluation_give_the_same_bits(gpu, shape, steps, data):
         eager = step(eager).evaluate()
     np.testing.assert_array_equal(xp.sum(lazy).numpy(), xp.sum(eager).numpy(), strict=True)
     np.testing.assert_array_equal(lazy.numpy(), eager.numpy(), strict=True)
+
+
+def test_an_expressions_own_kernel_gives_the_interpreters_bits(start_server, monkeypatch):
+    host = np.random.default_rng(0).normal(size=(70, 300)).astype("float32")
+
+    def compute(policy):
+        monkeypatch.setenv("REMGPU_COMPILE_EXPRESSIONS", policy)
+        with remgpu.connect(start_server(devices=KERNEL_DEVICE).url).context() as gpu:
+            x = gpu.asarray(host)
+            terms = xp.where(x > 0, xp.sin(x) * x, x.astype("float16") / 3)
+            return [each.numpy().tobytes() for each in (xp.sum(terms, axis=0), x.T[[3, -1]], terms)]
+
+    assert compute("always") == compute("never")
 
 
 def test_where_and_clip(gpu):

@@ -190,6 +190,32 @@ impl Pass {
         self.rows() as f64 * self.division.chunk.min(self.length()).max(1) as f64 * self.cost
     }
 
+    /// How many of an allocation's first bytes it stores, if it has no other use for that.
+    pub fn overwritten_bytes(&self, allocation: usize) -> u64 {
+        let mut own =
+            (0..self.places.len()).filter(|&at| self.places[at].allocation == Some(allocation));
+        let (Some(number), None) = (own.next(), own.next()) else { return 0 };
+        let stores = |sink: &Sink| sink.kind == SinkKind::Store && sink.targets[0] == Some(number);
+        let is_read =
+            self.program.instructions.iter().any(|&(mut step)| step.places().contains(&number));
+        let place = &self.places[number];
+        if is_read
+            || !self.program.sinks.iter().any(stores)
+            || place.offset != 0
+            || place.strides[0] != 0
+        {
+            return 0;
+        }
+        let mut count = 1;
+        for (&extent, &stride) in self.extents.iter().zip(&place.strides).skip(1).rev() {
+            if extent > 1 && stride.cast_unsigned() != count {
+                return 0;
+            }
+            count *= extent;
+        }
+        count * self.program.types[number].size()
+    }
+
     /// Whether it may find a bad index.
     pub fn checks_indices(&self) -> bool {
         let checks = |step: &Instruction| matches!(step.code, Code::Bound(_) | Code::RowProduct(_));

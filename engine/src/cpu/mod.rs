@@ -55,6 +55,7 @@ const CAPABILITIES: Capabilities = Capabilities {
     },
     runs_loops: false,
     records_host_speed: true,
+    has_solvers: false,
 };
 
 pub(crate) struct Cpu {

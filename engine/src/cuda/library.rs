@@ -77,6 +77,45 @@ impl Library {
     }
 }
 
+/// Why a library has not done a call, which the host's libraries then do.
+pub(super) struct Declined(pub String);
+
+impl From<crate::error::Error> for Declined {
+    fn from(error: crate::error::Error) -> Self {
+        Self(error.message)
+    }
+}
+
+/// Calls a [`Library`]'s function by name, and declines unless its status is 0. Each argument must
+/// have exactly its parameter's type. Needs an `unsafe` block around it.
+macro_rules! call_or_decline {
+    ($library:expr, $name:expr $(, $argument:expr)* $(,)?) => {{
+        let name: &str = $name;
+        match $library.symbol(name).map(|symbol| $crate::foreign::call_symbol!(symbol $(, $argument)*)) {
+            Some(0) => Ok(()),
+            Some(status) => Err($crate::cuda::library::Declined(format!("{name} gave status {status}"))),
+            None => Err($crate::cuda::library::Declined(format!("the library has no {name}"))),
+        }
+    }};
+}
+pub(super) use call_or_decline;
+
+/// The first version of `lib{stem}` that loads. Without one, it says once that the host stands in.
+pub(super) fn optional(stem: &str) -> Option<Library> {
+    let found = Library::installed(stem).find_map(Result::ok);
+    if found.is_none() {
+        tracing::warn!("lib{stem} does not load, so the host's processors do its work");
+    }
+    found
+}
+
+/// Whether a call was done. A failure of the card itself shows at the next wait.
+pub(super) fn is_done(outcome: std::result::Result<(), Declined>) -> bool {
+    let tell =
+        |Declined(cause): &Declined| tracing::info!(cause, "the host's libraries take over a call");
+    outcome.inspect_err(tell).is_ok()
+}
+
 /// The type of one of cudarc's functions.
 pub(super) trait Binding {
     /// The C function that it stands for.

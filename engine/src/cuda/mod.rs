@@ -7,6 +7,8 @@ mod allocator;
 mod array;
 mod checkpoint;
 mod cublas;
+mod cufft;
+mod cusolver;
 mod driver;
 mod guest;
 mod headers;

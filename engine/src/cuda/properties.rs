@@ -33,6 +33,7 @@ pub(super) const CAPABILITIES: Capabilities = Capabilities {
     },
     runs_loops: true,
     records_host_speed: false,
+    has_solvers: true,
 };
 
 pub(super) fn read(

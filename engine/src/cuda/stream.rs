@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use super::array::ArrayKernel;
 use super::cublas::{Cublas, Handle};
+use super::cufft::Cufft;
+use super::cusolver::Cusolver;
 use super::driver::{Context, Pinned, RawStream, Workspace};
 use super::loops::{Capture, Executable, Layout, Loops, OwnKernels};
 use super::modules::Modules;
@@ -19,6 +21,7 @@ use crate::data_type::DataType;
 use crate::description::Implementation;
 use crate::error::{Result, error};
 use crate::kernels::{self, GeneratedLaunch, GeneratedProgram, Scratch, calculation_arguments};
+use crate::task::library::{LibraryCall, LibraryRoutine};
 use crate::task::{
     Answer, Body, Coefficient, Givens, GivensOperands, Level1, Loop, MemoryRef, Packed, Routine,
     Strided, Task, to_usize,
@@ -28,6 +31,8 @@ pub(super) struct CudaStream {
     context: Context,
     // Declared before the stream, so that it is destroyed first.
     cublas: Option<Handle>,
+    cusolver: Cusolver,
+    cufft: Cufft,
     generated: Option<Generated>,
     loops: Loops,
     /// Those that its unfinished work runs.
@@ -71,6 +76,8 @@ impl CudaStream {
         Ok(Self {
             context,
             cublas: cublas.map(|library| Handle::new(library, context, &stream)).transpose()?,
+            cusolver: Cusolver::default(),
+            cufft: Cufft::default(),
             generated: modules.map(with_partials).transpose()?,
             loops: Loops::new(context)?,
             array_kernels: Vec::new(),
@@ -372,6 +379,17 @@ impl Stream for CudaStream {
                 ) => self.run_generated(task, memory, None),
             }
         }
+    }
+
+    fn run_library(&mut self, call: &LibraryCall, memory: &[u64]) -> Result<bool> {
+        self.context.enter()?;
+        // SAFETY: the memory is the call's, and the lane keeps it.
+        Ok(unsafe {
+            match call.routine {
+                LibraryRoutine::Fourier { .. } => self.cufft.run(call, memory, &self.stream),
+                LibraryRoutine::Factorize { .. } => self.cusolver.run(call, memory, &self.stream),
+            }
+        })
     }
 
     fn is_idle(&mut self) -> Result<bool> {

@@ -1,4 +1,4 @@
-//! The factorisations. Matrices come and go as the row-major parts of their elements.
+//! The factorisations. Matrices come and go as the column-major parts of their elements.
 
 use bytemuck::{Pod, cast_slice};
 use faer::linalg::solvers::{Eigen, Solve};
@@ -6,8 +6,8 @@ use faer::traits::ComplexField;
 use faer::{Mat, MatRef, Side};
 use num_complex::Complex64;
 
-use super::task::Factorization;
 use crate::error::{Error, Result, error};
+use crate::task::library::Factorization;
 
 trait Number: ComplexField<Real = f64> + Pod + Into<Complex64> {}
 
@@ -32,8 +32,7 @@ fn unconverged<E>(_: E) -> Error {
 }
 
 fn parts_of<T: Pod>(rows: usize, columns: usize, element: impl Fn(usize, usize) -> T) -> Vec<f64> {
-    let elements: Vec<T> =
-        (0..rows * columns).map(|at| element(at / columns, at % columns)).collect();
+    let elements: Vec<T> = (0..rows * columns).map(|at| element(at % rows, at / rows)).collect();
     cast_slice(&elements).to_vec()
 }
 
@@ -69,7 +68,7 @@ impl Problem {
     fn solve<T: Number>(&self, a: &[T], b: &[T]) -> Result<Vec<Vec<f64>>> {
         let [m, n] = self.shape;
         let k = m.min(n);
-        let a = Mat::from_fn(m, n, |row, column| a[row * n + column]);
+        let a = Mat::from_fn(m, n, |row, column| a[column * m + row]);
         let real = |value: &T| Into::<Complex64>::into(*value).re;
         let is_used = |row, column| self.kind != Factorization::Eigh || row >= column;
         let is_finite =
@@ -149,7 +148,7 @@ impl Problem {
             _ if is_singular => return Err(bad_matrix("is singular")),
             Factorization::Solve => {
                 let columns = b.len() / n;
-                let mut x = Mat::from_fn(n, columns, |row, column| b[row * columns + column]);
+                let mut x = Mat::from_fn(n, columns, |row, column| b[column * n + row]);
                 factors.solve_in_place(x.as_mut());
                 vec![packed(x.as_ref())]
             }

@@ -4,8 +4,7 @@
 mod factorize;
 mod task;
 
-pub use task::Factorization;
-pub(crate) use task::{HostRoutine, HostTask};
+pub(crate) use task::HostTask;
 
 use num_complex::Complex64;
 use rayon::prelude::*;
@@ -17,6 +16,7 @@ use crate::cpu::in_own_pool;
 use crate::data_type::DataType;
 use crate::error::Result;
 use crate::memory::Region;
+use crate::task::library::LibraryRoutine;
 use crate::task::to_usize;
 
 impl HostTask {
@@ -27,11 +27,11 @@ impl HostTask {
         }
         let mut inputs = self.inputs.iter().map(fetch).collect::<Result<Vec<_>>>()?;
         let results = match self.routine {
-            HostRoutine::Fourier { length, is_inverse } => {
+            LibraryRoutine::Fourier { length, is_inverse } => {
                 in_own_pool(|| fourier_transform(&mut inputs[0], to_usize(length), is_inverse));
                 inputs
             }
-            HostRoutine::Factorize { kind, rows, columns, is_full } => {
+            LibraryRoutine::Factorize { kind, rows, columns, is_full } => {
                 let problem = factorize::Problem {
                     kind,
                     shape: [rows, columns].map(to_usize),

@@ -2,42 +2,16 @@
 
 use crate::data_type::DataType;
 use crate::memory::Region;
+use crate::task::library::{Factorization, LibraryCall, LibraryRoutine};
 
-/// What to make of a matrix.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum Factorization {
-    Cholesky,
-    Lu,
-    Solve,
-    Qr,
-    Svd,
-    Eigh,
-    Eig,
-    LogDeterminant,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum HostRoutine {
-    /// With `is_full`, orthogonal factors are square.
-    Factorize {
-        kind: Factorization,
-        rows: u64,
-        columns: u64,
-        is_full: bool,
-    },
-    Fourier {
-        length: u64,
-        is_inverse: bool,
-    },
-}
-
-/// A routine on each of a batch. All its arrays are row-major, with no gaps.
+/// A routine on each of a batch. Its arrays have no gaps, and matrices are column-major.
 pub(crate) struct HostTask {
-    pub routine: HostRoutine,
+    pub routine: LibraryRoutine,
     pub batches: u64,
     pub inputs: Vec<(Region, DataType)>,
     pub outputs: Vec<(Region, DataType)>,
+    /// The same work for the device to try first, if the bool says that the inputs are finite.
+    pub on_device: Option<(LibraryCall, Region)>,
 }
 
 impl HostTask {
@@ -52,20 +26,20 @@ impl HostTask {
     /// copies and tables for one of the batch.
     pub fn workspace_bytes(&self) -> u64 {
         let one = self.parts() / self.batches.max(1);
-        self.parts().saturating_add(one.saturating_mul(6)).saturating_mul(8).min(1 << 62)
+        self.parts().saturating_add(one.saturating_mul(6)).saturating_mul(8).clamp(1, 1 << 56)
     }
 
-    /// About how long it takes a few cores.
+    /// About how long it takes a few cores, which any device may leave it to.
     pub fn seconds(&self) -> f64 {
         const SECONDS_PER_PART: f64 = 5e-9;
         const SECONDS_PER_PRODUCT: f64 = 5e-11;
         const SECONDS_PER_MATRIX: f64 = 2e-6;
         let parts = self.parts() as f64;
         match self.routine {
-            HostRoutine::Fourier { length, .. } => {
+            LibraryRoutine::Fourier { length, .. } => {
                 parts * SECONDS_PER_PART * (1.0 + (length as f64 + 1.0).log2() / 16.0)
             }
-            HostRoutine::Factorize { kind, rows, columns, .. } => {
+            LibraryRoutine::Factorize { kind, rows, columns, .. } => {
                 let sweeps = match kind {
                     Factorization::Svd | Factorization::Eigh => 4.0,
                     Factorization::Eig => 16.0,

@@ -1,5 +1,8 @@
 //! A lane: one stream, and the memory that its unfinished work keeps alive.
 
+mod libraries;
+mod zeroing;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::thread;
@@ -18,6 +21,7 @@ use crate::memory::{Allocation, Heap, Region, Use};
 use crate::op::{Action, Fusion, Op};
 use crate::program::Kernel;
 use crate::task::{GivensOperands, ImageTask, MemoryRef, Task, to_usize};
+use zeroing::Unzeroed;
 
 /// Small work finishes sooner than a thread can fall asleep and wake.
 const POLL_BEFORE_SLEEP: Duration = Duration::from_micros(100);
@@ -55,6 +59,8 @@ pub struct Lane {
     launched: Vec<Kernel>,
     /// Allocations whose zeroing is still in flight here.
     fresh: Vec<Arc<Allocation>>,
+    /// The last of those, if its zeroing has yet to start.
+    unzeroed: Option<Unzeroed>,
     is_busy: bool,
     fuses: bool,
     /// Started, but held back in case the next operation can join them.
@@ -76,6 +82,7 @@ impl Lane {
             in_use: Vec::new(),
             launched: Vec::new(),
             fresh: Vec::new(),
+            unzeroed: None,
             is_busy: false,
             fuses: false,
             held_back: Fusion::default(),
@@ -86,6 +93,9 @@ impl Lane {
 
     /// Starts an operation. It has finished once [`Lane::wait`] returns.
     pub fn start(&mut self, op: &Op, blas: Implementation) -> Result<()> {
+        if let Some(unzeroed) = self.unzeroed.take_if(|_| !matches!(op.action, Action::InTurn(_))) {
+            return self.start_after(&unzeroed, op, blas);
+        }
         if let Action::Run(task) = &op.action
             && let Some(data_type) = task.generated_type()
             && data_type.real() == DataType::Float64
@@ -112,7 +122,7 @@ impl Lane {
             }
             Action::Allocate { data } => self.allocate(op, data, blas),
             Action::Run(task) if runs_on_host(task, blas).is_some() => Ok(()),
-            Action::OnHost(task) => self.catch_up(POLL_BEFORE_SLEEP).and_then(|()| task.run()),
+            Action::OnHost(task) => self.run_library(op, task),
             Action::Run(task) if task.checks_indices() => {
                 // Waiting here makes a bad index this operation's error, and no other's.
                 self.submit(op, task, blas)?;
@@ -167,7 +177,8 @@ impl Lane {
 
     /// Polls for up to `patience`, and then sleeps, until everything started has finished.
     pub fn wait(&mut self, patience: Duration) -> Result<()> {
-        let flushed = self.failure.take().map_or(Ok(()), Err).and(self.flush());
+        let flushed = self.flush();
+        let flushed = self.failure.take().map_or(Ok(()), Err).and(flushed);
         self.linger(patience, || false);
         if !self.is_busy {
             return flushed.and(self.stream.check_alive());
@@ -195,6 +206,13 @@ impl Lane {
     }
 
     fn poll(&mut self) -> Result<bool> {
+        if self.unzeroed.as_ref().is_some_and(Unzeroed::can_wait) {
+            return Ok(false);
+        }
+        if let Some(unzeroed) = self.unzeroed.take() {
+            // The next wait tells of a failure.
+            let _ = self.zero_rest(&unzeroed, 0);
+        }
         if self.is_busy && self.stream.is_idle()? {
             self.retire();
         }
@@ -228,6 +246,9 @@ impl Lane {
     /// Submits what is held back. No command need be under way, so a panic must become an error here.
     fn flush(&mut self) -> Result<()> {
         contained(|| {
+            if let Some(unzeroed) = self.unzeroed.take() {
+                self.zero_rest(&unzeroed, 0)?;
+            }
             let Some((op, saved)) = self.held_back.take() else { return Ok(()) };
             self.launches_saved += saved as u64;
             let Action::Run(task) = &op.action else { return Ok(()) };
@@ -364,7 +385,10 @@ impl Lane {
         let to = MemoryRef { allocation: 0, offset: 0 };
         let bytes = allocation.size();
         let mut outcome = Ok(());
-        if !is_zeroed {
+        if !is_zeroed && data.is_empty() {
+            self.unzeroed = Unzeroed::of(allocation);
+        }
+        if !is_zeroed && self.unzeroed.is_none() {
             let zeroing = match allocation.extent.image {
                 None => Task::Fill { to, bytes, pattern: vec![0] },
                 Some(shape) => Task::Image(Box::new(ImageTask::clear(shape))),

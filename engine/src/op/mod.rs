@@ -59,6 +59,11 @@ impl Op {
         self.answer.map_or(0, |(data_type, count)| data_type.size() * count)
     }
 
+    /// One that only keeps an allocation alive.
+    pub(crate) fn holding(held: Use) -> Self {
+        Self { action: Action::Nothing, uses: [held].into_iter().collect(), answer: None }
+    }
+
     fn in_turn(steps: Vec<Self>) -> Self {
         match <[_; 1]>::try_from(steps) {
             Ok([only]) => only,

@@ -179,6 +179,7 @@ fn capabilities(kind: DeviceKind, platform: &Platform) -> Capabilities {
         },
         runs_loops: false,
         records_host_speed: false,
+        has_solvers: false,
     }
 }
 

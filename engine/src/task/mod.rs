@@ -1,6 +1,7 @@
 //! What backends are given: plain descriptions of work whose operands have been checked.
 
 pub(crate) mod dense;
+pub(crate) mod library;
 mod pixels;
 mod routine;
 mod rows;

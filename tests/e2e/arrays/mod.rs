@@ -4,6 +4,7 @@ mod dice;
 mod hostile;
 mod large;
 mod laziness;
+mod libraries;
 mod wire;
 
 use remgpu_client::array::DataType;

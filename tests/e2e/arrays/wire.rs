@@ -3,7 +3,7 @@
 use remgpu_client::proto::v1::{self, array_service_client::ArrayServiceClient};
 use serde_json::{Value, json};
 
-use crate::support::{Raw, reason_of};
+use crate::support::{Raw, gpu, ok, reason_of};
 
 async fn evaluate(raw: &Raw, request: Value) -> Result<(), tonic::Status> {
     let request: v1::EvaluateRequest = raw.request(request);
@@ -37,6 +37,34 @@ async fn one_operation_needs_few_fields() {
         json!({"steps": [{"load": {"buffer": 1}}, limit, above], "outputs": [any], "axes": [1]});
     evaluate(&raw, request).await.unwrap();
     assert_eq!(raw.read(3).await.unwrap(), [0.0, 1.0]);
+}
+
+#[test]
+fn a_new_buffer_shows_nothing_old_whatever_first_writes_it() {
+    const COUNT: u64 = (1 << 18) + 3;
+    let gpu = gpu();
+    let sevens = json!({"literal": {"type": "DATA_TYPE_FLOAT32", "number": {"real": 7}}});
+    for (mut output, reads_itself, written) in [
+        (json!({}), false, COUNT),
+        (json!({}), true, 0),
+        (json!({"shape": [COUNT - 5]}), false, COUNT - 5),
+        (json!({"shape": [COUNT - 5], "offset": 5}), false, COUNT - 5),
+        (json!({"shape": [COUNT / 2], "strides": [2]}), false, COUNT / 2),
+    ] {
+        // The next buffer takes this one's memory from the cache, and so waits for no answer.
+        let length = usize::try_from(COUNT).unwrap();
+        drop(ok(gpu.upload(&vec![9f32; length])));
+        ok(gpu.synchronize());
+        let fresh = ok(gpu.zeros::<f32>(length));
+        output["buffer"] = fresh.handle().into();
+        let step = if reads_itself { json!({"load": output}) } else { sevens.clone() };
+        let request: v1::EvaluateRequest =
+            Raw::message(json!({"steps": [step], "outputs": [{"array": output}]}));
+        ok(gpu.raw().send(request));
+        let found = ok(gpu.download(&fresh));
+        let count = |value| found.iter().filter(|&&each| each == value).count() as u64;
+        assert_eq!([count(7.0), count(0.0)], [written, COUNT - written], "{output}");
+    }
 }
 
 #[tokio::test]

@@ -120,7 +120,7 @@ class Array(Operators, NumpyMethods):
             view = _copying.duplicate(self._view).with_layout(shape, 0)
         return Array(view) if view.is_row_major() else _ReshapedArray(view)
 
-    def __getitem__(self, index: Any, /) -> "Array":
+    def __getitem__(self, index: Any) -> "Array":
         """A view or, if an index is an array or a mask, a copy. One element stays on the device."""
         indices = index if isinstance(index, tuple) else (index,)
         if any(map(_indexing.is_advanced, indices)):
@@ -128,7 +128,7 @@ class Array(Operators, NumpyMethods):
         kind = _ReshapedArray if isinstance(self, Reshaped) else Array
         return kind(select(self._view, *indices))
 
-    def __setitem__(self, index: Any, value: "Array | ArrayLike", /) -> None:
+    def __setitem__(self, index: Any, value: "Array | ArrayLike") -> None:
         indices = index if isinstance(index, tuple) else (index,)
         if any(map(_indexing.is_advanced, indices)):
             if not isinstance(value, Array):
@@ -142,14 +142,14 @@ class Array(Operators, NumpyMethods):
     def __pos__(self) -> "Array":
         return self.astype(self.dtype)
 
-    def __matmul__(self, other: "Array", /) -> "Array":
+    def __matmul__(self, other: "Array") -> "Array":
         return matmul(self, other)
 
     def __rmatmul__(self, other: "Array", /) -> "Array":
         _core.view_of("the left side of @", other)
         return matmul(other, self)
 
-    def __imatmul__(self, other: "Array", /) -> "Array":
+    def __imatmul__(self, other: "Array") -> "Array":
         product = matmul(self, other)
         if product.shape != self.shape:
             problem = f"@= cannot store a product of shape {product.shape} in shape {self.shape}"

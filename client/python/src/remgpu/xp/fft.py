@@ -1,4 +1,4 @@
-"""The standard's Fourier transforms. They run on the server's processors, in double precision."""
+"""The standard's Fourier transforms. docs/arrays.md says where they run."""
 
 from collections.abc import Sequence
 from typing import Literal, TypeAlias

@@ -1,7 +1,7 @@
 """The standard's linear algebra, and `lu`. Axes before a matrix's last two are a batch.
 
-Factorisations run on the server's processors, in double precision. Each waits, and raises
-`errors.LinAlgError` for a matrix that is singular or otherwise unfit.
+Each factorisation waits, and raises `errors.LinAlgError` for a matrix that is singular or otherwise
+unfit. docs/arrays.md says where they run.
 """
 
 import builtins

@@ -5,7 +5,8 @@
 
 mod draft;
 mod expression;
-mod host;
+mod factorize;
+mod library;
 mod outputs;
 mod reduce;
 mod sort;
@@ -20,7 +21,7 @@ use super::Op;
 use crate::data_type::DataType;
 use crate::description::Description;
 use crate::error::Result;
-use crate::memory::{Account, Buffer, Location};
+use crate::memory::{Account, Location};
 use view::View;
 
 /// Makes the operations on arrays.
@@ -43,16 +44,12 @@ impl<'a> Call<'a> {
         Self { routines, ops: Vec::new() }
     }
 
-    fn buffer(&mut self, location: Location, data_type: DataType, count: u64) -> Result<Buffer> {
-        let (buffer, allocate) =
-            Op::allocate(self.routines.account, location, data_type, &[count], Vec::new())?;
-        self.ops.push(allocate);
-        Ok(buffer)
-    }
-
     /// A row-major array of zeros that only this call knows.
     fn temporary(&mut self, data_type: DataType, shape: &[u64]) -> Result<View> {
-        let buffer = self.buffer(Location::Device, data_type, view::element_count(shape)?)?;
+        let count = [view::element_count(shape)?];
+        let (buffer, allocate) =
+            Op::allocate(self.routines.account, Location::Device, data_type, &count, Vec::new())?;
+        self.ops.push(allocate);
         View::of("a temporary", &Array { buffer: &buffer, offset: 0, shape, strides: &[] })
     }
 

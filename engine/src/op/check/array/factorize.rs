@@ -1,15 +1,13 @@
-//! Factorisations and Fourier transforms, which the host's libraries compute from packed copies.
+//! Factorisations and Fourier transforms, whose shapes are checked here.
 
-use super::draft::Draft;
+use super::library::Packed;
 use super::view::{Array, View};
-use super::{ArrayRoutines, Call, Op};
+use super::{ArrayRoutines, Op};
 use crate::array::Class;
 use crate::data_type::DataType;
 use crate::error::{Result, error};
-use crate::host_libraries::{Factorization, HostRoutine, HostTask};
-use crate::memory::{Location, Region};
-use crate::op::check::operands::{Access, Operands};
-use crate::op::{Action, Range};
+use crate::task::dense::Fill;
+use crate::task::library::{Factorization, LibraryRoutine};
 
 /// The type that holds real and complex numbers of the precision of `like`.
 fn of_precision(like: DataType, is_complex: bool) -> DataType {
@@ -97,13 +95,36 @@ impl ArrayRoutines<'_> {
                 "{kind:?} has {expected} results, not {found}", expected, found
             ));
         }
-        let mut inputs = vec![(&a, own, a.shape.clone())];
-        inputs.extend(b.as_ref().map(|b| (b, own, [batch, &[n, columns]].concat())));
-        let outputs: Vec<_> = (results.iter().zip(wanted))
-            .map(|(view, (data_type, shape))| (view, data_type, [batch, &shape].concat()))
-            .collect();
-        let routine = HostRoutine::Factorize { kind, rows: m, columns: n, is_full };
-        self.on_host(routine, batch.iter().product(), &inputs, &outputs)
+        let packed = |view: View, data_type, shape: &[u64]| Packed {
+            view,
+            data_type,
+            shape: [batch, shape].concat(),
+            is_matrix: shape.len() == 2,
+            triangle: None,
+        };
+        let mut inputs = vec![packed(a.clone(), own, &[m, n])];
+        inputs.extend(b.map(|b| packed(b, own, &[n, columns])));
+        let mut outputs = Vec::new();
+        for (view, (data_type, shape)) in results.into_iter().zip(wanted) {
+            let output = packed(view, data_type, &shape);
+            output.view.require_written_as(&output.shape)?;
+            outputs.push(output);
+        }
+        let mut shape = [m, n];
+        match kind {
+            Cholesky => outputs[0].triangle = Some(Fill::Lower),
+            Qr => outputs[1].triangle = Some(Fill::Upper),
+            // cuSOLVER takes only tall matrices, and the transpose has the transposed factors.
+            Svd if m < n => {
+                shape.reverse();
+                outputs[1..].reverse();
+                inputs.iter_mut().chain(&mut outputs[1..]).try_for_each(Packed::transpose)?;
+            }
+            _ => {}
+        }
+        let routine =
+            LibraryRoutine::Factorize { kind, rows: shape[0], columns: shape[1], is_full };
+        self.by_library(routine, batch.iter().product(), &inputs, &outputs)
     }
 
     /// Along the last axis, and unscaled.
@@ -119,63 +140,19 @@ impl ArrayRoutines<'_> {
         if !found.is_complex() {
             return Err(error!(TypeMismatch, "result is {found}, but must be complex", found));
         }
-        let routine = HostRoutine::Fourier { length: from_end(&x, 0), is_inverse };
+        let routine = LibraryRoutine::Fourier { length: from_end(&x, 0), is_inverse };
         let batches = x.shape.iter().rev().skip(1).product();
-        self.on_host(
-            routine,
-            batches,
-            &[(&x, found, x.shape.clone())],
-            &[(&result, found, x.shape.clone())],
-        )
+        let shape = x.shape.clone();
+        result.require_written_as(&shape)?;
+        let packed = |view| {
+            [Packed {
+                view,
+                data_type: found,
+                shape: shape.clone(),
+                is_matrix: false,
+                triangle: None,
+            }]
+        };
+        self.by_library(routine, batches, &packed(x), &packed(result))
     }
-
-    /// Each array comes with the type and the shape in which the routine has it.
-    fn on_host(
-        self,
-        routine: HostRoutine,
-        batches: u64,
-        inputs: &[(&View, DataType, Vec<u64>)],
-        outputs: &[(&View, DataType, Vec<u64>)],
-    ) -> Result<Op> {
-        let mut call = Call::new(self);
-        let mut task = HostTask { routine, batches, inputs: Vec::new(), outputs: Vec::new() };
-        for (view, data_type, shape) in inputs {
-            let packed = call.temporary(*data_type, shape)?;
-            copy(&mut call, view, &packed)?;
-            task.inputs
-                .extend(whole(&packed).map(Region::source).transpose()?.zip(Some(*data_type)));
-        }
-        let mut results = Vec::new();
-        for (view, data_type, shape) in outputs {
-            view.require_written_as(shape)?;
-            let packed = call.temporary(*data_type, if shape.is_empty() { &[1] } else { shape })?;
-            task.outputs
-                .extend(whole(&packed).map(Region::destination).transpose()?.zip(Some(*data_type)));
-            results.push((packed, view));
-        }
-        // The libraries allocate for themselves. This is never touched, and only counts for that.
-        let workspace = call.buffer(Location::Host, DataType::Uint8, task.workspace_bytes())?;
-        let mut operands = Operands::default();
-        operands.hold("a workspace", &workspace.allocation, Access::Read)?;
-        call.ops.push(operands.into_op(Action::OnHost(Box::new(task))));
-        for (packed, view) in results {
-            copy(&mut call, &packed, view)?;
-        }
-        Ok(call.finish())
-    }
-}
-
-fn whole(temporary: &View) -> Option<Range<'_>> {
-    temporary.buffer.as_ref().map(|buffer| Range { buffer, offset: 0, count: None })
-}
-
-fn copy(call: &mut Call<'_>, from: &View, to: &View) -> Result<()> {
-    let draft = Draft::new(&to.shape)?;
-    let value = draft.load_typed(from)?;
-    if !to.data_type.is_complex() {
-        value.real(from.name)?;
-    }
-    let parts = to.parts().into_iter().zip(value.convert(to.data_type).parts());
-    let sinks = parts.map(|(part, value)| draft.store(&part, value)).collect::<Result<Vec<_>>>()?;
-    draft.emit(call, &sinks, &[])
 }
