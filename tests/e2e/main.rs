@@ -25,6 +25,7 @@ mod lifecycle;
 mod manager;
 mod matrices;
 mod memory;
+mod opencl;
 mod outside;
 mod parking;
 mod pools;

@@ -12,6 +12,7 @@ const CUDA_LIBRARY: &str = "libremgpu_cuda.so";
 /// The driver and NVML are opened by name, and Triton links against the first.
 const CUDA_NAMES: [&str; 4] =
     ["libcuda.so", "libcuda.so.1", "libnvidia-ml.so", "libnvidia-ml.so.1"];
+const OPENCL_LIBRARY: &str = "libremgpu_opencl.so";
 /// Where the libraries are, if not in one of the usual places.
 const LIBRARY_DIRECTORY: &str = "REMGPU_LIBRARY_DIR";
 
@@ -32,8 +33,21 @@ impl Launch {
     /// The variables to set, besides those of the server and the credentials.
     pub fn environment(&self) -> io::Result<Vec<(&'static str, OsString)>> {
         let mut variables = self.choices()?;
-        let cuda = self.find(CUDA_LIBRARY)?;
-        let links = links_to(&cuda, &CUDA_NAMES)?;
+        let cuda = self.find(CUDA_LIBRARY);
+        if let Ok(opencl) = self.find(OPENCL_LIBRARY) {
+            // ocl-icd takes a library in the first, and Khronos's loader in the second. The first
+            // is no directory, so neither finds the machine's own drivers.
+            let names = ["OCL_ICD_VENDORS", "OCL_ICD_FILENAMES"];
+            variables.extend(names.map(|name| (name, opencl.clone().into())));
+            // The driver offers no platform unless a server is named.
+            let is_named = env::var_os(settings::SERVER).is_some_and(|url| !url.is_empty());
+            variables
+                .extend((!is_named).then(|| (settings::SERVER, settings::DEFAULT_SERVER.into())));
+            if cuda.is_err() {
+                return Ok(variables);
+            }
+        }
+        let links = links_to(&cuda?, &CUDA_NAMES)?;
         // By its link, since the loader would cut a path at a space. A sanitiser must stay first.
         let preloaded = links.join(CUDA_NAMES[1]);
         variables.extend([

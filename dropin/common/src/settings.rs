@@ -11,7 +11,7 @@ pub(crate) const DEVICE: &str = "REMGPU_DEVICE";
 /// One `KEY=VALUE` on each line.
 pub(crate) const LABELS: &str = "REMGPU_LABELS";
 pub(crate) const STATS: &str = "REMGPU_STATS";
-const DEFAULT_SERVER: &str = "http://127.0.0.1:50051";
+pub(crate) const DEFAULT_SERVER: &str = "http://127.0.0.1:50051";
 
 /// Which of a server's or a pool's devices a program sees.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

@@ -10,7 +10,9 @@ use opencl3::error_codes::{
     CL_LINK_PROGRAM_FAILURE, CL_SUCCESS, error_text,
 };
 use opencl3::program::{CL_PROGRAM_BINARIES, CL_PROGRAM_KERNEL_NAMES, compile_program};
-use opencl3::program::{get_program_data, get_program_info, release_program};
+use opencl3::program::{
+    CL_PROGRAM_NUM_KERNELS, get_program_data, get_program_info, release_program,
+};
 
 use super::properties::text;
 use super::raw::{Checked, Owned, Status};
@@ -126,7 +128,18 @@ impl Builder<'_> {
         if self.source.goal.product == Product::Library {
             options.insert(0, "-create-library".into());
         }
-        let options = c_string(&options.join(" "))?;
+        // PoCL needs that option here too, though OpenCL does not list it for a link.
+        let options = options.join(" ");
+        match self.link_objects(&objects, &format!("{options} {option}"))? {
+            Attempt { program: Err(CL_INVALID_LINKER_OPTIONS), .. } => {
+                self.link_objects(&objects, &options)
+            }
+            attempt => Ok(attempt),
+        }
+    }
+
+    fn link_objects(&self, objects: &[Owned], options: &str) -> Result<Attempt> {
+        let options = c_string(options)?;
         let inputs: Vec<_> = objects.iter().map(|object| object.raw).collect();
         let count = u32::try_from(inputs.len()).unwrap_or(u32::MAX);
         let context = self.session.context()?;
@@ -159,10 +172,13 @@ impl Builder<'_> {
     fn describe(&self, program: &Owned, binary: &mut Binary) -> Result<Vec<Owned>> {
         let names = get_program_data(program.raw, CL_PROGRAM_KERNEL_NAMES);
         let names = text(names.checked("clGetProgramInfo")?);
+        // For a program without kernels, PoCL leaves the text unwritten.
+        let count = get_program_info(program.raw, CL_PROGRAM_NUM_KERNELS);
+        let count = count.checked("clGetProgramInfo")?.to_size();
         let Goal { linked, skips_typedefs, .. } = &self.source.goal;
         let asks_compiler = linked.is_empty() && !skips_typedefs;
         let mut kernels = Vec::new();
-        for name in names.split(';').filter(|name| !name.is_empty()) {
+        for name in names.split(';').filter(|name| !name.is_empty()).take(count) {
             let kernel = kernel(program, &c_string(name)?)?;
             let mut signature = signature::read(name, &kernel, self.session.device())?;
             if !asks_compiler {

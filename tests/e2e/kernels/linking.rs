@@ -50,6 +50,7 @@ fn objects_and_libraries_are_linked() {
     let whole = ok(gpu.build(Source::linking(&[&caller, &library])));
     assert_eq!(result_of(&gpu, &whole), 42);
 
+    assert_eq!(ok(gpu.build("void unused() {}")).info().kernels, [""; 0]);
     assert_eq!(rejection(caller.kernel("k")), ErrorReason::UnknownName);
     assert_eq!(rejection(gpu.build(Source::linking(&[&whole]))), ErrorReason::InvalidValue);
     let unresolved = gpu.build(Source::linking(&[&caller])).wait().unwrap_err();

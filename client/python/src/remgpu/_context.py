@@ -181,7 +181,7 @@ class Context(Workspace):
         local_headers: bool = False,
         to_link: bool = False,
     ) -> Program:
-        """As `kernel`, for a whole program. With `to_link`, OpenCL C becomes an object for `link`."""
+        """As `kernel`, for a whole program. With `to_link`, it makes an object for `link`."""
         program = Source(
             text=source,
             options=options,

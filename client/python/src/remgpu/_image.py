@@ -176,7 +176,7 @@ class Image:
     def copy_to(
         self, target: "Image | Array", *, at: tuple[int, int, int] = (0, 0, 0), **region: int
     ) -> None:
-        """Queues a copy of pixels to an array's bytes, or to (x, y, z) of an image like this one."""
+        """Queues a copy of pixels to an array's bytes, or `at` (x, y, z) of a like image."""
         pixels = self._region(**region)
         if isinstance(target, Image):
             there = target._region(*at, pixels.width, pixels.height, pixels.depth)
