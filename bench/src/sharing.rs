@@ -5,6 +5,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, ensure};
+use remgpu_client::array::Function;
 use remgpu_client::{Blocking, Context, Credentials};
 
 use crate::gemm::Product;
@@ -72,6 +73,33 @@ impl Load {
         Ok((Box::new(round), check))
     }
 
+    /// An expression that the server has never seen, so often that it earns a kernel of its own.
+    /// Each takes the larger or the smaller of x and x, so all give x.
+    fn new_expressions(&self, bytes: usize) -> Result<(Round<'_>, impl FnOnce() -> Result<()>)> {
+        let host = random::<f32>(bytes / 64, 7);
+        let x = self.gpu.array(&host, &[host.len()]).wait()?;
+        let result = self.gpu.adopt(self.gpu.zeros::<f32>(host.len()).wait()?);
+        let seen = result.clone();
+        let mut number = 0u32;
+        let round = move || {
+            number += 1;
+            let choose = |bit: u32| match number >> bit & 1 {
+                0 => Function::Minimum,
+                _ => Function::Maximum,
+            };
+            for _ in 0..ROUND {
+                let chain = (0..16).try_fold(x.clone(), |value, bit| value.zip(choose(bit), &x));
+                result.assign(chain?)?;
+            }
+            Ok(())
+        };
+        let check = move || {
+            ensure!(seen.to_vec::<f32>().wait()? == host, "a neighbour's expression is wrong");
+            Ok(())
+        };
+        Ok((Box::new(round), check))
+    }
+
     fn saturate(&self, mut round: Round<'_>, is_done: &AtomicBool) -> Result<()> {
         let mut in_flight = None;
         while !is_done.load(Ordering::Relaxed) {
@@ -119,6 +147,11 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
             let work = load.vectors(bench.vector_bytes)?;
             neighbour(bench, name, &load, work)?;
         }
+    }
+    if bench.wants("neighbour-expressions") && bench.can("arrays") {
+        let load = Load::open(bench, heavy, false)?;
+        let work = load.new_expressions(bench.vector_bytes)?;
+        neighbour(bench, "neighbour-expressions", &load, work)?;
     }
     for (name, isolated) in [
         ("fair-share", [false, false]),

@@ -115,7 +115,9 @@ impl Turns {
         let held_for = match &self.standing {
             // A turn that fills a rival's pause must end when that rival is back, or the rival's
             // weight would count for nothing. So time that was had earlier counts as part of it.
-            Standing::Granted(grant, since) if has_rivals => Some(since.elapsed().max(grant.lead())),
+            Standing::Granted(grant, since) if has_rivals => {
+                Some(since.elapsed().max(grant.lead()))
+            }
             Standing::Granted(_, since) => Some(since.elapsed()),
             Standing::Nothing | Standing::Asked => None,
         };

@@ -141,3 +141,17 @@ fn a_batch_that_never_ends_does_not_shut_others_out() {
         simulate(&[heavy(0, 1, 60_000_000), Client { from_millis: 1, ..heavy(1, 1, 2000) }], 1000);
     assert!(outcomes[1].longest_wait <= LONGEST_TURN && outcomes[1].served > 0.4, "{outcomes:?}");
 }
+
+#[test]
+fn a_tenant_that_ran_while_its_rival_paused_leads_by_that_time() {
+    let request =
+        |tenant, weight| Request { tenant, weight, is_small: false, takes_shared_lane: false };
+    let mut policy = Policy::default();
+    let light = policy.request(request(0, 1));
+    assert_eq!(policy.grant(), Some(light));
+    policy.advance(Duration::from_millis(8));
+    assert_eq!(policy.lead(light), Duration::ZERO);
+    let heavy = policy.request(request(1, 3));
+    assert_near(policy.lead(light).as_secs_f64(), 0.008);
+    assert_eq!(policy.lead(heavy), Duration::ZERO);
+}
