@@ -27,16 +27,16 @@ fn the_operators_day_goes_as_the_page_says() {
         printed.lines().any(has_all)
     };
     for words in [
-        &["vision", "remgpu/person=hugo"][..],
+        &["vision", "remgpu/person=trainer"][..],
         &["250250"],
         &["500500"],
         &["1001000"],
-        &["speech", "ada", "7"],
-        &["ops", "olga", "tenant.suspend", "vision,", "done"],
-        &["ops", "olga", "job.cancel", "done"],
-        &["ops", "olga", "tenant.resume", "vision", "done"],
-        &["speech", "ada", "job.delete", "done"],
-        &["ops", "olga", "config.reload", "done"],
+        &["speech", "analyst", "7"],
+        &["ops", "operator", "tenant.suspend", "vision,", "done"],
+        &["ops", "operator", "job.cancel", "done"],
+        &["ops", "operator", "tenant.resume", "vision", "done"],
+        &["speech", "analyst", "job.delete", "done"],
+        &["ops", "operator", "config.reload", "done"],
         &["credential.refuse", "UNAUTHENTICATED:"],
     ] {
         assert!(has_line(words), "no line has {words:?} in:\n{printed}");
