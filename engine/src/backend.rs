@@ -135,6 +135,11 @@ pub(crate) trait Memory: Send + Sync {
     /// Fetches data outside any stream.
     fn read(&self, memory: u64, offset: u64, bytes: usize) -> Result<Vec<u8>>;
 
+    /// As `read`, for a caller that has the room.
+    fn read_into(&self, memory: u64, offset: u64, room: &mut [u8]) -> Result<()> {
+        self.read(memory, offset, room.len()).map(|data| room.copy_from_slice(&data))
+    }
+
     /// Stores a few bytes and reads them back, if there is room for them.
     fn probe(&self) -> Result<()> {
         const PATTERN: &[u8] = b"remgpu: is it up";

@@ -79,6 +79,10 @@ impl Memory for Contained<Arc<dyn Memory>> {
         contained(|| self.0.read(memory, offset, bytes))
     }
 
+    fn read_into(&self, memory: u64, offset: u64, room: &mut [u8]) -> Result<()> {
+        contained(|| self.0.read_into(memory, offset, room))
+    }
+
     fn probe(&self) -> Result<()> {
         contained(|| self.0.probe())
     }
@@ -135,7 +139,7 @@ impl Stream for Contained<Box<dyn Stream>> {
     }
 
     fn flush_output(&mut self) {
-        self.0.flush_output();
+        ignoring_panic(|| self.0.flush_output());
     }
 
     fn fence(&mut self) -> Result<Arc<dyn Fence>> {

@@ -1,8 +1,8 @@
-//! Memory that two processes map. The other may change it at any moment, so it is only ever copied.
+//! Memory that two processes map. The other may change it at any moment, so a server only copies it.
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
-use std::ptr;
+use std::{ptr, slice};
 
 use memmap2::{MmapOptions, MmapRaw};
 use rustix::fs::{
@@ -70,6 +70,21 @@ impl SharedMemory {
             ptr::copy_nonoverlapping(self.at(offset, bytes), data.as_mut_ptr(), bytes);
             data.set_len(bytes);
         }
+    }
+
+    /// Lends some of the memory itself. Panics outside it.
+    ///
+    /// # Safety
+    /// Nothing else uses that range meanwhile. A worker can promise that of its server, but a
+    /// server cannot of anyone.
+    pub unsafe fn lend<T>(
+        &self,
+        offset: usize,
+        bytes: usize,
+        work: impl FnOnce(&mut [u8]) -> T,
+    ) -> T {
+        // SAFETY: the range is inside the mapping, and the caller's promise makes it exclusive.
+        work(unsafe { slice::from_raw_parts_mut(self.at(offset, bytes), bytes) })
     }
 
     fn at(&self, offset: usize, bytes: usize) -> *mut u8 {

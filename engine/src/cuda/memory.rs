@@ -61,7 +61,17 @@ impl Memory for CudaMemory {
     }
 
     fn read(&self, memory: u64, offset: u64, bytes: usize) -> Result<Vec<u8>> {
-        self.staging.read(memory + offset, bytes)
+        let mut data = Vec::with_capacity(bytes);
+        self.staging.read(memory + offset, bytes, |part| data.extend_from_slice(part))?;
+        Ok(data)
+    }
+
+    fn read_into(&self, memory: u64, offset: u64, room: &mut [u8]) -> Result<()> {
+        let mut done = 0;
+        self.staging.read(memory + offset, room.len(), |part| {
+            room[done..][..part.len()].copy_from_slice(part);
+            done += part.len();
+        })
     }
 }
 

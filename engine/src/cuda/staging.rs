@@ -47,21 +47,21 @@ impl Staging {
         })
     }
 
-    pub fn read(&self, address: u64, bytes: usize) -> Result<Vec<u8>> {
+    /// Gives `take` the bytes, a part at a time.
+    pub fn read(&self, address: u64, bytes: usize, mut take: impl FnMut(&[u8])) -> Result<()> {
         self.with_port(|Port { stream, buffer }| {
-            let mut data = Vec::with_capacity(bytes);
-            while data.len() < bytes {
-                let from = address + data.len() as u64;
-                let part = (bytes - data.len()).min(STAGING_BYTES);
+            for done in (0..bytes).step_by(STAGING_BYTES) {
+                let from = address + done as u64;
+                let part = (bytes - done).min(STAGING_BYTES);
                 // SAFETY: the part fits the buffer, and the caller checked the device range. Only
                 // a copy that succeeded is read, so nothing of the port's last user gets out.
                 unsafe {
                     cu!(cuMemcpyDtoHAsync_v2(buffer.pointer, from, part, stream.raw))?;
                     stream.finish()?;
-                    data.extend_from_slice(slice::from_raw_parts(buffer.pointer.cast(), part));
+                    take(slice::from_raw_parts(buffer.pointer.cast(), part));
                 }
             }
-            Ok(data)
+            Ok(())
         })
     }
 

@@ -126,7 +126,10 @@ fn serve_port(
         channel.send(&outcome.map_err(WireError::from))
     }
     let source = backend.memory();
-    let mut data = Vec::new();
+    #[allow(unsafe_code)]
+    // SAFETY: the slot is this port's, and the server leaves it alone until the call is answered.
+    let in_slot =
+        |bytes, work: &dyn Fn(&mut [u8]) -> Result<()>| unsafe { slots.lend(slot, bytes, work) };
     let compiler = || backend.compiler().ok_or_else(|| lacks("kernels"));
     let share = |data: Vec<u8>| slots.write(slot, &data);
     loop {
@@ -156,10 +159,11 @@ fn serve_port(
                 Ok(())
             }
             Call::Write { memory, offset, bytes } => {
-                slots.read(slot, bytes, &mut data);
-                source.write(memory, offset, &data)
+                in_slot(bytes, &|data| source.write(memory, offset, data))
             }
-            Call::Read { memory, offset, bytes } => source.read(memory, offset, bytes).map(share),
+            Call::Read { memory, offset, bytes } => {
+                in_slot(bytes, &|room| source.read_into(memory, offset, room))
+            }
             Call::ReadImage { memory, pixels } => source.read_image(memory, pixels).map(share),
             Call::Load(number, binary) => {
                 compiler().and_then(|compiler| compiler.load(number, &binary))
