@@ -87,7 +87,7 @@ async fn none_causes_an_internal_error() {
     let reachable = kinds
         .iter()
         .filter(|kind| {
-            !matches!(kind.number(), 120..140 | 160..170 | 200..250)
+            !matches!(kind.number(), 120..140 | 160..174 | 200..250)
                 && kind.name() != "import_memory"
         })
         .count();

@@ -65,7 +65,8 @@ fn a_failure_after_its_call_has_returned_is_never_a_wrong_result() {
     setup.host.set("cublasSaxpy_v2", 13);
     let failure = output_of(setup.command("team", &[]).arg("blas")).unwrap_err();
     assert!(failure.contains("cublasSaxpy_v2 failed on the server with status 13"), "{failure}");
-    assert!(failure.contains("cublasSdot_v2(handle, 200, x, 1, y, 1, &sum) is 13"), "{failure}");
+    // The next call that waits is one that cuBLAS would refuse, with 7.
+    assert!(failure.contains("x, 1, x, 1, a, n) is 13, not 7"), "{failure}");
 }
 
 #[test]
