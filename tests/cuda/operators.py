@@ -60,8 +60,12 @@ def run(operator, dtype):
 def main(part, parts, file):
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
+    # This also fills the memory that operators leave unwritten.
+    torch.use_deterministic_algorithms(True, warn_only=True)
     results = {}
     for operator in op_db[int(part) :: int(parts)]:
+        # A crash or a hang then shows where it was.
+        print(operator.full_name, flush=True)
         for dtype in {torch.float32, torch.bfloat16} & set(operator.supported_dtypes("cuda")):
             try:
                 outcome = run(operator, dtype)

@@ -64,8 +64,9 @@ def start(command, tenant=None, server=None, options=()):
 def finish(process, seconds=400):
     try:
         stdout, stderr = process.communicate(timeout=seconds)
-    finally:
+    except subprocess.TimeoutExpired:
         process.kill()
+        stdout, stderr = process.communicate()
     print(stderr[-3000:], file=sys.stderr)
     assert process.returncode == 0, stdout[-2000:]
     return stdout

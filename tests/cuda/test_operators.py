@@ -8,8 +8,6 @@ from torch.testing._comparison import default_tolerances
 from support import HERE, finish, start
 
 PARTS = 7
-# What these return is whatever the memory held.
-UNINITIALISED = ("empty", "new_empty", "resize_")
 
 
 def difference(direct, remote, tolerance):
@@ -28,7 +26,9 @@ def difference(direct, remote, tolerance):
     return None
 
 
-def test_nearly_all_operators_agree_and_none_is_silently_wrong(tmp_path):
+def test_nearly_all_operators_agree_and_none_is_silently_wrong(tmp_path, monkeypatch):
+    # Some samples come in the order of a set.
+    monkeypatch.setenv("PYTHONHASHSEED", "0")
     runs = {}
     for tenant in (None, "team"):
         for part in range(PARTS):
@@ -46,9 +46,7 @@ def test_nearly_all_operators_agree_and_none_is_silently_wrong(tmp_path):
         remote = results["team"][key][0]
         if isinstance(remote, str):
             refused[key] = remote
-        elif not key[0].startswith(UNINITIALISED) and (
-            why := difference(direct, remote, tolerance)
-        ):
+        elif why := difference(direct, remote, tolerance):
             wrong[key] = why
     operators = {name for name, _ in working}
     failing = {name for name, _ in refused | wrong}

@@ -15,6 +15,6 @@ pub(crate) fn dropin_environment(
     wants_stats: bool,
 ) -> PyResult<Vec<(&'static str, OsString)>> {
     // A file that cannot be read is better reported now than at the program's first GPU call.
-    Credentials::default().or_from_env().map_err(std::io::Error::other)?;
+    drop(Credentials::default().or_from_env().map_err(std::io::Error::other)?);
     Ok(Launch { directories: vec![directory], devices, labels, wants_stats }.environment()?)
 }

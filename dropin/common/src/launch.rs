@@ -15,6 +15,8 @@ const CUDA_NAMES: [&str; 4] =
 const OPENCL_LIBRARY: &str = "libremgpu_opencl.so";
 /// Where the libraries are, if not in one of the usual places.
 const LIBRARY_DIRECTORY: &str = "REMGPU_LIBRARY_DIR";
+/// PyTorch's other choice for linear algebra, MAGMA, has kernels that read the host's memory.
+const PREFER_CUSOLVER: &str = "TORCH_LINALG_PREFER_CUSOLVER";
 
 /// A user's choices for one program.
 #[derive(Debug, Clone, Default)]
@@ -58,6 +60,9 @@ impl Launch {
             ),
             ("TRITON_LIBCUDA_PATH", links.into()),
         ]);
+        if env::var_os(PREFER_CUSOLVER).is_none() {
+            variables.push((PREFER_CUSOLVER, "1".into()));
+        }
         Ok(variables)
     }
 

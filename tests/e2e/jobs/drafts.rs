@@ -1,9 +1,9 @@
 //! Sweeps and dependent jobs that several tests submit, and what becomes of them.
 
 use remgpu_client::proto::v1;
-use remgpu_client::{Client, ErrorReason, JobBuilder, JobSelector, JobState};
+use remgpu_client::{Client, Device, ErrorReason, JobBuilder, JobSelector, JobState};
 
-use crate::support::{ok, shared_options};
+use crate::support::ok;
 
 /// A sweep whose output `x` is `x` times each of these rates.
 pub(super) fn scaling<'a>(
@@ -11,7 +11,7 @@ pub(super) fn scaling<'a>(
     x: &'a [f64],
     rates: impl IntoIterator<Item = i32>,
 ) -> JobBuilder<'a> {
-    let mut sweep = client.new_job(shared_options());
+    let mut sweep = client.new_job(Device::Best);
     let mut x = sweep.input(x);
     let rate = sweep.parameter::<f64>("rate", rates);
     ok(sweep.steps().scal(rate.at(0), &mut x));
@@ -26,7 +26,7 @@ pub(super) fn sweep_of(job: &v1::Job) -> JobSelector {
 
 /// A job whose output `x` is twice another's, or twice all of a sweep's.
 pub(super) fn doubling_of(client: &Client, earlier: &v1::Job) -> JobBuilder<'static> {
-    let mut job = client.new_job(shared_options());
+    let mut job = client.new_job(Device::Best);
     let mut x = match earlier.sweep {
         Some(_) => job.outputs_of_sweep::<f64>(earlier, "x").unwrap(),
         None => job.output_of::<f64>(earlier, "x").unwrap(),

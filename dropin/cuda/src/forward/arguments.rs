@@ -106,6 +106,7 @@ impl<'a> Given<'a> {
                     Argument::Real(word)
                 }
                 Role::Device => {
+                    memory::pinned::forbid_on_device(Pointer(word), &self.signature.name)?;
                     key.address(word);
                     Argument::Value(word)
                 }

@@ -7,6 +7,7 @@ use super::function::{
     self, CLUSTER_WIDTH, Function, MOST_DYNAMIC_SHARED, MOST_THREADS, NEEDS_CLUSTER_SIZE,
 };
 use crate::host::Pointer;
+use crate::memory::pinned;
 use crate::status::{Result, Status};
 use crate::streams::{StreamHandle, capture};
 
@@ -129,6 +130,12 @@ pub fn launch(
     let device = stream.device;
     let function = function::find(kernel, device)?;
     let parameters = parameters.pack(&function)?;
+    // Structures are not searched: their padding may hold any old address.
+    for &(offset, size) in &function.parameters {
+        if let Ok(word) = parameters[offset..offset + size].try_into() {
+            pinned::forbid_on_device(Pointer(u64::from_ne_bytes(word)), "a kernel")?;
+        }
+    }
     let mut launch = wire::Launch {
         function: function.number,
         stream: stream.number,

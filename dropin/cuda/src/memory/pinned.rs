@@ -5,6 +5,7 @@ use std::ptr;
 use remgpu_cuda_calls::wire::Awaited;
 
 use super::{Kind, Region};
+use crate::device::is_device_range;
 use crate::host::{Pointer, to_usize};
 use crate::process;
 use crate::status::{Result, Status, ensure};
@@ -43,6 +44,16 @@ pub fn register(start: Pointer, bytes: u64, flags: u32) -> Result {
 
 pub fn unregister(start: Pointer) -> Result {
     take(start, false).map(drop).ok_or(Status::NOT_REGISTERED)
+}
+
+/// A local GPU could follow an address in pinned memory. A remote one would fault, without saying why.
+pub fn forbid_on_device(address: Pointer, taker: &str) -> Result {
+    if is_device_range(address.0) || super::find(address).is_none_or(|at| at.device().is_some()) {
+        return Ok(());
+    }
+    Err(Status::NOT_SUPPORTED.because(format_args!(
+        "{taker} was given pinned host memory, which a remote device cannot reach; copy the data to the device"
+    )))
 }
 
 /// Returns once no earlier copy is still to write any of this memory.

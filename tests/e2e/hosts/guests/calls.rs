@@ -110,7 +110,11 @@ fn a_library_that_does_not_suit_is_refused_with_both_versions() {
 #[ignore = "needs `cargo build --workspace`"]
 fn what_is_wrong_or_unsupported_fails_alone_with_one_line() {
     let setup = Setup::new();
-    setup.run("refusals").said_only(&["cudaMallocManaged is not supported", "-cudart shared"]);
+    setup.run("refusals").said_only(&[
+        "cudaMallocManaged is not supported",
+        "-cudart shared",
+        "a kernel was given pinned host memory",
+    ]);
     let mut hidden = setup.command("team", &[]);
     Running::start(hidden.arg("no_device").env("CUDA_VISIBLE_DEVICES", "")).finish().said_only(&[]);
     let mut absent = setup.command("team", &["--device", "1"]);

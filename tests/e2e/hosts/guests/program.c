@@ -189,6 +189,8 @@ static void refusals(void) {
   EXPECT(cudaStreamSynchronize(&other), 400);
   for (int twice = 0; twice < 2; twice++) EXPECT(cudaMallocManaged(&other, 4, 1), NOT_SUPPORTED);
   EXPECT(cuGetExportTable((const void**)&other, 0), NOT_SUPPORTED);
+  OK(cudaMallocHost(&other, 4));
+  EXPECT(launch(&ADD, 1, other, 1, 0), NOT_SUPPORTED);
   OK(launch(&ADD, 1, value, 1, 0));
   EXPECT(read_int(value), 1);
 }
