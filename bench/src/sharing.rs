@@ -148,7 +148,7 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
             neighbour(bench, name, &load, work)?;
         }
     }
-    if bench.wants("neighbour-expressions") && bench.can("arrays") {
+    if bench.wants("neighbour-expressions") {
         let load = Load::open(bench, heavy, false)?;
         let work = load.new_expressions(bench.vector_bytes)?;
         neighbour(bench, "neighbour-expressions", &load, work)?;

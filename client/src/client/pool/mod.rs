@@ -227,6 +227,7 @@ impl Client {
                 Err(error) => answers.push((key, Err::<(), _>(error))),
             }
         }
+        answers.sort_by_key(|&(key, _)| key);
         // A node that is away may have it, so then it is not known to be unknown.
         let lacks_it = |answer: &Result<()>| {
             answer.as_ref().is_err_and(|error| error.reason() == Some(ErrorReason::UnknownJob))
