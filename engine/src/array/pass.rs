@@ -128,6 +128,9 @@ pub(crate) struct Program {
     pub sinks: Vec<Sink>,
     /// The real type of each place.
     pub types: Vec<DataType>,
+    /// Each place's stride along the last axis, and its step, where that is 0 or 1. A kernel that
+    /// knows those needs far fewer registers.
+    pub plain_strides: Vec<[Option<u8>; 2]>,
     /// How many of the axes choose a row. The first counts the chunks.
     pub kept_rank: usize,
     /// At least one more.

@@ -176,7 +176,13 @@ fn at_once(program: &Program) -> u32 {
 fn of_program(program: &Program) -> Vec<String> {
     let choice = |(number, sink)| format!("(n) == {number} ? {} : ", wide(sink_words(sink)[0]));
     let sinks: String = program.sinks.iter().enumerate().map(choice).collect();
+    let plain = |which: usize| {
+        let known = program.plain_strides.iter().map(|pair| pair[which].map_or(2, usize::from));
+        wide(packed(2, known))
+    };
     let mut parts = vec![
+        define("PLAIN_STRIDES", plain(0)),
+        define("PLAIN_STEPS", plain(1)),
         define("KEPT_RANK", program.kept_rank),
         define("RANK", program.rank),
         define("PLACES", program.types.len()),

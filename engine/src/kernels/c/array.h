@@ -17,13 +17,18 @@
 #define TYPES plan[11]
 #define SINK(n) SINK_WORD(n, 0)
 #define UNROLLED
+#define UNLESS_PLAIN(known, place, planned) (planned)
 #else
+// Two bits for each place: its stride itself, or 2 for one that only the plan has.
+#define UNLESS_PLAIN(known, place, planned) \
+    ((known >> 2 * (place) & 3) < 2 ? (i64)(known >> 2 * (place) & 3) : (planned))
 #define UNROLLED _Pragma("unroll")
 #endif
 #define EXTENT(axis) plan[HEADER_WORDS + (axis)]
 #define PLACE_WORD(place, n) ((i64)plan[HEADER_WORDS + RANK + (place) * (2 + RANK) + (n)])
-#define STEP(place) PLACE_WORD(place, 1)
-#define STRIDE(place, axis) PLACE_WORD(place, 2 + (axis))
+#define STEP(place) UNLESS_PLAIN(PLAIN_STEPS, place, PLACE_WORD(place, 1))
+#define LAST_STRIDE(place) UNLESS_PLAIN(PLAIN_STRIDES, place, PLACE_WORD(place, 1 + RANK))
+#define STRIDE(place, axis) ((axis) == RANK - 1 ? LAST_STRIDE(place) : PLACE_WORD(place, 2 + (axis)))
 #define SINK_WORD(n, part) plan[HEADER_WORDS + RANK + PLACES * (2 + RANK) + 3 * (n) + (part)]
 #define CONSTANT(n) SINK_WORD(SINKS, n)
 #define TYPE(place) ((int)(TYPES >> 4 * (place) & 15))
@@ -81,10 +86,11 @@ FUNCTION word execute(PLAN, const row_state* row, const element* e, int code, in
     // The product of a sparse row. A bad column is kept for the end, so that loads can overlap.
     int columns = detail & 15, values = detail >> 4 & 15, dense = detail >> 8;
     word sum = 0, largest = 0;
-    for (word entry = a; entry < b; entry++) {
-        word column = LOAD_AT(columns, entry);
+    // Unrolling costs more in registers, and so in resident threads, than it gains.
+    _Pragma("unroll 1") for (word entry = a; entry < b; entry++) {
+        word column = LOAD_AT(columns, entry), value = LOAD_AT(values, entry);
         word factor = column < c ? LOAD_AT(dense, column) : 0;
-        sum = basic(ADD, class_, sum, basic(MULTIPLY, class_, LOAD_AT(values, entry), factor));
+        sum = basic(ADD, class_, sum, basic(MULTIPLY, class_, value, factor));
         largest = column > largest ? column : largest;
     }
     if (a < b && largest >= c) tell_fault(row, 3, largest, c);

@@ -194,6 +194,9 @@ impl Draft {
                 strides: axes.iter().map(|axis| axis.strides[number]).collect(),
             });
         }
+        let plain = |stride: i64| u8::try_from(stride).ok().filter(|&small| small <= 1);
+        let of_place = |place: &Place| [place.strides[axes.len() - 1], place.step].map(plain);
+        program.plain_strides = places.iter().map(of_place).collect();
         let pass = Pass {
             cost: cost(&program, &used),
             bytes: used.iter().map(|place| self.bytes(place)).sum(),
@@ -262,6 +265,7 @@ impl Draft {
             instructions,
             sinks,
             types: used.iter().map(|place| place.view.data_type).collect(),
+            plain_strides: Vec::new(),
             kept_rank: 0,
             rank: 0,
             constants: constants.len(),
