@@ -210,6 +210,11 @@ pub(crate) trait Stream: Send {
     /// What the last task returned by value. Only for an idle stream.
     fn answer(&mut self) -> Result<Answer>;
 
+    /// Makes these bytes, as they are once it is idle, its answer. Only for a worker's stream.
+    fn fetch(&mut self, _memory: u64, _offset: u64, _bytes: usize) -> Result<()> {
+        Err(lacks("worker"))
+    }
+
     /// Only for an idle stream. A device without priorities ignores it.
     fn set_urgent(&mut self, _is_urgent: bool) -> Result<()> {
         Ok(())

@@ -126,6 +126,10 @@ impl Stream for Contained<Box<dyn Stream>> {
         contained(|| self.0.answer())
     }
 
+    fn fetch(&mut self, memory: u64, offset: u64, bytes: usize) -> Result<()> {
+        contained(|| self.0.fetch(memory, offset, bytes))
+    }
+
     fn set_urgent(&mut self, is_urgent: bool) -> Result<()> {
         contained(|| self.0.set_urgent(is_urgent))
     }

@@ -20,7 +20,7 @@ use crate::error::{Error, Reason, Result, error};
 use crate::memory::{Allocation, Heap, Region, Use};
 use crate::op::{Action, Fusion, Op};
 use crate::program::Kernel;
-use crate::task::{GivensOperands, ImageTask, MemoryRef, Task, to_usize};
+use crate::task::{Answer, GivensOperands, ImageTask, MemoryRef, Task, to_usize};
 use zeroing::Unzeroed;
 
 /// Small work finishes sooner than a thread can fall asleep and wake.
@@ -62,6 +62,8 @@ pub struct Lane {
     /// The last of those, if its zeroing has yet to start.
     unzeroed: Option<Unzeroed>,
     is_busy: bool,
+    /// How long it polls for an operation that it must see to its end.
+    patience: Duration,
     fuses: bool,
     /// Started, but held back in case the next operation can join them.
     held_back: Fusion,
@@ -84,6 +86,7 @@ impl Lane {
             fresh: Vec::new(),
             unzeroed: None,
             is_busy: false,
+            patience: POLL_BEFORE_SLEEP,
             fuses: false,
             held_back: Fusion::default(),
             launches_saved: 0,
@@ -112,6 +115,7 @@ impl Lane {
         }
         match &op.action {
             Action::Nothing => self.handles(op).map(drop),
+            Action::Read(region) if self.is_fetched(region) => self.fetch(region),
             Action::Read(_) | Action::ReadImage(_) => Ok(()),
             Action::InTurn(steps) => steps.iter().try_for_each(|step| self.start(step, blas)),
             Action::Duplicate(source) => self.duplicate(op, source),
@@ -126,7 +130,7 @@ impl Lane {
             Action::Run(task) if task.checks_indices() => {
                 // Waiting here makes a bad index this operation's error, and no other's.
                 self.submit(op, task, blas)?;
-                self.catch_up(POLL_BEFORE_SLEEP)?;
+                self.catch_up(self.patience)?;
                 bad_index(bytemuck::cast_slice(&self.stream.answer()?.0))
             }
             Action::Run(task) => self.submit(op, task, blas),
@@ -150,6 +154,11 @@ impl Lane {
     /// Whether its next work goes ahead of other lanes' on the device. Only for an idle lane.
     pub fn set_urgent(&mut self, is_urgent: bool) -> Result<()> {
         self.stream.set_urgent(is_urgent)
+    }
+
+    /// Lets it poll this long before it sleeps, where it waits of its own accord.
+    pub fn set_patience(&mut self, patience: Duration) {
+        self.patience = patience.max(POLL_BEFORE_SLEEP);
     }
 
     /// Whether operations that start one after another may run as one.
@@ -193,6 +202,9 @@ impl Lane {
         self.wait(Duration::ZERO)?;
         let bytes = to_usize(op.answer_bytes());
         match &op.action {
+            Action::Read(region) if self.is_fetched(region) => {
+                Ok(self.stream.answer()?.0[..bytes].to_vec())
+            }
             Action::Read(region) => region.read(0, bytes),
             Action::ReadImage(pixels) => {
                 self.heap.memory().read_image(self.handles(op)?[0], *pixels)
@@ -203,6 +215,20 @@ impl Lane {
             }
             _ => Ok(vec![0; bytes]),
         }
+    }
+
+    /// A worker sends a few bytes along with its word that it is idle, which saves a round trip.
+    fn is_fetched(&self, region: &Region) -> bool {
+        (1..=size_of::<Answer>() as u64).contains(&region.size())
+            && self.heap.memory().is_remote()
+            && Arc::ptr_eq(&region.held.allocation.heap, &self.heap)
+    }
+
+    fn fetch(&mut self, region: &Region) -> Result<()> {
+        let memory = region.held.allocation.memory(Some(self.id))?;
+        self.in_use.push(region.held.clone());
+        self.is_busy = true;
+        self.stream.fetch(memory, region.start, to_usize(region.size()))
     }
 
     fn poll(&mut self) -> Result<bool> {
@@ -419,7 +445,7 @@ impl Drop for Lane {
 }
 
 /// Setting up a rotation from literals is a few divisions: a launch would only slow it down.
-fn runs_on_host(task: &Task, blas: Implementation) -> Option<crate::task::Answer> {
+fn runs_on_host(task: &Task, blas: Implementation) -> Option<Answer> {
     match (task, blas) {
         (
             Task::Givens { routine, data_type, operands: GivensOperands::Literal(state) },

@@ -8,8 +8,8 @@ use crate::task::to_usize;
 /// A checked range, for moving bytes outside any lane. The caller orders that against other work.
 #[derive(Clone)]
 pub struct Region {
-    held: Use,
-    start: u64,
+    pub(crate) held: Use,
+    pub(crate) start: u64,
     size: u64,
 }
 

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::ptr;
 use std::sync::Arc;
 
-use opencl3::command_queue::flush;
 use opencl3::error_codes::{
     CL_INVALID_VALUE, CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_MISALIGNED_SUB_BUFFER_OFFSET, error_text,
 };
@@ -83,7 +82,7 @@ impl Programs {
         let local = launch.local.map(|sizes| sizes.map(to_usize));
         let local = local.as_ref().map_or(ptr::null(), |sizes| sizes.as_ptr());
         // SAFETY: the caller's promise, and each array has room for three dimensions.
-        let event = unsafe {
+        unsafe {
             kernel_lock.in_order(queue, || {
                 let status = enqueue!(enqueue_nd_range_kernel(
                     queue,
@@ -95,10 +94,7 @@ impl Programs {
                 ));
                 unless_refused(status, || "the launch".into())
             })
-        }?;
-        drop(loaded);
-        // Its deadline runs from now.
-        flush(queue).checked("clFlush").map(|()| event)
+        }
     }
 }
 

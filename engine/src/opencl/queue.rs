@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::ptr;
 use std::sync::Arc;
+use std::{mem, ptr};
 
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, finish};
 use opencl3::event::{CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, get_event_info};
@@ -22,6 +22,10 @@ use crate::task::{Answer, Fused, Level1, MemoryRef, Routine, Strided, Task, to_u
 
 pub(super) struct CommandQueue {
     pub queue: Owned,
+    /// Whether that one keeps times, which on NVIDIA's driver doubles what a launch costs.
+    is_timed: bool,
+    /// Of the other kind, once both have been needed.
+    spare: Option<Owned>,
     scratch: Scratch,
     _partials: Owned,
     pub answer: Owned,
@@ -69,7 +73,9 @@ impl CommandQueue {
         let partials = session.buffer(CL_MEM_READ_WRITE, session.geometry.partials_bytes())?;
         let answer = session.buffer(CL_MEM_READ_WRITE, size_of::<Answer>() as u64)?;
         Ok(Self {
-            queue: session.queue(CL_QUEUE_PROFILING_ENABLE)?,
+            queue: session.queue(0)?,
+            is_timed: false,
+            spare: None,
             scratch: Scratch::new(address(partials.raw), address(answer.raw)),
             _partials: partials,
             answer,
@@ -77,6 +83,18 @@ impl CommandQueue {
             clblast: session.kernel_locks.of(|| "libclblast.so".into()),
             events: Events::default(),
         })
+    }
+
+    /// Chooses whether later work is timed. A change waits for earlier work, to keep the order.
+    pub fn set_timed(&mut self, session: &LazySession, is_timed: bool) -> Result<()> {
+        if is_timed != self.is_timed {
+            finish(self.queue.raw).checked("clFinish")?;
+            let spare = self.spare.take();
+            let next = spare.map_or_else(|| session.queue(CL_QUEUE_PROFILING_ENABLE), Ok)?;
+            self.spare = Some(mem::replace(&mut self.queue, next));
+            self.is_timed = is_timed;
+        }
+        Ok(())
     }
 
     pub fn run_generated(

@@ -21,15 +21,22 @@ use crate::description::Implementation;
 use crate::error::{Result, error};
 use crate::task::{Answer, MemoryRef, Task, to_usize};
 
+/// A launch's deadline runs from its submission, so the driver must not hold it back for long.
+const LAUNCHES_PER_FLUSH: u64 = 16;
+
 pub(super) struct OpenClStream {
     session: Arc<LazySession>,
     programs: Arc<Programs>,
     open: Option<CommandQueue>,
+    /// Between the two marks.
+    is_timed: bool,
+    /// Since it was last polled, which also flushes it.
+    launches: u64,
 }
 
 impl OpenClStream {
     pub fn new(session: Arc<LazySession>, programs: Arc<Programs>) -> Self {
-        Self { session, programs, open: None }
+        Self { session, programs, open: None, is_timed: false, launches: 0 }
     }
 }
 
@@ -44,6 +51,7 @@ impl Stream for OpenClStream {
     fn submit(&mut self, task: &Task, memory: &[u64], _: Implementation) -> Result<()> {
         self.open()?;
         let open = self.open.as_mut().expect("it has just been opened");
+        open.set_timed(&self.session, self.is_timed)?;
         let queue = open.queue.raw;
         let buffer = |at: &MemoryRef| pointer(memory[at.allocation]);
         let offset = |at: &MemoryRef| to_usize(at.offset);
@@ -99,7 +107,12 @@ impl Stream for OpenClStream {
                         .try_for_each(|row| self.submit(&row, memory, Implementation::Auto));
                 }
                 Task::Image(task) => image::run(&*self.session.context()?, queue, memory, task),
-                Task::Launch(launch) => Ok(self.programs.launch(launch, memory, queue)?),
+                Task::Launch(launch) => {
+                    open.events.push(self.programs.launch(launch, memory, queue)?);
+                    self.launches += 1;
+                    let is_due = self.launches % LAUNCHES_PER_FLUSH == 1;
+                    return if is_due { flush(queue).checked("clFlush") } else { Ok(()) };
+                }
                 Task::Dense(task) => return open.run_dense(&self.session, task, memory),
                 Task::Fused(fused) => return open.run_fused(&self.session, task, fused, memory),
                 Task::Array(pass) => return open.run_array(&self.session, pass, memory),
@@ -114,6 +127,7 @@ impl Stream for OpenClStream {
     }
 
     fn is_idle(&mut self) -> Result<bool> {
+        self.launches = 0;
         let Some(CommandQueue { queue, events: Events { last: Some(event), .. }, .. }) = &self.open
         else {
             return Ok(true);
@@ -153,6 +167,7 @@ impl Stream for OpenClStream {
     }
 
     fn mark(&mut self, edge: Edge) -> Result<()> {
+        self.is_timed = edge == Edge::Start;
         if let (Edge::Start, Some(open)) = (edge, &mut self.open) {
             open.events.first = None;
         }

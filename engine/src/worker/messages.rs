@@ -116,6 +116,12 @@ pub(super) enum Order<'a> {
         may_print: bool,
     },
     Mark(Edge),
+    /// Has the next report answer with these bytes.
+    Fetch {
+        memory: u64,
+        offset: u64,
+        bytes: usize,
+    },
     /// Asks for a report once the stream is idle. Any later order withdraws the request.
     Settle(u64),
 }

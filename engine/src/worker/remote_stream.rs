@@ -203,6 +203,10 @@ impl Stream for RemoteStream {
             .ok_or_else(|| self.link.process.broken(&io::ErrorKind::InvalidData.into()))
     }
 
+    fn fetch(&mut self, memory: u64, offset: u64, bytes: usize) -> Result<()> {
+        self.send(&Order::Fetch { memory, offset, bytes }, TimeLimit::Stall)
+    }
+
     fn check_alive(&self) -> Result<()> {
         self.link.process.fate().map_or(Ok(()), Err)
     }

@@ -9,11 +9,11 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::messages::{Order, Outcome, Report, Results, StreamProgress, WireError};
-use crate::backend::{Edge, Fence, Stream};
+use crate::backend::{Edge, Fence, Memory, Stream};
 use crate::channel::Channel;
 use crate::error::Result;
 use crate::sandbox;
-use crate::task::Task;
+use crate::task::{Answer, Task};
 
 /// A stream's launches, for the server to hold each to its own deadline.
 #[derive(Default)]
@@ -43,14 +43,22 @@ impl Launches {
     }
 }
 
+/// Where the next report's answer comes from.
+#[derive(Clone, Copy)]
+enum AnswerSource {
+    Task,
+    Memory { memory: u64, offset: u64, bytes: usize },
+}
+
 pub(super) struct Runner<'a> {
     channel: Channel,
     stream: Box<dyn Stream>,
+    memory: Arc<dyn Memory>,
     launches: &'a Mutex<Launches>,
     patience: Duration,
     /// Tasks after a failure are skipped until the server has heard of it.
     failure: Option<WireError>,
-    has_answer: bool,
+    answer: Option<AnswerSource>,
     is_timed: bool,
     /// Whether a kernel that can print has run since the last report.
     needs_flush: bool,
@@ -60,16 +68,18 @@ impl<'a> Runner<'a> {
     pub fn new(
         channel: Channel,
         stream: Box<dyn Stream>,
+        memory: Arc<dyn Memory>,
         launches: &'a Mutex<Launches>,
         patience: Duration,
     ) -> Self {
         Self {
             channel,
             stream,
+            memory,
             launches,
             patience,
             failure: None,
-            has_answer: false,
+            answer: None,
             is_timed: false,
             needs_flush: false,
         }
@@ -89,7 +99,8 @@ impl<'a> Runner<'a> {
                         let fence = outcome.is_ok().then(|| self.stream.fence().ok()).flatten();
                         self.launches.lock().running.push_back(fence);
                     }
-                    self.has_answer = outcome.is_ok() && task.has_answer();
+                    self.answer =
+                        (outcome.is_ok() && task.has_answer()).then_some(AnswerSource::Task);
                     if wants_receipt {
                         self.channel.send(&Report::Receipt(outcome))?;
                     } else {
@@ -100,6 +111,9 @@ impl<'a> Runner<'a> {
                     self.is_timed = edge == Edge::Stop;
                     self.failure =
                         self.failure.take().or(self.stream.mark(edge).err().map(WireError::from));
+                }
+                Order::Fetch { memory, offset, bytes } => {
+                    self.answer = Some(AnswerSource::Memory { memory, offset, bytes });
                 }
                 Order::Settle(number) => next = self.settle(number)?,
             }
@@ -129,12 +143,25 @@ impl<'a> Runner<'a> {
         Ok(None)
     }
 
+    fn answer_from(&mut self, source: AnswerSource) -> Result<Answer> {
+        let AnswerSource::Memory { memory, offset, bytes } = source else {
+            return self.stream.answer();
+        };
+        let mut answer = Answer::new(&[]);
+        self.memory.read_into(memory, offset, &mut answer.0[..bytes]).map(|()| answer)
+    }
+
     fn results(&mut self, idle: Result<()>) -> Outcome<Results> {
         let failure = self.failure.take();
+        // Memory that has been fetched may be freed before the next report.
+        let source = self
+            .answer
+            .take_if(|source| matches!(source, AnswerSource::Memory { .. }))
+            .or(self.answer);
         idle?;
         failure.map_or(Ok(()), Err)?;
         Ok(Results {
-            answer: self.has_answer.then(|| self.stream.answer()).transpose()?,
+            answer: source.map(|source| self.answer_from(source)).transpose()?,
             marked_time: if mem::take(&mut self.is_timed) {
                 self.stream.marked_time()?
             } else {

@@ -79,9 +79,12 @@ fn start(
             thread.spawn(move || serve_port(channel, &*backend, &slots, port * STAGING_BYTES))?;
         } else {
             let stream = backend.clone().stream().map_err(io::Error::other)?;
+            let memory = backend.memory();
             let launches = launches.clone();
             let patience = setup.patient_spin;
-            thread.spawn(move || Runner::new(channel, stream, &launches[index], patience).run())?;
+            thread.spawn(move || {
+                Runner::new(channel, stream, memory, &launches[index], patience).run()
+            })?;
         }
     }
     if let (Some(orders), Some(turns)) = (descriptors.next(), descriptors.next()) {

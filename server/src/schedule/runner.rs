@@ -42,7 +42,8 @@ pub(super) struct Runner {
 }
 
 impl Runner {
-    pub fn new(lane: Lane, ready: Arc<ReadyQueues>) -> Self {
+    pub fn new(mut lane: Lane, ready: Arc<ReadyQueues>) -> Self {
+        lane.set_patience(patience());
         Self {
             lane,
             ready,
