@@ -6,7 +6,7 @@ use remgpu_proto::v1::{self, Addressing, argument::Kind};
 use super::program::{not_built, start_of, timeout};
 use super::{Admission, operands};
 use crate::fault::{OrFailure, Result, invalid, required};
-use crate::schedule::{Role, Work};
+use crate::schedule::{Role, Timing, Work};
 use crate::tenant::Built;
 use crate::{describe, limits};
 
@@ -62,7 +62,8 @@ impl Admission<'_> {
         let grid = Grid { global: &request.global, local: &request.local, offset: &request.offset };
         let op = Op::launch(kernel, grid, arguments, timeout).or_failure()?;
         self.wait_for(&request.wait_for)?;
-        Ok(Work::plain(Some(op), v1::LaunchKernelResponse {}))
+        let timing = if request.untimed { Timing::Untimed } else { Timing::Timed };
+        Ok(Work::plain(Some(op), v1::LaunchKernelResponse {}).timed(timing))
     }
 
     fn argument(&self, given: v1::Argument) -> Result<Argument<'_>> {

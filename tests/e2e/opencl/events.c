@@ -60,13 +60,18 @@ static void out_of_order(void) {
 
 static void profiles(void) {
     cl_command_queue timed = MADE(clCreateCommandQueue(context, devices[0], CL_QUEUE_PROFILING_ENABLE, &code));
-    cl_kernel increment = increment_of(buffer_of(4 << 20, NULL));
+    cl_mem buffer = buffer_of(4 << 20, NULL);
+    cl_kernel increment = increment_of(buffer);
     cl_event events[3];
     cl_ulong last_end = 0;
-    for (int index = 0; index < 3; index++) {
-        OK(clEnqueueNDRangeKernel(index < 2 ? timed : queue, increment, 1, NULL, SIZES(1 << 20), NULL, 0, NULL, &events[index]));
+    /* Launches without an event are not timed, and keep their order with those that are. */
+    for (int index = 0; index < 4; index++) {
+        cl_event *event = index % 2 ? &events[index / 2] : NULL;
+        OK(clEnqueueNDRangeKernel(timed, increment, 1, NULL, SIZES(1 << 20), NULL, 0, NULL, event));
     }
+    OK(clEnqueueTask(queue, increment, 1, &events[1], &events[2]));
     OK(clWaitForEvents(3, events));
+    CHECK(holds(buffer, 8, (int[]){5, 4}));
     for (int index = 0; index < 2; index++) {
         cl_ulong times[4];
         for (int stage = 0; stage < 4; stage++) {

@@ -101,6 +101,7 @@ fn launch(call: Enqueue, kernel: Handle, range: impl FnOnce() -> Result<Range>) 
     require(kernel.local_bytes(&remote) <= local_memory, CL_OUT_OF_RESOURCES)?;
 
     let timeout_seconds = Some(queue.context.links[queue.place].kernel_seconds);
+    let untimed = !call.wants_event();
     let work = Work::on_device(move |port| {
         let arguments = bound.into_iter().map(|argument| argument.on(port.place));
         port.send(v1::LaunchKernelRequest {
@@ -110,6 +111,7 @@ fn launch(call: Enqueue, kernel: Handle, range: impl FnOnce() -> Result<Range>) 
             local: range.local,
             offset: range.offset,
             timeout_seconds,
+            untimed,
             ..Default::default()
         })
     });

@@ -113,6 +113,10 @@ impl Enqueue {
         Self { is_blocking: flag != CL_FALSE, ..self }
     }
 
+    pub fn wants_event(&self) -> bool {
+        !self.event.is_null()
+    }
+
     /// A buffer or an image of the queue's context.
     pub fn memory(&self, handle: Handle) -> Result<Shared<Memory>> {
         let memory = handle.get::<Memory>()?;

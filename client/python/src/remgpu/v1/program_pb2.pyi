@@ -346,7 +346,7 @@ class ReleaseKernelResponse(_message.Message):
     def __init__(self) -> None: ...
 
 class LaunchKernelRequest(_message.Message):
-    __slots__ = ("context", "queue", "kernel", "arguments", "local", "offset", "timeout_seconds", "wait_for")
+    __slots__ = ("context", "queue", "kernel", "arguments", "local", "offset", "timeout_seconds", "wait_for", "untimed")
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     QUEUE_FIELD_NUMBER: _ClassVar[int]
     KERNEL_FIELD_NUMBER: _ClassVar[int]
@@ -356,6 +356,7 @@ class LaunchKernelRequest(_message.Message):
     OFFSET_FIELD_NUMBER: _ClassVar[int]
     TIMEOUT_SECONDS_FIELD_NUMBER: _ClassVar[int]
     WAIT_FOR_FIELD_NUMBER: _ClassVar[int]
+    UNTIMED_FIELD_NUMBER: _ClassVar[int]
     context: str
     queue: int
     kernel: int
@@ -364,7 +365,8 @@ class LaunchKernelRequest(_message.Message):
     offset: _containers.RepeatedScalarFieldContainer[int]
     timeout_seconds: float
     wait_for: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., kernel: _Optional[int] = ..., arguments: _Optional[_Iterable[_Union[Argument, _Mapping]]] = ..., local: _Optional[_Iterable[int]] = ..., offset: _Optional[_Iterable[int]] = ..., timeout_seconds: _Optional[float] = ..., wait_for: _Optional[_Iterable[int]] = ..., **kwargs) -> None: ...
+    untimed: bool
+    def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., kernel: _Optional[int] = ..., arguments: _Optional[_Iterable[_Union[Argument, _Mapping]]] = ..., local: _Optional[_Iterable[int]] = ..., offset: _Optional[_Iterable[int]] = ..., timeout_seconds: _Optional[float] = ..., wait_for: _Optional[_Iterable[int]] = ..., untimed: bool = ..., **kwargs) -> None: ...
 
 class LaunchKernelResponse(_message.Message):
     __slots__ = ()
