@@ -22,6 +22,9 @@ def outputs_and_gradients(operator, sample, wants_gradients):
     torch.manual_seed(0)
     outputs = operator(sample.input, *sample.args, **sample.kwargs)
     found = on_host(outputs)
+    if operator.name.endswith("_efficient_attention_forward"):
+        # Without dropout, it leaves the generator's seed and offset unwritten.
+        del found[2:4]
     if wants_gradients:
         given = tree_leaves([sample.input, sample.args, sample.kwargs])
         inputs, outputs = (
@@ -60,8 +63,6 @@ def run(operator, dtype):
 def main(part, parts, file):
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
-    # This also fills the memory that operators leave unwritten.
-    torch.use_deterministic_algorithms(True, warn_only=True)
     results = {}
     for operator in op_db[int(part) :: int(parts)]:
         # A crash or a hang then shows where it was.

@@ -222,7 +222,7 @@ def test_expressions_in_a_graph_and_a_job(client, gpu):
     assert job.submit().output("roots").tolist() == (-roots.numpy()[::-1]).tolist()
 
 
-def test_random_streams_depend_only_on_the_seed(client, gpu):
+def test_random_streams_depend_only_on_the_seed(start_server, gpu):
     def draw(place, seed):
         generator = remgpu.random.Generator(seed, device=place)
         return [
@@ -235,7 +235,8 @@ def test_random_streams_depend_only_on_the_seed(client, gpu):
     assert 0 <= uniform.min() < 0.01 < 0.99 < uniform.max() < 1
     assert np.unique(integers).tolist() == list(range(-3, 4))
     assert (normal.mean(), normal.std()) == pytest.approx((5, 2), abs=0.1)
-    with client.context("cpu" if DEVICE == "opencl" else "opencl") as other:
+    url = start_server(devices="opencl" if DEVICE == "cpu" else "cpu").url
+    with remgpu.connect(url).context() as other:
         again = draw(other, 1)
     assert (again[0].tobytes(), again[1].tobytes()) == (uniform.tobytes(), integers.tobytes())
     np.testing.assert_allclose(again[2], normal, atol=1e-13)

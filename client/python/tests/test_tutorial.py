@@ -1,4 +1,4 @@
-"""Runs docs/tutorial.md on one host, but for its `shell` blocks, which build, copy or need a GPU."""
+"""Runs docs/tutorial.md on one host, less the `shell` blocks, which build, copy or need a GPU."""
 
 import os
 import re
