@@ -86,8 +86,10 @@ impl Admission<'_> {
             self.rectangle(request.image, request.region)?,
             request.row_pitch,
             &request.data,
-        );
-        Ok(Work::plain(Some(op.or_failure()?), v1::WriteImageResponse {}))
+        )
+        .or_failure()?;
+        self.context.count_upload(request.data.len() as u64);
+        Ok(Work::plain(Some(op), v1::WriteImageResponse {}))
     }
 
     pub(super) fn read_image(&self, request: v1::ReadImageRequest) -> Result<Work> {
@@ -97,7 +99,9 @@ impl Admission<'_> {
             .or_failure()?
             .map(|bytes| usize::try_from(bytes).unwrap_or(usize::MAX));
         limits::check(INLINE_LIMIT, bytes, MAX_INLINE_BYTES)?;
-        Ok(Work::with_result(Some(Op::read_image(from).or_failure()?), move |packed| {
+        let op = Op::read_image(from).or_failure()?;
+        self.context.count_download(bytes as u64);
+        Ok(Work::with_result(Some(op), move |packed| {
             let mut data = vec![0; bytes];
             for (to, row) in data.chunks_mut(pitch.max(1)).zip(packed.chunks(row_bytes.max(1))) {
                 to[..row_bytes].copy_from_slice(row);

@@ -7,7 +7,7 @@ use remgpu_client::{
 use remgpu_client::{Blocking, ImageKind, KernelAccess, Launch, MapMode, Sampler, args};
 use serde_json::json;
 
-use crate::support::{Raw, ok, random_bytes, reason_of, rejection, shared_url};
+use crate::support::{Raw, Teams, eventually, ok, random_bytes, reason_of, rejection, shared_url};
 
 const RGBA: (ChannelOrder, ChannelType) = (ChannelOrder::Rgba, ChannelType::UnsignedInt8);
 
@@ -156,4 +156,20 @@ fn volumes_and_lines_are_filled_copied_and_sampled() {
     let overlapping = gpu.copy_image(volume.region([0, 0], [2, 2]), &volume, [1, 1, 0]).wait();
     assert_eq!(refusal(overlapping), ErrorReason::Overlap);
     assert_eq!(rejection(gpu.image_in(&mut buffer, RGBA, 5)), ErrorReason::OutOfBounds);
+}
+
+#[test]
+#[ignore = "needs OpenCL"]
+fn pixels_that_are_written_and_read_appear_in_usage() {
+    let teams = Teams::start("[tenants.ann]");
+    let client = teams.client("ann");
+    let gpu = ok(client.context(ContextOptions::new(Device::First(Backend::Opencl)).isolated()));
+    let image = ok(gpu.image(RGBA, [5, 3], KernelAccess::ReadWrite));
+    ok(gpu.write_image(&image, &[7u8; 60]));
+    ok(gpu.read_image(image.region([0, 0], [5, 1]), &mut [0u8; 20]));
+    ok(gpu.close());
+    eventually("both are booked", || {
+        let rows = ok(client.usage(Default::default())).rows;
+        rows.iter().any(|row| [row.uploaded_bytes(), row.downloaded_bytes()] == [60, 20])
+    });
 }

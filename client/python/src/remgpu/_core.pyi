@@ -41,6 +41,7 @@ __all__ = [
     "convert",
     "copy",
     "dot",
+    "dropin_environment",
     "element",
     "evaluate",
     "factorize",
