@@ -7,6 +7,7 @@ use remgpu_proto::v1::{self, ErrorReason, Failure};
 use tonic::{Request, Response};
 
 use super::{Answer, caller};
+use crate::fault::required;
 use crate::node::Node;
 
 pub(super) async fn query_device(
@@ -14,7 +15,8 @@ pub(super) async fn query_device(
     request: Request<v1::QueryOpenClDeviceRequest>,
 ) -> Answer<v1::QueryOpenClDeviceResponse> {
     let (tenant, request) = caller(request)?;
-    let device = node.devices.select(&tenant, request.device)?;
+    // There is no default, since the best device may be another backend's.
+    let device = node.devices.select(&tenant, Some(required("device", request.device)?))?;
     let description = device.engine.description();
     let Some(Property::Answers(answers)) = description.properties.get("opencl_answers") else {
         let message = format!("device {} is not served through OpenCL", device.description.index());

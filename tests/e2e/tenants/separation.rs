@@ -130,8 +130,6 @@ async fn every_rpc_needs_a_tenant_and_shows_it_nothing_of_another() {
                 !["DrainDevice", "ReloadConfig"].contains(&name) && !answer.contains("\"ann"),
                 "{name}: {answer}"
             ),
-            // The default device may be of another backend.
-            Err(Unsupported) if name == "QueryOpenClDevice" => {}
             Err(reason) => assert!(
                 [MissingField, PermissionDenied, UnknownContext].contains(&reason),
                 "{name}: {reason:?}"
