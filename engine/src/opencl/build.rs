@@ -170,15 +170,17 @@ impl Builder<'_> {
 
     /// Fills in an executable's code and signatures, and returns its kernels.
     fn describe(&self, program: &Owned, binary: &mut Binary) -> Result<Vec<Owned>> {
-        let names = get_program_data(program.raw, CL_PROGRAM_KERNEL_NAMES);
-        let names = text(names.checked("clGetProgramInfo")?);
-        // For a program without kernels, PoCL leaves the text unwritten.
         let count = get_program_info(program.raw, CL_PROGRAM_NUM_KERNELS);
-        let count = count.checked("clGetProgramInfo")?.to_size();
+        // Drivers mishandle the names of a program without kernels: PoCL leaves the text unwritten.
+        let names = match count.checked("clGetProgramInfo")?.to_size() {
+            0 => Ok(Vec::new()),
+            _ => get_program_data(program.raw, CL_PROGRAM_KERNEL_NAMES),
+        };
+        let names = text(names.checked("clGetProgramInfo")?);
         let Goal { linked, skips_typedefs, .. } = &self.source.goal;
         let asks_compiler = linked.is_empty() && !skips_typedefs;
         let mut kernels = Vec::new();
-        for name in names.split(';').filter(|name| !name.is_empty()).take(count) {
+        for name in names.split(';').filter(|name| !name.is_empty()) {
             let kernel = kernel(program, &c_string(name)?)?;
             let mut signature = signature::read(name, &kernel, self.session.device())?;
             if !asks_compiler {
