@@ -22,8 +22,8 @@ def outputs_and_gradients(operator, sample, wants_gradients):
     torch.manual_seed(0)
     outputs = operator(sample.input, *sample.args, **sample.kwargs)
     found = on_host(outputs)
-    if operator.name.endswith("_efficient_attention_forward"):
-        # Without dropout, it leaves the generator's seed and offset unwritten.
+    if operator.name.endswith(("_efficient_attention_forward", "_flash_attention_forward")):
+        # Without dropout, these leave the generator's seed and offset unwritten.
         del found[2:4]
     if wants_gradients:
         given = tree_leaves([sample.input, sample.args, sample.kwargs])
