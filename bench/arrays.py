@@ -12,6 +12,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -49,6 +50,8 @@ EXPRESSIONS: dict[str, Callable[[Any, Any], Any]] = {
 @dataclass
 class Bench:
     gpu: remgpu.Context
+    # On the same device, by another connection.
+    neighbour: remgpu.Context
     # All sizes are divided by about this.
     shrink: int
     warm_seconds: float
@@ -205,11 +208,37 @@ def search_rows(bench: Bench) -> Iterator[dict[str, Any]]:
     check("the best scores", values[0], np.sort(scores[0].numpy())[: -BEST - 1 : -1], 0)
 
 
+def first_use_rows(bench: Bench) -> Iterator[dict[str, Any]]:
+    """The longest small call of another context, while a library routine is first used."""
+    host = np.random.default_rng(1).random((512, 512))
+    a = bench.gpu.asarray(host @ host.T + np.eye(512))
+    x = bench.neighbour.asarray(np.ones(1024, np.float32))
+    routines: dict[str, Callable[[Any], object]] = {
+        "alone": lambda a: time.sleep(0.2),
+        "cholesky": xp.linalg.cholesky,
+        "svd": xp.linalg.svdvals,
+        "fft": lambda a: np.asarray(xp.fft.rfft(xp.reshape(a, (-1,)))[0]),
+    }
+    with ThreadPoolExecutor(1) as pool:
+        for name, routine in routines.items():
+            running = pool.submit(routine, a)
+            longest = 0.0
+            while not running.done():
+                start = time.perf_counter()
+                total = remgpu.blas.asum(x)
+                longest = max(longest, time.perf_counter() - start)
+                check("a neighbour's sum", total, 1024)
+            running.result()
+            row = {"name": f"array/first-use/{name}", "unit": "ms", "value": longest * 1e3}
+            yield row | {"baselines": {}}
+
+
 PARTS: dict[str, Callable[[Bench], Iterator[dict[str, Any]]]] = {
     "array": array_rows,
     "sparse-large": lambda bench: sparse_rows(bench, int(4096 / bench.shrink**0.5), "large"),
     "sparse-small": lambda bench: sparse_rows(bench, 256, "small"),
     "search": search_rows,
+    "first-use": first_use_rows,
 }
 
 
@@ -235,8 +264,10 @@ def main() -> None:
     try:
         libraries = {name: importlib.import_module(name) for name in arguments.beside}
         with server as url, remgpu.connect(url).context(arguments.device) as gpu:
-            bench = Bench(gpu, arguments.shrink, arguments.warm_seconds, libraries)
+            neighbour = remgpu.connect(url).context(arguments.device)
+            bench = Bench(gpu, neighbour, arguments.shrink, arguments.warm_seconds, libraries)
             rows = [row for part in arguments.only for row in PARTS[part](bench)]
+            neighbour.close()
             print(json.dumps({"device": gpu.device.name, "rows": rows}, indent=2))
     except (remgpu.Error, OSError, ImportError) as error:
         raise SystemExit(str(error)) from None

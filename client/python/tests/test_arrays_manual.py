@@ -1,3 +1,5 @@
+"""Runs the example of docs/arrays.md."""
+
 import re
 from pathlib import Path
 
