@@ -18,8 +18,6 @@ use serde::de::DeserializeOwned;
 const LARGEST_MESSAGE: usize = 64 << 20;
 const LENGTH_BYTES: usize = size_of::<u32>();
 const READ_BYTES: usize = 32 << 10;
-/// About eight small launches.
-const HELD_BYTES: usize = 256;
 const MOST_DESCRIPTORS: usize = 32;
 
 pub(crate) struct Channel {
@@ -29,17 +27,16 @@ pub(crate) struct Channel {
     received: Vec<u8>,
     /// How much of `received` has been decoded.
     taken: usize,
-    /// Messages that have yet to be sent.
     sending: Vec<u8>,
 }
 
-/// Adds a message to `bytes`, as it travels.
+/// Replaces `bytes` with a message as it travels.
 pub(crate) fn frame(message: &impl Serialize, bytes: &mut Vec<u8>) -> io::Result<()> {
+    bytes.clear();
     bytes.extend([0; LENGTH_BYTES]);
-    let start = bytes.len();
     postcard::to_io(message, &mut *bytes).map_err(io::Error::other)?;
-    let length = u32::try_from(bytes.len() - start).map_err(io::Error::other)?;
-    bytes[start - LENGTH_BYTES..start].copy_from_slice(&length.to_le_bytes());
+    let length = u32::try_from(bytes.len() - LENGTH_BYTES).map_err(io::Error::other)?;
+    bytes[..LENGTH_BYTES].copy_from_slice(&length.to_le_bytes());
     Ok(())
 }
 
@@ -72,18 +69,7 @@ impl Channel {
 
     pub fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
         frame(message, &mut self.sending)?;
-        self.flush()
-    }
-
-    /// As `send`, but it may wait for the next `send`, so that several take one system call.
-    pub fn send_soon(&mut self, message: &impl Serialize) -> io::Result<()> {
-        frame(message, &mut self.sending)?;
-        if self.sending.len() < HELD_BYTES { Ok(()) } else { self.flush() }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        let sending = self.sending.drain(..);
-        let mut rest = sending.as_slice();
+        let mut rest = &self.sending[..];
         while !rest.is_empty() {
             rest = &rest[retry_on_intr(|| send(&self.socket, rest, SendFlags::NOSIGNAL))?..];
         }
@@ -174,16 +160,6 @@ mod tests {
     use std::io::{ErrorKind, Write};
 
     use super::*;
-
-    #[test]
-    fn held_messages_go_in_order_with_the_next_that_is_sent() {
-        let (mut near, far) = Channel::pair().unwrap();
-        let mut far = Channel::new(far);
-        near.send_soon(&1u8).unwrap();
-        assert_eq!(far.try_receive::<u8>().unwrap(), None);
-        near.send(&2u8).unwrap();
-        assert_eq!([(); 2].map(|()| far.receive::<u8>().unwrap()), [1, 2]);
-    }
 
     #[test]
     fn gives_up_on_an_end_that_never_reads() {

@@ -82,7 +82,6 @@ pub enum Report {
 impl Order {
     /// Replaces `bytes` with what to write to the worker's socket.
     pub fn encode(&self, bytes: &mut Vec<u8>) -> io::Result<()> {
-        bytes.clear();
         channel::frame(self, bytes)
     }
 }

@@ -64,15 +64,8 @@ impl RemoteStream {
         if self.state == State::Idle || !matches!(limit, TimeLimit::Stall) {
             self.link.watchdog.expect(self.number, limit);
         }
-        // An idle worker starts at once. Later orders can wait for the lane's next poll, which settles.
-        let was_busy = std::mem::replace(&mut self.state, State::Busy) != State::Idle;
-        let is_answered =
-            matches!(order, Order::Settle(_) | Order::Submit { wants_receipt: true, .. });
-        let sent = match was_busy && !is_answered {
-            true => self.channel.send_soon(order),
-            false => self.channel.send(order),
-        };
-        sent.map_err(|cause| self.broken(&cause))
+        self.state = State::Busy;
+        self.channel.send(order).map_err(|cause| self.broken(&cause))
     }
 
     fn broken(&mut self, cause: &io::Error) -> crate::error::Error {
