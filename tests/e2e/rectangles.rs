@@ -11,7 +11,7 @@ fn rectangles_agree_with_listing_their_elements() {
     let mut expected: Vec<u16> = (0..400).collect();
     let buffer = ok(gpu.upload(&expected));
     let mut overlapping = 0;
-    for _ in 0..200 {
+    for _ in 0..2000 {
         let size @ [width, rows, slices] = [(); 3].map(|()| rng.usize(1..4));
         let [from, to] = [(); 2].map(|()| {
             let row_pitch = width + rng.usize(0..4);
@@ -31,7 +31,7 @@ fn rectangles_agree_with_listing_their_elements() {
         }
         assert_eq!(ok(gpu.download(&buffer)), expected, "{from:?} {to:?} {size:?}");
     }
-    assert!((10..100).contains(&overlapping), "{overlapping}");
+    assert!((100..1000).contains(&overlapping), "{overlapping}");
 }
 
 #[test]

@@ -5,11 +5,19 @@ use crate::address::pointer;
 use crate::task::{Pitched, RowCopy, to_usize};
 
 /// OpenCL takes only slices that are a whole number of rows apart, and within one buffer only the
-/// same pitches at both ends.
-pub(super) fn is_native(RowCopy { from, to, .. }: &RowCopy) -> bool {
-    let is_regular = |end: &Pitched| end.slice_pitch.is_multiple_of(end.row_pitch);
+/// same pitches at both ends. There, drivers also misjudge the overlap of a rectangle that runs on
+/// past the end of a row or a slice.
+pub(super) fn is_native(&RowCopy { from, to, size: [bytes, rows, _] }: &RowCopy) -> bool {
+    let is_regular = |end: Pitched| end.slice_pitch.is_multiple_of(end.row_pitch);
     let is_alike = (from.row_pitch, from.slice_pitch) == (to.row_pitch, to.slice_pitch);
-    is_regular(from) && is_regular(to) && (is_alike || from.start.allocation != to.start.allocation)
+    let stays_inside = |end: Pitched| {
+        let [x, y, _] = origin(end).map(|coordinate| coordinate as u64);
+        x + bytes <= end.row_pitch && y + rows <= end.slice_pitch / end.row_pitch
+    };
+    let is_one_buffer = from.start.allocation == to.start.allocation;
+    [from, to]
+        .into_iter()
+        .all(|end| is_regular(end) && (!is_one_buffer || is_alike && stays_inside(end)))
 }
 
 /// Drivers judge overlap by coordinates, so an offset is not given as x alone.
