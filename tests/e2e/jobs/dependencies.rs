@@ -6,7 +6,7 @@ use remgpu_client::proto::v1;
 use remgpu_client::{Blocking, Device, ErrorReason, JobState};
 
 use super::{SMALL, doubling, doubling_of, failure, hog, result, scaling, sweep_of};
-use crate::support::{Teams, eventually, ok, rejection, shared_options};
+use crate::support::{Teams, eventually, ok, rejection};
 
 #[test]
 fn a_job_takes_a_sweeps_outputs_and_another_takes_its_own() {
@@ -32,7 +32,7 @@ fn a_failure_passes_down_unless_it_is_allowed_for() {
     let teams = Teams::start(SMALL);
     let ann = teams.client("ann");
     let hog = hog(&teams);
-    let parent = ok(doubling(&ann, shared_options(), &[1.0], 1, ""));
+    let parent = ok(doubling(&ann, Device::Best.into(), &[1.0], 1, ""));
     let child = ok(doubling_of(&ann, &parent).submit());
     let grandchildren = ok(scaling(&ann, &[1.0], 0..3).after(&child.id).submit());
     let tidying = ok(scaling(&ann, &[1.0], [5])
@@ -54,7 +54,8 @@ fn what_a_job_needs_outlives_deletion_retention_and_a_restart() {
     let with_retention = |config: &str| format!("jobs.retention_seconds = 0.1\n{config}");
     let teams = Teams::start(SMALL);
     let ann = teams.client("ann");
-    let [parent, unneeded] = [(); 2].map(|()| ok(doubling(&ann, shared_options(), &[1.0], 1, "")));
+    let [parent, unneeded] =
+        [(); 2].map(|()| ok(doubling(&ann, Device::Best.into(), &[1.0], 1, "")));
     ok(ann.wait_for_job(&unneeded.id));
     let _hog = hog(&teams);
     let child = ok(doubling_of(&ann, &parent).submit());
