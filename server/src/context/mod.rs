@@ -175,7 +175,7 @@ impl Context {
     }
 
     /// Tells the ledger what it has used since the last time.
-    pub fn report_usage(&self, ledger: &Ledger) {
+    fn report_usage(&self, ledger: &Ledger) {
         let mut reported = self.reported.lock();
         let before = std::mem::replace(&mut *reported, self.activity.device_time());
         let amount = Amount {
@@ -269,7 +269,9 @@ impl Context {
         });
         let freed = freed.await;
         self.counted.lock().take();
-        self.registry.upgrade().inspect(|registry| self.report_usage(&registry.ledger));
+        if let Some(registry) = self.registry.upgrade() {
+            registry.retire(&self);
+        }
         if freed.is_ok() {
             let commands = self.commands.load(Ordering::Relaxed);
             tracing::info!(context = self.number, reason, commands, "context ended");

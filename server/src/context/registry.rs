@@ -34,6 +34,8 @@ pub struct Registry {
     node: String,
     instance: String,
     open: DashMap<String, Arc<Context>>,
+    /// Those that have left `open` and are still waiting for their work to stop, by number.
+    ending: DashMap<u64, Arc<Context>>,
     /// Each with its tenant's number.
     ended: DashMap<String, (u64, Failure)>,
     ended_in_order: Mutex<VecDeque<String>>,
@@ -62,6 +64,7 @@ impl Registry {
             node: format!("{:x}", Sha256::digest(node))[..TAG_LENGTH].into(),
             instance: Uuid::new_v4().simple().to_string()[..TAG_LENGTH].into(),
             open: DashMap::new(),
+            ending: DashMap::new(),
             ended: DashMap::new(),
             ended_in_order: Mutex::default(),
             opened_so_far: AtomicU64::new(0),
@@ -172,6 +175,22 @@ impl Registry {
         all
     }
 
+    /// Tells the ledger what every context has used so far.
+    pub fn report_usage(&self) {
+        // In this order, a context that moves from one map to the other is seen in at least one.
+        let mut contexts = self.all();
+        contexts.extend(self.ending.iter().map(|entry| entry.clone()));
+        for context in contexts {
+            context.report_usage(&self.ledger);
+        }
+    }
+
+    /// Takes the last of an ending context's usage, and lets go of it.
+    pub(super) fn retire(&self, context: &Context) {
+        context.report_usage(&self.ledger);
+        self.ending.remove(&context.number);
+    }
+
     /// Returns once its memory is free. That goes on even if the caller stops waiting.
     pub async fn end(&self, id: &str, reason: ErrorReason) -> Result<()> {
         self.end_with(id, ending(reason)).await
@@ -180,6 +199,7 @@ impl Registry {
     pub async fn end_with(&self, id: &str, why: Failure) -> Result<()> {
         let removed = self.open.remove_if(id, |_, context| {
             self.remember(id, (context.tenant.number, why.clone()));
+            self.ending.insert(context.number, context.clone());
             true
         });
         let (_, context) = removed.ok_or_else(|| self.absent(id, None))?;

@@ -50,10 +50,8 @@ impl Node {
 
     /// Tells the ledger all that has been used so far.
     pub fn gather_usage(&self) {
+        self.contexts.report_usage();
         let ledger = &self.contexts.ledger;
-        for context in self.contexts.all() {
-            context.report_usage(ledger);
-        }
         for tenant in self.access.tenants() {
             for (device, published) in (0..).zip(&tenant.accounts) {
                 ledger.add(

@@ -239,6 +239,45 @@ fn a_tenant_that_stalls_on_many_queues_leaves_lanes_for_another() {
 }
 
 #[test]
+fn usage_counts_a_context_whose_end_is_waiting_for_the_device() {
+    let is_stalling = Arc::new(AtomicBool::new(false));
+    let has_stalled = Arc::new(AtomicBool::new(false));
+    let device = FakeDevice::new({
+        let is_stalling = is_stalling.clone();
+        let has_stalled = has_stalled.clone();
+        move |call, bytes| {
+            if call == Call::Submit && is_victims(bytes) && is_stalling.load(SeqCst) {
+                has_stalled.store(true, SeqCst);
+                eventually("the stall is over", || !is_stalling.load(SeqCst));
+            }
+            Ok(())
+        }
+    });
+    let server = FakeServer::start(TENANTS, device);
+    let client = server.client("victim");
+    let uploaded = || -> u64 {
+        let rows = ok(client.usage(Default::default())).rows;
+        rows.iter().map(|row| row.uploaded_bytes()).sum()
+    };
+    let gpu = server.context("victim");
+    let mut x = ok(gpu.upload(&[1.0f32; 3 << 10]));
+    ok(gpu.synchronize());
+    is_stalling.store(true, SeqCst);
+    ok(gpu.fill(&mut x, 2.0));
+    eventually("the fill has stalled", || has_stalled.load(SeqCst));
+
+    let number = ok(client.contexts()).contexts[0].number;
+    thread::scope(|scope| {
+        scope.spawn(|| ok(client.end_context(number)));
+        eventually("it is no longer open", || ok(client.contexts()).contexts.is_empty());
+        let while_ending = uploaded();
+        is_stalling.store(false, SeqCst);
+        assert_eq!(while_ending, 12 << 10);
+    });
+    assert_eq!(uploaded(), 12 << 10);
+}
+
+#[test]
 fn only_a_probe_that_fails_for_no_shortage_loses_the_device() {
     let probes_fail_with = Arc::new(Mutex::new(Reason::OutOfMemory));
     let (probed, probes) = mpsc::channel();
