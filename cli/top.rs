@@ -129,7 +129,7 @@ fn print_tenants(before: &Sample, now: &Sample) -> Result<()> {
         let earlier =
             before.tenants.iter().find(|earlier| earlier.name == tenant.name).unwrap_or(tenant);
         [
-            match (tenant.removed, &tenant.suspension) {
+            match (tenant.removed, &tenant.suspension_reason) {
                 (true, _) => format!("{} (removed)", tenant.name),
                 (false, Some(_)) => format!("{} (suspended)", tenant.name),
                 (false, None) => tenant.name.clone(),

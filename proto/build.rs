@@ -6,7 +6,7 @@ use std::{env, error::Error, fs, path::PathBuf};
 const GROWING_ENUMS: [&str; 24] = [
     "ArrayFunction",
     "ArrayReduction",
-    "Addressing",
+    "AddressingMode",
     "Backend",
     "BlasImplementation",
     "BuildProduct",

@@ -88,7 +88,7 @@ impl Load {
                 _ => Function::Maximum,
             };
             for _ in 0..ROUND {
-                let chain = (0..16).try_fold(x.clone(), |value, bit| value.zip(choose(bit), &x));
+                let chain = (0..16).try_fold(x.clone(), |value, bit| value.binary(choose(bit), &x));
                 result.assign(chain?)?;
             }
             Ok(())

@@ -67,7 +67,7 @@ pub fn run(server: &Target, action: Action) -> Result<()> {
             say(name, &format!("{tenant} {outcome}"))
         }),
         Action::Drain { device, end_contexts, persist } => on_each_node(&client, |node, name| {
-            let drain = Drain::of(device).end_contexts(end_contexts).persist(persist);
+            let drain = Drain::device(device).end_contexts(end_contexts).persist(persist);
             say(name, &format!("contexts still open: {}", node.drain(drain).wait()?))
         }),
         Action::Undrain { device } => {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use prost::Message;
-use remgpu_client::proto::v1::{self, job_source};
+use remgpu_client::proto::v1::{self, stored_input};
 use serde::Deserialize;
 use toml::{Spanned, Table, Value};
 
@@ -80,19 +80,24 @@ struct Parameter {
 
 impl Source {
     /// An output's name is by default the input's.
-    fn into_wire(self, name: &str, handle: u64) -> Result<v1::JobSource> {
+    fn into_wire(self, name: &str, handle: u64) -> Result<v1::StoredInput> {
         let from = match (self.job, self.output, self.published) {
             (Some(id), output, None) => {
                 let name = output.unwrap_or_else(|| name.into());
-                job_source::From::Output(v1::JobOutputName { id, name, sweep_size: 0 })
+                stored_input::From::Output(v1::JobOutputReference { id, name, sweep_size: 0 })
             }
-            (None, None, Some(name)) => job_source::From::Published(name),
+            (None, None, Some(name)) => stored_input::From::Published(name),
             _ => bail!(
                 "give a file, {{ job = \"ID\", output = \"NAME\" }} or {{ published = \"NAME\" }}"
             ),
         };
         let data_type = self.r#type.as_deref().map(raw::data_type).transpose()?.unwrap_or_default();
-        Ok(v1::JobSource { handle, r#type: data_type.into(), shape: self.shape, from: Some(from) })
+        Ok(v1::StoredInput {
+            handle,
+            r#type: data_type.into(),
+            shape: self.shape,
+            from: Some(from),
+        })
     }
 }
 
@@ -152,7 +157,7 @@ pub(super) fn read(path: &Path, other_inputs: Vec<(String, Value)>) -> Result<Su
             let handle = steps.declare(name)?;
             let source = Source::deserialize(input.clone()).map_err(anyhow::Error::from);
             let source = source.and_then(|source| source.into_wire(name, handle));
-            options.sources.push(source.with_context(|| format!("inputs.{name}"))?);
+            options.stored_inputs.push(source.with_context(|| format!("inputs.{name}"))?);
             continue;
         };
         let raw::RawArray { data_type, shape, bytes } =

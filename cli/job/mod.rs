@@ -167,7 +167,7 @@ fn delete(client: &Client, jobs: Jobs) -> Result<()> {
 }
 
 fn log(client: &Client, id: &str, follows: bool) -> Result<()> {
-    let print = |printed: &v1::Printed| {
+    let print = |printed: &v1::PrintfOutput| {
         if printed.dropped_bytes > 0 {
             eprintln!("warning: {} bytes before this are no longer kept", printed.dropped_bytes);
         }
@@ -177,7 +177,7 @@ fn log(client: &Client, id: &str, follows: bool) -> Result<()> {
         return Ok(print(&client.job_log(id).wait()?)?);
     }
     let mut outcome = Ok(());
-    let print_more = |printed: &v1::Printed| {
+    let print_more = |printed: &v1::PrintfOutput| {
         outcome = print(printed);
         outcome.is_ok()
     };

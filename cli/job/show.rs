@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use remgpu_client::proto::Timestamp;
-use remgpu_client::proto::v1::{self, job_source};
+use remgpu_client::proto::v1::{self, stored_input};
 use remgpu_client::{Blocking, Client, JobState};
 
 use crate::output::{self, labels, size, word};
@@ -60,14 +60,14 @@ pub(super) fn shares(client: &Client) -> Result<()> {
     let percent = |part: f64| format!("{:.1}%", 100.0 * part);
     let mut rows = Vec::new();
     for node in client.nodes().wait()? {
-        rows.extend(node.shares().wait()?.into_iter().map(|share| {
+        rows.extend(node.fair_shares().wait()?.into_iter().map(|share| {
             [
                 node.name(),
                 share.device().to_string(),
                 share.tenant.clone(),
                 share.weight.to_string(),
-                percent(share.due()),
-                percent(share.used()),
+                percent(share.target_fraction()),
+                percent(share.used_fraction()),
                 size(Some(share.reserved_bytes)),
             ]
         }));
@@ -122,11 +122,11 @@ pub(super) fn one(job: &v1::Job) -> Result<()> {
     let options = job.options.clone().unwrap_or_default();
     rows.extend(options.max_run_seconds.map(|seconds| ("time limit", format!("{seconds} s"))));
     rows.extend(options.after.into_iter().map(|after| ("after", after.id)));
-    rows.extend(options.sources.into_iter().filter_map(|source| match source.from? {
-        job_source::From::Output(output) => {
+    rows.extend(options.stored_inputs.into_iter().filter_map(|source| match source.from? {
+        stored_input::From::Output(output) => {
             Some(("input", format!("{}:{}", output.id, output.name)))
         }
-        job_source::From::Published(name) => Some(("input", format!("published as {name}"))),
+        stored_input::From::Published(name) => Some(("input", format!("published as {name}"))),
     }));
     rows.extend((job.preemptions > 0).then(|| ("pre-emptions", job.preemptions.to_string())));
     rows.extend(job.outputs.iter().map(|output| {

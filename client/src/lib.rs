@@ -72,7 +72,7 @@ pub use raw::PrintfCapture;
 /// The generated messages and stubs. Messages gain fields and `oneof`s gain variants, so build them
 /// with `..Default::default()` and match them with a `_` arm.
 pub use remgpu_proto as proto;
-pub use remgpu_proto::v1::{Addressing, BuildProduct, ImageKind};
+pub use remgpu_proto::v1::{AddressingMode, BuildProduct, ImageKind};
 pub use remgpu_proto::v1::{
     AtomicsMode, ComputeType, Diagonal, FillMode, Layout, MathMode, Operation, Side,
 };

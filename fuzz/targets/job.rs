@@ -47,7 +47,7 @@ fuzz_target!(|input: &[u8]| -> Corpus {
     assert!(spec.encoded_len() <= MAX_MESSAGE_BYTES, "no server would take it");
     let mut declared: HashSet<_> = spec.inputs.iter().map(|input| input.handle).collect();
     assert_eq!(declared.len(), spec.inputs.len(), "two inputs share a handle");
-    declared.extend(options.sources.iter().map(|source| source.handle));
+    declared.extend(options.stored_inputs.iter().map(|source| source.handle));
     declared.extend(options.parameters.iter().map(|parameter| parameter.handle));
     for command in &spec.commands {
         if let Kind::Allocate(buffer) = command.kind.as_ref().expect("a command has a kind") {

@@ -132,7 +132,7 @@ impl Method {
         matches!(service, "AdminService" | "ControlService" | "DeviceService")
             || matches!(
                 method,
-                "ListJobs" | "GetJob" | "CancelJob" | "FindJobs" | "CancelJobs" | "ListShares"
+                "ListJobs" | "GetJob" | "CancelJob" | "FindJobs" | "CancelJobs" | "ListFairShares"
             )
     }
 

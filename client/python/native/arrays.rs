@@ -3,7 +3,9 @@
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyComplex, PyInt};
-use remgpu_client::array::{self, Array, DataType, Number, Term};
+use remgpu_client::array::{
+    self, Array, DataType, Direction, Factors, Number, Order, SearchSide, Term,
+};
 use remgpu_client::{Complex64, ErrorReason, Result};
 
 use crate::errors::{from_core, refusal};
@@ -76,7 +78,7 @@ pub(crate) fn awaited(
 /// Runs something that writes `x`.
 fn written(x: &Object<'_>, write: impl FnOnce(&Array) -> Result<()>) -> PyResult<()> {
     several(x, |array| write(array).map(|()| None))?;
-    operand_of("each operand", x)?.session.get().keep_pace(x.py())
+    operand_of("each operand", x)?.session.get().wait_for_room(x.py())
 }
 
 #[pyfunction]
@@ -103,7 +105,7 @@ pub(crate) fn update(
 ) -> PyResult<()> {
     let target = array_of(x)?;
     target.elements().map_err(from_core)?;
-    let result = target.zip(known(function), term_of(other)?).map_err(from_core)?;
+    let result = target.binary(known(function), term_of(other)?).map_err(from_core)?;
     if result.data_type() != target.data_type() {
         allows.call1((i32::from(result.data_type()),))?;
     }
@@ -238,11 +240,12 @@ pub(crate) fn sort(
     is_descending: bool,
     count: Option<usize>,
 ) -> PyResult<Vec<Operand>> {
+    let order = if is_descending { Order::Descending } else { Order::Ascending };
     several(x, |x| {
-        let sorted = count.map_or_else(
-            || x.sort(axis, is_descending),
-            |count| x.top_k(count, axis, is_descending),
-        );
+        let sorted = match count {
+            Some(count) => x.top_k(count, axis, order),
+            None => x.sort(axis, order),
+        };
         sorted.map(<[_; 2]>::from)
     })
 }
@@ -254,7 +257,8 @@ pub(crate) fn search_sorted(
     is_right: bool,
 ) -> PyResult<Operand> {
     let values = array_of(values)?;
-    derived(x, |x| x.search_sorted(&values, is_right))
+    let side = if is_right { SearchSide::Right } else { SearchSide::Left };
+    derived(x, |x| x.search_sorted(&values, side))
 }
 
 #[pyfunction]
@@ -281,11 +285,12 @@ pub(crate) fn solve(a: &Object<'_>, b: &Object<'_>) -> PyResult<Operand> {
 #[pyfunction]
 #[pyo3(signature = (kind, a, is_full = false))]
 pub(crate) fn factorize(kind: &str, a: &Object<'_>, is_full: bool) -> PyResult<Vec<Operand>> {
+    let factors = if is_full { Factors::Full } else { Factors::Reduced };
     several(a, |a| match kind {
         "cholesky" => a.cholesky().map(|only| vec![only]),
         "lu" => a.lu().map(Vec::from),
-        "qr" => a.qr(is_full).map(Vec::from),
-        "svd" => a.svd(is_full).map(Vec::from),
+        "qr" => a.qr(factors).map(Vec::from),
+        "svd" => a.svd(factors).map(Vec::from),
         "svdvals" => a.singular_values().map(|only| vec![only]),
         "eigh" => a.eigh().map(Vec::from),
         "eigvalsh" => a.eigvalsh().map(|only| vec![only]),
@@ -300,5 +305,6 @@ pub(crate) fn fourier_transform(
     axis: usize,
     is_inverse: bool,
 ) -> PyResult<Operand> {
-    derived(x, |x| x.fourier_transform(axis, is_inverse))
+    let direction = if is_inverse { Direction::Inverse } else { Direction::Forward };
+    derived(x, |x| x.fourier_transform(axis, direction))
 }

@@ -56,7 +56,7 @@ mod module {
     #[pymodule_export]
     use crate::session::{Queue, Session};
     #[pymodule_export]
-    use crate::sparse::SparseMatrix;
+    use crate::sparse::CsrMatrix;
     #[pymodule_export]
     use crate::view::View;
 }

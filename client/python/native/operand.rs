@@ -34,7 +34,7 @@ pub(crate) fn operand_of<'a>(name: &str, array: &'a Bound<'_, PyAny>) -> PyResul
 impl Operand {
     /// For a result of the core's, whose calls never wait for room in the pipeline themselves.
     pub fn computed(py: Python<'_>, session: &Py<Session>, array: Array) -> PyResult<Self> {
-        session.get().keep_pace(py)?;
+        session.get().wait_for_room(py)?;
         Ok(Self { session: session.clone_ref(py), view: OnceLock::new(), array: array.into() })
     }
 

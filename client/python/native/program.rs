@@ -9,8 +9,8 @@ use crate::messages::ToPython;
 /// Each header's name and text.
 type Pairs = Vec<(String, String)>;
 
-fn headers(pairs: Pairs) -> Vec<v1::Header> {
-    pairs.into_iter().map(|(name, text)| v1::Header { name, text }).collect()
+fn headers(pairs: Pairs) -> Vec<v1::ProgramHeader> {
+    pairs.into_iter().map(|(name, text)| v1::ProgramHeader { name, text }).collect()
 }
 
 #[pyfunction]

@@ -100,8 +100,8 @@ impl Session {
     }
 
     /// Waits for room in the pipeline, and raises any error that this thread's queue has had.
-    pub fn keep_pace(&self, py: Python<'_>) -> PyResult<()> {
-        self.wait(py, self.target().raw().keep_pace())
+    pub fn wait_for_room(&self, py: Python<'_>) -> PyResult<()> {
+        self.wait(py, self.target().raw().wait_for_room())
     }
 
     /// Waits for a call of this context.

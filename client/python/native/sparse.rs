@@ -8,20 +8,20 @@ use crate::arrays::{array_of, derived};
 use crate::operand::{Operand, operand_of};
 
 #[pyclass(frozen, module = "remgpu._core")]
-pub(crate) struct SparseMatrix {
-    matrix: array::SparseMatrix,
+pub(crate) struct CsrMatrix {
+    matrix: array::CsrMatrix,
     values: Py<PyAny>,
 }
 
-impl SparseMatrix {
+impl CsrMatrix {
     /// With its work going where this thread's does.
-    fn here(&self, py: Python<'_>) -> PyResult<array::SparseMatrix> {
+    fn here(&self, py: Python<'_>) -> PyResult<array::CsrMatrix> {
         Ok(self.matrix.on(&operand_of("values", self.values.bind(py))?.session.get().target()))
     }
 }
 
 #[pymethods]
-impl SparseMatrix {
+impl CsrMatrix {
     #[new]
     fn new(
         shape: [usize; 2],
@@ -32,8 +32,7 @@ impl SparseMatrix {
         let session = operand_of("values", &values)?.session.get();
         // Like any upload, it is no part of a graph.
         let array = array_of(&values)?.on(&session.queue().into());
-        let made =
-            array::SparseMatrix::new(shape, row_starts.as_slice()?, columns.as_slice()?, array);
+        let made = array::CsrMatrix::new(shape, row_starts.as_slice()?, columns.as_slice()?, array);
         Ok(Self { matrix: session.wait(values.py(), made)?, values: values.clone().unbind() })
     }
 

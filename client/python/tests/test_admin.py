@@ -108,7 +108,7 @@ def test_a_suspended_tenant_is_told_why_and_the_audit_log_says_who_did_it(boss, 
     with raises(errors.AccessError, "TENANT_SUSPENDED", "a runaway loop"):
         team.context()
     (own,) = team.tenants()
-    assert own.suspension == "a runaway loop"
+    assert own.suspension_reason == "a runaway loop"
     assert [(way.person, way.expires) for way in own.credentials] == [(None, None)]
     assert (boss.resume_tenant("team"), boss.resume_tenant("team")) == (True, False)
     with team.context() as gpu:

@@ -70,7 +70,7 @@ def test_volumes_are_filled_copied_and_sampled(gpu):
     source = """kernel void k(read_only image2d_t plane, sampler_t how, global float* found) {
         *found = read_imagef(plane, how, (float2)(1.0f, 0.5f)).x;
     }"""
-    gpu.kernel(source, "k")(plane, remgpu.Sampler(linear=True), array, global_size=1)
+    gpu.kernel(source, "k")(plane, remgpu.Sampler(linear_filter=True), array, global_size=1)
     assert array.numpy()[0, 0, 0, 0] == 3
     with raises(ValueError, "LENGTH_MISMATCH", "384 bytes, but the array has 192"):
         volume.copy_to(array[0])

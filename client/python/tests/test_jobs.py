@@ -130,7 +130,7 @@ def test_a_sweep_feeds_the_jobs_that_wait_for_it(client):
     assert (last.sweep, last.parameters, last.preemptions) == (sweep.id, {"rate": 3}, 0)
     assert last.progress[0] == last.progress[1] > 0
     assert last.log() == ""
-    assert any(share.used > 0 for share in client.shares())
+    assert any(share.used_fraction > 0 for share in client.fair_shares())
     assert sweep.delete() == 3
     with raises(errors.NotFoundError, "UNKNOWN_JOB"):
         sweep.wait()

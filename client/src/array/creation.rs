@@ -57,7 +57,7 @@ impl Context {
     }
 
     /// The int64 numbers from 0 up to `count`.
-    pub fn range(&self, count: usize) -> Result<Array> {
+    pub fn arange(&self, count: usize) -> Result<Array> {
         self.positions(&[count], 0)
     }
 }

@@ -165,12 +165,12 @@ impl Array {
     }
 
     /// A function of one argument.
-    pub fn map(&self, function: Function) -> Result<Self> {
+    pub fn unary(&self, function: Function) -> Result<Self> {
         Self::apply(function, &[self.into()])
     }
 
     /// A function of this and another.
-    pub fn zip(&self, function: Function, other: impl Into<Term>) -> Result<Self> {
+    pub fn binary(&self, function: Function, other: impl Into<Term>) -> Result<Self> {
         Self::apply(function, &[self.into(), other.into()])
     }
 
@@ -201,6 +201,6 @@ impl Array {
 
     /// The square of each element's magnitude.
     pub(super) fn squared_magnitude(&self) -> Result<Self> {
-        (self.map(Function::Conj)? * self)?.map(Function::Real)
+        (self.unary(Function::Conj)? * self)?.unary(Function::Real)
     }
 }

@@ -8,7 +8,8 @@ use super::node::{Kind, Node};
 use super::request::{self, Output};
 use super::types::{Family, family, name};
 use super::{
-    Array, DataType, Elements, Function, Reduction, Term, context_of, invalid, misshapen, mistyped,
+    Array, DataType, Elements, Function, Reduction, SearchSide, Term, context_of, invalid,
+    misshapen, mistyped,
 };
 use crate::{Result, raw};
 
@@ -183,11 +184,12 @@ impl Array {
         let mask = self.in_type(DataType::Bool)?.flatten()?;
         let counts = mask.scan(Reduction::Sum, 0)?;
         let count = match self.len().checked_sub(1) {
-            Some(last) => counts.at(0, last)?.item::<i64>().await?,
+            Some(last) => counts.index_axis(0, last)?.item::<i64>().await?,
             None => 0,
         };
         // The nth is where the count first passes n.
-        counts.search_sorted(&self.queue().range(count.try_into().unwrap_or(0))?, true)
+        counts
+            .search_sorted(&self.queue().arange(count.try_into().unwrap_or(0))?, SearchSide::Right)
     }
 
     /// As [`Array::flat_nonzero`], but an array of indices for each axis.
@@ -195,7 +197,7 @@ impl Array {
         let flat = self.flat_nonzero().await?;
         let along = |axis: usize| {
             let step: usize = self.shape()[axis + 1..].iter().product();
-            flat.zip(Function::FloorDivide, step)? % self.shape()[axis]
+            flat.binary(Function::FloorDivide, step)? % self.shape()[axis]
         };
         if self.shape().len() == 1 {
             Ok(vec![flat])

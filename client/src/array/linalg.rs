@@ -9,6 +9,24 @@ use super::types::{inexact, real};
 use super::{Array, DataType, context_of, misshapen, promote};
 use crate::Result;
 
+/// How large the orthogonal factors of an m by n matrix are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Factors {
+    /// They have min(m, n) vectors each.
+    Reduced,
+    /// They are square.
+    Full,
+}
+
+/// Which way a Fourier transform goes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    /// With a negative exponent.
+    Forward,
+    /// With a positive exponent.
+    Inverse,
+}
+
 /// The type that the libraries take for this one.
 fn computed_type(given: DataType) -> DataType {
     promote(inexact(given), DataType::Float32)
@@ -50,8 +68,11 @@ impl Matrices {
     }
 
     /// The extents of the orthogonal factors that face each other.
-    fn inner(&self, is_full: bool) -> [usize; 2] {
-        if is_full { [self.rows, self.columns] } else { [self.rows.min(self.columns); 2] }
+    fn inner(&self, factors: Factors) -> [usize; 2] {
+        match factors {
+            Factors::Reduced => [self.rows.min(self.columns); 2],
+            Factors::Full => [self.rows, self.columns],
+        }
     }
 
     /// Each result is given as its type, and its shape for one matrix.
@@ -101,7 +122,7 @@ impl Array {
     pub fn solve(&self, b: &Self) -> Result<Self> {
         if b.shape().len() == 1 {
             let x = self.solve(&b.insert_axis(1)?)?;
-            return x.at(x.shape().len() - 1, 0);
+            return x.index_axis(x.shape().len() - 1, 0);
         }
         let queue = context_of([self, b])?.clone().into();
         let common = promote(self.data_type(), b.data_type());
@@ -124,10 +145,10 @@ impl Array {
         Ok(x)
     }
 
-    /// Q and R. With `is_full`, Q is square.
-    pub fn qr(&self, is_full: bool) -> Result<[Self; 2]> {
+    /// Q and R.
+    pub fn qr(&self, factors: Factors) -> Result<[Self; 2]> {
         let a = Matrices::of(self)?;
-        let [inner, _] = a.inner(is_full);
+        let [inner, _] = a.inner(factors);
         a.factorize(
             Factorization::Qr,
             None,
@@ -135,10 +156,10 @@ impl Array {
         )
     }
 
-    /// U, the singular values from the largest down, and V^H. With `is_full`, U and V are square.
-    pub fn svd(&self, is_full: bool) -> Result<[Self; 3]> {
+    /// U, the singular values from the largest down, and V^H.
+    pub fn svd(&self, factors: Factors) -> Result<[Self; 3]> {
         let a = Matrices::of(self)?;
-        let [left, right] = a.inner(is_full);
+        let [left, right] = a.inner(factors);
         let wanted = [
             (real(a.own), &[left.min(right)][..]),
             (a.own, &[a.rows, left]),
@@ -184,7 +205,7 @@ impl Array {
     }
 
     /// The discrete Fourier transform along an axis. Neither direction is scaled.
-    pub fn fourier_transform(&self, axis: usize, is_inverse: bool) -> Result<Self> {
+    pub fn fourier_transform(&self, axis: usize, direction: Direction) -> Result<Self> {
         let last = self.shape().len().saturating_sub(1);
         let lines = self.move_axis(axis, last)?;
         let result = self
@@ -195,7 +216,7 @@ impl Array {
         request.send(v1::FourierTransformRequest {
             x,
             result: to,
-            inverse: is_inverse,
+            inverse: direction == Direction::Inverse,
             ..Default::default()
         });
         result.move_axis(last, axis)

@@ -41,10 +41,11 @@ pub use remgpu_proto::v1::{ArrayFunction as Function, ArrayReduction as Reductio
 
 pub use elements::Elements;
 pub use elementwise::Term;
-pub use ordering::Unique;
+pub use linalg::{Direction, Factors};
+pub use ordering::{Order, SearchSide, Unique};
 pub use random::Generator;
 pub use solver::SolverOptions;
-pub use sparse::SparseMatrix;
+pub use sparse::CsrMatrix;
 pub use types::{Number, promote};
 
 use crate::raw::{self, Deferred};

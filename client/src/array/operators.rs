@@ -70,7 +70,7 @@ macro_rules! unary {
             type Output = Result<Array>;
 
             fn $method(self) -> Result<Array> {
-                self.map(Function::$function)
+                self.unary(Function::$function)
             }
         }
     )*};
@@ -89,13 +89,13 @@ macro_rules! methods {
             $(
                 #[doc = concat!("[`Function::", stringify!($of_one), "`] of each element.")]
                 pub fn $unary(&self) -> Result<Self> {
-                    self.map(Function::$of_one)
+                    self.unary(Function::$of_one)
                 }
             )*
             $(
                 #[doc = concat!("[`Function::", stringify!($of_two), "`] of each element and the other's.")]
                 pub fn $binary(&self, other: impl Into<Term>) -> Result<Self> {
-                    self.zip(Function::$of_two, other)
+                    self.binary(Function::$of_two, other)
                 }
             )*
         }

@@ -13,6 +13,24 @@ use crate::Result;
 /// Top-k first finds the best groups of this many elements.
 const GROUP: usize = 64;
 
+/// Which end a sort starts from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    /// The smallest first.
+    Ascending,
+    /// The largest first.
+    Descending,
+}
+
+/// Where a search puts a value among the elements that equal it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SearchSide {
+    /// Before them.
+    Left,
+    /// After them.
+    Right,
+}
+
 /// An array's distinct values, of which each NaN is one.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -29,14 +47,13 @@ pub struct Unique {
 
 impl Array {
     /// The first `count` values along the last axis, and their positions.
-    fn first_in_order(&self, count: usize, is_descending: bool) -> Result<(Self, Self)> {
+    fn first_in_order(&self, count: usize, order: Order) -> Result<(Self, Self)> {
         let last = self.shape().len() - 1;
         if family(self.data_type()) == Family::Complex {
             let (_, minor) =
-                self.map(Function::Imag)?.first_in_order(self.shape()[last], is_descending)?;
-            let major = self.take_along_axis(&minor, last)?.map(Function::Real)?;
-            let indices =
-                minor.take_along_axis(&major.first_in_order(count, is_descending)?.1, last)?;
+                self.unary(Function::Imag)?.first_in_order(self.shape()[last], order)?;
+            let major = self.take_along_axis(&minor, last)?.unary(Function::Real)?;
+            let indices = minor.take_along_axis(&major.first_in_order(count, order)?.1, last)?;
             return Ok((self.take_along_axis(&indices, last)?, indices));
         }
         let shape = [&self.shape()[..last], &[count]].concat();
@@ -49,7 +66,7 @@ impl Array {
             x: operand(self)?,
             values: operand(&values)?,
             indices: operand(&indices)?,
-            descending: is_descending,
+            descending: order == Order::Descending,
             ..Default::default()
         };
         request.send(sort);
@@ -69,24 +86,24 @@ impl Array {
 
     /// The values in order along an axis, and where each was. Complex numbers go by their real parts
     /// first.
-    pub fn sort(&self, axis: usize, is_descending: bool) -> Result<(Self, Self)> {
-        self.along(axis, |lines| lines.first_in_order(self.shape()[axis], is_descending))
+    pub fn sort(&self, axis: usize, order: Order) -> Result<(Self, Self)> {
+        self.along(axis, |lines| lines.first_in_order(self.shape()[axis], order))
     }
 
-    /// The first `count` of what [`Array::sort`] gives with the largest first, or else the smallest.
+    /// The first `count` of what [`Array::sort`] gives in that order.
     /// For a small count it reads the array about once.
-    pub fn top_k(&self, count: usize, axis: usize, is_largest: bool) -> Result<(Self, Self)> {
+    pub fn top_k(&self, count: usize, axis: usize, order: Order) -> Result<(Self, Self)> {
         let extent = self.shape()[self.axis(axis)?];
         if count > extent {
             return Err(invalid(format!(
                 "axis {axis} has {extent} elements, and so no top {count}"
             )));
         }
-        self.along(axis, |lines| lines.best(count, is_largest))
+        self.along(axis, |lines| lines.best(count, order))
     }
 
     /// The best elements all lie in the groups whose own best are best, or after the last whole group.
-    fn best(&self, count: usize, is_largest: bool) -> Result<(Self, Self)> {
+    fn best(&self, count: usize, order: Order) -> Result<(Self, Self)> {
         let last = self.shape().len() - 1;
         let (outer, length) = (&self.shape()[..last], self.shape()[last]);
         let groups = length / GROUP;
@@ -94,30 +111,30 @@ impl Array {
             || self.is_empty()
             || family(self.data_type()) == Family::Complex
         {
-            return self.first_in_order(count, is_largest);
+            return self.first_in_order(count, order);
         }
         let grouped =
             self.slice(last, ..groups * GROUP)?.reshape(&[outer, &[groups, GROUP]].concat())?;
-        let leaders = match is_largest {
-            true => grouped.max(&[last + 1])?,
-            false => grouped.map(Function::SortKey)?.min(&[last + 1])?,
+        let leaders = match order {
+            Order::Descending => grouped.max(&[last + 1])?,
+            Order::Ascending => grouped.unary(Function::SortKey)?.min(&[last + 1])?,
         };
         // In their own order, so that equal elements stay in theirs.
-        let (chosen, _) = leaders.best(count, is_largest)?.1.first_in_order(count, false)?;
-        let members = (chosen.insert_axis(last + 1)? * GROUP)? + self.queue().range(GROUP)?;
+        let (chosen, _) = leaders.best(count, order)?.1.first_in_order(count, Order::Ascending)?;
+        let members = (chosen.insert_axis(last + 1)? * GROUP)? + self.queue().arange(GROUP)?;
         let mut candidates = members?.reshape(&[outer, &[count * GROUP]].concat())?;
         if length > groups * GROUP {
             let rest = self.queue().positions(&[outer, &[length % GROUP]].concat(), last)?
                 + groups * GROUP;
             candidates = Self::concatenate(&[candidates, rest?], last)?;
         }
-        let (values, order) =
-            self.take_along_axis(&candidates, last)?.first_in_order(count, is_largest)?;
-        Ok((values, candidates.take_along_axis(&order, last)?))
+        let (values, chosen) =
+            self.take_along_axis(&candidates, last)?.first_in_order(count, order)?;
+        Ok((values, candidates.take_along_axis(&chosen, last)?))
     }
 
-    /// For a sorted vector: where each value would go, before its equals or, with `is_right`, after.
-    pub fn search_sorted(&self, values: &Self, is_right: bool) -> Result<Self> {
+    /// For a sorted vector: where each value would go.
+    pub fn search_sorted(&self, values: &Self, side: SearchSide) -> Result<Self> {
         if self.shape().len() != 1 {
             return Err(misshapen(format!(
                 "a search needs a vector, not the shape {:?}",
@@ -135,7 +152,7 @@ impl Array {
             Node::new(
                 DataType::Int64,
                 values.shape(),
-                Kind::Search { sorted: sorted.clone(), is_right },
+                Kind::Search { sorted: sorted.clone(), is_right: side == SearchSide::Right },
                 arguments,
             )
         };
@@ -145,7 +162,7 @@ impl Array {
     /// Its distinct values. It waits for their count.
     pub async fn unique(&self) -> Result<Unique> {
         let length = self.len();
-        let (sorted, order) = self.flatten()?.sort(0, false)?;
+        let (sorted, order) = self.flatten()?.sort(0, Order::Ascending)?;
         let is_first = self.queue().full(&[length], true, DataType::Bool)?;
         if length > 0 {
             is_first

@@ -26,9 +26,9 @@ impl Generator {
     fn words(&mut self, queue: &Context, shape: &[usize]) -> Result<Array> {
         check_shape(shape)?;
         let count = shape.iter().product();
-        let counters = (queue.range(count)?.convert(DataType::Uint64)? + self.drawn)?;
+        let counters = (queue.arange(count)?.convert(DataType::Uint64)? + self.drawn)?;
         self.drawn = self.drawn.wrapping_add(count as u64);
-        counters.zip(Function::RandomBits, self.seed)
+        counters.binary(Function::RandomBits, self.seed)
     }
 
     /// As `words`, but numbers from 0 up to 1 that `data_type` holds exactly, in at least float32.

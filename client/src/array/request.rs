@@ -71,7 +71,7 @@ impl<'a> Steps<'a> {
             Kind::Literal(data) => {
                 Step::Literal(array_step::Literal { r#type, data: data.clone(), number: None })
             }
-            Kind::Index(back) => Step::Index((self.dimensions - 1 - back) as u64),
+            Kind::Index(back) => Step::Position((self.dimensions - 1 - back) as u64),
             &Kind::Apply(function) => {
                 Step::Apply(array_step::Apply { function: function.into(), arguments })
             }

@@ -3,11 +3,11 @@
 use super::request::{self, Output};
 use super::types::{inexact, real};
 use super::{
-    Array, DataType, Function, Reduction, SparseMatrix, context_of, invalid, misshapen, promote,
+    Array, CsrMatrix, DataType, Function, Reduction, context_of, invalid, misshapen, promote,
 };
 use crate::{Context, Result, Run, RunReport, Slot, StopReason};
 
-/// How [`SparseMatrix::conjugate_gradient`] starts and stops.
+/// How [`CsrMatrix::conjugate_gradient`] starts and stops.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct SolverOptions {
@@ -38,7 +38,7 @@ impl Default for SolverOptions {
 
 /// The terms of the real part of a dot product.
 fn dot_terms(x: &Array, y: &Array) -> Result<Array> {
-    (x.conj()? * y)?.map(Function::Real)
+    (x.conj()? * y)?.unary(Function::Real)
 }
 
 /// In one pass, stores each of the first values in its array, and the sum of each of the others.
@@ -72,7 +72,7 @@ struct Iteration {
 }
 
 impl Iteration {
-    fn record(&self, matrix: &SparseMatrix, steps: &Context) -> Result<()> {
+    fn record(&self, matrix: &CsrMatrix, steps: &Context) -> Result<()> {
         let [x, r, p, rho] =
             [&self.x, &self.residual, &self.direction, &self.rho].map(|array| array.on(steps));
         let q = x.fresh(x.data_type(), x.shape())?;
@@ -97,7 +97,7 @@ impl Iteration {
     }
 }
 
-impl SparseMatrix {
+impl CsrMatrix {
     /// Solves `self @ x == b` for a Hermitian positive definite matrix, by preconditioned conjugate
     /// gradients. All iterations run on the server as one graph. The report's value is the norm of
     /// the residual that the iteration kept, and its reason says whether that became small enough.

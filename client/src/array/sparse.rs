@@ -1,7 +1,7 @@
 //! Sparse matrices in compressed rows.
 
 use super::node::{Kind, Node};
-use super::{Array, DataType, context_of, invalid, misshapen, promote};
+use super::{Array, DataType, SearchSide, context_of, invalid, misshapen, promote};
 use crate::{Context, Result};
 
 /// One thread multiplies a row. So one that is much longer than the mean is cut into pieces of at
@@ -10,7 +10,7 @@ const SHORTEST_PIECE: usize = 32;
 
 /// A sparse matrix on a device. Its structure cannot be changed.
 #[derive(Debug, Clone)]
-pub struct SparseMatrix {
+pub struct CsrMatrix {
     shape: [usize; 2],
     values: Array,
     /// The first has the matrix's own columns and values. Each later one adds up the rows of the one
@@ -81,7 +81,7 @@ fn cut(starts: &[usize], longest: usize) -> (Vec<usize>, Vec<usize>) {
     (pieces, rows)
 }
 
-impl SparseMatrix {
+impl CsrMatrix {
     /// Checks and uploads a structure. Row `r` has the entries from `row_starts[r]` up to the next
     /// start, in any order, and entries in one column add up. The vector `values` is not copied.
     pub async fn new(
@@ -116,7 +116,7 @@ impl SparseMatrix {
                 columns,
                 longest_row: allowed,
             });
-            columns = queue.range(pieces.len() - 1)?;
+            columns = queue.arange(pieces.len() - 1)?;
             columns.elements()?;
             starts = rows;
         }
@@ -171,7 +171,10 @@ impl SparseMatrix {
     /// Its diagonal, with a 0 for each row past the last column.
     pub fn diagonal(&self) -> Result<Array> {
         let queue = self.values.queue();
-        let rows = (self.row_starts.search_sorted(&queue.range(self.values.len())?, true)? - 1)?;
+        let rows = (self
+            .row_starts
+            .search_sorted(&queue.arange(self.values.len())?, SearchSide::Right)?
+            - 1)?;
         let values = rows.equal(&self.stages[0].columns)?.select(&self.values, false)?;
         let ones = queue.full(&[], true, DataType::Bool)?.convert(values.data_type())?;
         Self { values, ..self.clone() }.matmul(&ones.broadcast_to(&self.shape[1..])?)

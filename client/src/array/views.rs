@@ -100,7 +100,7 @@ impl Array {
     }
 
     /// One position along an axis, which the view then lacks.
-    pub fn at(&self, axis: usize, index: usize) -> Result<Self> {
+    pub fn index_axis(&self, axis: usize, index: usize) -> Result<Self> {
         self.slice(axis, index..=index)?.view(|axes| {
             axes.remove(axis);
             0

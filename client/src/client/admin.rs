@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use futures_util::future::try_join_all;
 use remgpu_proto::v1::{self, admin_service_client::AdminServiceClient};
 
-use crate::client::pool::Survey;
+use crate::client::pool::PoolSurvey;
 use crate::net::link::unary;
 use crate::{Client, Drain, Result, UsageQuery};
 
@@ -43,7 +43,7 @@ impl Client {
         if let Some(node) = self.lone_node().await? {
             return node.usage_here(request).await;
         }
-        let Survey { nodes, absence } = self.survey(Default::default()).await?;
+        let PoolSurvey { nodes, absence } = self.survey(Default::default()).await?;
         absence.map_or(Ok(()), Err)?;
         let mut sums = BTreeMap::new();
         for row in try_join_all(nodes.iter().map(|(node, _)| node.usage_here(request.clone())))
@@ -86,17 +86,17 @@ impl Client {
 
     /// Keeps new contexts and jobs off a device. Returns how many contexts are still open on it.
     pub async fn drain_device(&self, index: u32) -> Result<u64> {
-        self.drain(Drain::of(index)).await
+        self.drain(Drain::device(index)).await
     }
 
     /// As [`Client::drain_device`], and ends its contexts. Their jobs go back to the queue.
     pub async fn drain_device_and_end_contexts(&self, index: u32) -> Result<u64> {
-        self.drain(Drain::of(index).end_contexts(true)).await
+        self.drain(Drain::device(index).end_contexts(true)).await
     }
 
     /// Serves a drained device again. Returns how many contexts are open on it.
     pub async fn undrain_device(&self, index: u32) -> Result<u64> {
-        self.drain(Drain(v1::DrainDeviceRequest { undo: true, ..Drain::of(index).0 })).await
+        self.drain(Drain(v1::DrainDeviceRequest { undo: true, ..Drain::device(index).0 })).await
     }
 
     /// As [`Client::drain_device`], with options. In a pool it drains the device of that index on every

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use futures_util::future::join_all;
 use remgpu_proto::v1::{self, control_service_client::ControlServiceClient};
 
-use crate::client::pool::Survey;
+use crate::client::pool::PoolSurvey;
 use crate::net::link::unary;
 use crate::{Client, Result};
 
@@ -47,7 +47,7 @@ pub struct Drain(pub(crate) v1::DrainDeviceRequest);
 
 impl Drain {
     /// The device with this index, until the server restarts.
-    pub fn of(index: u32) -> Self {
+    pub fn device(index: u32) -> Self {
         Self(v1::DrainDeviceRequest { device: Some(index), ..Default::default() })
     }
 
@@ -166,7 +166,7 @@ impl Client {
         if let Some(node) = self.lone_node().await? {
             return Ok(vec![call(&node).await?]);
         }
-        let Survey { nodes, absence } = self.survey(Default::default()).await?;
+        let PoolSurvey { nodes, absence } = self.survey(Default::default()).await?;
         let answers = join_all(nodes.iter().map(|(node, _)| call(node))).await;
         answers.into_iter().chain(absence.map(Err)).collect()
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use remgpu_proto::v1::{self, command, job_source};
+use remgpu_proto::v1::{self, command, stored_input};
 
 use crate::{
     Buffer, Client, Context, ContextOptions, Element, Error, ErrorReason, Kernel, Result, Source,
@@ -153,17 +153,17 @@ impl<'a> JobBuilder<'a> {
 
     /// A published buffer of this shape, as an input that cannot be written.
     pub fn published<T: Element>(&mut self, name: impl Into<String>, shape: &[usize]) -> Buffer<T> {
-        self.source(job_source::From::Published(name.into()), shape)
+        self.source(stored_input::From::Published(name.into()), shape)
     }
 
     fn take_output<T: Element>(&mut self, id: &str, name: &str, shape: &[usize]) -> Buffer<T> {
-        let output = v1::JobOutputName { id: id.into(), name: name.into(), sweep_size: 0 };
-        self.source(job_source::From::Output(output), shape)
+        let output = v1::JobOutputReference { id: id.into(), name: name.into(), sweep_size: 0 };
+        self.source(stored_input::From::Output(output), shape)
     }
 
-    fn source<T: Element>(&mut self, from: job_source::From, shape: &[usize]) -> Buffer<T> {
+    fn source<T: Element>(&mut self, from: stored_input::From, shape: &[usize]) -> Buffer<T> {
         let buffer = Buffer::new(raw::Buffer::unallocated(&self.steps.raw), shape);
-        self.options.sources.push(v1::JobSource {
+        self.options.stored_inputs.push(v1::StoredInput {
             handle: buffer.handle(),
             r#type: T::DATA_TYPE.into(),
             shape: crate::memory::extents(shape),

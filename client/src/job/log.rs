@@ -12,11 +12,11 @@ const BETWEEN_READS: Duration = Duration::from_millis(200);
 
 impl Client {
     /// What a job's kernels have printed in its latest attempt, as far as the server keeps it.
-    pub async fn job_log(&self, id: &str) -> Result<v1::Printed> {
+    pub async fn job_log(&self, id: &str) -> Result<v1::PrintfOutput> {
         let request = v1::ReadJobLogRequest { id: id.into(), ..Default::default() };
         let link = self.node_of_job(id).await?.link;
         let answer = unary!(link, JobQueueServiceClient::read_job_log(request)).await?;
-        Ok(answer.printed.unwrap_or_default())
+        Ok(answer.output.unwrap_or_default())
     }
 
     /// Shows `print` what a job's kernels print, until the job has ended or `print` returns false.
@@ -24,7 +24,7 @@ impl Client {
     pub async fn follow_job_log(
         &self,
         id: &str,
-        mut print: impl FnMut(&v1::Printed) -> bool,
+        mut print: impl FnMut(&v1::PrintfOutput) -> bool,
     ) -> Result<()> {
         let link = self.node_of_job(id).await?.link;
         let mut request = v1::ReadJobLogRequest { id: id.into(), ..Default::default() };
@@ -34,10 +34,10 @@ impl Client {
             if std::mem::replace(&mut request.started, answer.started) != answer.started {
                 request.offset = 0;
             }
-            if let Some(printed) = &answer.printed {
+            if let Some(printed) = &answer.output {
                 request.offset = printed.offset + printed.text.len() as u64;
             }
-            if answer.printed.is_some_and(|printed| !print(&printed)) || answer.is_complete {
+            if answer.output.is_some_and(|printed| !print(&printed)) || answer.complete {
                 return Ok(());
             }
             // On the client's own thread, since the caller's executor may have no timers.

@@ -132,9 +132,11 @@ impl Client {
     }
 
     /// The recent use by which one server's queue orders its tenants.
-    pub async fn shares(&self) -> Result<Vec<v1::Share>> {
+    pub async fn fair_shares(&self) -> Result<Vec<v1::FairShare>> {
         let link = self.only_node().await?.link;
-        Ok(unary!(link, JobQueueServiceClient::list_shares(v1::ListSharesRequest {})).await?.shares)
+        Ok(unary!(link, JobQueueServiceClient::list_fair_shares(v1::ListFairSharesRequest {}))
+            .await?
+            .shares)
     }
 
     /// The nodes that answer, and the error of one that does not.

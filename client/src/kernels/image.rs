@@ -181,7 +181,7 @@ impl Rows {
 impl Context {
     /// The formats in which the device can make two-dimensional images.
     pub async fn image_formats(&self) -> Result<Vec<(ChannelOrder, ChannelType)>> {
-        self.image_formats_of(ImageKind::Plane).await
+        self.image_formats_of_kind(ImageKind::Image2d).await
     }
 
     /// A new image of zeros, `[width, height]` pixels large. `access` binds only kernels.
@@ -191,7 +191,7 @@ impl Context {
         [width, height]: [usize; 2],
         access: KernelAccess,
     ) -> Result<Image> {
-        self.image_of(ImageKind::Plane, format, [width, height, 1], access).await
+        self.image_of_kind(ImageKind::Image2d, format, [width, height, 1], access).await
     }
 
     pub(super) async fn create_image(&self, request: v1::CreateImageRequest) -> Result<Image> {

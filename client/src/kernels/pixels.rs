@@ -1,6 +1,6 @@
 //! Images of every kind, their fills and copies, and samplers.
 
-use remgpu_proto::v1::{self, ChannelOrder, ChannelType, ImageKind, KernelAccess, pixel_place};
+use remgpu_proto::v1::{self, ChannelOrder, ChannelType, ImageKind, KernelAccess, pixel_origin};
 
 use super::image::{Image, Pixels};
 use crate::{Context, Element, Result, View, ViewMut};
@@ -8,17 +8,17 @@ use crate::{Context, Element, Result, View, ViewMut};
 /// How a kernel reads images: the argument for a `sampler_t`.
 pub type Sampler = v1::Sampler;
 
-fn in_buffer<T: Element>(view: View<'_, T>, pixels: Pixels<'_>) -> Result<v1::PixelPlace> {
+fn in_buffer<T: Element>(view: View<'_, T>, pixels: Pixels<'_>) -> Result<v1::PixelOrigin> {
     let v1::Range { buffer, offset, .. } = view.range()?;
     pixels.rows()?.check(view.len() * size_of::<T>())?;
-    let kind = pixel_place::Kind::Buffer(v1::Element { buffer, offset });
-    Ok(v1::PixelPlace { kind: Some(kind), ..Default::default() })
+    let kind = pixel_origin::Kind::Buffer(v1::Element { buffer, offset });
+    Ok(v1::PixelOrigin { kind: Some(kind), ..Default::default() })
 }
 
 impl Pixels<'_> {
-    fn place(self) -> v1::PixelPlace {
+    fn place(self) -> v1::PixelOrigin {
         let v1::Rectangle { x, y, z, .. } = self.region;
-        v1::PixelPlace { kind: Some(pixel_place::Kind::Image(self.image.info().handle)), x, y, z }
+        v1::PixelOrigin { kind: Some(pixel_origin::Kind::Image(self.image.info().handle)), x, y, z }
     }
 
     fn packed(self) -> Self {
@@ -28,7 +28,7 @@ impl Pixels<'_> {
 
 impl Context {
     /// The formats in which the device can make images of one kind.
-    pub async fn image_formats_of(
+    pub async fn image_formats_of_kind(
         &self,
         kind: ImageKind,
     ) -> Result<Vec<(ChannelOrder, ChannelType)>> {
@@ -37,9 +37,9 @@ impl Context {
         Ok(formats.iter().map(|format| (format.order(), format.r#type())).collect())
     }
 
-    /// A new image of zeros, of any kind but [`ImageKind::LineBuffer`]. Its size is along x, y and
+    /// A new image of zeros, of any kind but [`ImageKind::Image1dBuffer`]. Its size is along x, y and
     /// z, and an array's layers count along the axis after its images' last.
-    pub async fn image_of(
+    pub async fn image_of_kind(
         &self,
         kind: ImageKind,
         format: (ChannelOrder, ChannelType),
@@ -50,7 +50,7 @@ impl Context {
     }
 
     /// An `image1d_buffer_t` of `width` pixels, which are the bytes of these elements.
-    pub async fn image_in<'a, T: Element>(
+    pub async fn image_in_buffer<'a, T: Element>(
         &self,
         elements: impl Into<ViewMut<'a, T>>,
         format: (ChannelOrder, ChannelType),
@@ -58,7 +58,7 @@ impl Context {
     ) -> Result<Image> {
         let v1::Range { buffer, offset, .. } = elements.into().range()?;
         let request =
-            image_request(ImageKind::LineBuffer, format, [width, 1, 1], KernelAccess::ReadWrite);
+            image_request(ImageKind::Image1dBuffer, format, [width, 1, 1], KernelAccess::ReadWrite);
         let buffer = Some(v1::Element { buffer, offset });
         self.create_image(v1::CreateImageRequest { buffer, ..request }).await
     }
@@ -106,8 +106,8 @@ impl Context {
     async fn copy_pixels(
         &self,
         extent: Pixels<'_>,
-        source: v1::PixelPlace,
-        destination: v1::PixelPlace,
+        source: v1::PixelOrigin,
+        destination: v1::PixelOrigin,
     ) -> Result<()> {
         let v1::Rectangle { width, height, depth, .. } = extent.region;
         self.send(v1::CopyImageRequest {

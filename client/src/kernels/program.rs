@@ -17,7 +17,7 @@ pub struct Source {
     options: Vec<String>,
     instantiations: Vec<String>,
     timeout: Option<Duration>,
-    headers: Vec<v1::Header>,
+    headers: Vec<v1::ProgramHeader>,
     binary: Vec<u8>,
     product: BuildProduct,
     link: Vec<u64>,
@@ -46,7 +46,7 @@ impl Source {
     }
 
     /// Objects and libraries of OpenCL C, to link. They must still exist when it is built.
-    pub fn linking(programs: &[&Program]) -> Self {
+    pub fn link(programs: &[&Program]) -> Self {
         let link = programs.iter().map(|program| program.info.handle).collect();
         Self { link, ..Self::opencl("") }
     }
@@ -60,14 +60,14 @@ impl Source {
     pub fn header(mut self, name: impl Into<String>, text: impl Into<String>) -> Self {
         let name = name.into();
         self.headers.retain(|earlier| earlier.name != name);
-        self.headers.push(v1::Header { name, text: text.into() });
+        self.headers.push(v1::ProgramHeader { name, text: text.into() });
         self
     }
 
     /// Reads the headers that it includes from this machine: those in the directories of its `-I`
     /// options so far, or in the current one. Without this, `-I` names a directory of the server's.
     pub fn with_local_headers(self) -> Self {
-        let raw::Gathered { source, options, headers } =
+        let raw::GatheredHeaders { source, options, headers } =
             raw::gather_headers(&self.text, &self.options, &self.headers);
         Self { text: source, options, headers, ..self }
     }

@@ -8,7 +8,7 @@ use tonic::codec::{Codec, DecodeBuf, Decoder, EncodeBuf, Encoder};
 use tonic::codegen::http::uri::PathAndQuery;
 use tonic::{Request, Status};
 
-use crate::client::pool::Survey;
+use crate::client::pool::PoolSurvey;
 use crate::net::retry::Retry;
 use crate::{Client, Error, ErrorReason, Result};
 
@@ -58,7 +58,7 @@ pub async fn retrying<T, F: Future<Output = Result<T>>>(
 }
 
 /// Asks every server of a client for its devices. Fails if none answers.
-pub async fn survey(client: &Client) -> Result<Survey> {
+pub async fn survey(client: &Client) -> Result<PoolSurvey> {
     client.survey(Default::default()).await
 }
 

@@ -162,7 +162,7 @@ impl Context {
 
     /// Waits until the pipeline has room, and returns any error that the queue has yet to report.
     /// The work on an [`Array`](crate::Array) does neither, so call this between long runs of it.
-    pub async fn keep_pace(&self) -> Result<()> {
+    pub async fn wait_for_room(&self) -> Result<()> {
         if self.is_recording() {
             return Ok(());
         }

@@ -36,7 +36,7 @@ pub(super) struct Credit {
 }
 
 struct Grant {
-    credit: v1::Credit,
+    credit: v1::AllocationCredit,
     /// Of the allocation that brought it.
     since: Totals,
     until: Instant,
@@ -68,9 +68,9 @@ impl Credit {
     }
 
     /// Takes what the answer to an allocation brought, in place of any earlier credit.
-    pub fn renew(&self, credit: Option<v1::Credit>, since: Totals) {
+    pub fn renew(&self, credit: Option<v1::AllocationCredit>, since: Totals) {
         *self.grant.lock() = credit.map(|credit| {
-            let life = Duration::from_millis(credit.milliseconds.into());
+            let life = Duration::from_millis(credit.valid_milliseconds.into());
             Grant { credit, since, until: Instant::now() + life }
         });
     }

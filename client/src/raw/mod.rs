@@ -44,13 +44,13 @@ mod shared_memory;
 mod transfer;
 mod wait;
 
-pub use crate::client::pool::Survey;
+pub use crate::client::pool::PoolSurvey;
 pub use buffer::Buffer;
 pub use calls::{node_of_job, read_job_output, retrying, survey, unary, unary_encoded};
 pub use context::Context;
 pub(crate) use deferred::Deferred;
 pub use handle::Handle;
-pub use includes::{Gathered, gather_headers};
+pub use includes::{GatheredHeaders, gather_headers};
 pub(crate) use memory::size_bytes;
 pub use pipeline::Started;
 pub use printf::PrintfCapture;

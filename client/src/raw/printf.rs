@@ -48,7 +48,7 @@ impl State {
 
 impl Printf {
     /// Each new stream starts with all that the server still has, so a part may be a repeat.
-    pub fn store(&self, printed: &v1::Printed) {
+    pub fn store(&self, printed: &v1::PrintfOutput) {
         let Some(mut state) = self.lock() else { return };
         let repeated = usize::try_from(state.received.saturating_sub(printed.offset));
         let Some(text) = repeated.ok().and_then(|bytes| printed.text.get(bytes..)) else { return };

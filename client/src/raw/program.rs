@@ -20,12 +20,12 @@ fn pieces(text: &str) -> impl Iterator<Item = String> {
 pub fn program_parts(
     program: u64,
     source: &str,
-    headers: &[v1::Header],
+    headers: &[v1::ProgramHeader],
     binary: &[u8],
 ) -> Vec<v1::ExtendProgramRequest> {
     let source = pieces(source).filter(|piece| !piece.is_empty()).map(Part::Source);
-    let headers = headers.iter().flat_map(|v1::Header { name, text }| {
-        pieces(text).map(|text| Part::Header(v1::Header { name: name.clone(), text }))
+    let headers = headers.iter().flat_map(|v1::ProgramHeader { name, text }| {
+        pieces(text).map(|text| Part::Header(v1::ProgramHeader { name: name.clone(), text }))
     });
     let binary = binary.chunks(MAX_INLINE_BYTES).map(|piece| Part::Binary(piece.into()));
     let request =

@@ -60,11 +60,12 @@ impl Session {
     pub async fn open(client: &Client, mut request: v1::OpenContextRequest) -> Result<Arc<Self>> {
         if request.lease_seconds.is_none() {
             request.lease_seconds = Some(DEFAULT_LEASE.as_secs_f64());
-            request.silence_seconds.get_or_insert(DEFAULT_SILENCE.as_secs_f64());
+            request.silent_lease_seconds.get_or_insert(DEFAULT_SILENCE.as_secs_f64());
         }
         let (client, mut opened) = client.open_context(request).await?;
         let lease = Duration::try_from_secs_f64(opened.lease_seconds).unwrap_or(DEFAULT_LEASE);
-        let silence = Duration::try_from_secs_f64(opened.silence_seconds()).unwrap_or_default();
+        let silence =
+            Duration::try_from_secs_f64(opened.silent_lease_seconds()).unwrap_or_default();
         let patience = Patience { of_calls: lease, of_context: lease.max(silence) };
         let node = opened.node.take().unwrap_or_default();
 

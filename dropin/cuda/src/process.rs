@@ -121,10 +121,10 @@ impl Card {
     }
 
     /// Its memory, as far as the tenant can use it.
-    pub fn share(&self) -> Result<v1::GetMemoryShareResponse> {
+    pub fn tenant_memory(&self) -> Result<v1::GetTenantMemoryResponse> {
         self.ask(
-            "CudaService/GetMemoryShare",
-            v1::GetMemoryShareRequest { device: self.selector() },
+            "CudaService/GetTenantMemory",
+            v1::GetTenantMemoryRequest { device: self.selector() },
         )
     }
 
@@ -222,7 +222,8 @@ impl Process {
             labels: self.settings.labels.clone(),
             ..Default::default()
         };
-        let open = || Device::open(&card.client, request, ordinal, card.share()?.total_bytes);
+        let open =
+            || Device::open(&card.client, request, ordinal, card.tenant_memory()?.total_bytes);
         *card.opened.write().get_or_insert_with(open)
     }
 }

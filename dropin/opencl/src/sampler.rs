@@ -20,27 +20,32 @@ impl Kind for Sampler {
 
 fn new(
     context: Handle,
-    [normalized, addressing, filter]: [u32; 3],
+    [normalized_coordinates, addressing, filter]: [u32; 3],
     properties: Vec<u64>,
 ) -> Result<Handle> {
     let context = context.get::<Context>()?;
     require(context.largest(CL_DEVICE_IMAGE_SUPPORT) != 0, CL_INVALID_OPERATION)?;
-    require(normalized <= CL_TRUE, CL_INVALID_VALUE)?;
+    require(normalized_coordinates <= CL_TRUE, CL_INVALID_VALUE)?;
     require(
         (CL_ADDRESS_NONE..=CL_ADDRESS_MIRRORED_REPEAT).contains(&addressing),
         CL_INVALID_VALUE,
     )?;
     require([CL_FILTER_NEAREST, CL_FILTER_LINEAR].contains(&filter), CL_INVALID_VALUE)?;
     let settings = v1::Sampler {
-        normalized: normalized == CL_TRUE,
+        normalized_coordinates: normalized_coordinates == CL_TRUE,
         addressing: addressing.cast_signed(),
-        linear: filter == CL_FILTER_LINEAR,
+        linear_filter: filter == CL_FILTER_LINEAR,
     };
     Ok(Object::new(Sampler { context, settings, properties }).hand_out())
 }
 
-pub fn create(context: Handle, normalized: u32, addressing: u32, filter: u32) -> Result<Handle> {
-    new(context, [normalized, addressing, filter], Vec::new())
+pub fn create(
+    context: Handle,
+    normalized_coordinates: u32,
+    addressing: u32,
+    filter: u32,
+) -> Result<Handle> {
+    new(context, [normalized_coordinates, addressing, filter], Vec::new())
 }
 
 pub fn create_with_properties(context: Handle, properties: In<u64>) -> Result<Handle> {
@@ -65,13 +70,13 @@ pub fn info(
     size: Out<usize>,
 ) -> Result<()> {
     let sampler = sampler.get::<Sampler>()?;
-    let v1::Sampler { normalized, addressing, linear } = sampler.settings;
+    let v1::Sampler { normalized_coordinates, addressing, linear_filter } = sampler.settings;
     Answer::new(room, value, size).give(match name {
         CL_SAMPLER_REFERENCE_COUNT => sampler.references().into(),
         CL_SAMPLER_CONTEXT => sampler.context.handle().into(),
-        CL_SAMPLER_NORMALIZED_COORDS => normalized.into(),
+        CL_SAMPLER_NORMALIZED_COORDS => normalized_coordinates.into(),
         CL_SAMPLER_ADDRESSING_MODE => addressing.into(),
-        CL_SAMPLER_FILTER_MODE if linear => CL_FILTER_LINEAR.into(),
+        CL_SAMPLER_FILTER_MODE if linear_filter => CL_FILTER_LINEAR.into(),
         CL_SAMPLER_FILTER_MODE => CL_FILTER_NEAREST.into(),
         CL_SAMPLER_PROPERTIES => sampler.properties.iter().copied().collect(),
         _ => return Err(CL_INVALID_VALUE.into()),

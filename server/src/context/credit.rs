@@ -17,7 +17,7 @@ const MOST_BUFFERS: u64 = 1024;
 
 impl Context {
     /// `None` if the device cannot tell what is free. Asks the driver, so it may block.
-    pub fn credit(&self) -> Option<v1::Credit> {
+    pub fn credit(&self) -> Option<v1::AllocationCredit> {
         let worker = self.isolate.as_ref().map(|isolate| isolate.worker.device());
         let device = worker.unwrap_or(&self.device.engine);
         let (free, _) = device.memory(Location::Device).ok()?;
@@ -31,10 +31,10 @@ impl Context {
         let buffers = room(&self.tenant.handles).min(unused as u64);
 
         let shares = 2 * (self.registry().ok()?.len() as u64 + 1);
-        Some(v1::Credit {
+        Some(v1::AllocationCredit {
             bytes: (bytes / shares).min(MOST_BYTES),
             buffers: (buffers / shares).min(MOST_BUFFERS),
-            milliseconds: LIFE_MILLISECONDS,
+            valid_milliseconds: LIFE_MILLISECONDS,
         })
     }
 }

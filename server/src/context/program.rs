@@ -51,7 +51,7 @@ impl Content {
         let (text, more_bytes) = match &part {
             Part::Source(text) => (&text[..], 0),
             Part::Binary(bytes) => ("", bytes.len()),
-            Part::Header(v1::Header { name, text }) => {
+            Part::Header(v1::ProgramHeader { name, text }) => {
                 check_header_name(name)?;
                 let others = self.headers.iter().filter(|header| header.name != *name).count();
                 limits::check("a program's headers", others + 1, limits::HEADERS_PER_PROGRAM)?;
@@ -68,7 +68,7 @@ impl Content {
         match part {
             Part::Source(text) => append(&mut self.text, &text),
             Part::Binary(bytes) => self.binary.extend(bytes),
-            Part::Header(v1::Header { name, text }) => {
+            Part::Header(v1::ProgramHeader { name, text }) => {
                 let header = match self.headers.iter().position(|header| header.name == name) {
                     Some(index) => &mut self.headers[index],
                     None => self.headers.push_mut(Header { name, text: String::new() }),

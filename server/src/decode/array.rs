@@ -69,7 +69,7 @@ impl Admission<'_> {
                 };
                 Step::Literal(own, bytes)
             }
-            &Kind::Index(axis) => Step::Index { axis },
+            &Kind::Position(axis) => Step::Index { axis },
             Kind::Apply(array_step::Apply { function, arguments }) => Step::Apply(
                 required("function", choice("function", *function, Function::ALL)?)?,
                 arguments,

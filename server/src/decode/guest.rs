@@ -40,14 +40,14 @@ impl Admission<'_> {
         Ok(self.hand_to_guest(delivery))
     }
 
-    pub(super) fn find_cuda_image(&mut self, request: &v1::FindCudaImageRequest) -> Result<Work> {
+    pub(super) fn find_cuda_module(&mut self, request: &v1::FindCudaModuleRequest) -> Result<Work> {
         Ok(match self.guest()?.find_image(request)? {
             Some(delivery) => self.hand_to_guest(delivery),
-            None => self.answer_now(v1::FindCudaImageResponse { found: false }),
+            None => self.answer_now(v1::FindCudaModuleResponse { found: false }),
         })
     }
 
-    pub(super) fn send_cuda_image(&mut self, request: v1::SendCudaImageRequest) -> Result<Work> {
+    pub(super) fn send_cuda_module(&mut self, request: v1::SendCudaModuleRequest) -> Result<Work> {
         let delivery = self.guest()?.image_piece(request)?;
         Ok(self.hand_to_guest(delivery))
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use remgpu_engine::{Image, ImageFormat, ImageKind, ImageShape, Op, PixelPlace, Rectangle};
-use remgpu_proto::v1::{self, pixel_place};
+use remgpu_proto::v1::{self, pixel_origin};
 use remgpu_proto::wire::MAX_INLINE_BYTES;
 
 use super::rows::three_sizes;
@@ -116,17 +116,17 @@ impl Admission<'_> {
     }
 
     pub(super) fn copy_image(&self, request: v1::CopyImageRequest) -> Result<Work> {
-        let from = self.pixel_place("source", request.source)?;
-        let to = self.pixel_place("destination", request.destination)?;
+        let from = self.pixel_origin("source", request.source)?;
+        let to = self.pixel_origin("destination", request.destination)?;
         let op = Op::copy_pixels(from, to, three_sizes(&request.size)?);
         Ok(Work::plain(Some(op.or_failure()?), v1::CopyImageResponse {}))
     }
 
-    fn pixel_place(&self, field: &str, given: Option<v1::PixelPlace>) -> Result<PixelPlace<'_>> {
-        let v1::PixelPlace { kind, x, y, z } = required(field, given)?;
+    fn pixel_origin(&self, field: &str, given: Option<v1::PixelOrigin>) -> Result<PixelPlace<'_>> {
+        let v1::PixelOrigin { kind, x, y, z } = required(field, given)?;
         Ok(match required(field, kind)? {
-            pixel_place::Kind::Image(image) => PixelPlace::Image(self.image(image)?, [x, y, z]),
-            pixel_place::Kind::Buffer(at) => PixelPlace::Buffer(self.element(field, Some(at))?),
+            pixel_origin::Kind::Image(image) => PixelPlace::Image(self.image(image)?, [x, y, z]),
+            pixel_origin::Kind::Buffer(at) => PixelPlace::Buffer(self.element(field, Some(at))?),
         })
     }
 

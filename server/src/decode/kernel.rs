@@ -1,7 +1,7 @@
 //! Kernels and launches.
 
 use remgpu_engine::{Argument, Grid, Kernel, Op, Sampler};
-use remgpu_proto::v1::{self, Addressing, argument::Kind};
+use remgpu_proto::v1::{self, AddressingMode, argument::Kind};
 
 use super::program::{not_built, start_of, timeout};
 use super::{Admission, operands};
@@ -10,13 +10,19 @@ use crate::schedule::{Role, Timing, Work};
 use crate::tenant::Built;
 use crate::{describe, limits};
 
-fn sampler(v1::Sampler { normalized, addressing, linear }: v1::Sampler) -> Result<Sampler> {
-    let addressing = match Addressing::try_from(addressing) {
-        Ok(Addressing::Unspecified) => Addressing::Clamp,
+fn sampler(
+    v1::Sampler { normalized_coordinates, addressing, linear_filter }: v1::Sampler,
+) -> Result<Sampler> {
+    let addressing = match AddressingMode::try_from(addressing) {
+        Ok(AddressingMode::Unspecified) => AddressingMode::Clamp,
         Ok(known) => known,
         Err(_) => return Err(invalid("addressing", format!("has no value {addressing}"))),
     };
-    Ok(Sampler { is_normalized: normalized, addressing: addressing as u32, is_linear: linear })
+    Ok(Sampler {
+        is_normalized: normalized_coordinates,
+        addressing: addressing as u32,
+        is_linear: linear_filter,
+    })
 }
 
 impl Admission<'_> {

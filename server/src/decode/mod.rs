@@ -193,8 +193,8 @@ impl Admission<'_> {
 
             Kind::StartCuda(request) => self.start_cuda(&request),
             Kind::RunCuda(request) => self.run_cuda(request),
-            Kind::FindCudaImage(request) => self.find_cuda_image(&request),
-            Kind::SendCudaImage(request) => self.send_cuda_image(request),
+            Kind::FindCudaModule(request) => self.find_cuda_module(&request),
+            Kind::SendCudaModule(request) => self.send_cuda_module(request),
 
             Kind::ListImageFormats(request) => self.list_image_formats(request),
             Kind::CreateImage(request) => self.create_image(request),

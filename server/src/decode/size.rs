@@ -97,8 +97,8 @@ pub fn backlog_bytes(command: Option<&Kind>) -> u32 {
             most.unwrap_or(usize::MAX).min(MAX_INLINE_BYTES)
         }
         Some(Kind::RunCuda(run)) => run.calls.len() + run.answer_bytes as usize,
-        Some(Kind::FindCudaImage(find)) => find.sha256.len(),
-        Some(Kind::SendCudaImage(send)) => send.data.len(),
+        Some(Kind::FindCudaModule(find)) => find.sha256.len(),
+        Some(Kind::SendCudaModule(send)) => send.data.len(),
         Some(Kind::Evaluate(evaluate)) => 2 * PASS_BYTES + 32 * evaluate.encoded_len(),
         Some(Kind::Sort(_)) => 32 * PASS_BYTES,
         Some(Kind::Factorize(_) | Kind::FourierTransform(_)) => 8 * PASS_BYTES,
@@ -152,8 +152,8 @@ pub fn list_bytes(command: &v1::Command) -> u64 {
             | Kind::ReadProgramBinary(_)
             | Kind::ReadImage(_)
             | Kind::RunCuda(_)
-            | Kind::FindCudaImage(_)
-            | Kind::SendCudaImage(_)
+            | Kind::FindCudaModule(_)
+            | Kind::SendCudaModule(_)
             | Kind::Sort(_)
             | Kind::FourierTransform(_)
             | of_fixed_size!(),

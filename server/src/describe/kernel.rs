@@ -46,8 +46,8 @@ fn parameter(parameter: &Parameter) -> v1::Parameter {
     }
 }
 
-pub fn printed(Printed { offset, text, dropped_bytes }: Printed) -> v1::Printed {
-    v1::Printed { offset, text, dropped_bytes }
+pub fn printed(Printed { offset, text, dropped_bytes }: Printed) -> v1::PrintfOutput {
+    v1::PrintfOutput { offset, text, dropped_bytes }
 }
 
 pub fn image_format(format: &ImageFormat) -> v1::ImageFormat {

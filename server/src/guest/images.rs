@@ -20,16 +20,16 @@ pub(super) struct Arriving {
 
 impl Guest {
     /// `None` if the cache lacks it.
-    pub fn find_image(&self, request: &v1::FindCudaImageRequest) -> Result<Option<Delivery>> {
+    pub fn find_image(&self, request: &v1::FindCudaModuleRequest) -> Result<Option<Delivery>> {
         let digest = Digest::try_from(&request.sha256[..]);
         let digest = digest.map_err(|_| invalid("sha256", "must have 32 bytes"))?;
-        let response = Box::new(v1::FindCudaImageResponse { found: true }.into());
+        let response = Box::new(v1::FindCudaModuleResponse { found: true }.into());
         let cached = self.tenant.images.get(&digest);
         Ok(cached.map(|bytes| Delivery::Image { object: request.object, bytes, response }))
     }
 
-    pub fn image_piece(&self, request: v1::SendCudaImageRequest) -> Result<Delivery> {
-        let v1::SendCudaImageRequest { object, size_bytes, data, .. } = request;
+    pub fn image_piece(&self, request: v1::SendCudaModuleRequest) -> Result<Delivery> {
+        let v1::SendCudaModuleRequest { object, size_bytes, data, .. } = request;
         let size = usize::try_from(size_bytes).unwrap_or(usize::MAX);
         limits::check("bytes of a module", size, limits::IMAGE_BYTES)?;
         limits::check("bytes of data in one command", data.len(), MAX_INLINE_BYTES)?;
@@ -50,7 +50,7 @@ impl Guest {
         } else if let Some((hash, whole)) = image.kept {
             self.tenant.images.keep(hash.finalize().into(), whole.into_boxed_slice().into());
         }
-        let response = Box::new(v1::SendCudaImageResponse {}.into());
+        let response = Box::new(v1::SendCudaModuleResponse {}.into());
         Ok(Delivery::Image { object, bytes: Bytes::from(data), response })
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use prost::Message;
-use remgpu_proto::v1::{self, JobSpec, Reply, command::Kind, job_source, reply};
+use remgpu_proto::v1::{self, JobSpec, Reply, command::Kind, reply, stored_input};
 use remgpu_proto::wire::MAX_INLINE_BYTES;
 use tokio::sync::oneshot;
 
@@ -132,10 +132,10 @@ impl Commands<'_> {
         Ok(())
     }
 
-    async fn take_source(&mut self, jobs: &Jobs, source: &v1::JobSource) -> Result<()> {
+    async fn take_source(&mut self, jobs: &Jobs, source: &v1::StoredInput) -> Result<()> {
         let handle = source.handle;
         match &source.from {
-            Some(job_source::From::Output(wanted)) => {
+            Some(stored_input::From::Output(wanted)) => {
                 self.send(0, sources::allocation(source).into()).await?;
                 let element = decode::data_type(source.r#type)?.size();
                 let producers = sources::producers(wanted);
@@ -150,7 +150,7 @@ impl Commands<'_> {
                 }
                 Ok(())
             }
-            Some(job_source::From::Published(name)) => {
+            Some(stored_input::From::Published(name)) => {
                 let attach =
                     v1::AttachBufferRequest { handle, name: name.clone(), ..Default::default() };
                 let outcome = self.start(0, attach.into()).await?.await;

@@ -10,7 +10,7 @@ use futures_util::TryStreamExt;
 use futures_util::stream::FuturesUnordered;
 use parking_lot::Mutex;
 use remgpu_engine::Charge;
-use remgpu_proto::v1::{self, ErrorReason, Failure, JobState, job_source};
+use remgpu_proto::v1::{self, ErrorReason, Failure, JobState, stored_input};
 use tokio::sync::watch;
 use tokio::time::sleep;
 
@@ -26,8 +26,8 @@ type Dependencies = BTreeMap<String, bool>;
 
 pub(super) fn named_in(options: &v1::JobOptions) -> Dependencies {
     let named = options.after.iter().map(|after| (&after.id, after.may_fail));
-    let read = options.sources.iter().filter_map(|source| match &source.from {
-        Some(job_source::From::Output(output)) => Some((&output.id, false)),
+    let read = options.stored_inputs.iter().filter_map(|source| match &source.from {
+        Some(stored_input::From::Output(output)) => Some((&output.id, false)),
         _ => None,
     });
     let mut all = Dependencies::new();

@@ -11,15 +11,15 @@ use crate::tenant::{Tenant, denied};
 /// How much of the end of it a job's record keeps.
 const KEPT_BYTES: u64 = 64 << 10;
 
-fn printed_by(context: &Context, offset: u64) -> Option<v1::Printed> {
+fn printed_by(context: &Context, offset: u64) -> Option<v1::PrintfOutput> {
     context.isolate.as_ref()?.worker.printed_since(offset).map(describe::kernel::printed)
 }
 
 /// The part of `printed` after its kernels' first `offset` bytes.
-fn since(printed: &v1::Printed, offset: u64) -> Option<v1::Printed> {
+fn since(printed: &v1::PrintfOutput, offset: u64) -> Option<v1::PrintfOutput> {
     let skipped = usize::try_from(offset.saturating_sub(printed.offset)).ok()?;
     let skipped = printed.text.ceil_char_boundary(skipped.min(printed.text.len()));
-    Some(v1::Printed {
+    Some(v1::PrintfOutput {
         offset: printed.offset + skipped as u64,
         text: Some(&printed.text[skipped..]).filter(|text| !text.is_empty())?.into(),
         dropped_bytes: printed.offset.saturating_sub(offset),
@@ -27,10 +27,10 @@ fn since(printed: &v1::Printed, offset: u64) -> Option<v1::Printed> {
 }
 
 /// What is kept once an attempt is over.
-pub(super) fn tail(context: &Context) -> Option<v1::Printed> {
+pub(super) fn tail(context: &Context) -> Option<v1::PrintfOutput> {
     let all = printed_by(context, 0)?;
     let tail = since(&all, (all.offset + all.text.len() as u64).saturating_sub(KEPT_BYTES))?;
-    Some(v1::Printed { dropped_bytes: tail.offset, ..tail })
+    Some(v1::PrintfOutput { dropped_bytes: tail.offset, ..tail })
 }
 
 impl Jobs {
@@ -47,15 +47,11 @@ impl Jobs {
         let offset = if is_other_attempt { 0 } else { request.offset };
         let active = self.state.lock().active.get(&job.id).cloned();
         let context = active.and_then(|active| active.context.lock().upgrade());
-        let printed = match context {
+        let output = match context {
             Some(context) if job.state() == v1::JobState::Running => printed_by(&context, offset),
-            _ => job.printed.as_ref().and_then(|kept| since(kept, offset)),
+            _ => job.printf_output.as_ref().and_then(|kept| since(kept, offset)),
         };
-        Ok(v1::ReadJobLogResponse {
-            printed,
-            started: job.started,
-            is_complete: job.ended.is_some(),
-        })
+        Ok(v1::ReadJobLogResponse { output, started: job.started, complete: job.ended.is_some() })
     }
 }
 
@@ -65,7 +61,7 @@ mod tests {
 
     #[test]
     fn a_kept_log_is_read_from_any_offset_in_whole_characters() {
-        let kept = v1::Printed { offset: 10, text: "né!".into(), dropped_bytes: 10 };
+        let kept = v1::PrintfOutput { offset: 10, text: "né!".into(), dropped_bytes: 10 };
         let read =
             |offset| since(&kept, offset).map(|part| (part.offset, part.text, part.dropped_bytes));
         assert_eq!(read(4), Some((10, "né!".into(), 6)));

@@ -277,5 +277,5 @@ fn why_no_turn(tenant: &Tenant) -> String {
 
 /// Without what only its own tenant may see, which no listing has either.
 fn summary(job: v1::Job) -> v1::Job {
-    v1::Job { results: Vec::new(), printed: None, ..job }
+    v1::Job { results: Vec::new(), printf_output: None, ..job }
 }

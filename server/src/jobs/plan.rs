@@ -19,7 +19,7 @@ pub(super) struct Plan {
     pub options: ContextOptions,
     pub streamed: Streamed,
     pub parameters: Vec<v1::AllocateRequest>,
-    pub sources: Vec<v1::JobSource>,
+    pub sources: Vec<v1::StoredInput>,
     pub outputs: Vec<JobOutput>,
     pub reserve_bytes: u64,
     has_programs: bool,
@@ -56,7 +56,7 @@ impl Plan {
             options,
             streamed: Vec::new(),
             parameters: given.parameters.iter().map(sweep::allocation).collect(),
-            sources: given.sources.clone(),
+            sources: given.stored_inputs.clone(),
             outputs: Vec::new(),
             reserve_bytes: 0,
             has_programs: false,
@@ -69,7 +69,7 @@ impl Plan {
         let mut published_bytes = 0u64;
         for source in &plan.sources {
             let mut request = sources::allocation(source);
-            let is_published = matches!(source.from, Some(v1::job_source::From::Published(_)));
+            let is_published = matches!(source.from, Some(v1::stored_input::From::Published(_)));
             if is_published {
                 // It is on the device already.
                 request.set_location(v1::Location::Host);
@@ -119,8 +119,8 @@ impl Plan {
             | Kind::ImportMemory(_)
             | Kind::StartCuda(_)
             | Kind::RunCuda(_)
-            | Kind::FindCudaImage(_)
-            | Kind::SendCudaImage(_)
+            | Kind::FindCudaModule(_)
+            | Kind::SendCudaModule(_)
             | Kind::Read(_)
             | Kind::ReadProgramBinary(_)
             | Kind::ReadImage(_) => {

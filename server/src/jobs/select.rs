@@ -129,17 +129,17 @@ impl Jobs {
         }
     }
 
-    pub fn shares(&self, caller: &Tenant) -> Vec<v1::Share> {
+    pub fn shares(&self, caller: &Tenant) -> Vec<v1::FairShare> {
         let mut tenants = self.host.access.tenants();
         tenants.retain(|tenant| tenant.is_listed() && caller.oversees(&tenant.name));
         let rows = self.host.reservations.shares().into_iter().filter_map(|(hardware, share)| {
             let tenant = tenants.iter().find(|tenant| tenant.number == share.tenant)?;
-            Some(v1::Share {
+            Some(v1::FairShare {
                 tenant: tenant.name.clone(),
                 device: Some(hardware),
                 weight: tenant.weight(),
-                due: Some(share.due),
-                used: Some(share.used),
+                target_fraction: Some(share.due),
+                used_fraction: Some(share.used),
                 reserved_bytes: share.held_bytes,
             })
         });

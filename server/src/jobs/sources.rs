@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use remgpu_proto::v1::{self, ErrorReason, Failure, JobSource, job_source};
+use remgpu_proto::v1::{self, ErrorReason, Failure, StoredInput, stored_input};
 
 use super::Jobs;
 use super::dependencies::{self, Pin};
@@ -20,7 +20,11 @@ impl Jobs {
         options: &mut v1::JobOptions,
     ) -> Result<Vec<Pin>> {
         limits::check("a job's dependencies", options.after.len(), limits::DEPENDENCIES_PER_JOB)?;
-        limits::check("a job's sources", options.sources.len(), limits::DEPENDENCIES_PER_JOB)?;
+        limits::check(
+            "a job's stored inputs",
+            options.stored_inputs.len(),
+            limits::DEPENDENCIES_PER_JOB,
+        )?;
         let mut pins = Vec::new();
         for id in dependencies::named_in(options).into_keys() {
             limits::check_name("id", &id)?;
@@ -29,10 +33,10 @@ impl Jobs {
             pins.push(off_thread(move || Ok(needed.pin(&pinned))).await?);
             self.members(tenant, &id).await?;
         }
-        for source in &mut options.sources {
+        for source in &mut options.stored_inputs {
             let found = match source.from.as_mut().ok_or_else(|| missing("from"))? {
-                job_source::From::Output(output) => self.describe_output(tenant, output).await?,
-                job_source::From::Published(name) => {
+                stored_input::From::Output(output) => self.describe_output(tenant, output).await?,
+                stored_input::From::Published(name) => {
                     limits::check_name("published", name)?;
                     let mut devices = self.host.devices.iter();
                     match devices.find_map(|device| published(tenant, device, name)) {
@@ -68,7 +72,7 @@ impl Jobs {
     async fn describe_output(
         &self,
         tenant: &Tenant,
-        wanted: &mut v1::JobOutputName,
+        wanted: &mut v1::JobOutputReference,
     ) -> Result<v1::Buffer> {
         let members = self.members(tenant, &wanted.id).await?;
         let first = self.get(tenant, &members[0]).await?;
@@ -86,7 +90,10 @@ impl Jobs {
                 return Err(Failure::new(ErrorReason::UnknownJob, message));
             }
             if shape.len() == 4 {
-                return Err(invalid("sources", "cannot stack outputs that have 4 dimensions"));
+                return Err(invalid(
+                    "stored_inputs",
+                    "cannot stack outputs that have 4 dimensions",
+                ));
             }
             wanted.sweep_size = sweep.size;
             shape.insert(0, sweep.size.into());
@@ -96,13 +103,13 @@ impl Jobs {
 }
 
 /// The command that makes a buffer of a source's type and shape.
-pub(super) fn allocation(source: &JobSource) -> v1::AllocateRequest {
-    let JobSource { handle, r#type, shape, .. } = source.clone();
+pub(super) fn allocation(source: &StoredInput) -> v1::AllocateRequest {
+    let StoredInput { handle, r#type, shape, .. } = source.clone();
     v1::AllocateRequest { handle, r#type, shape, ..Default::default() }
 }
 
 /// The ids of the jobs whose outputs make up a source, in order.
-pub(super) fn producers(output: &v1::JobOutputName) -> Vec<String> {
+pub(super) fn producers(output: &v1::JobOutputReference) -> Vec<String> {
     match output.sweep_size {
         0 => vec![output.id.clone()],
         size => (0..size).map(|index| sweep_job_id(&output.id, index)).collect(),
@@ -126,9 +133,9 @@ fn published(tenant: &Tenant, device: &ServedDevice, name: &str) -> Option<v1::B
 }
 
 /// Whether a device has all of the published buffers among these.
-pub(super) fn are_on(device: &ServedDevice, tenant: &Tenant, sources: &[JobSource]) -> bool {
+pub(super) fn are_on(device: &ServedDevice, tenant: &Tenant, sources: &[StoredInput]) -> bool {
     sources.iter().all(|source| match &source.from {
-        Some(job_source::From::Published(name)) => published(tenant, device, name).is_some(),
+        Some(stored_input::From::Published(name)) => published(tenant, device, name).is_some(),
         _ => true,
     })
 }
@@ -141,16 +148,17 @@ fn unpublished(name: &str) -> Failure {
 }
 
 /// Compares a source's type and shape, where it gives them, with what there is.
-pub(super) fn check_matches(source: &JobSource, found: &v1::Buffer) -> Result<()> {
+pub(super) fn check_matches(source: &StoredInput, found: &v1::Buffer) -> Result<()> {
     let handle = source.handle;
     if ![0, found.r#type].contains(&source.r#type) {
         let message =
-            format!("source {handle} holds {:?}, not {:?}", found.r#type(), source.r#type());
+            format!("stored input {handle} holds {:?}, not {:?}", found.r#type(), source.r#type());
         return Err(Failure::new(ErrorReason::TypeMismatch, message));
     }
     if !source.shape.is_empty() && source.shape != found.shape {
         let given = format!("{:?}", source.shape);
-        let message = format!("source {handle} has the shape {:?}, not {given:.100}", found.shape);
+        let message =
+            format!("stored input {handle} has the shape {:?}, not {given:.100}", found.shape);
         return Err(Failure::new(ErrorReason::LengthMismatch, message));
     }
     Ok(())

@@ -34,7 +34,7 @@ pub fn tenant(node: &Node, tenant: &Tenant) -> v1::Tenant {
         queued_jobs,
         running_jobs,
         removed: !tenant.is_configured(),
-        suspension: tenant.suspension(),
+        suspension_reason: tenant.suspension(),
         credentials: node.access.credentials_of(tenant),
     }
 }

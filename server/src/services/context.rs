@@ -73,7 +73,7 @@ async fn open(
         mut labels,
         reservation,
         disable_fusion,
-        silence_seconds,
+        silent_lease_seconds,
         worker_environment,
     } = request;
     let device = node.devices.select(tenant, device)?;
@@ -92,8 +92,9 @@ async fn open(
     let longest = tenant.setting(|settings| settings.max_lease).unwrap_or(LONGEST_LEASE);
     let lease = |seconds| duration("lease_seconds", seconds, SHORTEST_LEASE..=LONGEST_LEASE);
     let lease = lease_seconds.map_or(Ok(DEFAULT_LEASE), lease)?.min(longest);
-    let silence = |seconds| duration("silence_seconds", seconds, SHORTEST_LEASE..=LONGEST_LEASE);
-    let silence = silence_seconds.map(silence).transpose()?.map(|asked| asked.min(longest));
+    let silence =
+        |seconds| duration("silent_lease_seconds", seconds, SHORTEST_LEASE..=LONGEST_LEASE);
+    let silence = silent_lease_seconds.map(silence).transpose()?.map(|asked| asked.min(longest));
 
     let wanted = reservation.filter(|reservation| reservation.bytes > 0);
     let reserved = OptionFuture::from(wanted.map(|wanted| reserve(node, tenant, &device, wanted)))
@@ -123,7 +124,7 @@ async fn open(
         blas,
         node,
         isolated,
-        silence_seconds: silence.map(|silence| silence.as_secs_f64()),
+        silent_lease_seconds: silence.map(|silence| silence.as_secs_f64()),
     })
 }
 

@@ -11,16 +11,16 @@ use crate::fault::{OrFailure, Result, off_thread};
 use crate::node::Node;
 use crate::tenant::Tenant;
 
-pub(super) async fn get_memory_share(
+pub(super) async fn get_tenant_memory(
     node: Arc<Node>,
-    request: Request<v1::GetMemoryShareRequest>,
-) -> Answer<v1::GetMemoryShareResponse> {
+    request: Request<v1::GetTenantMemoryRequest>,
+) -> Answer<v1::GetTenantMemoryResponse> {
     let (tenant, request) = caller(request)?;
     let device = node.devices.select(&tenant, request.device)?;
-    Ok(Response::new(off_thread(move || share(&device.engine, &tenant)).await?))
+    Ok(Response::new(off_thread(move || tenant_memory(&device.engine, &tenant)).await?))
 }
 
-fn share(device: &Device, tenant: &Tenant) -> Result<v1::GetMemoryShareResponse> {
+fn tenant_memory(device: &Device, tenant: &Tenant) -> Result<v1::GetTenantMemoryResponse> {
     let (free, total) = device.memory(Location::Device).or_failure()?;
     let all = device.counters(Location::Device, None);
     let own = device.counters(Location::Device, Some(&tenant.memory));
@@ -31,7 +31,7 @@ fn share(device: &Device, tenant: &Tenant) -> Result<v1::GetMemoryShareResponse>
     let on_device =
         total.min(free.unwrap_or(total) + (all.alloc_bytes - all.lock_bytes) + parkable);
     let charged = quota.used().saturating_sub(own.alloc_bytes - own.lock_bytes);
-    Ok(v1::GetMemoryShareResponse {
+    Ok(v1::GetTenantMemoryResponse {
         total_bytes: total.min(limit),
         free_bytes: on_device
             .saturating_sub(device.promised_bytes())

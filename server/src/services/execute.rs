@@ -8,7 +8,7 @@ use std::time::Instant;
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
 use prost::Message;
-use remgpu_proto::v1::{Command, ExecuteRequest, ExecuteResponse, Printed};
+use remgpu_proto::v1::{Command, ExecuteRequest, ExecuteResponse, PrintfOutput};
 use remgpu_proto::wire::{WINDOW_BYTES, WINDOW_COMMANDS};
 use tonic::{Status, Streaming};
 
@@ -102,15 +102,19 @@ impl Stream {
         let outcome = self.serve_until_due().await;
         if let Err(failure) = &outcome
             && let Ok(accepted_sequence) = self.attachment.accepted()
-            && let printed @ Some(_) = self.unsent_output()
+            && let printf_output @ Some(_) = self.unsent_output()
         {
             self.failure = Some(failure.clone());
-            return Ok(Some(ExecuteResponse { accepted_sequence, printed, ..Default::default() }));
+            return Ok(Some(ExecuteResponse {
+                accepted_sequence,
+                printf_output,
+                ..Default::default()
+            }));
         }
         outcome
     }
 
-    fn unsent_output(&mut self) -> Option<Printed> {
+    fn unsent_output(&mut self) -> Option<PrintfOutput> {
         let printed = self.context.isolate.as_ref()?.worker.printed_since(self.printed_bytes)?;
         self.printed_bytes = printed.end();
         Some(describe::kernel::printed(printed))
@@ -240,7 +244,7 @@ impl Stream {
             replies,
             draining_seconds: left.map(|left| left.as_secs_f64()),
             // After the replies, so that it has the text of every launch that they wait for.
-            printed: self.unsent_output(),
+            printf_output: self.unsent_output(),
         }))
     }
 }

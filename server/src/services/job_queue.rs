@@ -56,12 +56,12 @@ impl JobQueueService for Api {
         Ok(Response::new(self.node.jobs.read_log(&tenant, request).await?))
     }
 
-    async fn list_shares(
+    async fn list_fair_shares(
         &self,
-        request: Request<v1::ListSharesRequest>,
-    ) -> Answer<v1::ListSharesResponse> {
+        request: Request<v1::ListFairSharesRequest>,
+    ) -> Answer<v1::ListFairSharesResponse> {
         let (tenant, _) = caller(request)?;
-        Ok(Response::new(v1::ListSharesResponse { shares: self.node.jobs.shares(&tenant) }))
+        Ok(Response::new(v1::ListFairSharesResponse { shares: self.node.jobs.shares(&tenant) }))
     }
 }
 

@@ -94,10 +94,10 @@ pub fn routes(node: &Arc<Node>) -> Result<Routes, tonic_reflection::server::Erro
     router.unary("MemoryService/EndTransfer", memory::end_transfer);
     router.client_streaming("MemoryService/Upload", memory::upload);
     router.server_streaming("MemoryService/Download", memory::download);
-    router.unary("PrintfService/ReadPrinted", printf::read_printed);
+    router.unary("PrintfService/ReadPrintfOutput", printf::read_printf_output);
     router.unary("OpenClService/QueryOpenClDevice", opencl::query_device);
     router.unary("GraphService/CancelGraph", graph::cancel_graph);
-    router.unary("CudaService/GetMemoryShare", cuda::get_memory_share);
+    router.unary("CudaService/GetTenantMemory", cuda::get_tenant_memory);
     router.remaining_commands();
     Ok(router
         .into_routes()

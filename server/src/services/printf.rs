@@ -9,13 +9,15 @@ use super::{Answer, caller};
 use crate::describe;
 use crate::node::Node;
 
-pub(super) async fn read_printed(
+pub(super) async fn read_printf_output(
     node: Arc<Node>,
-    request: Request<v1::ReadPrintedRequest>,
-) -> Answer<v1::ReadPrintedResponse> {
+    request: Request<v1::ReadPrintfOutputRequest>,
+) -> Answer<v1::ReadPrintfOutputResponse> {
     let (tenant, request) = caller(request)?;
     let context = node.contexts.get(&tenant, &request.context)?;
     let worker = context.isolate.as_ref().map(|isolate| &isolate.worker);
     let printed = worker.and_then(|worker| worker.printed_since(request.offset));
-    Ok(Response::new(v1::ReadPrintedResponse { printed: printed.map(describe::kernel::printed) }))
+    Ok(Response::new(v1::ReadPrintfOutputResponse {
+        output: printed.map(describe::kernel::printed),
+    }))
 }

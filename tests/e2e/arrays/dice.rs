@@ -59,7 +59,7 @@ impl Dice {
         let [a, b] = [(); 2].map(|()| self.below(number.saturating_sub(2)).saturating_add(2));
         let integers = self.rng.i32(7..=14);
         match (number, self.rng.u8(..10)) {
-            (0, _) => step::Kind::Index(self.below(self.shape.len() as u64)),
+            (0, _) => step::Kind::Position(self.below(self.shape.len() as u64)),
             (1, _) => step::Kind::Load(self.array(integers, 0, self.shape.clone()).unwrap()),
             (2, _) | (_, 0) => step::Kind::Load(self.input(0).unwrap()),
             (_, 1) => step::Kind::Convert(step::Convert {

@@ -1,6 +1,8 @@
 //! Sizes at which work is cut into chunks and lanes, against plain loops.
 
-use remgpu_client::array::{DataType, Function, Generator, Reduction, SolverOptions, SparseMatrix};
+use remgpu_client::array::{
+    CsrMatrix, DataType, Function, Generator, Order, Reduction, SolverOptions,
+};
 use remgpu_client::{Array, Complex64, Context, Result, StopReason};
 
 use super::{numbers, upload, values};
@@ -73,17 +75,16 @@ fn sorts_are_stable_and_top_k_is_their_start() -> Result<()> {
     let mut data = numbers(2 * length, 4);
     data[length - 2] = 99.0;
     let array = upload(&gpu, &data, &[2, length]);
-    for is_descending in [false, true] {
-        let sign = if is_descending { -1.0 } else { 1.0 };
+    for (direction, sign) in [(Order::Ascending, 1.0), (Order::Descending, -1.0)] {
         let order = |row: &[f64]| {
             let mut order: Vec<_> = (0..length).collect();
             order.sort_by(|&a, &b| (sign * row[a]).partial_cmp(&(sign * row[b])).unwrap());
             order.into_iter().map(|at| at as f64).collect::<Vec<_>>()
         };
         let expected: Vec<_> = data.chunks(length).map(order).collect();
-        let (sorted, indices) = array.sort(1, is_descending)?;
+        let (sorted, indices) = array.sort(1, direction)?;
         assert!(values(&indices) == expected.concat());
-        let (best, places) = array.top_k(7, 1, is_descending)?;
+        let (best, places) = array.top_k(7, 1, direction)?;
         assert_eq!(values(&places), [&expected[0][..7], &expected[1][..7]].concat());
         assert_eq!(values(&best), values(&sorted.slice(1, ..7)?));
     }
@@ -94,7 +95,7 @@ fn sorts_are_stable_and_top_k_is_their_start() -> Result<()> {
 fn random_numbers_are_philox_on_every_device() -> Result<()> {
     let gpu = gpu();
     // The generator's authors publish 6627e8d5 e169c58d as the first words for a counter and key of 0.
-    let first = gpu.full(&[], 0, DataType::Uint64)?.zip(Function::RandomBits, 0)?;
+    let first = gpu.full(&[], 0, DataType::Uint64)?.binary(Function::RandomBits, 0)?;
     assert_eq!(ok(first.item::<u64>()), 0xe169_c58d_6627_e8d5);
     let uniform = Generator::new(0).uniform(&gpu, &[2, 3], DataType::Float32)?;
     assert_eq!(values(&uniform)[0], f64::from(0x00e1_69c5) / f64::from(1 << 24));
@@ -106,7 +107,7 @@ fn random_numbers_are_philox_on_every_device() -> Result<()> {
 }
 
 /// Minus the second difference, with a first row and column that touch all the others.
-fn arrow(gpu: &Context, size: usize) -> SparseMatrix {
+fn arrow(gpu: &Context, size: usize) -> CsrMatrix {
     let mut starts = vec![0];
     let mut entries = Vec::new();
     for row in 0..size {
@@ -117,7 +118,7 @@ fn arrow(gpu: &Context, size: usize) -> SparseMatrix {
         starts.push(entries.len());
     }
     let (columns, data): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
-    ok(SparseMatrix::new([size; 2], &starts, &columns, upload(gpu, &data, &[data.len()])))
+    ok(CsrMatrix::new([size; 2], &starts, &columns, upload(gpu, &data, &[data.len()])))
 }
 
 #[test]

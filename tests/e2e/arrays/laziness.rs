@@ -1,6 +1,6 @@
 //! Putting work off never shows in a result, in a context, a graph or a job.
 
-use remgpu_client::array::{DataType, Function};
+use remgpu_client::array::{DataType, Function, Order};
 use remgpu_client::{Array, Client, ErrorReason, Result, Run};
 
 use super::{numbers, upload, values};
@@ -12,9 +12,9 @@ fn a_value_is_computed_before_what_it_reads_changes() -> Result<()> {
     let x = upload(&gpu, &[1.0, 2.0, 3.0], &[3]);
     let doubled = (&x * 2)?;
     let further = (&doubled + 1)?;
-    doubled.at(0, 0)?.assign(0)?;
+    doubled.index_axis(0, 0)?.assign(0)?;
     x.assign(x.step_by(0, -1)?)?;
-    x.assign((&x + x.at(0, 0)?)?)?;
+    x.assign((&x + x.index_axis(0, 0)?)?)?;
     assert_eq!(values(&x), [6.0, 5.0, 4.0]);
     assert_eq!(values(&doubled), [0.0, 4.0, 6.0]);
     assert_eq!(values(&further), [3.0, 5.0, 7.0]);
@@ -33,7 +33,7 @@ fn lazy_and_eager_evaluation_give_the_same_bits() -> Result<()> {
                 x = step(step(step(&x * &x)? / 9)?.sin())?;
                 x = step(x + 0.3)?;
             }
-            Ok(values(&step(x.sum(&[0]))?.map(Function::Abs)?))
+            Ok(values(&step(x.sum(&[0]))?.unary(Function::Abs)?))
         };
         let eager = compute(|array| array.and_then(|array| array.elements().map(|_| array)))?;
         assert_eq!(format!("{:?}", compute(|array| array)?), format!("{eager:?}"));
@@ -86,7 +86,8 @@ fn a_job_has_arrays() -> Result<()> {
     let mut job = client.new_job(shared_options());
     let input = job.input_shaped(&[4.0, 2.0, 2.0, 10.0], &[2, 2]);
     let a = job.steps().adopt(input);
-    let result = (a.cholesky()?.sort(1, true)?.0 + a.sum(&[0])?)?.to_buffer::<f64>()?;
+    let result =
+        (a.cholesky()?.sort(1, Order::Descending)?.0 + a.sum(&[0])?)?.to_buffer::<f64>()?;
     let id = ok(job.output("result", &result).submit()).id;
     ok(client.wait_for_job(&id));
     assert_eq!(ok(client.job_output::<f64>(&id, "result")), [8.0, 12.0, 9.0, 13.0]);
@@ -102,7 +103,7 @@ fn mistakes_are_refused_at_the_call() -> Result<()> {
         (&x + x.slice(0, 1..)?, ErrorReason::LengthMismatch, "[3] and [2]"),
         (&x & 1, ErrorReason::TypeMismatch, "and does not take float64"),
         (x.convert(DataType::Int8)? + 300, ErrorReason::InvalidValue, "300 does not fit in int8"),
-        (&x + other.range(3)?, ErrorReason::InvalidValue, "different contexts"),
+        (&x + other.arange(3)?, ErrorReason::InvalidValue, "different contexts"),
         (x.sum(&[1]), ErrorReason::InvalidValue, "no axis 1"),
         (x.slice(0, ..0)?.max(&[0]), ErrorReason::InvalidValue, "empty axis"),
         (x.take(&x, 0), ErrorReason::TypeMismatch, "must be an integer"),

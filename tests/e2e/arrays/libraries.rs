@@ -1,6 +1,6 @@
 //! Factorisations and transforms at sizes that a card's own libraries take.
 
-use remgpu_client::array::{DataType, Function, Generator, Reduction};
+use remgpu_client::array::{DataType, Direction, Factors, Function, Generator, Reduction};
 use remgpu_client::{Array, Complex64, Context, ErrorReason, Result};
 
 use super::values;
@@ -24,14 +24,14 @@ fn assert_near(found: Result<Array>, expected: &Array) {
 #[test]
 fn factors_of_tall_and_wide_matrices() -> Result<()> {
     let gpu = gpu();
-    for (data_type, [m, n], is_full) in
-        [(TYPES[0], [140, 129], true), (TYPES[1], [129, 140], false)]
+    for (data_type, [m, n], factors) in
+        [(TYPES[0], [140, 129], Factors::Full), (TYPES[1], [129, 140], Factors::Reduced)]
     {
         let a = random(&gpu, &[m, n], data_type)?;
         let k = m.min(n);
-        let [q, r] = a.qr(is_full)?;
+        let [q, r] = a.qr(factors)?;
         assert_near(q.matmul(&r), &a);
-        let [u, sizes, adjoint] = a.svd(is_full)?;
+        let [u, sizes, adjoint] = a.svd(factors)?;
         assert_near((u.slice(1, ..k)? * &sizes)?.matmul(&adjoint.slice(0, ..k)?), &a);
         assert_near(a.singular_values(), &sizes);
         let [both, order] = a.lu()?;
@@ -50,7 +50,7 @@ fn factors_of_a_batch_of_positive_definite_matrices() -> Result<()> {
     let adjoint = |array: &Array| array.move_axis(1, 2)?.conj();
     for data_type in TYPES {
         let b = random(&gpu, &[2, n, n], data_type)?;
-        let identity = gpu.positions(&[n, n], 0)?.equal(gpu.range(n)?)?.convert(data_type)?;
+        let identity = gpu.positions(&[n, n], 0)?.equal(gpu.arange(n)?)?.convert(data_type)?;
         let a = (&b + adjoint(&b)? + (identity * 20)?)?;
         let lower = a.cholesky()?;
         assert_near(lower.matmul(&adjoint(&lower)?), &a);
@@ -74,11 +74,14 @@ fn a_wave_has_one_frequency() -> Result<()> {
     for (length, data_type) in [(256, DataType::Complex64), (257, DataType::Complex128)] {
         let rows = gpu.positions(&[length; 2], 0)?;
         let turn = Complex64::I * std::f64::consts::TAU / length as f64;
-        let waves = ((&rows * gpu.range(length)?)? * turn)?.exp()?.convert(data_type)?;
-        let spectrum = (waves.fourier_transform(1, false)? / length)?;
-        assert_near(spectrum.abs(), &rows.equal(gpu.range(length)?)?.convert(DataType::Float32)?);
-        let imaginary = |array: &Array| array.map(Function::Imag)?.convert(DataType::Float32);
-        assert_near(imaginary(&spectrum.fourier_transform(1, true)?), &imaginary(&waves)?);
+        let waves = ((&rows * gpu.arange(length)?)? * turn)?.exp()?.convert(data_type)?;
+        let spectrum = (waves.fourier_transform(1, Direction::Forward)? / length)?;
+        assert_near(spectrum.abs(), &rows.equal(gpu.arange(length)?)?.convert(DataType::Float32)?);
+        let imaginary = |array: &Array| array.unary(Function::Imag)?.convert(DataType::Float32);
+        assert_near(
+            imaginary(&spectrum.fourier_transform(1, Direction::Inverse)?),
+            &imaginary(&waves)?,
+        );
     }
     Ok(())
 }

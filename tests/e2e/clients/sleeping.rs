@@ -103,7 +103,7 @@ fn time_spent_suspended_does_not_use_up_a_calls_patience() {
     if let Some(url) = program::argument() {
         let request = v1::OpenContextRequest {
             lease_seconds: Some(PATIENCE.as_secs_f64()),
-            silence_seconds: Some(600.0),
+            silent_lease_seconds: Some(600.0),
             ..Default::default()
         };
         let gpu = Context::from(ok(raw::Context::open(&ok(Client::connect(&url)), request)));

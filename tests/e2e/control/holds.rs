@@ -82,7 +82,7 @@ fn a_drain_outlasts_a_restart_only_if_it_is_asked_to() {
     let teams = teams.restart();
     ok(teams.client("hog").context(Device::Best));
 
-    ok(teams.client("root").drain(Drain::of(0).persist(true)));
+    ok(teams.client("root").drain(Drain::device(0).persist(true)));
     ok(teams.client("root").drain_device_and_end_contexts(0));
     let teams = teams.restart();
     assert_eq!(rejection(teams.client("hog").context(Device::Best)), DeviceDraining);

@@ -50,13 +50,13 @@ fn a_lease_is_cut_to_the_tenants_longest() {
     let teams = Teams::start(&format!("{TWO_TEAMS}max_lease_seconds = 0.5"));
     let request = v1::OpenContextRequest {
         lease_seconds: Some(9000.0),
-        silence_seconds: Some(9000.0),
+        silent_lease_seconds: Some(9000.0),
         ..Default::default()
     };
     let hog = teams.client("hog");
     let opened: v1::OpenContextResponse =
         ok(raw::unary(&hog, "ContextService/OpenContext", request));
-    assert_eq!((opened.lease_seconds, opened.silence_seconds()), (0.5, 0.5));
+    assert_eq!((opened.lease_seconds, opened.silent_lease_seconds()), (0.5, 0.5));
     eventually("the lease has lapsed", || teams.used("hog", "contexts") == 0);
 }
 

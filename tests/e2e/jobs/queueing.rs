@@ -49,9 +49,9 @@ fn recent_use_outlasts_a_restart_and_priority_passes_it_only_by_leave() {
         let anns = quick(&ann, reserving(60));
         wait_until_in_line(&ops, &bobs);
         wait_until_in_line(&ops, &anns);
-        let [own] = &ok(bob.shares())[..] else { panic!("bob sees only his own") };
-        assert!(own.used() > 0.0 && own.due() == 1.0 / 3.0, "{own:?}");
-        let held: Vec<_> = ok(ops.shares()).iter().map(|share| share.reserved_bytes).collect();
+        let [own] = &ok(bob.fair_shares())[..] else { panic!("bob sees only his own") };
+        assert!(own.used_fraction() > 0.0 && own.target_fraction() == 1.0 / 3.0, "{own:?}");
+        let held: Vec<_> = ok(ops.fair_shares()).iter().map(|share| share.reserved_bytes).collect();
         assert_eq!(held, [0, 0, 100 << 20]);
         ok(hog.close());
         assert_eq!(start_of(&ops, &bobs) < start_of(&ops, &anns), has_leave);

@@ -107,6 +107,6 @@ fn what_kernels_print_is_read_while_they_run_and_kept_afterwards() {
     assert_eq!(ok(teams.client("ann").job_log(&id)).text, "begun\n");
     let ops = teams.client("ops");
     assert_eq!(rejection(ops.job_log(&id)), ErrorReason::PermissionDenied);
-    assert_eq!(ok(ops.job(&id)).printed, None);
-    assert_eq!(ok(ops.jobs(Default::default())).jobs[0].printed, None);
+    assert_eq!(ok(ops.job(&id)).printf_output, None);
+    assert_eq!(ok(ops.jobs(Default::default())).jobs[0].printf_output, None);
 }

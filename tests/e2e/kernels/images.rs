@@ -127,7 +127,8 @@ fn releasing_an_image_frees_its_memory() {
 #[ignore = "needs OpenCL"]
 fn volumes_and_lines_are_filled_copied_and_sampled() {
     let gpu = opencl();
-    let volume = ok(gpu.image_of(ImageKind::Volume, RGBA, [600, 500, 2], KernelAccess::ReadWrite));
+    let volume =
+        ok(gpu.image_of_kind(ImageKind::Image3d, RGBA, [600, 500, 2], KernelAccess::ReadWrite));
     let mut expected: Vec<u32> = (0..600_000).collect();
     ok(gpu.write_image(&volume, &expected));
     ok(gpu.fill_image(volume.block([1, 0, 1], [1, 1, 1]), [1.0, 2.0, 3.0, 4.0]));
@@ -135,7 +136,7 @@ fn volumes_and_lines_are_filled_copied_and_sampled() {
     assert_eq!(*ok(gpu.map_image::<u32>(&volume, MapMode::Read)), expected);
 
     let mut buffer = ok(gpu.upload(&[9u32; 4]));
-    let line = ok(gpu.image_in(&mut buffer, RGBA, 4));
+    let line = ok(gpu.image_in_buffer(&mut buffer, RGBA, 4));
     ok(gpu.copy_image(volume.block([0, 0, 1], [2, 1, 1]), &line, [1, 0, 0]));
     ok(gpu.copy_image_to_buffer(volume.region([5, 0], [1, 1]), buffer.slice_mut(3..)));
     assert_eq!(ok(gpu.download(&buffer)), [9, 300_000, 0x0403_0201, 5]);
@@ -145,7 +146,7 @@ fn volumes_and_lines_are_filled_copied_and_sampled() {
         *to = read_imageui(from, how, (int4)(-7, 0, 0, 0)).w;
     }";
     let kernel = ok(ok(gpu.build(text)).kernel("k"));
-    let edge = Sampler { addressing: v1::Addressing::ClampToEdge.into(), ..Default::default() };
+    let edge = Sampler { addressing: v1::AddressingMode::ClampToEdge.into(), ..Default::default() };
     ok(gpu.launch(&kernel, 1, args![&volume, edge, &mut buffer]));
     assert_eq!(ok(gpu.download(&buffer))[0], 4);
 
@@ -155,7 +156,7 @@ fn volumes_and_lines_are_filled_copied_and_sampled() {
     assert_eq!(refusal(mismatched), ErrorReason::ArgumentMismatch);
     let overlapping = gpu.copy_image(volume.region([0, 0], [2, 2]), &volume, [1, 1, 0]).wait();
     assert_eq!(refusal(overlapping), ErrorReason::Overlap);
-    assert_eq!(rejection(gpu.image_in(&mut buffer, RGBA, 5)), ErrorReason::OutOfBounds);
+    assert_eq!(rejection(gpu.image_in_buffer(&mut buffer, RGBA, 5)), ErrorReason::OutOfBounds);
 }
 
 #[test]

@@ -46,14 +46,14 @@ fn objects_and_libraries_are_linked() {
     let object = |text| ok(gpu.build(Source::opencl(text).product(BuildProduct::Object)));
     let caller = object("int twice(int); kernel void k(global int* x) { *x = twice(21); }");
     let callee = object("int twice(int n) { return 2 * n; }");
-    let library = ok(gpu.build(Source::linking(&[&callee]).product(BuildProduct::Library)));
-    let whole = ok(gpu.build(Source::linking(&[&caller, &library])));
+    let library = ok(gpu.build(Source::link(&[&callee]).product(BuildProduct::Library)));
+    let whole = ok(gpu.build(Source::link(&[&caller, &library])));
     assert_eq!(result_of(&gpu, &whole), 42);
 
     assert_eq!(ok(gpu.build("void unused() {}")).info().kernels, [""; 0]);
     assert_eq!(rejection(caller.kernel("k")), ErrorReason::UnknownName);
-    assert_eq!(rejection(gpu.build(Source::linking(&[&whole]))), ErrorReason::InvalidValue);
-    let unresolved = gpu.build(Source::linking(&[&caller])).wait().unwrap_err();
+    assert_eq!(rejection(gpu.build(Source::link(&[&whole]))), ErrorReason::InvalidValue);
+    let unresolved = gpu.build(Source::link(&[&caller])).wait().unwrap_err();
     assert_eq!(unresolved.reason(), Some(ErrorReason::BuildFailed), "{unresolved}");
 }
 

@@ -105,8 +105,8 @@ async fn a_unary_caller_reads_the_text_from_any_offset() {
     }
     let mut printf = PrintfServiceClient::new(raw.channel.clone());
     for (offset, expected) in [(0, Some("n = 1\nn = 2\n")), (6, Some("n = 2\n")), (12, None)] {
-        let request = v1::ReadPrintedRequest { context: raw.id.clone(), offset };
-        let printed = printf.read_printed(request).await.unwrap().into_inner().printed;
+        let request = v1::ReadPrintfOutputRequest { context: raw.id.clone(), offset };
+        let printed = printf.read_printf_output(request).await.unwrap().into_inner().output;
         assert_eq!(printed.map(|printed| printed.text).as_deref(), expected);
     }
 }

@@ -49,7 +49,7 @@ class Tenant:
     queued_jobs: int
     running_jobs: int
     removed: bool
-    suspension: str | None = None
+    suspension_reason: str | None = None
     credentials: tuple[Credential, ...] = ()
 
 
@@ -223,7 +223,9 @@ def _tenant(tenant: pb.Tenant) -> Tenant:
         queued_jobs=tenant.queued_jobs,
         running_jobs=tenant.running_jobs,
         removed=tenant.removed,
-        suspension=tenant.suspension if tenant.HasField("suspension") else None,
+        suspension_reason=tenant.suspension_reason
+        if tenant.HasField("suspension_reason")
+        else None,
         credentials=tuple(map(_credential, tenant.credentials)),
     )
 

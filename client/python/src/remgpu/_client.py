@@ -171,9 +171,9 @@ class Client(AdminCalls):
         """The jobs of a sweep, on whichever node has it."""
         return _job_set.JobSet(self._core, job_queue_pb2.JobSelector(id=sweep_id))
 
-    def shares(self) -> list[_job_set.Share]:
+    def fair_shares(self) -> list[_job_set.FairShare]:
         """The recent use by which each node's queue orders tenants. Only an admin sees others'."""
-        return [share for node, _ in self._survey() for share in _job_set.shares_of(node)]
+        return [share for node, _ in self._survey() for share in _job_set.fair_shares_of(node)]
 
     def usage(
         self,

@@ -29,7 +29,7 @@ __all__ = [
     "Queue",
     "Resource",
     "Session",
-    "SparseMatrix",
+    "CsrMatrix",
     "View",
     "apply",
     "assign",
@@ -376,7 +376,7 @@ class Generator:
     def integers(self, low: int, high: int, shape: Sequence[int], data_type: int) -> Operand: ...
 
 @final
-class SparseMatrix:
+class CsrMatrix:
     def __new__(
         cls,
         shape: Sequence[int],

@@ -21,12 +21,12 @@ Access = Literal["read_write", "read_only", "write_only"]
 Kind = Literal["1d", "1d_array", "1d_buffer", "2d", "2d_array", "3d"]
 
 _KINDS: dict[Kind, pb.ImageKind] = {
-    "1d": pb.IMAGE_KIND_LINE,
-    "1d_array": pb.IMAGE_KIND_LINE_ARRAY,
-    "1d_buffer": pb.IMAGE_KIND_LINE_BUFFER,
-    "2d": pb.IMAGE_KIND_PLANE,
-    "2d_array": pb.IMAGE_KIND_PLANE_ARRAY,
-    "3d": pb.IMAGE_KIND_VOLUME,
+    "1d": pb.IMAGE_KIND_IMAGE1D,
+    "1d_array": pb.IMAGE_KIND_IMAGE1D_ARRAY,
+    "1d_buffer": pb.IMAGE_KIND_IMAGE1D_BUFFER,
+    "2d": pb.IMAGE_KIND_IMAGE2D,
+    "2d_array": pb.IMAGE_KIND_IMAGE2D_ARRAY,
+    "3d": pb.IMAGE_KIND_IMAGE3D,
 }
 _ACCESSES: dict[Access, buffer_pb2.KernelAccess] = {
     "read_write": buffer_pb2.KERNEL_ACCESS_READ_WRITE,
@@ -189,17 +189,17 @@ class Image:
         pixels = self._region(**region)
         self._copy(pixels, self._place_in(array, pixels), self._place(pixels))
 
-    def _copy(self, pixels: pb.Rectangle, source: pb.PixelPlace, target: pb.PixelPlace) -> None:
+    def _copy(self, pixels: pb.Rectangle, source: pb.PixelOrigin, target: pb.PixelOrigin) -> None:
         size = [pixels.width, pixels.height, pixels.depth]
         request = pb.CopyImageRequest(source=source, destination=target, size=size)
         self._resource.session.send(Command(copy_image=request))
 
-    def _place(self, pixels: pb.Rectangle) -> pb.PixelPlace:
-        return pb.PixelPlace(image=self._resource.handle, x=pixels.x, y=pixels.y, z=pixels.z)
+    def _place(self, pixels: pb.Rectangle) -> pb.PixelOrigin:
+        return pb.PixelOrigin(image=self._resource.handle, x=pixels.x, y=pixels.y, z=pixels.z)
 
-    def _place_in(self, array: Array, pixels: pb.Rectangle) -> pb.PixelPlace:
+    def _place_in(self, array: Array, pixels: pb.Rectangle) -> pb.PixelOrigin:
         needed = pixels.width * pixels.height * pixels.depth * self._image.pixel_bytes
-        return pb.PixelPlace(buffer=_start_of(array, self._resource.session, needed))
+        return pb.PixelOrigin(buffer=_start_of(array, self._resource.session, needed))
 
     def _region(
         self,

@@ -92,7 +92,7 @@ class Job:
         """What its kernels have printed so far. Once it has ended, only the last 64 KiB."""
         request = job_queue_pb2.ReadJobLogRequest(id=self.id)
         response = job_queue_pb2.ReadJobLogResponse
-        return self._node.call("JobQueueService/ReadJobLog", request, response).printed.text
+        return self._node.call("JobQueueService/ReadJobLog", request, response).output.text
 
     def refresh(self) -> "Job":
         request = pb.GetJobRequest(id=self.id)

@@ -79,14 +79,16 @@ class JobBuilder(Workspace):
 
     def output_of(self, other: Job | JobSet, name: str) -> Array:
         """A copy of an output of a job, which this one waits for. A sweep's outputs are stacked."""
-        wanted = job_options_pb2.JobOutputName(id=_id_of(other), name=name)
+        wanted = job_options_pb2.JobOutputReference(id=_id_of(other), name=name)
         first = other._some_jobs()[0] if isinstance(other, JobSet) else other
         if first._job.HasField("ended"):
             first._check_not_failed()
         found = first._find_output(name)
         count = [first._job.sweep.size] if first.sweep == wanted.id else []
         shape = [*count, *found.shape]
-        return self._source(job_options_pb2.JobSource(output=wanted, type=found.type, shape=shape))
+        return self._source(
+            job_options_pb2.StoredInput(output=wanted, type=found.type, shape=shape)
+        )
 
     def attach(
         self,
@@ -96,7 +98,7 @@ class JobBuilder(Workspace):
     ) -> Array:
         """An array that is published when the job starts. It can be read but not written."""
         data_type = WIRE_TYPES[supported(dtype)]
-        source = job_options_pb2.JobSource(published=name, type=data_type, shape=as_shape(shape))
+        source = job_options_pb2.StoredInput(published=name, type=data_type, shape=as_shape(shape))
         return self._source(source)
 
     def submit(self) -> Job:
@@ -120,10 +122,10 @@ class JobBuilder(Workspace):
             warnings.warn(f"{doubt}: {absence}", stacklevel=3)
         return Job(servers, response.job)
 
-    def _source(self, source: job_options_pb2.JobSource) -> Array:
+    def _source(self, source: job_options_pb2.StoredInput) -> Array:
         buffer = _core.Resource(self._session, "buffer")
         source.handle = buffer.handle
-        self._options.sources.append(source)
+        self._options.stored_inputs.append(source)
         return Array(_core.View(buffer, source.type, list(source.shape)))
 
     def _default_language(self, source: str) -> Language:

@@ -19,24 +19,34 @@ _LARGEST_PAGE = 1000
 
 
 @dataclass(frozen=True)
-class Share:
-    """One tenant's standing in the queue of one card, from `Client.shares`."""
+class FairShare:
+    """One tenant's standing in the queue of one card, from `Client.fair_shares`."""
 
     node: str
     device: int
     tenant: str
     weight: int
-    due: float
+    target_fraction: float
     """Its part of the weights of the tenants that hold or wait for the card's memory."""
-    used: float
+    used_fraction: float
     """Its part of the card's recent use."""
     reserved_bytes: int
 
 
-def shares_of(node: _core.Client) -> list[Share]:
-    rows = node.call("JobQueueService/ListShares", pb.ListSharesRequest(), pb.ListSharesResponse)
+def fair_shares_of(node: _core.Client) -> list[FairShare]:
+    rows = node.call(
+        "JobQueueService/ListFairShares", pb.ListFairSharesRequest(), pb.ListFairSharesResponse
+    )
     return [
-        Share(node.name, row.device, row.tenant, row.weight, row.due, row.used, row.reserved_bytes)
+        FairShare(
+            node.name,
+            row.device,
+            row.tenant,
+            row.weight,
+            row.target_fraction,
+            row.used_fraction,
+            row.reserved_bytes,
+        )
         for row in rows.shares
     ]
 

@@ -26,12 +26,12 @@ Language = Literal["cuda", "opencl", "ptx"] | None
 Size = int | Iterable[int]
 AddressingName = Literal["none", "clamp_to_edge", "clamp", "repeat", "mirrored_repeat"]
 
-_ADDRESSING: dict[AddressingName, pb.Addressing] = {
-    "none": pb.ADDRESSING_NONE,
-    "clamp_to_edge": pb.ADDRESSING_CLAMP_TO_EDGE,
-    "clamp": pb.ADDRESSING_CLAMP,
-    "repeat": pb.ADDRESSING_REPEAT,
-    "mirrored_repeat": pb.ADDRESSING_MIRRORED_REPEAT,
+_ADDRESSING: dict[AddressingName, pb.AddressingMode] = {
+    "none": pb.ADDRESSING_MODE_NONE,
+    "clamp_to_edge": pb.ADDRESSING_MODE_CLAMP_TO_EDGE,
+    "clamp": pb.ADDRESSING_MODE_CLAMP,
+    "repeat": pb.ADDRESSING_MODE_REPEAT,
+    "mirrored_repeat": pb.ADDRESSING_MODE_MIRRORED_REPEAT,
 }
 
 
@@ -46,9 +46,9 @@ class LocalMemory:
 class Sampler:
     """A kernel's `sampler_t` argument: how it reads images."""
 
-    normalized: bool = False
+    normalized_coordinates: bool = False
     addressing: AddressingName = "clamp"
-    linear: bool = False
+    linear_filter: bool = False
 
 
 ByValue = float | Sequence[float] | np.generic | np.ndarray[Any, Any]
@@ -113,9 +113,9 @@ class Kernel:
             addressing = choose("addressing", value.addressing, _ADDRESSING)
             return pb.Argument(
                 sampler={
-                    "normalized": value.normalized,
+                    "normalized_coordinates": value.normalized_coordinates,
                     "addressing": addressing,
-                    "linear": value.linear,
+                    "linear_filter": value.linear_filter,
                 }
             )
         if isinstance(value, Image):

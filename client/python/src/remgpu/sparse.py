@@ -39,7 +39,7 @@ class CsrMatrix:
         self._shape: tuple[int, int] = rows.shape
         self._data = asarray(rows.data[:entries], device=device)
         columns = _positions("indices", rows.indices[:entries])
-        self._matrix = _core.SparseMatrix(self._shape, starts, columns, self._data)
+        self._matrix = _core.CsrMatrix(self._shape, starts, columns, self._data)
 
     @property
     def shape(self) -> tuple[int, int]:

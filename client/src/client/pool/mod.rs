@@ -39,7 +39,7 @@ enum Unresponsive {
 /// The nodes that answered, each once, and why any other did not.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Survey {
+pub struct PoolSurvey {
     /// Each as a client of its own, with its devices.
     pub nodes: Vec<(Client, v1::ListDevicesResponse)>,
     /// The error of the first node that did not answer.
@@ -88,8 +88,8 @@ impl Client {
             return Ok(node);
         }
         match self.survey(Default::default()).await? {
-            Survey { mut nodes, absence: None } if nodes.len() == 1 => Ok(nodes.remove(0).0),
-            Survey { nodes, .. } => {
+            PoolSurvey { mut nodes, absence: None } if nodes.len() == 1 => Ok(nodes.remove(0).0),
+            PoolSurvey { nodes, .. } => {
                 let urls: Vec<_> = nodes.iter().map(|(node, _)| node.url()).collect();
                 Err(Error::rejected(
                     ErrorReason::InvalidValue,
@@ -178,7 +178,7 @@ impl Client {
     }
 
     /// Fails if no node answers.
-    pub(crate) async fn survey(&self, request: v1::ListDevicesRequest) -> Result<Survey> {
+    pub(crate) async fn survey(&self, request: v1::ListDevicesRequest) -> Result<PoolSurvey> {
         self.survey_with(request, Unresponsive::WaitFor).await
     }
 
@@ -186,7 +186,7 @@ impl Client {
         &self,
         request: v1::ListDevicesRequest,
         unresponsive: Unresponsive,
-    ) -> Result<Survey> {
+    ) -> Result<PoolSurvey> {
         let ask = |link: &Link| unary!(link, DeviceServiceClient::list_devices(request.clone()));
         let mut answers: Vec<_> = self.ask_all(unresponsive, ask).await?.collect().await;
         answers.sort_by_key(|&(key, _)| key);
@@ -208,7 +208,7 @@ impl Client {
                 report(&AbsentNode { url: pool.url_of(key), error });
             }
         }
-        Ok(Survey { nodes, absence })
+        Ok(PoolSurvey { nodes, absence })
     }
 
     /// The node that has a job.

@@ -140,8 +140,8 @@ impl Client {
         if let Some(node) = self.node_with_key(&spec.idempotency_key).await? {
             return node.submit_here(spec, options, inputs).await;
         }
-        let producers = options.sources.iter().filter_map(|source| match &source.from {
-            Some(v1::job_source::From::Output(output)) => Some(&output.id),
+        let producers = options.stored_inputs.iter().filter_map(|source| match &source.from {
+            Some(v1::stored_input::From::Output(output)) => Some(&output.id),
             _ => None,
         });
         // Nodes know nothing of each other's jobs.

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use remgpu_proto::v1::Header;
+use remgpu_proto::v1::ProgramHeader;
 
 use directives::{Directive, Include};
 use macros::Macros;
@@ -25,18 +25,22 @@ const LARGEST_FILE: u64 = 32 << 20;
 /// A program that needs nothing more from this machine's disk.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
-pub struct Gathered {
+pub struct GatheredHeaders {
     /// Its `#include` lines name the headers below.
     pub source: String,
     /// Without any `-I`.
     pub options: Vec<String>,
     /// To send with [`program_parts`](super::program_parts).
-    pub headers: Vec<Header>,
+    pub headers: Vec<ProgramHeader>,
 }
 
 /// Reads what `source` includes, as a compiler here would: from `given`, from beside the including
 /// file, from the directories of `-I` options, and from the current directory.
-pub fn gather_headers(source: &str, options: &[String], given: &[Header]) -> Gathered {
+pub fn gather_headers(
+    source: &str,
+    options: &[String],
+    given: &[ProgramHeader],
+) -> GatheredHeaders {
     let Options { rest, directories, definitions } = Options::read(options);
     let mut search = Search {
         directories,
@@ -67,7 +71,7 @@ struct File {
 
 struct Search<'a> {
     directories: Vec<PathBuf>,
-    given: &'a [Header],
+    given: &'a [ProgramHeader],
     macros: Macros,
     /// The source comes first.
     files: Vec<File>,
@@ -140,7 +144,7 @@ impl Search<'_> {
         Some((name.into(), *self.numbers.get(&key)?))
     }
 
-    fn finish(self, options: Vec<String>) -> Gathered {
+    fn finish(self, options: Vec<String>) -> GatheredHeaders {
         let mut headers = BTreeMap::new();
         for (number, file) in self.files.iter().enumerate().skip(1) {
             let path = file.path.display().to_string();
@@ -156,8 +160,9 @@ impl Search<'_> {
                 headers.insert(path.display().to_string(), text);
             }
         }
-        let headers = headers.into_iter().map(|(name, text)| Header { name, text }).collect();
-        Gathered { source: self.files[0].rewritten(), options, headers }
+        let headers =
+            headers.into_iter().map(|(name, text)| ProgramHeader { name, text }).collect();
+        GatheredHeaders { source: self.files[0].rewritten(), options, headers }
     }
 }
 

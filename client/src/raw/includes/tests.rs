@@ -12,10 +12,10 @@ fn directory(files: &[(&str, &[u8])]) -> tempfile::TempDir {
 }
 
 /// Each header's name, and its text after any `#line`.
-fn sent(gathered: &Gathered) -> Vec<(&str, &str)> {
+fn sent(gathered: &GatheredHeaders) -> Vec<(&str, &str)> {
     let body = |text| str::strip_prefix(text, "#line").map(|rest| rest.split_once('\n').unwrap().1);
     let headers = gathered.headers.iter();
-    headers.map(|Header { name, text }| (&name[..], body(text).unwrap_or(text))).collect()
+    headers.map(|ProgramHeader { name, text }| (&name[..], body(text).unwrap_or(text))).collect()
 }
 
 #[test]
@@ -53,7 +53,8 @@ fn macros_may_name_a_header() {
 
 #[test]
 fn a_choice_of_headers_is_left_to_the_compiler() {
-    let given = ["a.h", "in/b.h"].map(|name| Header { name: name.into(), text: name.into() });
+    let given =
+        ["a.h", "in/b.h"].map(|name| ProgramHeader { name: name.into(), text: name.into() });
     let source = "#if X\n#define H \"a.h\"\n#else\n#define H <in/b.h>\n#endif\n#include H\n";
     let gathered = gather_headers(source, &[], &given);
     assert_eq!(gathered.source, source);

@@ -238,7 +238,7 @@ impl Pipeline {
     }
 
     fn receive(&self, response: ExecuteResponse) -> Result<()> {
-        if let Some(printed) = &response.printed {
+        if let Some(printed) = &response.printf_output {
             self.printf.store(printed);
         }
         let mut state = self.lock()?;

@@ -103,7 +103,7 @@ export! {
     }
 
     fn cuDeviceTotalMem_v2(bytes: Out<u64>, ordinal: i32) {
-        bytes.set(process::card(ordinal)?.share()?.total_bytes)
+        bytes.set(process::card(ordinal)?.tenant_memory()?.total_bytes)
     }
 
     fn cudaDeviceGetPCIBusId | cuDeviceGetPCIBusId(text: Pointer, room: u32, ordinal: i32) {

@@ -75,7 +75,7 @@ export! {
     }
 
     fn cudaMemGetInfo | cuMemGetInfo_v2(free: Out<u64>, total: Out<u64>) {
-        let share = process::card(process::current()?.ordinal)?.share()?;
+        let share = process::card(process::current()?.ordinal)?.tenant_memory()?;
         free.offer(share.free_bytes);
         total.offer(share.total_bytes);
         Ok(())

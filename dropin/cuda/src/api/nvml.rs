@@ -141,14 +141,14 @@ export! {
     }
 
     fn nvmlDeviceGetMemoryInfo(card: CardHandle, memory: Out<[u64; 3]>) {
-        let share = card.card()?.share()?;
+        let share = card.card()?.tenant_memory()?;
         memory.set([share.total_bytes, share.free_bytes, share.used_bytes])
     }
 
     // After its version come the total, and what is reserved, free and used.
     fn nvmlDeviceGetMemoryInfo_v2(card: CardHandle, memory: Pointer) {
         ensure(!memory.is_null(), Status::INVALID_VALUE)?;
-        let v1::GetMemoryShareResponse { total_bytes, free_bytes, used_bytes } = card.card()?.share()?;
+        let v1::GetTenantMemoryResponse { total_bytes, free_bytes, used_bytes } = card.card()?.tenant_memory()?;
         let reserved_bytes = total_bytes.saturating_sub(free_bytes + used_bytes);
         memory.plus(8).write([total_bytes, reserved_bytes, free_bytes, used_bytes])
     }

@@ -153,14 +153,14 @@ fn load(device: &'static Device, image: &[u8]) -> Result<Loaded> {
 
 fn send(device: &Device, object: u64, digest: &[u8], image: &[u8]) -> remgpu_client::Result<()> {
     let context = &device.line.context;
-    let find = v1::FindCudaImageRequest { object, sha256: digest.into(), ..Default::default() };
+    let find = v1::FindCudaModuleRequest { object, sha256: digest.into(), ..Default::default() };
     if stats::round_trip(context.call(find))?.found {
         return Ok(());
     }
     stats::note_bytes(image.len());
     let size_bytes = image.len() as u64;
     let start = |piece: &[u8]| {
-        let piece = v1::SendCudaImageRequest {
+        let piece = v1::SendCudaModuleRequest {
             object,
             size_bytes,
             data: piece.into(),

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use opencl_sys::*;
-use remgpu_client::proto::v1::{self, pixel_place};
+use remgpu_client::proto::v1::{self, pixel_origin};
 
 use super::area::{Area, Start, rectangle};
 use super::image::Shape;
@@ -103,13 +103,13 @@ impl End {
         Self { storage: memory.storage.clone(), origin: [memory.offset + x, y, z], is_image }
     }
 
-    fn place(&self, port: &Port) -> Result<Option<v1::PixelPlace>> {
+    fn place(&self, port: &Port) -> Result<Option<v1::PixelOrigin>> {
         let [x, y, z] = self.origin.map(|coordinate| coordinate as u64);
         let kind = match self.is_image {
-            true => pixel_place::Kind::Image(self.storage.handle(port.place)?),
-            false => pixel_place::Kind::Buffer(self.storage.element(port.place, self.origin[0])?),
+            true => pixel_origin::Kind::Image(self.storage.handle(port.place)?),
+            false => pixel_origin::Kind::Buffer(self.storage.element(port.place, self.origin[0])?),
         };
-        Ok(Some(v1::PixelPlace { kind: Some(kind), x, y, z }))
+        Ok(Some(v1::PixelOrigin { kind: Some(kind), x, y, z }))
     }
 }
 

@@ -59,7 +59,7 @@ impl Program {
         source: &str,
         places: &[usize],
         options: &str,
-        given: &[v1::Header],
+        given: &[v1::ProgramHeader],
         product: BuildProduct,
     ) -> Result<()> {
         let gathered = raw::gather_headers(source, &[options.into()], given);
@@ -138,7 +138,7 @@ pub fn compile(
     let mut given = Vec::new();
     for (header, name) in headers.list(header_count, CL_INVALID_VALUE)?.into_iter().zip(names) {
         let text = header.get::<Program>()?.source()?.into();
-        given.push(v1::Header { name: name.get().ok_or(CL_INVALID_VALUE)?, text });
+        given.push(v1::ProgramHeader { name: name.get().ok_or(CL_INVALID_VALUE)?, text });
     }
     let options = options.get().unwrap_or_default();
     let outcome =

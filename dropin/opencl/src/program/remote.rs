@@ -30,7 +30,7 @@ pub struct RemoteKernel {
 #[derive(Default)]
 pub(super) struct Input<'a> {
     pub source: &'a str,
-    pub headers: &'a [v1::Header],
+    pub headers: &'a [v1::ProgramHeader],
     pub binary: &'a [u8],
     pub link: &'a [Arc<Built>],
 }

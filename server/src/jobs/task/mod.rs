@@ -191,7 +191,7 @@ impl JobTask {
             let _ = self.jobs.host.contexts.end(&id, ErrorReason::ContextClosed).await;
             self.amend(|job| {
                 job.device_seconds += context.activity.device_time().as_secs_f64();
-                job.printed = log::tail(&context);
+                job.printf_output = log::tail(&context);
             });
         }
     }
@@ -218,7 +218,7 @@ impl JobTask {
             device: None,
             started: None,
             progress: None,
-            printed: None,
+            printf_output: None,
             ..self.active.job()
         };
         job.waiting_for.clear();

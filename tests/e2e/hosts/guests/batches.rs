@@ -98,6 +98,6 @@ fn a_guest_needs_a_cuda_worker_and_an_encoding_that_is_known() {
     assert_eq!(rejection(context.call(start(wire::ENCODING + 1))), ErrorReason::Unsupported);
     assert!(ok(context.call(start(1))).libraries.contains(&"libcudnn.so.9".into()));
     assert_eq!(rejection(context.call(start(1))), ErrorReason::InvalidValue);
-    let huge = v1::SendCudaImageRequest { size_bytes: 2 << 30, ..Default::default() };
+    let huge = v1::SendCudaModuleRequest { size_bytes: 2 << 30, ..Default::default() };
     assert_eq!(rejection(context.call(huge)), ErrorReason::LimitExceeded);
 }

@@ -29,7 +29,7 @@ class Credential(_message.Message):
     def __init__(self, person: _Optional[str] = ..., description: _Optional[str] = ..., expires: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., last_used: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class Tenant(_message.Message):
-    __slots__ = ("name", "admin", "weight", "may_run_kernels", "devices", "quotas", "device_seconds", "queued_jobs", "running_jobs", "removed", "suspension", "credentials")
+    __slots__ = ("name", "admin", "weight", "may_run_kernels", "devices", "quotas", "device_seconds", "queued_jobs", "running_jobs", "removed", "suspension_reason", "credentials")
     NAME_FIELD_NUMBER: _ClassVar[int]
     ADMIN_FIELD_NUMBER: _ClassVar[int]
     WEIGHT_FIELD_NUMBER: _ClassVar[int]
@@ -40,7 +40,7 @@ class Tenant(_message.Message):
     QUEUED_JOBS_FIELD_NUMBER: _ClassVar[int]
     RUNNING_JOBS_FIELD_NUMBER: _ClassVar[int]
     REMOVED_FIELD_NUMBER: _ClassVar[int]
-    SUSPENSION_FIELD_NUMBER: _ClassVar[int]
+    SUSPENSION_REASON_FIELD_NUMBER: _ClassVar[int]
     CREDENTIALS_FIELD_NUMBER: _ClassVar[int]
     name: str
     admin: bool
@@ -52,9 +52,9 @@ class Tenant(_message.Message):
     queued_jobs: int
     running_jobs: int
     removed: bool
-    suspension: str
+    suspension_reason: str
     credentials: _containers.RepeatedCompositeFieldContainer[Credential]
-    def __init__(self, name: _Optional[str] = ..., admin: bool = ..., weight: _Optional[int] = ..., may_run_kernels: bool = ..., devices: _Optional[_Iterable[int]] = ..., quotas: _Optional[_Iterable[_Union[Quota, _Mapping]]] = ..., device_seconds: _Optional[float] = ..., queued_jobs: _Optional[int] = ..., running_jobs: _Optional[int] = ..., removed: bool = ..., suspension: _Optional[str] = ..., credentials: _Optional[_Iterable[_Union[Credential, _Mapping]]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., admin: bool = ..., weight: _Optional[int] = ..., may_run_kernels: bool = ..., devices: _Optional[_Iterable[int]] = ..., quotas: _Optional[_Iterable[_Union[Quota, _Mapping]]] = ..., device_seconds: _Optional[float] = ..., queued_jobs: _Optional[int] = ..., running_jobs: _Optional[int] = ..., removed: bool = ..., suspension_reason: _Optional[str] = ..., credentials: _Optional[_Iterable[_Union[Credential, _Mapping]]] = ...) -> None: ...
 
 class ContextInfo(_message.Message):
     __slots__ = ("number", "tenant", "device", "isolated", "labels", "job", "age_seconds", "idle_seconds", "device_seconds", "device_bytes", "fused_commands", "unused_seconds", "parked_bytes", "waiting_for")

@@ -193,7 +193,7 @@ class ArrayOperand(_message.Message):
     def __init__(self, buffer: _Optional[int] = ..., offset: _Optional[int] = ..., shape: _Optional[_Iterable[int]] = ..., strides: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class ArrayStep(_message.Message):
-    __slots__ = ("load", "literal", "index", "apply", "convert", "gather", "search", "sparse_product")
+    __slots__ = ("load", "literal", "position", "apply", "convert", "gather", "search", "sparse_product")
     class Literal(_message.Message):
         __slots__ = ("type", "data", "number")
         TYPE_FIELD_NUMBER: _ClassVar[int]
@@ -250,7 +250,7 @@ class ArrayStep(_message.Message):
         def __init__(self, start: _Optional[int] = ..., end: _Optional[int] = ..., columns: _Optional[_Union[ArrayOperand, _Mapping]] = ..., values: _Optional[_Union[ArrayOperand, _Mapping]] = ..., dense: _Optional[_Union[ArrayOperand, _Mapping]] = ..., longest_row: _Optional[int] = ...) -> None: ...
     LOAD_FIELD_NUMBER: _ClassVar[int]
     LITERAL_FIELD_NUMBER: _ClassVar[int]
-    INDEX_FIELD_NUMBER: _ClassVar[int]
+    POSITION_FIELD_NUMBER: _ClassVar[int]
     APPLY_FIELD_NUMBER: _ClassVar[int]
     CONVERT_FIELD_NUMBER: _ClassVar[int]
     GATHER_FIELD_NUMBER: _ClassVar[int]
@@ -258,13 +258,13 @@ class ArrayStep(_message.Message):
     SPARSE_PRODUCT_FIELD_NUMBER: _ClassVar[int]
     load: ArrayOperand
     literal: ArrayStep.Literal
-    index: int
+    position: int
     apply: ArrayStep.Apply
     convert: ArrayStep.Convert
     gather: ArrayStep.Gather
     search: ArrayStep.Search
     sparse_product: ArrayStep.SparseProduct
-    def __init__(self, load: _Optional[_Union[ArrayOperand, _Mapping]] = ..., literal: _Optional[_Union[ArrayStep.Literal, _Mapping]] = ..., index: _Optional[int] = ..., apply: _Optional[_Union[ArrayStep.Apply, _Mapping]] = ..., convert: _Optional[_Union[ArrayStep.Convert, _Mapping]] = ..., gather: _Optional[_Union[ArrayStep.Gather, _Mapping]] = ..., search: _Optional[_Union[ArrayStep.Search, _Mapping]] = ..., sparse_product: _Optional[_Union[ArrayStep.SparseProduct, _Mapping]] = ...) -> None: ...
+    def __init__(self, load: _Optional[_Union[ArrayOperand, _Mapping]] = ..., literal: _Optional[_Union[ArrayStep.Literal, _Mapping]] = ..., position: _Optional[int] = ..., apply: _Optional[_Union[ArrayStep.Apply, _Mapping]] = ..., convert: _Optional[_Union[ArrayStep.Convert, _Mapping]] = ..., gather: _Optional[_Union[ArrayStep.Gather, _Mapping]] = ..., search: _Optional[_Union[ArrayStep.Search, _Mapping]] = ..., sparse_product: _Optional[_Union[ArrayStep.SparseProduct, _Mapping]] = ...) -> None: ...
 
 class ArrayOutput(_message.Message):
     __slots__ = ("array", "value", "reduction", "cumulative", "indices")

@@ -19,7 +19,7 @@ from remgpu.v1 import printf_pb2 as remgpu_dot_v1_dot_printf__pb2
 from remgpu.v1 import queue_pb2 as remgpu_dot_v1_dot_queue__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17remgpu/v1/context.proto\x12\tremgpu.v1\x1a\x17remgpu/v1/command.proto\x1a\x16remgpu/v1/device.proto\x1a\x15remgpu/v1/event.proto\x1a\x16remgpu/v1/printf.proto\x1a\x15remgpu/v1/queue.proto\"Z\n\x0bReservation\x12\r\n\x05\x62ytes\x18\x01 \x01(\x04\x12\x10\n\x08priority\x18\x02 \x01(\x11\x12\x19\n\x0cwait_seconds\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\x0f\n\r_wait_seconds\"\xb4\x04\n\x12OpenContextRequest\x12)\n\x06\x64\x65vice\x18\x01 \x01(\x0b\x32\x19.remgpu.v1.DeviceSelector\x12\x1a\n\rlease_seconds\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12+\n\x04\x62las\x18\x03 \x01(\x0e\x32\x1d.remgpu.v1.BlasImplementation\x12\x19\n\x11required_features\x18\x04 \x03(\t\x12\x10\n\x08isolated\x18\x05 \x01(\x08\x12\x39\n\x06labels\x18\x06 \x03(\x0b\x32).remgpu.v1.OpenContextRequest.LabelsEntry\x12+\n\x0breservation\x18\x07 \x01(\x0b\x32\x16.remgpu.v1.Reservation\x12\x16\n\x0e\x64isable_fusion\x18\x08 \x01(\x08\x12\x1c\n\x0fsilence_seconds\x18\t \x01(\x01H\x01\x88\x01\x01\x12P\n\x12worker_environment\x18\n \x03(\x0b\x32\x34.remgpu.v1.OpenContextRequest.WorkerEnvironmentEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x38\n\x16WorkerEnvironmentEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x10\n\x0e_lease_secondsB\x12\n\x10_silence_seconds\"\xf0\x01\n\x13OpenContextResponse\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12!\n\x06\x64\x65vice\x18\x02 \x01(\x0b\x32\x11.remgpu.v1.Device\x12\x15\n\rlease_seconds\x18\x03 \x01(\x01\x12+\n\x04\x62las\x18\x04 \x01(\x0e\x32\x1d.remgpu.v1.BlasImplementation\x12\x1d\n\x04node\x18\x05 \x01(\x0b\x32\x0f.remgpu.v1.Node\x12\x10\n\x08isolated\x18\x06 \x01(\x08\x12\x1c\n\x0fsilence_seconds\x18\x07 \x01(\x01H\x00\x88\x01\x01\x42\x12\n\x10_silence_seconds\"&\n\x13RenewContextRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\"\x16\n\x14RenewContextResponse\"&\n\x13\x43loseContextRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\"\x16\n\x14\x43loseContextResponse\"(\n\x06\x41ttach\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05\x65poch\x18\x02 \x01(\x04\"s\n\x0e\x45xecuteRequest\x12!\n\x06\x61ttach\x18\x01 \x01(\x0b\x32\x11.remgpu.v1.Attach\x12$\n\x08\x63ommands\x18\x02 \x03(\x0b\x32\x12.remgpu.v1.Command\x12\x18\n\x10replies_received\x18\x03 \x01(\x04\"\xa8\x01\n\x0f\x45xecuteResponse\x12\x19\n\x11\x61\x63\x63\x65pted_sequence\x18\x01 \x01(\x04\x12!\n\x07replies\x18\x02 \x03(\x0b\x32\x10.remgpu.v1.Reply\x12\x1d\n\x10\x64raining_seconds\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12#\n\x07printed\x18\x04 \x01(\x0b\x32\x12.remgpu.v1.PrintedB\x13\n\x11_draining_seconds*w\n\x12\x42lasImplementation\x12#\n\x1f\x42LAS_IMPLEMENTATION_UNSPECIFIED\x10\x00\x12\x1c\n\x18\x42LAS_IMPLEMENTATION_AUTO\x10\x01\x12\x1e\n\x1a\x42LAS_IMPLEMENTATION_VENDOR\x10\x02\x32\xc6\x08\n\x0e\x43ontextService\x12L\n\x0bOpenContext\x12\x1d.remgpu.v1.OpenContextRequest\x1a\x1e.remgpu.v1.OpenContextResponse\x12O\n\x0cRenewContext\x12\x1e.remgpu.v1.RenewContextRequest\x1a\x1f.remgpu.v1.RenewContextResponse\x12O\n\x0c\x43loseContext\x12\x1e.remgpu.v1.CloseContextRequest\x1a\x1f.remgpu.v1.CloseContextResponse\x12L\n\x0b\x43reateQueue\x12\x1d.remgpu.v1.CreateQueueRequest\x1a\x1e.remgpu.v1.CreateQueueResponse\x12O\n\x0cReleaseQueue\x12\x1e.remgpu.v1.ReleaseQueueRequest\x1a\x1f.remgpu.v1.ReleaseQueueResponse\x12L\n\x0bSynchronize\x12\x1d.remgpu.v1.SynchronizeRequest\x1a\x1e.remgpu.v1.SynchronizeResponse\x12:\n\x05\x46lush\x12\x17.remgpu.v1.FlushRequest\x1a\x18.remgpu.v1.FlushResponse\x12L\n\x0bRecordEvent\x12\x1d.remgpu.v1.RecordEventRequest\x1a\x1e.remgpu.v1.RecordEventResponse\x12@\n\x07\x42\x61rrier\x12\x19.remgpu.v1.BarrierRequest\x1a\x1a.remgpu.v1.BarrierResponse\x12R\n\rWaitForEvents\x12\x1f.remgpu.v1.WaitForEventsRequest\x1a .remgpu.v1.WaitForEventsResponse\x12\x43\n\x08GetEvent\x12\x1a.remgpu.v1.GetEventRequest\x1a\x1b.remgpu.v1.GetEventResponse\x12O\n\x0cReleaseEvent\x12\x1e.remgpu.v1.ReleaseEventRequest\x1a\x1f.remgpu.v1.ReleaseEventResponse\x12[\n\x10\x41\x63knowledgeError\x12\".remgpu.v1.AcknowledgeErrorRequest\x1a#.remgpu.v1.AcknowledgeErrorResponse\x12\x44\n\x07\x45xecute\x12\x19.remgpu.v1.ExecuteRequest\x1a\x1a.remgpu.v1.ExecuteResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17remgpu/v1/context.proto\x12\tremgpu.v1\x1a\x17remgpu/v1/command.proto\x1a\x16remgpu/v1/device.proto\x1a\x15remgpu/v1/event.proto\x1a\x16remgpu/v1/printf.proto\x1a\x15remgpu/v1/queue.proto\"Z\n\x0bReservation\x12\r\n\x05\x62ytes\x18\x01 \x01(\x04\x12\x10\n\x08priority\x18\x02 \x01(\x11\x12\x19\n\x0cwait_seconds\x18\x03 \x01(\x01H\x00\x88\x01\x01\x42\x0f\n\r_wait_seconds\"\xbe\x04\n\x12OpenContextRequest\x12)\n\x06\x64\x65vice\x18\x01 \x01(\x0b\x32\x19.remgpu.v1.DeviceSelector\x12\x1a\n\rlease_seconds\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12+\n\x04\x62las\x18\x03 \x01(\x0e\x32\x1d.remgpu.v1.BlasImplementation\x12\x19\n\x11required_features\x18\x04 \x03(\t\x12\x10\n\x08isolated\x18\x05 \x01(\x08\x12\x39\n\x06labels\x18\x06 \x03(\x0b\x32).remgpu.v1.OpenContextRequest.LabelsEntry\x12+\n\x0breservation\x18\x07 \x01(\x0b\x32\x16.remgpu.v1.Reservation\x12\x16\n\x0e\x64isable_fusion\x18\x08 \x01(\x08\x12!\n\x14silent_lease_seconds\x18\t \x01(\x01H\x01\x88\x01\x01\x12P\n\x12worker_environment\x18\n \x03(\x0b\x32\x34.remgpu.v1.OpenContextRequest.WorkerEnvironmentEntry\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x1a\x38\n\x16WorkerEnvironmentEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x10\n\x0e_lease_secondsB\x17\n\x15_silent_lease_seconds\"\xfa\x01\n\x13OpenContextResponse\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12!\n\x06\x64\x65vice\x18\x02 \x01(\x0b\x32\x11.remgpu.v1.Device\x12\x15\n\rlease_seconds\x18\x03 \x01(\x01\x12+\n\x04\x62las\x18\x04 \x01(\x0e\x32\x1d.remgpu.v1.BlasImplementation\x12\x1d\n\x04node\x18\x05 \x01(\x0b\x32\x0f.remgpu.v1.Node\x12\x10\n\x08isolated\x18\x06 \x01(\x08\x12!\n\x14silent_lease_seconds\x18\x07 \x01(\x01H\x00\x88\x01\x01\x42\x17\n\x15_silent_lease_seconds\"&\n\x13RenewContextRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\"\x16\n\x14RenewContextResponse\"&\n\x13\x43loseContextRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\"\x16\n\x14\x43loseContextResponse\"(\n\x06\x41ttach\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05\x65poch\x18\x02 \x01(\x04\"s\n\x0e\x45xecuteRequest\x12!\n\x06\x61ttach\x18\x01 \x01(\x0b\x32\x11.remgpu.v1.Attach\x12$\n\x08\x63ommands\x18\x02 \x03(\x0b\x32\x12.remgpu.v1.Command\x12\x18\n\x10replies_received\x18\x03 \x01(\x04\"\xb3\x01\n\x0f\x45xecuteResponse\x12\x19\n\x11\x61\x63\x63\x65pted_sequence\x18\x01 \x01(\x04\x12!\n\x07replies\x18\x02 \x03(\x0b\x32\x10.remgpu.v1.Reply\x12\x1d\n\x10\x64raining_seconds\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12.\n\rprintf_output\x18\x04 \x01(\x0b\x32\x17.remgpu.v1.PrintfOutputB\x13\n\x11_draining_seconds*w\n\x12\x42lasImplementation\x12#\n\x1f\x42LAS_IMPLEMENTATION_UNSPECIFIED\x10\x00\x12\x1c\n\x18\x42LAS_IMPLEMENTATION_AUTO\x10\x01\x12\x1e\n\x1a\x42LAS_IMPLEMENTATION_VENDOR\x10\x02\x32\xc6\x08\n\x0e\x43ontextService\x12L\n\x0bOpenContext\x12\x1d.remgpu.v1.OpenContextRequest\x1a\x1e.remgpu.v1.OpenContextResponse\x12O\n\x0cRenewContext\x12\x1e.remgpu.v1.RenewContextRequest\x1a\x1f.remgpu.v1.RenewContextResponse\x12O\n\x0c\x43loseContext\x12\x1e.remgpu.v1.CloseContextRequest\x1a\x1f.remgpu.v1.CloseContextResponse\x12L\n\x0b\x43reateQueue\x12\x1d.remgpu.v1.CreateQueueRequest\x1a\x1e.remgpu.v1.CreateQueueResponse\x12O\n\x0cReleaseQueue\x12\x1e.remgpu.v1.ReleaseQueueRequest\x1a\x1f.remgpu.v1.ReleaseQueueResponse\x12L\n\x0bSynchronize\x12\x1d.remgpu.v1.SynchronizeRequest\x1a\x1e.remgpu.v1.SynchronizeResponse\x12:\n\x05\x46lush\x12\x17.remgpu.v1.FlushRequest\x1a\x18.remgpu.v1.FlushResponse\x12L\n\x0bRecordEvent\x12\x1d.remgpu.v1.RecordEventRequest\x1a\x1e.remgpu.v1.RecordEventResponse\x12@\n\x07\x42\x61rrier\x12\x19.remgpu.v1.BarrierRequest\x1a\x1a.remgpu.v1.BarrierResponse\x12R\n\rWaitForEvents\x12\x1f.remgpu.v1.WaitForEventsRequest\x1a .remgpu.v1.WaitForEventsResponse\x12\x43\n\x08GetEvent\x12\x1a.remgpu.v1.GetEventRequest\x1a\x1b.remgpu.v1.GetEventResponse\x12O\n\x0cReleaseEvent\x12\x1e.remgpu.v1.ReleaseEventRequest\x1a\x1f.remgpu.v1.ReleaseEventResponse\x12[\n\x10\x41\x63knowledgeError\x12\".remgpu.v1.AcknowledgeErrorRequest\x1a#.remgpu.v1.AcknowledgeErrorResponse\x12\x44\n\x07\x45xecute\x12\x19.remgpu.v1.ExecuteRequest\x1a\x1a.remgpu.v1.ExecuteResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -30,32 +30,32 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_OPENCONTEXTREQUEST_LABELSENTRY']._serialized_options = b'8\001'
   _globals['_OPENCONTEXTREQUEST_WORKERENVIRONMENTENTRY']._options = None
   _globals['_OPENCONTEXTREQUEST_WORKERENVIRONMENTENTRY']._serialized_options = b'8\001'
-  _globals['_BLASIMPLEMENTATION']._serialized_start=1517
-  _globals['_BLASIMPLEMENTATION']._serialized_end=1636
+  _globals['_BLASIMPLEMENTATION']._serialized_start=1548
+  _globals['_BLASIMPLEMENTATION']._serialized_end=1667
   _globals['_RESERVATION']._serialized_start=157
   _globals['_RESERVATION']._serialized_end=247
   _globals['_OPENCONTEXTREQUEST']._serialized_start=250
-  _globals['_OPENCONTEXTREQUEST']._serialized_end=814
-  _globals['_OPENCONTEXTREQUEST_LABELSENTRY']._serialized_start=673
-  _globals['_OPENCONTEXTREQUEST_LABELSENTRY']._serialized_end=718
-  _globals['_OPENCONTEXTREQUEST_WORKERENVIRONMENTENTRY']._serialized_start=720
-  _globals['_OPENCONTEXTREQUEST_WORKERENVIRONMENTENTRY']._serialized_end=776
-  _globals['_OPENCONTEXTRESPONSE']._serialized_start=817
-  _globals['_OPENCONTEXTRESPONSE']._serialized_end=1057
-  _globals['_RENEWCONTEXTREQUEST']._serialized_start=1059
-  _globals['_RENEWCONTEXTREQUEST']._serialized_end=1097
-  _globals['_RENEWCONTEXTRESPONSE']._serialized_start=1099
-  _globals['_RENEWCONTEXTRESPONSE']._serialized_end=1121
-  _globals['_CLOSECONTEXTREQUEST']._serialized_start=1123
-  _globals['_CLOSECONTEXTREQUEST']._serialized_end=1161
-  _globals['_CLOSECONTEXTRESPONSE']._serialized_start=1163
-  _globals['_CLOSECONTEXTRESPONSE']._serialized_end=1185
-  _globals['_ATTACH']._serialized_start=1187
-  _globals['_ATTACH']._serialized_end=1227
-  _globals['_EXECUTEREQUEST']._serialized_start=1229
-  _globals['_EXECUTEREQUEST']._serialized_end=1344
-  _globals['_EXECUTERESPONSE']._serialized_start=1347
-  _globals['_EXECUTERESPONSE']._serialized_end=1515
-  _globals['_CONTEXTSERVICE']._serialized_start=1639
-  _globals['_CONTEXTSERVICE']._serialized_end=2733
+  _globals['_OPENCONTEXTREQUEST']._serialized_end=824
+  _globals['_OPENCONTEXTREQUEST_LABELSENTRY']._serialized_start=678
+  _globals['_OPENCONTEXTREQUEST_LABELSENTRY']._serialized_end=723
+  _globals['_OPENCONTEXTREQUEST_WORKERENVIRONMENTENTRY']._serialized_start=725
+  _globals['_OPENCONTEXTREQUEST_WORKERENVIRONMENTENTRY']._serialized_end=781
+  _globals['_OPENCONTEXTRESPONSE']._serialized_start=827
+  _globals['_OPENCONTEXTRESPONSE']._serialized_end=1077
+  _globals['_RENEWCONTEXTREQUEST']._serialized_start=1079
+  _globals['_RENEWCONTEXTREQUEST']._serialized_end=1117
+  _globals['_RENEWCONTEXTRESPONSE']._serialized_start=1119
+  _globals['_RENEWCONTEXTRESPONSE']._serialized_end=1141
+  _globals['_CLOSECONTEXTREQUEST']._serialized_start=1143
+  _globals['_CLOSECONTEXTREQUEST']._serialized_end=1181
+  _globals['_CLOSECONTEXTRESPONSE']._serialized_start=1183
+  _globals['_CLOSECONTEXTRESPONSE']._serialized_end=1205
+  _globals['_ATTACH']._serialized_start=1207
+  _globals['_ATTACH']._serialized_end=1247
+  _globals['_EXECUTEREQUEST']._serialized_start=1249
+  _globals['_EXECUTEREQUEST']._serialized_end=1364
+  _globals['_EXECUTERESPONSE']._serialized_start=1367
+  _globals['_EXECUTERESPONSE']._serialized_end=1546
+  _globals['_CONTEXTSERVICE']._serialized_start=1670
+  _globals['_CONTEXTSERVICE']._serialized_end=2764
 # @@protoc_insertion_point(module_scope)

@@ -31,7 +31,7 @@ class Reservation(_message.Message):
     def __init__(self, bytes: _Optional[int] = ..., priority: _Optional[int] = ..., wait_seconds: _Optional[float] = ...) -> None: ...
 
 class OpenContextRequest(_message.Message):
-    __slots__ = ("device", "lease_seconds", "blas", "required_features", "isolated", "labels", "reservation", "disable_fusion", "silence_seconds", "worker_environment")
+    __slots__ = ("device", "lease_seconds", "blas", "required_features", "isolated", "labels", "reservation", "disable_fusion", "silent_lease_seconds", "worker_environment")
     class LabelsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -54,7 +54,7 @@ class OpenContextRequest(_message.Message):
     LABELS_FIELD_NUMBER: _ClassVar[int]
     RESERVATION_FIELD_NUMBER: _ClassVar[int]
     DISABLE_FUSION_FIELD_NUMBER: _ClassVar[int]
-    SILENCE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    SILENT_LEASE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     WORKER_ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     device: _device_pb2.DeviceSelector
     lease_seconds: float
@@ -64,27 +64,27 @@ class OpenContextRequest(_message.Message):
     labels: _containers.ScalarMap[str, str]
     reservation: Reservation
     disable_fusion: bool
-    silence_seconds: float
+    silent_lease_seconds: float
     worker_environment: _containers.ScalarMap[str, str]
-    def __init__(self, device: _Optional[_Union[_device_pb2.DeviceSelector, _Mapping]] = ..., lease_seconds: _Optional[float] = ..., blas: _Optional[_Union[BlasImplementation, str]] = ..., required_features: _Optional[_Iterable[str]] = ..., isolated: bool = ..., labels: _Optional[_Mapping[str, str]] = ..., reservation: _Optional[_Union[Reservation, _Mapping]] = ..., disable_fusion: bool = ..., silence_seconds: _Optional[float] = ..., worker_environment: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    def __init__(self, device: _Optional[_Union[_device_pb2.DeviceSelector, _Mapping]] = ..., lease_seconds: _Optional[float] = ..., blas: _Optional[_Union[BlasImplementation, str]] = ..., required_features: _Optional[_Iterable[str]] = ..., isolated: bool = ..., labels: _Optional[_Mapping[str, str]] = ..., reservation: _Optional[_Union[Reservation, _Mapping]] = ..., disable_fusion: bool = ..., silent_lease_seconds: _Optional[float] = ..., worker_environment: _Optional[_Mapping[str, str]] = ...) -> None: ...
 
 class OpenContextResponse(_message.Message):
-    __slots__ = ("context", "device", "lease_seconds", "blas", "node", "isolated", "silence_seconds")
+    __slots__ = ("context", "device", "lease_seconds", "blas", "node", "isolated", "silent_lease_seconds")
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     LEASE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     BLAS_FIELD_NUMBER: _ClassVar[int]
     NODE_FIELD_NUMBER: _ClassVar[int]
     ISOLATED_FIELD_NUMBER: _ClassVar[int]
-    SILENCE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    SILENT_LEASE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     context: str
     device: _device_pb2.Device
     lease_seconds: float
     blas: BlasImplementation
     node: _device_pb2.Node
     isolated: bool
-    silence_seconds: float
-    def __init__(self, context: _Optional[str] = ..., device: _Optional[_Union[_device_pb2.Device, _Mapping]] = ..., lease_seconds: _Optional[float] = ..., blas: _Optional[_Union[BlasImplementation, str]] = ..., node: _Optional[_Union[_device_pb2.Node, _Mapping]] = ..., isolated: bool = ..., silence_seconds: _Optional[float] = ...) -> None: ...
+    silent_lease_seconds: float
+    def __init__(self, context: _Optional[str] = ..., device: _Optional[_Union[_device_pb2.Device, _Mapping]] = ..., lease_seconds: _Optional[float] = ..., blas: _Optional[_Union[BlasImplementation, str]] = ..., node: _Optional[_Union[_device_pb2.Node, _Mapping]] = ..., isolated: bool = ..., silent_lease_seconds: _Optional[float] = ...) -> None: ...
 
 class RenewContextRequest(_message.Message):
     __slots__ = ("context",)
@@ -125,13 +125,13 @@ class ExecuteRequest(_message.Message):
     def __init__(self, attach: _Optional[_Union[Attach, _Mapping]] = ..., commands: _Optional[_Iterable[_Union[_command_pb2.Command, _Mapping]]] = ..., replies_received: _Optional[int] = ...) -> None: ...
 
 class ExecuteResponse(_message.Message):
-    __slots__ = ("accepted_sequence", "replies", "draining_seconds", "printed")
+    __slots__ = ("accepted_sequence", "replies", "draining_seconds", "printf_output")
     ACCEPTED_SEQUENCE_FIELD_NUMBER: _ClassVar[int]
     REPLIES_FIELD_NUMBER: _ClassVar[int]
     DRAINING_SECONDS_FIELD_NUMBER: _ClassVar[int]
-    PRINTED_FIELD_NUMBER: _ClassVar[int]
+    PRINTF_OUTPUT_FIELD_NUMBER: _ClassVar[int]
     accepted_sequence: int
     replies: _containers.RepeatedCompositeFieldContainer[_command_pb2.Reply]
     draining_seconds: float
-    printed: _printf_pb2.Printed
-    def __init__(self, accepted_sequence: _Optional[int] = ..., replies: _Optional[_Iterable[_Union[_command_pb2.Reply, _Mapping]]] = ..., draining_seconds: _Optional[float] = ..., printed: _Optional[_Union[_printf_pb2.Printed, _Mapping]] = ...) -> None: ...
+    printf_output: _printf_pb2.PrintfOutput
+    def __init__(self, accepted_sequence: _Optional[int] = ..., replies: _Optional[_Iterable[_Union[_command_pb2.Reply, _Mapping]]] = ..., draining_seconds: _Optional[float] = ..., printf_output: _Optional[_Union[_printf_pb2.PrintfOutput, _Mapping]] = ...) -> None: ...

@@ -15,7 +15,7 @@ _sym_db = _symbol_database.Default()
 from remgpu.v1 import device_pb2 as remgpu_dot_v1_dot_device__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14remgpu/v1/cuda.proto\x12\tremgpu.v1\x1a\x16remgpu/v1/device.proto\"D\n\x10StartCudaRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x10\n\x08\x65ncoding\x18\x03 \x01(\r\";\n\x11StartCudaResponse\x12\x11\n\tlibraries\x18\x01 \x03(\t\x12\x13\n\x0b\x66ingerprint\x18\x02 \x01(\t\"d\n\x0eRunCudaRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\r\n\x05\x62\x61tch\x18\x03 \x01(\x04\x12\r\n\x05\x63\x61lls\x18\x04 \x01(\x0c\x12\x14\n\x0c\x61nswer_bytes\x18\x05 \x01(\r\"!\n\x0fRunCudaResponse\x12\x0e\n\x06\x61nswer\x18\x01 \x01(\x0c\"V\n\x14\x46indCudaImageRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06object\x18\x03 \x01(\x04\x12\x0e\n\x06sha256\x18\x04 \x01(\x0c\"&\n\x15\x46indCudaImageResponse\x12\r\n\x05\x66ound\x18\x01 \x01(\x08\"h\n\x14SendCudaImageRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06object\x18\x03 \x01(\x04\x12\x12\n\nsize_bytes\x18\x04 \x01(\x04\x12\x0c\n\x04\x64\x61ta\x18\x05 \x01(\x0c\"\x17\n\x15SendCudaImageResponse\"B\n\x15GetMemoryShareRequest\x12)\n\x06\x64\x65vice\x18\x01 \x01(\x0b\x32\x19.remgpu.v1.DeviceSelector\"U\n\x16GetMemoryShareResponse\x12\x13\n\x0btotal_bytes\x18\x01 \x01(\x04\x12\x12\n\nfree_bytes\x18\x02 \x01(\x04\x12\x12\n\nused_bytes\x18\x03 \x01(\x04\x32\x96\x03\n\x0b\x43udaService\x12\x46\n\tStartCuda\x12\x1b.remgpu.v1.StartCudaRequest\x1a\x1c.remgpu.v1.StartCudaResponse\x12@\n\x07RunCuda\x12\x19.remgpu.v1.RunCudaRequest\x1a\x1a.remgpu.v1.RunCudaResponse\x12R\n\rFindCudaImage\x12\x1f.remgpu.v1.FindCudaImageRequest\x1a .remgpu.v1.FindCudaImageResponse\x12R\n\rSendCudaImage\x12\x1f.remgpu.v1.SendCudaImageRequest\x1a .remgpu.v1.SendCudaImageResponse\x12U\n\x0eGetMemoryShare\x12 .remgpu.v1.GetMemoryShareRequest\x1a!.remgpu.v1.GetMemoryShareResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14remgpu/v1/cuda.proto\x12\tremgpu.v1\x1a\x16remgpu/v1/device.proto\"D\n\x10StartCudaRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x10\n\x08\x65ncoding\x18\x03 \x01(\r\";\n\x11StartCudaResponse\x12\x11\n\tlibraries\x18\x01 \x03(\t\x12\x13\n\x0b\x66ingerprint\x18\x02 \x01(\t\"d\n\x0eRunCudaRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\r\n\x05\x62\x61tch\x18\x03 \x01(\x04\x12\r\n\x05\x63\x61lls\x18\x04 \x01(\x0c\x12\x14\n\x0c\x61nswer_bytes\x18\x05 \x01(\r\"!\n\x0fRunCudaResponse\x12\x0e\n\x06\x61nswer\x18\x01 \x01(\x0c\"W\n\x15\x46indCudaModuleRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06object\x18\x03 \x01(\x04\x12\x0e\n\x06sha256\x18\x04 \x01(\x0c\"\'\n\x16\x46indCudaModuleResponse\x12\r\n\x05\x66ound\x18\x01 \x01(\x08\"i\n\x15SendCudaModuleRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06object\x18\x03 \x01(\x04\x12\x12\n\nsize_bytes\x18\x04 \x01(\x04\x12\x0c\n\x04\x64\x61ta\x18\x05 \x01(\x0c\"\x18\n\x16SendCudaModuleResponse\"C\n\x16GetTenantMemoryRequest\x12)\n\x06\x64\x65vice\x18\x01 \x01(\x0b\x32\x19.remgpu.v1.DeviceSelector\"V\n\x17GetTenantMemoryResponse\x12\x13\n\x0btotal_bytes\x18\x01 \x01(\x04\x12\x12\n\nfree_bytes\x18\x02 \x01(\x04\x12\x12\n\nused_bytes\x18\x03 \x01(\x04\x32\x9f\x03\n\x0b\x43udaService\x12\x46\n\tStartCuda\x12\x1b.remgpu.v1.StartCudaRequest\x1a\x1c.remgpu.v1.StartCudaResponse\x12@\n\x07RunCuda\x12\x19.remgpu.v1.RunCudaRequest\x1a\x1a.remgpu.v1.RunCudaResponse\x12U\n\x0e\x46indCudaModule\x12 .remgpu.v1.FindCudaModuleRequest\x1a!.remgpu.v1.FindCudaModuleResponse\x12U\n\x0eSendCudaModule\x12 .remgpu.v1.SendCudaModuleRequest\x1a!.remgpu.v1.SendCudaModuleResponse\x12X\n\x0fGetTenantMemory\x12!.remgpu.v1.GetTenantMemoryRequest\x1a\".remgpu.v1.GetTenantMemoryResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -30,18 +30,18 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_RUNCUDAREQUEST']._serialized_end=290
   _globals['_RUNCUDARESPONSE']._serialized_start=292
   _globals['_RUNCUDARESPONSE']._serialized_end=325
-  _globals['_FINDCUDAIMAGEREQUEST']._serialized_start=327
-  _globals['_FINDCUDAIMAGEREQUEST']._serialized_end=413
-  _globals['_FINDCUDAIMAGERESPONSE']._serialized_start=415
-  _globals['_FINDCUDAIMAGERESPONSE']._serialized_end=453
-  _globals['_SENDCUDAIMAGEREQUEST']._serialized_start=455
-  _globals['_SENDCUDAIMAGEREQUEST']._serialized_end=559
-  _globals['_SENDCUDAIMAGERESPONSE']._serialized_start=561
-  _globals['_SENDCUDAIMAGERESPONSE']._serialized_end=584
-  _globals['_GETMEMORYSHAREREQUEST']._serialized_start=586
-  _globals['_GETMEMORYSHAREREQUEST']._serialized_end=652
-  _globals['_GETMEMORYSHARERESPONSE']._serialized_start=654
-  _globals['_GETMEMORYSHARERESPONSE']._serialized_end=739
-  _globals['_CUDASERVICE']._serialized_start=742
-  _globals['_CUDASERVICE']._serialized_end=1148
+  _globals['_FINDCUDAMODULEREQUEST']._serialized_start=327
+  _globals['_FINDCUDAMODULEREQUEST']._serialized_end=414
+  _globals['_FINDCUDAMODULERESPONSE']._serialized_start=416
+  _globals['_FINDCUDAMODULERESPONSE']._serialized_end=455
+  _globals['_SENDCUDAMODULEREQUEST']._serialized_start=457
+  _globals['_SENDCUDAMODULEREQUEST']._serialized_end=562
+  _globals['_SENDCUDAMODULERESPONSE']._serialized_start=564
+  _globals['_SENDCUDAMODULERESPONSE']._serialized_end=588
+  _globals['_GETTENANTMEMORYREQUEST']._serialized_start=590
+  _globals['_GETTENANTMEMORYREQUEST']._serialized_end=657
+  _globals['_GETTENANTMEMORYRESPONSE']._serialized_start=659
+  _globals['_GETTENANTMEMORYRESPONSE']._serialized_end=745
+  _globals['_CUDASERVICE']._serialized_start=748
+  _globals['_CUDASERVICE']._serialized_end=1163
 # @@protoc_insertion_point(module_scope)

@@ -44,7 +44,7 @@ class RunCudaResponse(_message.Message):
     answer: bytes
     def __init__(self, answer: _Optional[bytes] = ...) -> None: ...
 
-class FindCudaImageRequest(_message.Message):
+class FindCudaModuleRequest(_message.Message):
     __slots__ = ("context", "queue", "object", "sha256")
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     QUEUE_FIELD_NUMBER: _ClassVar[int]
@@ -56,13 +56,13 @@ class FindCudaImageRequest(_message.Message):
     sha256: bytes
     def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., object: _Optional[int] = ..., sha256: _Optional[bytes] = ...) -> None: ...
 
-class FindCudaImageResponse(_message.Message):
+class FindCudaModuleResponse(_message.Message):
     __slots__ = ("found",)
     FOUND_FIELD_NUMBER: _ClassVar[int]
     found: bool
     def __init__(self, found: bool = ...) -> None: ...
 
-class SendCudaImageRequest(_message.Message):
+class SendCudaModuleRequest(_message.Message):
     __slots__ = ("context", "queue", "object", "size_bytes", "data")
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     QUEUE_FIELD_NUMBER: _ClassVar[int]
@@ -76,17 +76,17 @@ class SendCudaImageRequest(_message.Message):
     data: bytes
     def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., object: _Optional[int] = ..., size_bytes: _Optional[int] = ..., data: _Optional[bytes] = ...) -> None: ...
 
-class SendCudaImageResponse(_message.Message):
+class SendCudaModuleResponse(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
-class GetMemoryShareRequest(_message.Message):
+class GetTenantMemoryRequest(_message.Message):
     __slots__ = ("device",)
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     device: _device_pb2.DeviceSelector
     def __init__(self, device: _Optional[_Union[_device_pb2.DeviceSelector, _Mapping]] = ...) -> None: ...
 
-class GetMemoryShareResponse(_message.Message):
+class GetTenantMemoryResponse(_message.Message):
     __slots__ = ("total_bytes", "free_bytes", "used_bytes")
     TOTAL_BYTES_FIELD_NUMBER: _ClassVar[int]
     FREE_BYTES_FIELD_NUMBER: _ClassVar[int]

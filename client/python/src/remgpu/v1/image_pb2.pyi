@@ -40,12 +40,12 @@ class ChannelType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
 class ImageKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     IMAGE_KIND_UNSPECIFIED: _ClassVar[ImageKind]
-    IMAGE_KIND_PLANE: _ClassVar[ImageKind]
-    IMAGE_KIND_VOLUME: _ClassVar[ImageKind]
-    IMAGE_KIND_PLANE_ARRAY: _ClassVar[ImageKind]
-    IMAGE_KIND_LINE: _ClassVar[ImageKind]
-    IMAGE_KIND_LINE_ARRAY: _ClassVar[ImageKind]
-    IMAGE_KIND_LINE_BUFFER: _ClassVar[ImageKind]
+    IMAGE_KIND_IMAGE2D: _ClassVar[ImageKind]
+    IMAGE_KIND_IMAGE3D: _ClassVar[ImageKind]
+    IMAGE_KIND_IMAGE2D_ARRAY: _ClassVar[ImageKind]
+    IMAGE_KIND_IMAGE1D: _ClassVar[ImageKind]
+    IMAGE_KIND_IMAGE1D_ARRAY: _ClassVar[ImageKind]
+    IMAGE_KIND_IMAGE1D_BUFFER: _ClassVar[ImageKind]
 CHANNEL_ORDER_UNSPECIFIED: ChannelOrder
 CHANNEL_ORDER_R: ChannelOrder
 CHANNEL_ORDER_A: ChannelOrder
@@ -70,12 +70,12 @@ CHANNEL_TYPE_UNSIGNED_INT32: ChannelType
 CHANNEL_TYPE_HALF_FLOAT: ChannelType
 CHANNEL_TYPE_FLOAT: ChannelType
 IMAGE_KIND_UNSPECIFIED: ImageKind
-IMAGE_KIND_PLANE: ImageKind
-IMAGE_KIND_VOLUME: ImageKind
-IMAGE_KIND_PLANE_ARRAY: ImageKind
-IMAGE_KIND_LINE: ImageKind
-IMAGE_KIND_LINE_ARRAY: ImageKind
-IMAGE_KIND_LINE_BUFFER: ImageKind
+IMAGE_KIND_IMAGE2D: ImageKind
+IMAGE_KIND_IMAGE3D: ImageKind
+IMAGE_KIND_IMAGE2D_ARRAY: ImageKind
+IMAGE_KIND_IMAGE1D: ImageKind
+IMAGE_KIND_IMAGE1D_ARRAY: ImageKind
+IMAGE_KIND_IMAGE1D_BUFFER: ImageKind
 
 class ImageFormat(_message.Message):
     __slots__ = ("order", "type")
@@ -257,7 +257,7 @@ class FillImageResponse(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
-class PixelPlace(_message.Message):
+class PixelOrigin(_message.Message):
     __slots__ = ("image", "buffer", "x", "y", "z")
     IMAGE_FIELD_NUMBER: _ClassVar[int]
     BUFFER_FIELD_NUMBER: _ClassVar[int]
@@ -280,10 +280,10 @@ class CopyImageRequest(_message.Message):
     SIZE_FIELD_NUMBER: _ClassVar[int]
     context: str
     queue: int
-    source: PixelPlace
-    destination: PixelPlace
+    source: PixelOrigin
+    destination: PixelOrigin
     size: _containers.RepeatedScalarFieldContainer[int]
-    def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., source: _Optional[_Union[PixelPlace, _Mapping]] = ..., destination: _Optional[_Union[PixelPlace, _Mapping]] = ..., size: _Optional[_Iterable[int]] = ...) -> None: ...
+    def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., source: _Optional[_Union[PixelOrigin, _Mapping]] = ..., destination: _Optional[_Union[PixelOrigin, _Mapping]] = ..., size: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class CopyImageResponse(_message.Message):
     __slots__ = ()

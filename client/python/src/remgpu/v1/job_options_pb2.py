@@ -15,7 +15,7 @@ _sym_db = _symbol_database.Default()
 from remgpu.v1 import types_pb2 as remgpu_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bremgpu/v1/job_options.proto\x12\tremgpu.v1\x1a\x15remgpu/v1/types.proto\"\xbd\x01\n\nJobOptions\x12\x1c\n\x0fmax_run_seconds\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12-\n\nparameters\x18\x02 \x03(\x0b\x32\x19.remgpu.v1.SweepParameter\x12\'\n\x05\x61\x66ter\x18\x03 \x03(\x0b\x32\x18.remgpu.v1.JobDependency\x12%\n\x07sources\x18\x04 \x03(\x0b\x32\x14.remgpu.v1.JobSourceB\x12\n\x10_max_run_seconds\"a\n\x0eSweepParameter\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06handle\x18\x02 \x01(\x04\x12!\n\x04type\x18\x03 \x01(\x0e\x32\x13.remgpu.v1.DataType\x12\x0e\n\x06values\x18\x04 \x03(\x01\"-\n\rJobDependency\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08may_fail\x18\x02 \x01(\x08\"\x96\x01\n\tJobSource\x12\x0e\n\x06handle\x18\x01 \x01(\x04\x12!\n\x04type\x18\x02 \x01(\x0e\x32\x13.remgpu.v1.DataType\x12\r\n\x05shape\x18\x03 \x03(\x04\x12*\n\x06output\x18\x04 \x01(\x0b\x32\x18.remgpu.v1.JobOutputNameH\x00\x12\x13\n\tpublished\x18\x05 \x01(\tH\x00\x42\x06\n\x04\x66rom\"=\n\rJobOutputName\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x12\n\nsweep_size\x18\x03 \x01(\r\"L\n\x0bSweepMember\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05index\x18\x02 \x01(\r\x12\x0c\n\x04size\x18\x03 \x01(\r\x12\x14\n\x0cshared_bytes\x18\x04 \x01(\x04\"6\n\x0bJobProgress\x12\x15\n\rcommands_done\x18\x01 \x01(\x04\x12\x10\n\x08\x63ommands\x18\x02 \x01(\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bremgpu/v1/job_options.proto\x12\tremgpu.v1\x1a\x15remgpu/v1/types.proto\"\xc5\x01\n\nJobOptions\x12\x1c\n\x0fmax_run_seconds\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12-\n\nparameters\x18\x02 \x03(\x0b\x32\x19.remgpu.v1.SweepParameter\x12\'\n\x05\x61\x66ter\x18\x03 \x03(\x0b\x32\x18.remgpu.v1.JobDependency\x12-\n\rstored_inputs\x18\x04 \x03(\x0b\x32\x16.remgpu.v1.StoredInputB\x12\n\x10_max_run_seconds\"a\n\x0eSweepParameter\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06handle\x18\x02 \x01(\x04\x12!\n\x04type\x18\x03 \x01(\x0e\x32\x13.remgpu.v1.DataType\x12\x0e\n\x06values\x18\x04 \x03(\x01\"-\n\rJobDependency\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08may_fail\x18\x02 \x01(\x08\"\x9d\x01\n\x0bStoredInput\x12\x0e\n\x06handle\x18\x01 \x01(\x04\x12!\n\x04type\x18\x02 \x01(\x0e\x32\x13.remgpu.v1.DataType\x12\r\n\x05shape\x18\x03 \x03(\x04\x12/\n\x06output\x18\x04 \x01(\x0b\x32\x1d.remgpu.v1.JobOutputReferenceH\x00\x12\x13\n\tpublished\x18\x05 \x01(\tH\x00\x42\x06\n\x04\x66rom\"B\n\x12JobOutputReference\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x12\n\nsweep_size\x18\x03 \x01(\r\"L\n\x0bSweepMember\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05index\x18\x02 \x01(\r\x12\x0c\n\x04size\x18\x03 \x01(\r\x12\x14\n\x0cshared_bytes\x18\x04 \x01(\x04\"6\n\x0bJobProgress\x12\x15\n\rcommands_done\x18\x01 \x01(\x04\x12\x10\n\x08\x63ommands\x18\x02 \x01(\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -23,17 +23,17 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'remgpu.v1.job_options_pb2',
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
   _globals['_JOBOPTIONS']._serialized_start=66
-  _globals['_JOBOPTIONS']._serialized_end=255
-  _globals['_SWEEPPARAMETER']._serialized_start=257
-  _globals['_SWEEPPARAMETER']._serialized_end=354
-  _globals['_JOBDEPENDENCY']._serialized_start=356
-  _globals['_JOBDEPENDENCY']._serialized_end=401
-  _globals['_JOBSOURCE']._serialized_start=404
-  _globals['_JOBSOURCE']._serialized_end=554
-  _globals['_JOBOUTPUTNAME']._serialized_start=556
-  _globals['_JOBOUTPUTNAME']._serialized_end=617
-  _globals['_SWEEPMEMBER']._serialized_start=619
-  _globals['_SWEEPMEMBER']._serialized_end=695
-  _globals['_JOBPROGRESS']._serialized_start=697
-  _globals['_JOBPROGRESS']._serialized_end=751
+  _globals['_JOBOPTIONS']._serialized_end=263
+  _globals['_SWEEPPARAMETER']._serialized_start=265
+  _globals['_SWEEPPARAMETER']._serialized_end=362
+  _globals['_JOBDEPENDENCY']._serialized_start=364
+  _globals['_JOBDEPENDENCY']._serialized_end=409
+  _globals['_STOREDINPUT']._serialized_start=412
+  _globals['_STOREDINPUT']._serialized_end=569
+  _globals['_JOBOUTPUTREFERENCE']._serialized_start=571
+  _globals['_JOBOUTPUTREFERENCE']._serialized_end=637
+  _globals['_SWEEPMEMBER']._serialized_start=639
+  _globals['_SWEEPMEMBER']._serialized_end=715
+  _globals['_JOBPROGRESS']._serialized_start=717
+  _globals['_JOBPROGRESS']._serialized_end=771
 # @@protoc_insertion_point(module_scope)

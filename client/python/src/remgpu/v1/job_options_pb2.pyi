@@ -7,16 +7,16 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class JobOptions(_message.Message):
-    __slots__ = ("max_run_seconds", "parameters", "after", "sources")
+    __slots__ = ("max_run_seconds", "parameters", "after", "stored_inputs")
     MAX_RUN_SECONDS_FIELD_NUMBER: _ClassVar[int]
     PARAMETERS_FIELD_NUMBER: _ClassVar[int]
     AFTER_FIELD_NUMBER: _ClassVar[int]
-    SOURCES_FIELD_NUMBER: _ClassVar[int]
+    STORED_INPUTS_FIELD_NUMBER: _ClassVar[int]
     max_run_seconds: float
     parameters: _containers.RepeatedCompositeFieldContainer[SweepParameter]
     after: _containers.RepeatedCompositeFieldContainer[JobDependency]
-    sources: _containers.RepeatedCompositeFieldContainer[JobSource]
-    def __init__(self, max_run_seconds: _Optional[float] = ..., parameters: _Optional[_Iterable[_Union[SweepParameter, _Mapping]]] = ..., after: _Optional[_Iterable[_Union[JobDependency, _Mapping]]] = ..., sources: _Optional[_Iterable[_Union[JobSource, _Mapping]]] = ...) -> None: ...
+    stored_inputs: _containers.RepeatedCompositeFieldContainer[StoredInput]
+    def __init__(self, max_run_seconds: _Optional[float] = ..., parameters: _Optional[_Iterable[_Union[SweepParameter, _Mapping]]] = ..., after: _Optional[_Iterable[_Union[JobDependency, _Mapping]]] = ..., stored_inputs: _Optional[_Iterable[_Union[StoredInput, _Mapping]]] = ...) -> None: ...
 
 class SweepParameter(_message.Message):
     __slots__ = ("name", "handle", "type", "values")
@@ -38,7 +38,7 @@ class JobDependency(_message.Message):
     may_fail: bool
     def __init__(self, id: _Optional[str] = ..., may_fail: bool = ...) -> None: ...
 
-class JobSource(_message.Message):
+class StoredInput(_message.Message):
     __slots__ = ("handle", "type", "shape", "output", "published")
     HANDLE_FIELD_NUMBER: _ClassVar[int]
     TYPE_FIELD_NUMBER: _ClassVar[int]
@@ -48,11 +48,11 @@ class JobSource(_message.Message):
     handle: int
     type: _types_pb2.DataType
     shape: _containers.RepeatedScalarFieldContainer[int]
-    output: JobOutputName
+    output: JobOutputReference
     published: str
-    def __init__(self, handle: _Optional[int] = ..., type: _Optional[_Union[_types_pb2.DataType, str]] = ..., shape: _Optional[_Iterable[int]] = ..., output: _Optional[_Union[JobOutputName, _Mapping]] = ..., published: _Optional[str] = ...) -> None: ...
+    def __init__(self, handle: _Optional[int] = ..., type: _Optional[_Union[_types_pb2.DataType, str]] = ..., shape: _Optional[_Iterable[int]] = ..., output: _Optional[_Union[JobOutputReference, _Mapping]] = ..., published: _Optional[str] = ...) -> None: ...
 
-class JobOutputName(_message.Message):
+class JobOutputReference(_message.Message):
     __slots__ = ("id", "name", "sweep_size")
     ID_FIELD_NUMBER: _ClassVar[int]
     NAME_FIELD_NUMBER: _ClassVar[int]

@@ -22,7 +22,7 @@ from remgpu.v1 import printf_pb2 as remgpu_dot_v1_dot_printf__pb2
 from remgpu.v1 import types_pb2 as remgpu_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x13remgpu/v1/job.proto\x12\tremgpu.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17remgpu/v1/command.proto\x1a\x17remgpu/v1/context.proto\x1a\x16remgpu/v1/device.proto\x1a\x16remgpu/v1/errors.proto\x1a\x1bremgpu/v1/job_options.proto\x1a\x16remgpu/v1/printf.proto\x1a\x15remgpu/v1/types.proto\"j\n\x08JobInput\x12\x0e\n\x06handle\x18\x01 \x01(\x04\x12!\n\x04type\x18\x02 \x01(\x0e\x32\x13.remgpu.v1.DataType\x12\r\n\x05shape\x18\x03 \x03(\x04\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\x12\x0e\n\x06values\x18\x05 \x03(\x01\"o\n\tJobOutput\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x62uffer\x18\x02 \x01(\x04\x12!\n\x04type\x18\x03 \x01(\x0e\x32\x13.remgpu.v1.DataType\x12\r\n\x05shape\x18\x04 \x03(\x04\x12\x12\n\nsize_bytes\x18\x05 \x01(\x04\"\xe9\x03\n\x07JobSpec\x12\x0c\n\x04name\x18\x01 \x01(\t\x12.\n\x06labels\x18\x02 \x03(\x0b\x32\x1e.remgpu.v1.JobSpec.LabelsEntry\x12#\n\x06inputs\x18\x03 \x03(\x0b\x32\x13.remgpu.v1.JobInput\x12$\n\x08\x63ommands\x18\x04 \x03(\x0b\x32\x12.remgpu.v1.Command\x12%\n\x07outputs\x18\x05 \x03(\x0b\x32\x14.remgpu.v1.JobOutput\x12)\n\x06\x64\x65vice\x18\x06 \x01(\x0b\x32\x19.remgpu.v1.DeviceSelector\x12\x19\n\x11required_features\x18\x07 \x03(\t\x12+\n\x04\x62las\x18\x08 \x01(\x0e\x32\x1d.remgpu.v1.BlasImplementation\x12\x15\n\rreserve_bytes\x18\t \x01(\x04\x12\x10\n\x08priority\x18\n \x01(\x11\x12\x1d\n\x10\x64\x65\x61\x64line_seconds\x18\x0b \x01(\x01H\x00\x88\x01\x01\x12\x17\n\x0fidempotency_key\x18\x0c \x01(\t\x12\x16\n\x0e\x64isable_fusion\x18\r \x01(\x08\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x13\n\x11_deadline_seconds\"\xbc\x06\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06tenant\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12*\n\x06labels\x18\x04 \x03(\x0b\x32\x1a.remgpu.v1.Job.LabelsEntry\x12\"\n\x05state\x18\x05 \x01(\x0e\x32\x13.remgpu.v1.JobState\x12\x10\n\x08priority\x18\x06 \x01(\x11\x12\x16\n\x0equeue_position\x18\x07 \x01(\x04\x12\x13\n\x0bwaiting_for\x18\x08 \x01(\t\x12\x10\n\x08\x61ttempts\x18\t \x01(\r\x12\x13\n\x06\x64\x65vice\x18\n \x01(\rH\x00\x88\x01\x01\x12-\n\tsubmitted\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12+\n\x07started\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05\x65nded\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x64\x65\x61\x64line\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12#\n\x07\x66\x61ilure\x18\x0f \x01(\x0b\x32\x12.remgpu.v1.Failure\x12%\n\x07outputs\x18\x10 \x03(\x0b\x32\x14.remgpu.v1.JobOutput\x12!\n\x07results\x18\x11 \x03(\x0b\x32\x10.remgpu.v1.Reply\x12\x16\n\x0ereserved_bytes\x18\x12 \x01(\x04\x12\x14\n\x0cstored_bytes\x18\x13 \x01(\x04\x12\x16\n\x0e\x64\x65vice_seconds\x18\x14 \x01(\x01\x12&\n\x07options\x18\x15 \x01(\x0b\x32\x15.remgpu.v1.JobOptions\x12%\n\x05sweep\x18\x16 \x01(\x0b\x32\x16.remgpu.v1.SweepMember\x12(\n\x08progress\x18\x17 \x01(\x0b\x32\x16.remgpu.v1.JobProgress\x12\x13\n\x0bpreemptions\x18\x18 \x01(\r\x12#\n\x07printed\x18\x19 \x01(\x0b\x32\x12.remgpu.v1.Printed\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\t\n\x07_device\"B\n\x10SubmitJobRequest\x12 \n\x04spec\x18\x01 \x01(\x0b\x32\x12.remgpu.v1.JobSpec\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"R\n\x11SubmitJobResponse\x12\x1b\n\x03job\x18\x01 \x01(\x0b\x32\x0e.remgpu.v1.Job\x12\x14\n\x07\x63reated\x18\x02 \x01(\x08H\x00\x88\x01\x01\x42\n\n\x08_created\"\x85\x01\n\x0fListJobsRequest\x12\x0e\n\x06tenant\x18\x01 \x01(\t\x12\"\n\x05state\x18\x02 \x01(\x0e\x32\x13.remgpu.v1.JobState\x12\x11\n\tpage_size\x18\x03 \x01(\r\x12\x12\n\npage_token\x18\x04 \x01(\t\x12\x17\n\x0fidempotency_key\x18\x05 \x01(\t\"I\n\x10ListJobsResponse\x12\x1c\n\x04jobs\x18\x01 \x03(\x0b\x32\x0e.remgpu.v1.Job\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x1b\n\rGetJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"-\n\x0eGetJobResponse\x12\x1b\n\x03job\x18\x01 \x01(\x0b\x32\x0e.remgpu.v1.Job\"\x1d\n\x0fWatchJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"/\n\x10WatchJobResponse\x12\x1b\n\x03job\x18\x01 \x01(\x0b\x32\x0e.remgpu.v1.Job\"\x1e\n\x10\x43\x61ncelJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"0\n\x11\x43\x61ncelJobResponse\x12\x1b\n\x03job\x18\x01 \x01(\x0b\x32\x0e.remgpu.v1.Job\"G\n\x15\x46\x65tchJobOutputRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x14\n\x0coffset_bytes\x18\x03 \x01(\x04\"&\n\x16\x46\x65tchJobOutputResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"\x1e\n\x10\x44\x65leteJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x13\n\x11\x44\x65leteJobResponse*\x9a\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x17\n\x13JOB_STATE_SUCCEEDED\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05\x32\x8a\x04\n\nJobService\x12H\n\tSubmitJob\x12\x1b.remgpu.v1.SubmitJobRequest\x1a\x1c.remgpu.v1.SubmitJobResponse(\x01\x12\x43\n\x08ListJobs\x12\x1a.remgpu.v1.ListJobsRequest\x1a\x1b.remgpu.v1.ListJobsResponse\x12=\n\x06GetJob\x12\x18.remgpu.v1.GetJobRequest\x1a\x19.remgpu.v1.GetJobResponse\x12\x45\n\x08WatchJob\x12\x1a.remgpu.v1.WatchJobRequest\x1a\x1b.remgpu.v1.WatchJobResponse0\x01\x12\x46\n\tCancelJob\x12\x1b.remgpu.v1.CancelJobRequest\x1a\x1c.remgpu.v1.CancelJobResponse\x12W\n\x0e\x46\x65tchJobOutput\x12 .remgpu.v1.FetchJobOutputRequest\x1a!.remgpu.v1.FetchJobOutputResponse0\x01\x12\x46\n\tDeleteJob\x12\x1b.remgpu.v1.DeleteJobRequest\x1a\x1c.remgpu.v1.DeleteJobResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x13remgpu/v1/job.proto\x12\tremgpu.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17remgpu/v1/command.proto\x1a\x17remgpu/v1/context.proto\x1a\x16remgpu/v1/device.proto\x1a\x16remgpu/v1/errors.proto\x1a\x1bremgpu/v1/job_options.proto\x1a\x16remgpu/v1/printf.proto\x1a\x15remgpu/v1/types.proto\"j\n\x08JobInput\x12\x0e\n\x06handle\x18\x01 \x01(\x04\x12!\n\x04type\x18\x02 \x01(\x0e\x32\x13.remgpu.v1.DataType\x12\r\n\x05shape\x18\x03 \x03(\x04\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\x12\x0e\n\x06values\x18\x05 \x03(\x01\"o\n\tJobOutput\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x62uffer\x18\x02 \x01(\x04\x12!\n\x04type\x18\x03 \x01(\x0e\x32\x13.remgpu.v1.DataType\x12\r\n\x05shape\x18\x04 \x03(\x04\x12\x12\n\nsize_bytes\x18\x05 \x01(\x04\"\xe9\x03\n\x07JobSpec\x12\x0c\n\x04name\x18\x01 \x01(\t\x12.\n\x06labels\x18\x02 \x03(\x0b\x32\x1e.remgpu.v1.JobSpec.LabelsEntry\x12#\n\x06inputs\x18\x03 \x03(\x0b\x32\x13.remgpu.v1.JobInput\x12$\n\x08\x63ommands\x18\x04 \x03(\x0b\x32\x12.remgpu.v1.Command\x12%\n\x07outputs\x18\x05 \x03(\x0b\x32\x14.remgpu.v1.JobOutput\x12)\n\x06\x64\x65vice\x18\x06 \x01(\x0b\x32\x19.remgpu.v1.DeviceSelector\x12\x19\n\x11required_features\x18\x07 \x03(\t\x12+\n\x04\x62las\x18\x08 \x01(\x0e\x32\x1d.remgpu.v1.BlasImplementation\x12\x15\n\rreserve_bytes\x18\t \x01(\x04\x12\x10\n\x08priority\x18\n \x01(\x11\x12\x1d\n\x10\x64\x65\x61\x64line_seconds\x18\x0b \x01(\x01H\x00\x88\x01\x01\x12\x17\n\x0fidempotency_key\x18\x0c \x01(\t\x12\x16\n\x0e\x64isable_fusion\x18\r \x01(\x08\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x13\n\x11_deadline_seconds\"\xc7\x06\n\x03Job\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06tenant\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12*\n\x06labels\x18\x04 \x03(\x0b\x32\x1a.remgpu.v1.Job.LabelsEntry\x12\"\n\x05state\x18\x05 \x01(\x0e\x32\x13.remgpu.v1.JobState\x12\x10\n\x08priority\x18\x06 \x01(\x11\x12\x16\n\x0equeue_position\x18\x07 \x01(\x04\x12\x13\n\x0bwaiting_for\x18\x08 \x01(\t\x12\x10\n\x08\x61ttempts\x18\t \x01(\r\x12\x13\n\x06\x64\x65vice\x18\n \x01(\rH\x00\x88\x01\x01\x12-\n\tsubmitted\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12+\n\x07started\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x05\x65nded\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x64\x65\x61\x64line\x18\x0e \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12#\n\x07\x66\x61ilure\x18\x0f \x01(\x0b\x32\x12.remgpu.v1.Failure\x12%\n\x07outputs\x18\x10 \x03(\x0b\x32\x14.remgpu.v1.JobOutput\x12!\n\x07results\x18\x11 \x03(\x0b\x32\x10.remgpu.v1.Reply\x12\x16\n\x0ereserved_bytes\x18\x12 \x01(\x04\x12\x14\n\x0cstored_bytes\x18\x13 \x01(\x04\x12\x16\n\x0e\x64\x65vice_seconds\x18\x14 \x01(\x01\x12&\n\x07options\x18\x15 \x01(\x0b\x32\x15.remgpu.v1.JobOptions\x12%\n\x05sweep\x18\x16 \x01(\x0b\x32\x16.remgpu.v1.SweepMember\x12(\n\x08progress\x18\x17 \x01(\x0b\x32\x16.remgpu.v1.JobProgress\x12\x13\n\x0bpreemptions\x18\x18 \x01(\r\x12.\n\rprintf_output\x18\x19 \x01(\x0b\x32\x17.remgpu.v1.PrintfOutput\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\t\n\x07_device\"B\n\x10SubmitJobRequest\x12 \n\x04spec\x18\x01 \x01(\x0b\x32\x12.remgpu.v1.JobSpec\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"R\n\x11SubmitJobResponse\x12\x1b\n\x03job\x18\x01 \x01(\x0b\x32\x0e.remgpu.v1.Job\x12\x14\n\x07\x63reated\x18\x02 \x01(\x08H\x00\x88\x01\x01\x42\n\n\x08_created\"\x85\x01\n\x0fListJobsRequest\x12\x0e\n\x06tenant\x18\x01 \x01(\t\x12\"\n\x05state\x18\x02 \x01(\x0e\x32\x13.remgpu.v1.JobState\x12\x11\n\tpage_size\x18\x03 \x01(\r\x12\x12\n\npage_token\x18\x04 \x01(\t\x12\x17\n\x0fidempotency_key\x18\x05 \x01(\t\"I\n\x10ListJobsResponse\x12\x1c\n\x04jobs\x18\x01 \x03(\x0b\x32\x0e.remgpu.v1.Job\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x1b\n\rGetJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"-\n\x0eGetJobResponse\x12\x1b\n\x03job\x18\x01 \x01(\x0b\x32\x0e.remgpu.v1.Job\"\x1d\n\x0fWatchJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"/\n\x10WatchJobResponse\x12\x1b\n\x03job\x18\x01 \x01(\x0b\x32\x0e.remgpu.v1.Job\"\x1e\n\x10\x43\x61ncelJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"0\n\x11\x43\x61ncelJobResponse\x12\x1b\n\x03job\x18\x01 \x01(\x0b\x32\x0e.remgpu.v1.Job\"G\n\x15\x46\x65tchJobOutputRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x14\n\x0coffset_bytes\x18\x03 \x01(\x04\"&\n\x16\x46\x65tchJobOutputResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"\x1e\n\x10\x44\x65leteJobRequest\x12\n\n\x02id\x18\x01 \x01(\t\"\x13\n\x11\x44\x65leteJobResponse*\x9a\x01\n\x08JobState\x12\x19\n\x15JOB_STATE_UNSPECIFIED\x10\x00\x12\x14\n\x10JOB_STATE_QUEUED\x10\x01\x12\x15\n\x11JOB_STATE_RUNNING\x10\x02\x12\x17\n\x13JOB_STATE_SUCCEEDED\x10\x03\x12\x14\n\x10JOB_STATE_FAILED\x10\x04\x12\x17\n\x13JOB_STATE_CANCELLED\x10\x05\x32\x8a\x04\n\nJobService\x12H\n\tSubmitJob\x12\x1b.remgpu.v1.SubmitJobRequest\x1a\x1c.remgpu.v1.SubmitJobResponse(\x01\x12\x43\n\x08ListJobs\x12\x1a.remgpu.v1.ListJobsRequest\x1a\x1b.remgpu.v1.ListJobsResponse\x12=\n\x06GetJob\x12\x18.remgpu.v1.GetJobRequest\x1a\x19.remgpu.v1.GetJobResponse\x12\x45\n\x08WatchJob\x12\x1a.remgpu.v1.WatchJobRequest\x1a\x1b.remgpu.v1.WatchJobResponse0\x01\x12\x46\n\tCancelJob\x12\x1b.remgpu.v1.CancelJobRequest\x1a\x1c.remgpu.v1.CancelJobResponse\x12W\n\x0e\x46\x65tchJobOutput\x12 .remgpu.v1.FetchJobOutputRequest\x1a!.remgpu.v1.FetchJobOutputResponse0\x01\x12\x46\n\tDeleteJob\x12\x1b.remgpu.v1.DeleteJobRequest\x1a\x1c.remgpu.v1.DeleteJobResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,8 +33,8 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_JOBSPEC_LABELSENTRY']._serialized_options = b'8\001'
   _globals['_JOB_LABELSENTRY']._options = None
   _globals['_JOB_LABELSENTRY']._serialized_options = b'8\001'
-  _globals['_JOBSTATE']._serialized_start=2553
-  _globals['_JOBSTATE']._serialized_end=2707
+  _globals['_JOBSTATE']._serialized_start=2564
+  _globals['_JOBSTATE']._serialized_end=2718
   _globals['_JOBINPUT']._serialized_start=241
   _globals['_JOBINPUT']._serialized_end=347
   _globals['_JOBOUTPUT']._serialized_start=349
@@ -44,37 +44,37 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_JOBSPEC_LABELSENTRY']._serialized_start=886
   _globals['_JOBSPEC_LABELSENTRY']._serialized_end=931
   _globals['_JOB']._serialized_start=955
-  _globals['_JOB']._serialized_end=1783
+  _globals['_JOB']._serialized_end=1794
   _globals['_JOB_LABELSENTRY']._serialized_start=886
   _globals['_JOB_LABELSENTRY']._serialized_end=931
-  _globals['_SUBMITJOBREQUEST']._serialized_start=1785
-  _globals['_SUBMITJOBREQUEST']._serialized_end=1851
-  _globals['_SUBMITJOBRESPONSE']._serialized_start=1853
-  _globals['_SUBMITJOBRESPONSE']._serialized_end=1935
-  _globals['_LISTJOBSREQUEST']._serialized_start=1938
-  _globals['_LISTJOBSREQUEST']._serialized_end=2071
-  _globals['_LISTJOBSRESPONSE']._serialized_start=2073
-  _globals['_LISTJOBSRESPONSE']._serialized_end=2146
-  _globals['_GETJOBREQUEST']._serialized_start=2148
-  _globals['_GETJOBREQUEST']._serialized_end=2175
-  _globals['_GETJOBRESPONSE']._serialized_start=2177
-  _globals['_GETJOBRESPONSE']._serialized_end=2222
-  _globals['_WATCHJOBREQUEST']._serialized_start=2224
-  _globals['_WATCHJOBREQUEST']._serialized_end=2253
-  _globals['_WATCHJOBRESPONSE']._serialized_start=2255
-  _globals['_WATCHJOBRESPONSE']._serialized_end=2302
-  _globals['_CANCELJOBREQUEST']._serialized_start=2304
-  _globals['_CANCELJOBREQUEST']._serialized_end=2334
-  _globals['_CANCELJOBRESPONSE']._serialized_start=2336
-  _globals['_CANCELJOBRESPONSE']._serialized_end=2384
-  _globals['_FETCHJOBOUTPUTREQUEST']._serialized_start=2386
-  _globals['_FETCHJOBOUTPUTREQUEST']._serialized_end=2457
-  _globals['_FETCHJOBOUTPUTRESPONSE']._serialized_start=2459
-  _globals['_FETCHJOBOUTPUTRESPONSE']._serialized_end=2497
-  _globals['_DELETEJOBREQUEST']._serialized_start=2499
-  _globals['_DELETEJOBREQUEST']._serialized_end=2529
-  _globals['_DELETEJOBRESPONSE']._serialized_start=2531
-  _globals['_DELETEJOBRESPONSE']._serialized_end=2550
-  _globals['_JOBSERVICE']._serialized_start=2710
-  _globals['_JOBSERVICE']._serialized_end=3232
+  _globals['_SUBMITJOBREQUEST']._serialized_start=1796
+  _globals['_SUBMITJOBREQUEST']._serialized_end=1862
+  _globals['_SUBMITJOBRESPONSE']._serialized_start=1864
+  _globals['_SUBMITJOBRESPONSE']._serialized_end=1946
+  _globals['_LISTJOBSREQUEST']._serialized_start=1949
+  _globals['_LISTJOBSREQUEST']._serialized_end=2082
+  _globals['_LISTJOBSRESPONSE']._serialized_start=2084
+  _globals['_LISTJOBSRESPONSE']._serialized_end=2157
+  _globals['_GETJOBREQUEST']._serialized_start=2159
+  _globals['_GETJOBREQUEST']._serialized_end=2186
+  _globals['_GETJOBRESPONSE']._serialized_start=2188
+  _globals['_GETJOBRESPONSE']._serialized_end=2233
+  _globals['_WATCHJOBREQUEST']._serialized_start=2235
+  _globals['_WATCHJOBREQUEST']._serialized_end=2264
+  _globals['_WATCHJOBRESPONSE']._serialized_start=2266
+  _globals['_WATCHJOBRESPONSE']._serialized_end=2313
+  _globals['_CANCELJOBREQUEST']._serialized_start=2315
+  _globals['_CANCELJOBREQUEST']._serialized_end=2345
+  _globals['_CANCELJOBRESPONSE']._serialized_start=2347
+  _globals['_CANCELJOBRESPONSE']._serialized_end=2395
+  _globals['_FETCHJOBOUTPUTREQUEST']._serialized_start=2397
+  _globals['_FETCHJOBOUTPUTREQUEST']._serialized_end=2468
+  _globals['_FETCHJOBOUTPUTRESPONSE']._serialized_start=2470
+  _globals['_FETCHJOBOUTPUTRESPONSE']._serialized_end=2508
+  _globals['_DELETEJOBREQUEST']._serialized_start=2510
+  _globals['_DELETEJOBREQUEST']._serialized_end=2540
+  _globals['_DELETEJOBRESPONSE']._serialized_start=2542
+  _globals['_DELETEJOBRESPONSE']._serialized_end=2561
+  _globals['_JOBSERVICE']._serialized_start=2721
+  _globals['_JOBSERVICE']._serialized_end=3243
 # @@protoc_insertion_point(module_scope)

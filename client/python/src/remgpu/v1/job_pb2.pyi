@@ -95,7 +95,7 @@ class JobSpec(_message.Message):
     def __init__(self, name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., inputs: _Optional[_Iterable[_Union[JobInput, _Mapping]]] = ..., commands: _Optional[_Iterable[_Union[_command_pb2.Command, _Mapping]]] = ..., outputs: _Optional[_Iterable[_Union[JobOutput, _Mapping]]] = ..., device: _Optional[_Union[_device_pb2.DeviceSelector, _Mapping]] = ..., required_features: _Optional[_Iterable[str]] = ..., blas: _Optional[_Union[_context_pb2.BlasImplementation, str]] = ..., reserve_bytes: _Optional[int] = ..., priority: _Optional[int] = ..., deadline_seconds: _Optional[float] = ..., idempotency_key: _Optional[str] = ..., disable_fusion: bool = ...) -> None: ...
 
 class Job(_message.Message):
-    __slots__ = ("id", "tenant", "name", "labels", "state", "priority", "queue_position", "waiting_for", "attempts", "device", "submitted", "started", "ended", "deadline", "failure", "outputs", "results", "reserved_bytes", "stored_bytes", "device_seconds", "options", "sweep", "progress", "preemptions", "printed")
+    __slots__ = ("id", "tenant", "name", "labels", "state", "priority", "queue_position", "waiting_for", "attempts", "device", "submitted", "started", "ended", "deadline", "failure", "outputs", "results", "reserved_bytes", "stored_bytes", "device_seconds", "options", "sweep", "progress", "preemptions", "printf_output")
     class LabelsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -127,7 +127,7 @@ class Job(_message.Message):
     SWEEP_FIELD_NUMBER: _ClassVar[int]
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
     PREEMPTIONS_FIELD_NUMBER: _ClassVar[int]
-    PRINTED_FIELD_NUMBER: _ClassVar[int]
+    PRINTF_OUTPUT_FIELD_NUMBER: _ClassVar[int]
     id: str
     tenant: str
     name: str
@@ -152,8 +152,8 @@ class Job(_message.Message):
     sweep: _job_options_pb2.SweepMember
     progress: _job_options_pb2.JobProgress
     preemptions: int
-    printed: _printf_pb2.Printed
-    def __init__(self, id: _Optional[str] = ..., tenant: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., state: _Optional[_Union[JobState, str]] = ..., priority: _Optional[int] = ..., queue_position: _Optional[int] = ..., waiting_for: _Optional[str] = ..., attempts: _Optional[int] = ..., device: _Optional[int] = ..., submitted: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., started: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., ended: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., deadline: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., failure: _Optional[_Union[_errors_pb2.Failure, _Mapping]] = ..., outputs: _Optional[_Iterable[_Union[JobOutput, _Mapping]]] = ..., results: _Optional[_Iterable[_Union[_command_pb2.Reply, _Mapping]]] = ..., reserved_bytes: _Optional[int] = ..., stored_bytes: _Optional[int] = ..., device_seconds: _Optional[float] = ..., options: _Optional[_Union[_job_options_pb2.JobOptions, _Mapping]] = ..., sweep: _Optional[_Union[_job_options_pb2.SweepMember, _Mapping]] = ..., progress: _Optional[_Union[_job_options_pb2.JobProgress, _Mapping]] = ..., preemptions: _Optional[int] = ..., printed: _Optional[_Union[_printf_pb2.Printed, _Mapping]] = ...) -> None: ...
+    printf_output: _printf_pb2.PrintfOutput
+    def __init__(self, id: _Optional[str] = ..., tenant: _Optional[str] = ..., name: _Optional[str] = ..., labels: _Optional[_Mapping[str, str]] = ..., state: _Optional[_Union[JobState, str]] = ..., priority: _Optional[int] = ..., queue_position: _Optional[int] = ..., waiting_for: _Optional[str] = ..., attempts: _Optional[int] = ..., device: _Optional[int] = ..., submitted: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., started: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., ended: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., deadline: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., failure: _Optional[_Union[_errors_pb2.Failure, _Mapping]] = ..., outputs: _Optional[_Iterable[_Union[JobOutput, _Mapping]]] = ..., results: _Optional[_Iterable[_Union[_command_pb2.Reply, _Mapping]]] = ..., reserved_bytes: _Optional[int] = ..., stored_bytes: _Optional[int] = ..., device_seconds: _Optional[float] = ..., options: _Optional[_Union[_job_options_pb2.JobOptions, _Mapping]] = ..., sweep: _Optional[_Union[_job_options_pb2.SweepMember, _Mapping]] = ..., progress: _Optional[_Union[_job_options_pb2.JobProgress, _Mapping]] = ..., preemptions: _Optional[int] = ..., printf_output: _Optional[_Union[_printf_pb2.PrintfOutput, _Mapping]] = ...) -> None: ...
 
 class SubmitJobRequest(_message.Message):
     __slots__ = ("spec", "data")

@@ -105,37 +105,37 @@ class ReadJobLogRequest(_message.Message):
     def __init__(self, id: _Optional[str] = ..., offset: _Optional[int] = ..., started: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ...) -> None: ...
 
 class ReadJobLogResponse(_message.Message):
-    __slots__ = ("printed", "started", "is_complete")
-    PRINTED_FIELD_NUMBER: _ClassVar[int]
+    __slots__ = ("output", "started", "complete")
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
     STARTED_FIELD_NUMBER: _ClassVar[int]
-    IS_COMPLETE_FIELD_NUMBER: _ClassVar[int]
-    printed: _printf_pb2.Printed
+    COMPLETE_FIELD_NUMBER: _ClassVar[int]
+    output: _printf_pb2.PrintfOutput
     started: _timestamp_pb2.Timestamp
-    is_complete: bool
-    def __init__(self, printed: _Optional[_Union[_printf_pb2.Printed, _Mapping]] = ..., started: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., is_complete: bool = ...) -> None: ...
+    complete: bool
+    def __init__(self, output: _Optional[_Union[_printf_pb2.PrintfOutput, _Mapping]] = ..., started: _Optional[_Union[_timestamp_pb2.Timestamp, _Mapping]] = ..., complete: bool = ...) -> None: ...
 
-class ListSharesRequest(_message.Message):
+class ListFairSharesRequest(_message.Message):
     __slots__ = ()
     def __init__(self) -> None: ...
 
-class ListSharesResponse(_message.Message):
+class ListFairSharesResponse(_message.Message):
     __slots__ = ("shares",)
     SHARES_FIELD_NUMBER: _ClassVar[int]
-    shares: _containers.RepeatedCompositeFieldContainer[Share]
-    def __init__(self, shares: _Optional[_Iterable[_Union[Share, _Mapping]]] = ...) -> None: ...
+    shares: _containers.RepeatedCompositeFieldContainer[FairShare]
+    def __init__(self, shares: _Optional[_Iterable[_Union[FairShare, _Mapping]]] = ...) -> None: ...
 
-class Share(_message.Message):
-    __slots__ = ("tenant", "device", "weight", "due", "used", "reserved_bytes")
+class FairShare(_message.Message):
+    __slots__ = ("tenant", "device", "weight", "target_fraction", "used_fraction", "reserved_bytes")
     TENANT_FIELD_NUMBER: _ClassVar[int]
     DEVICE_FIELD_NUMBER: _ClassVar[int]
     WEIGHT_FIELD_NUMBER: _ClassVar[int]
-    DUE_FIELD_NUMBER: _ClassVar[int]
-    USED_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FRACTION_FIELD_NUMBER: _ClassVar[int]
+    USED_FRACTION_FIELD_NUMBER: _ClassVar[int]
     RESERVED_BYTES_FIELD_NUMBER: _ClassVar[int]
     tenant: str
     device: int
     weight: int
-    due: float
-    used: float
+    target_fraction: float
+    used_fraction: float
     reserved_bytes: int
-    def __init__(self, tenant: _Optional[str] = ..., device: _Optional[int] = ..., weight: _Optional[int] = ..., due: _Optional[float] = ..., used: _Optional[float] = ..., reserved_bytes: _Optional[int] = ...) -> None: ...
+    def __init__(self, tenant: _Optional[str] = ..., device: _Optional[int] = ..., weight: _Optional[int] = ..., target_fraction: _Optional[float] = ..., used_fraction: _Optional[float] = ..., reserved_bytes: _Optional[int] = ...) -> None: ...

@@ -49,18 +49,18 @@ class AllocateResponse(_message.Message):
     BUFFER_FIELD_NUMBER: _ClassVar[int]
     CREDIT_FIELD_NUMBER: _ClassVar[int]
     buffer: _buffer_pb2.Buffer
-    credit: Credit
-    def __init__(self, buffer: _Optional[_Union[_buffer_pb2.Buffer, _Mapping]] = ..., credit: _Optional[_Union[Credit, _Mapping]] = ...) -> None: ...
+    credit: AllocationCredit
+    def __init__(self, buffer: _Optional[_Union[_buffer_pb2.Buffer, _Mapping]] = ..., credit: _Optional[_Union[AllocationCredit, _Mapping]] = ...) -> None: ...
 
-class Credit(_message.Message):
-    __slots__ = ("bytes", "buffers", "milliseconds")
+class AllocationCredit(_message.Message):
+    __slots__ = ("bytes", "buffers", "valid_milliseconds")
     BYTES_FIELD_NUMBER: _ClassVar[int]
     BUFFERS_FIELD_NUMBER: _ClassVar[int]
-    MILLISECONDS_FIELD_NUMBER: _ClassVar[int]
+    VALID_MILLISECONDS_FIELD_NUMBER: _ClassVar[int]
     bytes: int
     buffers: int
-    milliseconds: int
-    def __init__(self, bytes: _Optional[int] = ..., buffers: _Optional[int] = ..., milliseconds: _Optional[int] = ...) -> None: ...
+    valid_milliseconds: int
+    def __init__(self, bytes: _Optional[int] = ..., buffers: _Optional[int] = ..., valid_milliseconds: _Optional[int] = ...) -> None: ...
 
 class ImportMemoryRequest(_message.Message):
     __slots__ = ("context", "queue", "handle", "type", "shape", "receipt")

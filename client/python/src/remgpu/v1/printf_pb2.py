@@ -14,19 +14,19 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16remgpu/v1/printf.proto\x12\tremgpu.v1\">\n\x07Printed\x12\x0e\n\x06offset\x18\x01 \x01(\x04\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x15\n\rdropped_bytes\x18\x03 \x01(\x04\"5\n\x12ReadPrintedRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\x0e\n\x06offset\x18\x02 \x01(\x04\":\n\x13ReadPrintedResponse\x12#\n\x07printed\x18\x01 \x01(\x0b\x32\x12.remgpu.v1.Printed2]\n\rPrintfService\x12L\n\x0bReadPrinted\x12\x1d.remgpu.v1.ReadPrintedRequest\x1a\x1e.remgpu.v1.ReadPrintedResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16remgpu/v1/printf.proto\x12\tremgpu.v1\"C\n\x0cPrintfOutput\x12\x0e\n\x06offset\x18\x01 \x01(\x04\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x15\n\rdropped_bytes\x18\x03 \x01(\x04\":\n\x17ReadPrintfOutputRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\x0e\n\x06offset\x18\x02 \x01(\x04\"C\n\x18ReadPrintfOutputResponse\x12\'\n\x06output\x18\x01 \x01(\x0b\x32\x17.remgpu.v1.PrintfOutput2l\n\rPrintfService\x12[\n\x10ReadPrintfOutput\x12\".remgpu.v1.ReadPrintfOutputRequest\x1a#.remgpu.v1.ReadPrintfOutputResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'remgpu.v1.printf_pb2', _globals)
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
-  _globals['_PRINTED']._serialized_start=37
-  _globals['_PRINTED']._serialized_end=99
-  _globals['_READPRINTEDREQUEST']._serialized_start=101
-  _globals['_READPRINTEDREQUEST']._serialized_end=154
-  _globals['_READPRINTEDRESPONSE']._serialized_start=156
-  _globals['_READPRINTEDRESPONSE']._serialized_end=214
-  _globals['_PRINTFSERVICE']._serialized_start=216
-  _globals['_PRINTFSERVICE']._serialized_end=309
+  _globals['_PRINTFOUTPUT']._serialized_start=37
+  _globals['_PRINTFOUTPUT']._serialized_end=104
+  _globals['_READPRINTFOUTPUTREQUEST']._serialized_start=106
+  _globals['_READPRINTFOUTPUTREQUEST']._serialized_end=164
+  _globals['_READPRINTFOUTPUTRESPONSE']._serialized_start=166
+  _globals['_READPRINTFOUTPUTRESPONSE']._serialized_end=233
+  _globals['_PRINTFSERVICE']._serialized_start=235
+  _globals['_PRINTFSERVICE']._serialized_end=343
 # @@protoc_insertion_point(module_scope)

@@ -4,7 +4,7 @@ from typing import ClassVar as _ClassVar, Mapping as _Mapping, Optional as _Opti
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
-class Printed(_message.Message):
+class PrintfOutput(_message.Message):
     __slots__ = ("offset", "text", "dropped_bytes")
     OFFSET_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
@@ -14,7 +14,7 @@ class Printed(_message.Message):
     dropped_bytes: int
     def __init__(self, offset: _Optional[int] = ..., text: _Optional[str] = ..., dropped_bytes: _Optional[int] = ...) -> None: ...
 
-class ReadPrintedRequest(_message.Message):
+class ReadPrintfOutputRequest(_message.Message):
     __slots__ = ("context", "offset")
     CONTEXT_FIELD_NUMBER: _ClassVar[int]
     OFFSET_FIELD_NUMBER: _ClassVar[int]
@@ -22,8 +22,8 @@ class ReadPrintedRequest(_message.Message):
     offset: int
     def __init__(self, context: _Optional[str] = ..., offset: _Optional[int] = ...) -> None: ...
 
-class ReadPrintedResponse(_message.Message):
-    __slots__ = ("printed",)
-    PRINTED_FIELD_NUMBER: _ClassVar[int]
-    printed: Printed
-    def __init__(self, printed: _Optional[_Union[Printed, _Mapping]] = ...) -> None: ...
+class ReadPrintfOutputResponse(_message.Message):
+    __slots__ = ("output",)
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    output: PrintfOutput
+    def __init__(self, output: _Optional[_Union[PrintfOutput, _Mapping]] = ...) -> None: ...

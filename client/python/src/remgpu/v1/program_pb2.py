@@ -16,23 +16,23 @@ from remgpu.v1 import buffer_pb2 as remgpu_dot_v1_dot_buffer__pb2
 from remgpu.v1 import types_pb2 as remgpu_dot_v1_dot_types__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17remgpu/v1/program.proto\x12\tremgpu.v1\x1a\x16remgpu/v1/buffer.proto\x1a\x15remgpu/v1/types.proto\"\xd1\x01\n\x07Program\x12\x0e\n\x06handle\x18\x01 \x01(\x04\x12%\n\x08language\x18\x02 \x01(\x0e\x32\x13.remgpu.v1.Language\x12&\n\x06status\x18\x03 \x01(\x0e\x32\x16.remgpu.v1.BuildStatus\x12\x0f\n\x07options\x18\x04 \x03(\t\x12\x0b\n\x03log\x18\x05 \x01(\t\x12\x0f\n\x07kernels\x18\x06 \x03(\t\x12\x0e\n\x06\x63\x61\x63hed\x18\x07 \x01(\x08\x12(\n\x07product\x18\x08 \x01(\x0e\x32\x17.remgpu.v1.BuildProduct\"\x96\x02\n\tParameter\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\ttype_name\x18\x02 \x01(\t\x12&\n\x04kind\x18\x03 \x01(\x0e\x32\x18.remgpu.v1.ParameterKind\x12!\n\x04type\x18\x04 \x01(\x0e\x32\x13.remgpu.v1.DataType\x12\x17\n\nsize_bytes\x18\x05 \x01(\x04H\x00\x88\x01\x01\x12\'\n\x06\x61\x63\x63\x65ss\x18\x06 \x01(\x0e\x32\x17.remgpu.v1.KernelAccess\x12\x19\n\x11\x61\x64\x64ress_qualifier\x18\x07 \x01(\r\x12\x18\n\x10\x61\x63\x63\x65ss_qualifier\x18\x08 \x01(\r\x12\x17\n\x0ftype_qualifiers\x18\t \x01(\x04\x42\r\n\x0b_size_bytes\"\xf6\x01\n\x06Kernel\x12\x0e\n\x06handle\x18\x01 \x01(\x04\x12\x0c\n\x04name\x18\x02 \x01(\t\x12(\n\nparameters\x18\x03 \x03(\x0b\x32\x14.remgpu.v1.Parameter\x12\x1b\n\x13max_work_group_size\x18\x04 \x01(\x04\x12 \n\x18required_work_group_size\x18\x05 \x03(\x04\x12\x13\n\x0blocal_bytes\x18\x06 \x01(\x04\x12%\n\x1dpreferred_work_group_multiple\x18\x07 \x01(\x04\x12\x15\n\rprivate_bytes\x18\x08 \x01(\x04\x12\x12\n\nattributes\x18\t \x01(\t\"Q\n\x0eScalarArgument\x12!\n\x04type\x18\x01 \x01(\x0e\x32\x13.remgpu.v1.DataType\x12\x0e\n\x06values\x18\x02 \x03(\x01\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"\r\n\x0bNullPointer\"X\n\x07Sampler\x12\x12\n\nnormalized\x18\x01 \x01(\x08\x12)\n\naddressing\x18\x02 \x01(\x0e\x32\x15.remgpu.v1.Addressing\x12\x0e\n\x06linear\x18\x03 \x01(\x08\"\xa5\x02\n\x08\x41rgument\x12$\n\x06\x62uffer\x18\x01 \x01(\x0b\x32\x12.remgpu.v1.ElementH\x00\x12\x0f\n\x05image\x18\x02 \x01(\x04H\x00\x12+\n\x06scalar\x18\x03 \x01(\x0b\x32\x19.remgpu.v1.ScalarArgumentH\x00\x12\x15\n\x0blocal_bytes\x18\x04 \x01(\x04H\x00\x12.\n\x0cnull_pointer\x18\x05 \x01(\x0b\x32\x16.remgpu.v1.NullPointerH\x00\x12\x11\n\x07\x62oolean\x18\x06 \x01(\x08H\x00\x12%\n\x07sampler\x18\x07 \x01(\x0b\x32\x12.remgpu.v1.SamplerH\x00\x12,\n\x0euntyped_buffer\x18\x08 \x01(\x0b\x32\x12.remgpu.v1.ElementH\x00\x42\x06\n\x04kind\"\x9d\x01\n\x14\x43reateProgramRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06handle\x18\x03 \x01(\x04\x12%\n\x08language\x18\x04 \x01(\x0e\x32\x13.remgpu.v1.Language\x12\x0e\n\x06source\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\x12\x10\n\x08in_parts\x18\x07 \x01(\x08\"\'\n\x15\x43reateProgramResponse\x12\x0e\n\x06handle\x18\x01 \x01(\x04\"$\n\x06Header\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\"\x98\x01\n\x14\x45xtendProgramRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0f\n\x07program\x18\x03 \x01(\x04\x12\x10\n\x06source\x18\x04 \x01(\tH\x00\x12#\n\x06header\x18\x05 \x01(\x0b\x32\x11.remgpu.v1.HeaderH\x00\x12\x10\n\x06\x62inary\x18\x06 \x01(\x0cH\x00\x42\x06\n\x04part\"\x17\n\x15\x45xtendProgramResponse\"[\n\x18ReadProgramBinaryRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0f\n\x07program\x18\x03 \x01(\x04\x12\x0e\n\x06offset\x18\x04 \x01(\x04\"=\n\x19ReadProgramBinaryResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x12\n\nsize_bytes\x18\x02 \x01(\x04\"\xf0\x01\n\x13\x42uildProgramRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0f\n\x07program\x18\x03 \x01(\x04\x12\x0f\n\x07options\x18\x04 \x03(\t\x12\x1c\n\x0ftimeout_seconds\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x16\n\x0einstantiations\x18\x06 \x03(\t\x12(\n\x07product\x18\x07 \x01(\x0e\x32\x17.remgpu.v1.BuildProduct\x12\x0c\n\x04link\x18\x08 \x03(\x04\x12\x15\n\rskip_typedefs\x18\t \x01(\x08\x42\x12\n\x10_timeout_seconds\";\n\x14\x42uildProgramResponse\x12#\n\x07program\x18\x01 \x01(\x0b\x32\x12.remgpu.v1.Program\"D\n\x11GetProgramRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0f\n\x07program\x18\x03 \x01(\x04\"9\n\x12GetProgramResponse\x12#\n\x07program\x18\x01 \x01(\x0b\x32\x12.remgpu.v1.Program\"H\n\x15ReleaseProgramRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0f\n\x07program\x18\x03 \x01(\x04\"\x18\n\x16ReleaseProgramResponse\"d\n\x13\x43reateKernelRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06handle\x18\x03 \x01(\x04\x12\x0f\n\x07program\x18\x04 \x01(\x04\x12\x0c\n\x04name\x18\x05 \x01(\t\"9\n\x14\x43reateKernelResponse\x12!\n\x06kernel\x18\x01 \x01(\x0b\x32\x11.remgpu.v1.Kernel\"F\n\x14ReleaseKernelRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06kernel\x18\x03 \x01(\x04\"\x17\n\x15ReleaseKernelResponse\"\xf1\x01\n\x13LaunchKernelRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06kernel\x18\x03 \x01(\x04\x12&\n\targuments\x18\x04 \x03(\x0b\x32\x13.remgpu.v1.Argument\x12\x0e\n\x06global\x18\x05 \x03(\x04\x12\r\n\x05local\x18\x06 \x03(\x04\x12\x0e\n\x06offset\x18\x07 \x03(\x04\x12\x1c\n\x0ftimeout_seconds\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x08wait_for\x18\t \x03(\x04\x12\x0f\n\x07untimed\x18\n \x01(\x08\x42\x12\n\x10_timeout_seconds\"\x16\n\x14LaunchKernelResponse*`\n\x08Language\x12\x18\n\x14LANGUAGE_UNSPECIFIED\x10\x00\x12\x15\n\x11LANGUAGE_OPENCL_C\x10\x01\x12\x11\n\rLANGUAGE_CUDA\x10\x02\x12\x10\n\x0cLANGUAGE_PTX\x10\x03*|\n\x0b\x42uildStatus\x12\x1c\n\x18\x42UILD_STATUS_UNSPECIFIED\x10\x00\x12\x1a\n\x16\x42UILD_STATUS_NOT_BUILT\x10\x01\x12\x1a\n\x16\x42UILD_STATUS_SUCCEEDED\x10\x02\x12\x17\n\x13\x42UILD_STATUS_FAILED\x10\x03*\x80\x01\n\x0c\x42uildProduct\x12\x1d\n\x19\x42UILD_PRODUCT_UNSPECIFIED\x10\x00\x12\x1c\n\x18\x42UILD_PRODUCT_EXECUTABLE\x10\x01\x12\x18\n\x14\x42UILD_PRODUCT_OBJECT\x10\x02\x12\x19\n\x15\x42UILD_PRODUCT_LIBRARY\x10\x03*\xdb\x01\n\rParameterKind\x12\x1e\n\x1aPARAMETER_KIND_UNSPECIFIED\x10\x00\x12\x19\n\x15PARAMETER_KIND_BUFFER\x10\x01\x12\x18\n\x14PARAMETER_KIND_IMAGE\x10\x02\x12\x18\n\x14PARAMETER_KIND_LOCAL\x10\x03\x12\x19\n\x15PARAMETER_KIND_SCALAR\x10\x04\x12$\n PARAMETER_KIND_BUFFER_OR_INTEGER\x10\x05\x12\x1a\n\x16PARAMETER_KIND_SAMPLER\x10\x06*\xad\x01\n\nAddressing\x12\x1a\n\x16\x41\x44\x44RESSING_UNSPECIFIED\x10\x00\x12\x14\n\x0f\x41\x44\x44RESSING_NONE\x10\xb0\"\x12\x1d\n\x18\x41\x44\x44RESSING_CLAMP_TO_EDGE\x10\xb1\"\x12\x15\n\x10\x41\x44\x44RESSING_CLAMP\x10\xb2\"\x12\x16\n\x11\x41\x44\x44RESSING_REPEAT\x10\xb3\"\x12\x1f\n\x1a\x41\x44\x44RESSING_MIRRORED_REPEAT\x10\xb4\"b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17remgpu/v1/program.proto\x12\tremgpu.v1\x1a\x16remgpu/v1/buffer.proto\x1a\x15remgpu/v1/types.proto\"\xd1\x01\n\x07Program\x12\x0e\n\x06handle\x18\x01 \x01(\x04\x12%\n\x08language\x18\x02 \x01(\x0e\x32\x13.remgpu.v1.Language\x12&\n\x06status\x18\x03 \x01(\x0e\x32\x16.remgpu.v1.BuildStatus\x12\x0f\n\x07options\x18\x04 \x03(\t\x12\x0b\n\x03log\x18\x05 \x01(\t\x12\x0f\n\x07kernels\x18\x06 \x03(\t\x12\x0e\n\x06\x63\x61\x63hed\x18\x07 \x01(\x08\x12(\n\x07product\x18\x08 \x01(\x0e\x32\x17.remgpu.v1.BuildProduct\"\x96\x02\n\tParameter\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\ttype_name\x18\x02 \x01(\t\x12&\n\x04kind\x18\x03 \x01(\x0e\x32\x18.remgpu.v1.ParameterKind\x12!\n\x04type\x18\x04 \x01(\x0e\x32\x13.remgpu.v1.DataType\x12\x17\n\nsize_bytes\x18\x05 \x01(\x04H\x00\x88\x01\x01\x12\'\n\x06\x61\x63\x63\x65ss\x18\x06 \x01(\x0e\x32\x17.remgpu.v1.KernelAccess\x12\x19\n\x11\x61\x64\x64ress_qualifier\x18\x07 \x01(\r\x12\x18\n\x10\x61\x63\x63\x65ss_qualifier\x18\x08 \x01(\r\x12\x17\n\x0ftype_qualifiers\x18\t \x01(\x04\x42\r\n\x0b_size_bytes\"\xf6\x01\n\x06Kernel\x12\x0e\n\x06handle\x18\x01 \x01(\x04\x12\x0c\n\x04name\x18\x02 \x01(\t\x12(\n\nparameters\x18\x03 \x03(\x0b\x32\x14.remgpu.v1.Parameter\x12\x1b\n\x13max_work_group_size\x18\x04 \x01(\x04\x12 \n\x18required_work_group_size\x18\x05 \x03(\x04\x12\x13\n\x0blocal_bytes\x18\x06 \x01(\x04\x12%\n\x1dpreferred_work_group_multiple\x18\x07 \x01(\x04\x12\x15\n\rprivate_bytes\x18\x08 \x01(\x04\x12\x12\n\nattributes\x18\t \x01(\t\"Q\n\x0eScalarArgument\x12!\n\x04type\x18\x01 \x01(\x0e\x32\x13.remgpu.v1.DataType\x12\x0e\n\x06values\x18\x02 \x03(\x01\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"\r\n\x0bNullPointer\"o\n\x07Sampler\x12\x1e\n\x16normalized_coordinates\x18\x01 \x01(\x08\x12-\n\naddressing\x18\x02 \x01(\x0e\x32\x19.remgpu.v1.AddressingMode\x12\x15\n\rlinear_filter\x18\x03 \x01(\x08\"\xa5\x02\n\x08\x41rgument\x12$\n\x06\x62uffer\x18\x01 \x01(\x0b\x32\x12.remgpu.v1.ElementH\x00\x12\x0f\n\x05image\x18\x02 \x01(\x04H\x00\x12+\n\x06scalar\x18\x03 \x01(\x0b\x32\x19.remgpu.v1.ScalarArgumentH\x00\x12\x15\n\x0blocal_bytes\x18\x04 \x01(\x04H\x00\x12.\n\x0cnull_pointer\x18\x05 \x01(\x0b\x32\x16.remgpu.v1.NullPointerH\x00\x12\x11\n\x07\x62oolean\x18\x06 \x01(\x08H\x00\x12%\n\x07sampler\x18\x07 \x01(\x0b\x32\x12.remgpu.v1.SamplerH\x00\x12,\n\x0euntyped_buffer\x18\x08 \x01(\x0b\x32\x12.remgpu.v1.ElementH\x00\x42\x06\n\x04kind\"\x9d\x01\n\x14\x43reateProgramRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06handle\x18\x03 \x01(\x04\x12%\n\x08language\x18\x04 \x01(\x0e\x32\x13.remgpu.v1.Language\x12\x0e\n\x06source\x18\x05 \x01(\t\x12\x0c\n\x04name\x18\x06 \x01(\t\x12\x10\n\x08in_parts\x18\x07 \x01(\x08\"\'\n\x15\x43reateProgramResponse\x12\x0e\n\x06handle\x18\x01 \x01(\x04\"+\n\rProgramHeader\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\"\x9f\x01\n\x14\x45xtendProgramRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0f\n\x07program\x18\x03 \x01(\x04\x12\x10\n\x06source\x18\x04 \x01(\tH\x00\x12*\n\x06header\x18\x05 \x01(\x0b\x32\x18.remgpu.v1.ProgramHeaderH\x00\x12\x10\n\x06\x62inary\x18\x06 \x01(\x0cH\x00\x42\x06\n\x04part\"\x17\n\x15\x45xtendProgramResponse\"[\n\x18ReadProgramBinaryRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0f\n\x07program\x18\x03 \x01(\x04\x12\x0e\n\x06offset\x18\x04 \x01(\x04\"=\n\x19ReadProgramBinaryResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\x12\x12\n\nsize_bytes\x18\x02 \x01(\x04\"\xf0\x01\n\x13\x42uildProgramRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0f\n\x07program\x18\x03 \x01(\x04\x12\x0f\n\x07options\x18\x04 \x03(\t\x12\x1c\n\x0ftimeout_seconds\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x16\n\x0einstantiations\x18\x06 \x03(\t\x12(\n\x07product\x18\x07 \x01(\x0e\x32\x17.remgpu.v1.BuildProduct\x12\x0c\n\x04link\x18\x08 \x03(\x04\x12\x15\n\rskip_typedefs\x18\t \x01(\x08\x42\x12\n\x10_timeout_seconds\";\n\x14\x42uildProgramResponse\x12#\n\x07program\x18\x01 \x01(\x0b\x32\x12.remgpu.v1.Program\"D\n\x11GetProgramRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0f\n\x07program\x18\x03 \x01(\x04\"9\n\x12GetProgramResponse\x12#\n\x07program\x18\x01 \x01(\x0b\x32\x12.remgpu.v1.Program\"H\n\x15ReleaseProgramRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0f\n\x07program\x18\x03 \x01(\x04\"\x18\n\x16ReleaseProgramResponse\"d\n\x13\x43reateKernelRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06handle\x18\x03 \x01(\x04\x12\x0f\n\x07program\x18\x04 \x01(\x04\x12\x0c\n\x04name\x18\x05 \x01(\t\"9\n\x14\x43reateKernelResponse\x12!\n\x06kernel\x18\x01 \x01(\x0b\x32\x11.remgpu.v1.Kernel\"F\n\x14ReleaseKernelRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06kernel\x18\x03 \x01(\x04\"\x17\n\x15ReleaseKernelResponse\"\xf1\x01\n\x13LaunchKernelRequest\x12\x0f\n\x07\x63ontext\x18\x01 \x01(\t\x12\r\n\x05queue\x18\x02 \x01(\x04\x12\x0e\n\x06kernel\x18\x03 \x01(\x04\x12&\n\targuments\x18\x04 \x03(\x0b\x32\x13.remgpu.v1.Argument\x12\x0e\n\x06global\x18\x05 \x03(\x04\x12\r\n\x05local\x18\x06 \x03(\x04\x12\x0e\n\x06offset\x18\x07 \x03(\x04\x12\x1c\n\x0ftimeout_seconds\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12\x10\n\x08wait_for\x18\t \x03(\x04\x12\x0f\n\x07untimed\x18\n \x01(\x08\x42\x12\n\x10_timeout_seconds\"\x16\n\x14LaunchKernelResponse*`\n\x08Language\x12\x18\n\x14LANGUAGE_UNSPECIFIED\x10\x00\x12\x15\n\x11LANGUAGE_OPENCL_C\x10\x01\x12\x11\n\rLANGUAGE_CUDA\x10\x02\x12\x10\n\x0cLANGUAGE_PTX\x10\x03*|\n\x0b\x42uildStatus\x12\x1c\n\x18\x42UILD_STATUS_UNSPECIFIED\x10\x00\x12\x1a\n\x16\x42UILD_STATUS_NOT_BUILT\x10\x01\x12\x1a\n\x16\x42UILD_STATUS_SUCCEEDED\x10\x02\x12\x17\n\x13\x42UILD_STATUS_FAILED\x10\x03*\x80\x01\n\x0c\x42uildProduct\x12\x1d\n\x19\x42UILD_PRODUCT_UNSPECIFIED\x10\x00\x12\x1c\n\x18\x42UILD_PRODUCT_EXECUTABLE\x10\x01\x12\x18\n\x14\x42UILD_PRODUCT_OBJECT\x10\x02\x12\x19\n\x15\x42UILD_PRODUCT_LIBRARY\x10\x03*\xdb\x01\n\rParameterKind\x12\x1e\n\x1aPARAMETER_KIND_UNSPECIFIED\x10\x00\x12\x19\n\x15PARAMETER_KIND_BUFFER\x10\x01\x12\x18\n\x14PARAMETER_KIND_IMAGE\x10\x02\x12\x18\n\x14PARAMETER_KIND_LOCAL\x10\x03\x12\x19\n\x15PARAMETER_KIND_SCALAR\x10\x04\x12$\n PARAMETER_KIND_BUFFER_OR_INTEGER\x10\x05\x12\x1a\n\x16PARAMETER_KIND_SAMPLER\x10\x06*\xcf\x01\n\x0e\x41\x64\x64ressingMode\x12\x1f\n\x1b\x41\x44\x44RESSING_MODE_UNSPECIFIED\x10\x00\x12\x19\n\x14\x41\x44\x44RESSING_MODE_NONE\x10\xb0\"\x12\"\n\x1d\x41\x44\x44RESSING_MODE_CLAMP_TO_EDGE\x10\xb1\"\x12\x1a\n\x15\x41\x44\x44RESSING_MODE_CLAMP\x10\xb2\"\x12\x1b\n\x16\x41\x44\x44RESSING_MODE_REPEAT\x10\xb3\"\x12$\n\x1f\x41\x44\x44RESSING_MODE_MIRRORED_REPEAT\x10\xb4\"b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'remgpu.v1.program_pb2', _globals)
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
-  _globals['_LANGUAGE']._serialized_start=2945
-  _globals['_LANGUAGE']._serialized_end=3041
-  _globals['_BUILDSTATUS']._serialized_start=3043
-  _globals['_BUILDSTATUS']._serialized_end=3167
-  _globals['_BUILDPRODUCT']._serialized_start=3170
-  _globals['_BUILDPRODUCT']._serialized_end=3298
-  _globals['_PARAMETERKIND']._serialized_start=3301
-  _globals['_PARAMETERKIND']._serialized_end=3520
-  _globals['_ADDRESSING']._serialized_start=3523
-  _globals['_ADDRESSING']._serialized_end=3696
+  _globals['_LANGUAGE']._serialized_start=2982
+  _globals['_LANGUAGE']._serialized_end=3078
+  _globals['_BUILDSTATUS']._serialized_start=3080
+  _globals['_BUILDSTATUS']._serialized_end=3204
+  _globals['_BUILDPRODUCT']._serialized_start=3207
+  _globals['_BUILDPRODUCT']._serialized_end=3335
+  _globals['_PARAMETERKIND']._serialized_start=3338
+  _globals['_PARAMETERKIND']._serialized_end=3557
+  _globals['_ADDRESSINGMODE']._serialized_start=3560
+  _globals['_ADDRESSINGMODE']._serialized_end=3767
   _globals['_PROGRAM']._serialized_start=86
   _globals['_PROGRAM']._serialized_end=295
   _globals['_PARAMETER']._serialized_start=298
@@ -44,45 +44,45 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_NULLPOINTER']._serialized_start=910
   _globals['_NULLPOINTER']._serialized_end=923
   _globals['_SAMPLER']._serialized_start=925
-  _globals['_SAMPLER']._serialized_end=1013
-  _globals['_ARGUMENT']._serialized_start=1016
-  _globals['_ARGUMENT']._serialized_end=1309
-  _globals['_CREATEPROGRAMREQUEST']._serialized_start=1312
-  _globals['_CREATEPROGRAMREQUEST']._serialized_end=1469
-  _globals['_CREATEPROGRAMRESPONSE']._serialized_start=1471
-  _globals['_CREATEPROGRAMRESPONSE']._serialized_end=1510
-  _globals['_HEADER']._serialized_start=1512
-  _globals['_HEADER']._serialized_end=1548
-  _globals['_EXTENDPROGRAMREQUEST']._serialized_start=1551
-  _globals['_EXTENDPROGRAMREQUEST']._serialized_end=1703
-  _globals['_EXTENDPROGRAMRESPONSE']._serialized_start=1705
-  _globals['_EXTENDPROGRAMRESPONSE']._serialized_end=1728
-  _globals['_READPROGRAMBINARYREQUEST']._serialized_start=1730
-  _globals['_READPROGRAMBINARYREQUEST']._serialized_end=1821
-  _globals['_READPROGRAMBINARYRESPONSE']._serialized_start=1823
-  _globals['_READPROGRAMBINARYRESPONSE']._serialized_end=1884
-  _globals['_BUILDPROGRAMREQUEST']._serialized_start=1887
-  _globals['_BUILDPROGRAMREQUEST']._serialized_end=2127
-  _globals['_BUILDPROGRAMRESPONSE']._serialized_start=2129
-  _globals['_BUILDPROGRAMRESPONSE']._serialized_end=2188
-  _globals['_GETPROGRAMREQUEST']._serialized_start=2190
-  _globals['_GETPROGRAMREQUEST']._serialized_end=2258
-  _globals['_GETPROGRAMRESPONSE']._serialized_start=2260
-  _globals['_GETPROGRAMRESPONSE']._serialized_end=2317
-  _globals['_RELEASEPROGRAMREQUEST']._serialized_start=2319
-  _globals['_RELEASEPROGRAMREQUEST']._serialized_end=2391
-  _globals['_RELEASEPROGRAMRESPONSE']._serialized_start=2393
-  _globals['_RELEASEPROGRAMRESPONSE']._serialized_end=2417
-  _globals['_CREATEKERNELREQUEST']._serialized_start=2419
-  _globals['_CREATEKERNELREQUEST']._serialized_end=2519
-  _globals['_CREATEKERNELRESPONSE']._serialized_start=2521
-  _globals['_CREATEKERNELRESPONSE']._serialized_end=2578
-  _globals['_RELEASEKERNELREQUEST']._serialized_start=2580
-  _globals['_RELEASEKERNELREQUEST']._serialized_end=2650
-  _globals['_RELEASEKERNELRESPONSE']._serialized_start=2652
-  _globals['_RELEASEKERNELRESPONSE']._serialized_end=2675
-  _globals['_LAUNCHKERNELREQUEST']._serialized_start=2678
-  _globals['_LAUNCHKERNELREQUEST']._serialized_end=2919
-  _globals['_LAUNCHKERNELRESPONSE']._serialized_start=2921
-  _globals['_LAUNCHKERNELRESPONSE']._serialized_end=2943
+  _globals['_SAMPLER']._serialized_end=1036
+  _globals['_ARGUMENT']._serialized_start=1039
+  _globals['_ARGUMENT']._serialized_end=1332
+  _globals['_CREATEPROGRAMREQUEST']._serialized_start=1335
+  _globals['_CREATEPROGRAMREQUEST']._serialized_end=1492
+  _globals['_CREATEPROGRAMRESPONSE']._serialized_start=1494
+  _globals['_CREATEPROGRAMRESPONSE']._serialized_end=1533
+  _globals['_PROGRAMHEADER']._serialized_start=1535
+  _globals['_PROGRAMHEADER']._serialized_end=1578
+  _globals['_EXTENDPROGRAMREQUEST']._serialized_start=1581
+  _globals['_EXTENDPROGRAMREQUEST']._serialized_end=1740
+  _globals['_EXTENDPROGRAMRESPONSE']._serialized_start=1742
+  _globals['_EXTENDPROGRAMRESPONSE']._serialized_end=1765
+  _globals['_READPROGRAMBINARYREQUEST']._serialized_start=1767
+  _globals['_READPROGRAMBINARYREQUEST']._serialized_end=1858
+  _globals['_READPROGRAMBINARYRESPONSE']._serialized_start=1860
+  _globals['_READPROGRAMBINARYRESPONSE']._serialized_end=1921
+  _globals['_BUILDPROGRAMREQUEST']._serialized_start=1924
+  _globals['_BUILDPROGRAMREQUEST']._serialized_end=2164
+  _globals['_BUILDPROGRAMRESPONSE']._serialized_start=2166
+  _globals['_BUILDPROGRAMRESPONSE']._serialized_end=2225
+  _globals['_GETPROGRAMREQUEST']._serialized_start=2227
+  _globals['_GETPROGRAMREQUEST']._serialized_end=2295
+  _globals['_GETPROGRAMRESPONSE']._serialized_start=2297
+  _globals['_GETPROGRAMRESPONSE']._serialized_end=2354
+  _globals['_RELEASEPROGRAMREQUEST']._serialized_start=2356
+  _globals['_RELEASEPROGRAMREQUEST']._serialized_end=2428
+  _globals['_RELEASEPROGRAMRESPONSE']._serialized_start=2430
+  _globals['_RELEASEPROGRAMRESPONSE']._serialized_end=2454
+  _globals['_CREATEKERNELREQUEST']._serialized_start=2456
+  _globals['_CREATEKERNELREQUEST']._serialized_end=2556
+  _globals['_CREATEKERNELRESPONSE']._serialized_start=2558
+  _globals['_CREATEKERNELRESPONSE']._serialized_end=2615
+  _globals['_RELEASEKERNELREQUEST']._serialized_start=2617
+  _globals['_RELEASEKERNELREQUEST']._serialized_end=2687
+  _globals['_RELEASEKERNELRESPONSE']._serialized_start=2689
+  _globals['_RELEASEKERNELRESPONSE']._serialized_end=2712
+  _globals['_LAUNCHKERNELREQUEST']._serialized_start=2715
+  _globals['_LAUNCHKERNELREQUEST']._serialized_end=2956
+  _globals['_LAUNCHKERNELRESPONSE']._serialized_start=2958
+  _globals['_LAUNCHKERNELRESPONSE']._serialized_end=2980
 # @@protoc_insertion_point(module_scope)

@@ -39,14 +39,14 @@ class ParameterKind(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     PARAMETER_KIND_BUFFER_OR_INTEGER: _ClassVar[ParameterKind]
     PARAMETER_KIND_SAMPLER: _ClassVar[ParameterKind]
 
-class Addressing(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+class AddressingMode(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
-    ADDRESSING_UNSPECIFIED: _ClassVar[Addressing]
-    ADDRESSING_NONE: _ClassVar[Addressing]
-    ADDRESSING_CLAMP_TO_EDGE: _ClassVar[Addressing]
-    ADDRESSING_CLAMP: _ClassVar[Addressing]
-    ADDRESSING_REPEAT: _ClassVar[Addressing]
-    ADDRESSING_MIRRORED_REPEAT: _ClassVar[Addressing]
+    ADDRESSING_MODE_UNSPECIFIED: _ClassVar[AddressingMode]
+    ADDRESSING_MODE_NONE: _ClassVar[AddressingMode]
+    ADDRESSING_MODE_CLAMP_TO_EDGE: _ClassVar[AddressingMode]
+    ADDRESSING_MODE_CLAMP: _ClassVar[AddressingMode]
+    ADDRESSING_MODE_REPEAT: _ClassVar[AddressingMode]
+    ADDRESSING_MODE_MIRRORED_REPEAT: _ClassVar[AddressingMode]
 LANGUAGE_UNSPECIFIED: Language
 LANGUAGE_OPENCL_C: Language
 LANGUAGE_CUDA: Language
@@ -66,12 +66,12 @@ PARAMETER_KIND_LOCAL: ParameterKind
 PARAMETER_KIND_SCALAR: ParameterKind
 PARAMETER_KIND_BUFFER_OR_INTEGER: ParameterKind
 PARAMETER_KIND_SAMPLER: ParameterKind
-ADDRESSING_UNSPECIFIED: Addressing
-ADDRESSING_NONE: Addressing
-ADDRESSING_CLAMP_TO_EDGE: Addressing
-ADDRESSING_CLAMP: Addressing
-ADDRESSING_REPEAT: Addressing
-ADDRESSING_MIRRORED_REPEAT: Addressing
+ADDRESSING_MODE_UNSPECIFIED: AddressingMode
+ADDRESSING_MODE_NONE: AddressingMode
+ADDRESSING_MODE_CLAMP_TO_EDGE: AddressingMode
+ADDRESSING_MODE_CLAMP: AddressingMode
+ADDRESSING_MODE_REPEAT: AddressingMode
+ADDRESSING_MODE_MIRRORED_REPEAT: AddressingMode
 
 class Program(_message.Message):
     __slots__ = ("handle", "language", "status", "options", "log", "kernels", "cached", "product")
@@ -152,14 +152,14 @@ class NullPointer(_message.Message):
     def __init__(self) -> None: ...
 
 class Sampler(_message.Message):
-    __slots__ = ("normalized", "addressing", "linear")
-    NORMALIZED_FIELD_NUMBER: _ClassVar[int]
+    __slots__ = ("normalized_coordinates", "addressing", "linear_filter")
+    NORMALIZED_COORDINATES_FIELD_NUMBER: _ClassVar[int]
     ADDRESSING_FIELD_NUMBER: _ClassVar[int]
-    LINEAR_FIELD_NUMBER: _ClassVar[int]
-    normalized: bool
-    addressing: Addressing
-    linear: bool
-    def __init__(self, normalized: bool = ..., addressing: _Optional[_Union[Addressing, str]] = ..., linear: bool = ...) -> None: ...
+    LINEAR_FILTER_FIELD_NUMBER: _ClassVar[int]
+    normalized_coordinates: bool
+    addressing: AddressingMode
+    linear_filter: bool
+    def __init__(self, normalized_coordinates: bool = ..., addressing: _Optional[_Union[AddressingMode, str]] = ..., linear_filter: bool = ...) -> None: ...
 
 class Argument(_message.Message):
     __slots__ = ("buffer", "image", "scalar", "local_bytes", "null_pointer", "boolean", "sampler", "untyped_buffer")
@@ -205,7 +205,7 @@ class CreateProgramResponse(_message.Message):
     handle: int
     def __init__(self, handle: _Optional[int] = ...) -> None: ...
 
-class Header(_message.Message):
+class ProgramHeader(_message.Message):
     __slots__ = ("name", "text")
     NAME_FIELD_NUMBER: _ClassVar[int]
     TEXT_FIELD_NUMBER: _ClassVar[int]
@@ -225,9 +225,9 @@ class ExtendProgramRequest(_message.Message):
     queue: int
     program: int
     source: str
-    header: Header
+    header: ProgramHeader
     binary: bytes
-    def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., program: _Optional[int] = ..., source: _Optional[str] = ..., header: _Optional[_Union[Header, _Mapping]] = ..., binary: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, context: _Optional[str] = ..., queue: _Optional[int] = ..., program: _Optional[int] = ..., source: _Optional[str] = ..., header: _Optional[_Union[ProgramHeader, _Mapping]] = ..., binary: _Optional[bytes] = ...) -> None: ...
 
 class ExtendProgramResponse(_message.Message):
     __slots__ = ()
