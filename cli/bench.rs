@@ -64,10 +64,11 @@ fn fresh_process() -> Result<Command> {
     Ok(command)
 }
 
-fn line(Row { name, unit, value, baselines }: &Row) -> String {
+fn line(Row { name, unit, value, spread, baselines }: &Row) -> String {
+    let range = spread.map(|[low, high]| format!("{low:.2} to {high:.2}")).unwrap_or_default();
     let ratios: String = baselines
         .iter()
         .map(|(name, baseline)| format!("  {:6.3}x {name} ({baseline:.2})", value / baseline))
         .collect();
-    format!("{name:26} {value:9.2} {unit:4}{ratios}")
+    format!("{name:26} {value:9.2} {unit:7} {range:20}{ratios}")
 }

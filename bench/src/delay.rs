@@ -10,7 +10,7 @@ use anyhow::Result;
 use remgpu_client::{Blocking, Run};
 
 use crate::routines::alpha;
-use crate::{Bench, median_seconds, open, random, reference};
+use crate::{Bench, Figure, median_seconds, open, random, reference};
 
 const CALLS: usize = 1000;
 const RUNS: usize = 21;
@@ -31,8 +31,8 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
                 bench.record(
                     name,
                     "trips",
-                    (with - without) / delay.as_secs_f64(),
-                    &[("ideal", Some(1.0))],
+                    with.map(|with| (with - without.median) / delay.as_secs_f64()),
+                    &[("ideal", Some(1.0.into()))],
                 );
             }
         }
@@ -41,7 +41,7 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
 }
 
 /// For the calls pipelined and then awaited, and for as many iterations of a graph.
-fn seconds(bench: &Bench<'_>, delay: Duration) -> Result<[f64; 2]> {
+fn seconds(bench: &Bench<'_>, delay: Duration) -> Result<[Figure; 2]> {
     let endpoint = &bench.plan.endpoint;
     let host_x = random::<f32>(64, 1);
     let gpu = open(

@@ -22,18 +22,14 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
     {
         let once = peak_mib(bench, pid, 1)?;
         let ten_times = peak_mib(bench, pid, 10)?;
-        bench.record("transfer-memory", "MiB", ten_times, &[("tenth", Some(once))]);
+        bench.record("transfer-memory", "MiB", ten_times.into(), &[("tenth", Some(once.into()))]);
     }
     if bench.wants("idle-cpu") {
         round_trip_micros(&bench.gpu)?;
         let before = cpu_seconds(pid)?;
         thread::sleep(IDLE);
-        bench.record(
-            "idle-cpu",
-            "%",
-            (cpu_seconds(pid)? - before) / IDLE.as_secs_f64() * 100.0,
-            &[],
-        );
+        let percent = (cpu_seconds(pid)? - before) / IDLE.as_secs_f64() * 100.0;
+        bench.record("idle-cpu", "%", percent.into(), &[]);
     }
     Ok(())
 }

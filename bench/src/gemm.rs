@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use bytemuck::cast_slice;
 use remgpu_client::{Blocking, Buffer, Context, Element, GemmOptions, Scalar, bf16};
 
-use crate::{Bench, median_seconds, middle, random};
+use crate::{Bench, Figure, median_seconds, random};
 
 /// A card at its power limit swings its clock over tenths of a second. So a run lasts that long,
 /// and the server's runs and the baseline's alternate.
@@ -100,20 +100,25 @@ fn row<T: Factor>(bench: &mut Bench<'_>, capability: &str) -> Result<()> {
     let calls = if product.order < 4096 { 2 } else { T::CALLS_PER_RUN };
     let (mut remote_runs, mut local_runs) = (Vec::new(), Vec::new());
     for _ in 0..RUNS {
-        remote_runs.push(median_seconds(1, || {
-            (0..calls).try_for_each(|_| product.queue(gpu))?;
-            Ok(gpu.synchronize().wait()?)
-        })?);
+        remote_runs.push(
+            median_seconds(1, || {
+                (0..calls).try_for_each(|_| product.queue(gpu))?;
+                Ok(gpu.synchronize().wait()?)
+            })?
+            .median,
+        );
         if let Some(local) = bench.local.as_mut().and_then(|local| local.cuda()) {
-            local_runs.push(median_seconds(1, || local.gemm(T::DATA_TYPE, product.order, calls))?);
+            local_runs
+                .push(median_seconds(1, || local.gemm(T::DATA_TYPE, product.order, calls))?.median);
         }
     }
     product.check(gpu)?;
-    let teraflops = |runs| Some(2e-12 * (calls * product.order.pow(3)) as f64 / middle(runs)?);
+    let work = 2e-12 * (calls * product.order.pow(3)) as f64;
+    let teraflops = |runs| Some(Figure::of(runs)?.map(|seconds| work / seconds));
     bench.record(
         T::NAME,
         "TFLOP/s",
-        teraflops(remote_runs).unwrap_or(0.0),
+        teraflops(remote_runs).expect("there are runs"),
         &[("local", teraflops(local_runs))],
     );
     Ok(())

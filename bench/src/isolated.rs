@@ -9,7 +9,7 @@ use remgpu_client::{Backend, Blocking, Context, args};
 use crate::latency::{
     first_result_millis, fresh_process_millis, pipelined_micros, round_trip_micros,
 };
-use crate::{Bench, median, transfer};
+use crate::{Bench, Figure, median, transfer};
 
 /// Long enough for the server to replace the worker that the last context took.
 const REFILL: Duration = Duration::from_millis(2500);
@@ -44,7 +44,7 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
             "first-result-isolated",
             "ms",
             warm,
-            &[("local", fresh_process_millis(bench)?), ("cold", Some(cold))],
+            &[("local", fresh_process_millis(bench)?), ("cold", Some(cold.into()))],
         );
     }
     if ![round_trip, pipelined, launch, upload, download].contains(&true) {
@@ -89,7 +89,7 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
 }
 
 /// The client's own saxpy, where the device builds kernels.
-fn launch_micros(gpu: &Context) -> Result<Option<f64>> {
+fn launch_micros(gpu: &Context) -> Result<Option<Figure>> {
     let source = match gpu.device().backend() {
         Backend::Cuda => CUDA_SAXPY,
         Backend::Opencl => OPENCL_SAXPY,

@@ -1,16 +1,20 @@
 //! The rows of small operations: `round-trip`, `pipelined` and `first-result`.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, ensure};
 use remgpu_client::{Backend, Blocking, Buffer, Context, ContextOptions};
 
 use crate::local::{self, Call};
 use crate::routines::{Family, alpha, widen};
-use crate::{Bench, Plan, median, median_seconds, random, reference};
+use crate::{Bench, Figure, Plan, echo, median, median_seconds, random, reference, repeated};
 
 const N: usize = 1024;
 const ROUND_TRIPS: usize = 5001;
+const WINDOWS: usize = 3;
+const WINDOW: Duration = Duration::from_millis(500);
+/// A window goes on until it has enough round trips for a 99th percentile.
+const FEWEST_IN_WINDOW: usize = 200;
 const PIPELINED_CALLS: usize = 10_000;
 const PIPELINED_RUNS: usize = 9;
 
@@ -44,43 +48,64 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
     Ok(())
 }
 
-fn time_sdot(sdot: &mut dyn FnMut() -> Result<f32>) -> Result<f64> {
+fn time_sdot(sdot: &mut dyn FnMut() -> Result<f32>) -> Result<Figure> {
     let mut last = f32::NAN;
     let seconds = median_seconds(ROUND_TRIPS, || sdot().map(|found| last = found))?;
-    check_dot(last).map(|()| seconds * 1e6)
+    check_dot(last).map(|()| seconds.times(1e6))
 }
 
-pub(crate) fn round_trip_micros(gpu: &Context) -> Result<f64> {
+pub(crate) fn round_trip_micros(gpu: &Context) -> Result<Figure> {
     let (x, y) = vectors();
     let (x, y) = (gpu.upload(&x).wait()?, gpu.upload(&y).wait()?);
     time_sdot(&mut || Ok(gpu.dot(&x, &y).wait()?))
 }
 
-/// Stops early where round trips are slow, once it has enough for a 99th percentile.
-pub(crate) fn round_trip_p99_micros(gpu: &Context) -> Result<f64> {
-    let ((x, y), began, mut times, mut last) = (vectors(), Instant::now(), Vec::new(), f32::NAN);
-    let (x, y) = (gpu.upload(&x).wait()?, gpu.upload(&y).wait()?);
-    while times.len() < 4 * ROUND_TRIPS && (times.len() < 200 || began.elapsed().as_secs() < 3) {
-        let started = Instant::now();
-        last = gpu.dot(&x, &y).wait()?;
-        times.push(started.elapsed());
-    }
-    times.sort();
-    check_dot(last).map(|()| times[times.len() * 99 / 100].as_secs_f64() * 1e6)
+/// The 99th percentile of the round trips in each of a few windows.
+pub(crate) fn round_trip_p99_micros(gpu: &Context) -> Result<Figure> {
+    let (x, y) = vectors();
+    let x = gpu.upload(&x).wait()?;
+    let y = gpu.upload(&y).wait()?;
+    repeated(WINDOWS, || {
+        let began = Instant::now();
+        let mut times = Vec::new();
+        let mut last = f32::NAN;
+        while times.len() < FEWEST_IN_WINDOW || began.elapsed() < WINDOW {
+            let started = Instant::now();
+            last = gpu.dot(&x, &y).wait()?;
+            times.push(started.elapsed());
+        }
+        times.sort();
+        check_dot(last).map(|()| times[times.len() * 99 / 100].as_secs_f64() * 1e6)
+    })
 }
 
 fn round_trip(bench: &mut Bench<'_>) -> Result<()> {
     let micros = round_trip_micros(&bench.gpu)?;
     let local = bench.local.as_mut().map(|local| time_sdot(&mut || local.sdot(N))).transpose()?;
-    bench.record("round-trip", "us", micros, &[("local", local)]);
+    let floor = floor_micros(bench, local)?;
+    bench.record("round-trip", "us", micros, &[("local", local), ("floor", floor)]);
     Ok(())
+}
+
+/// The least that a round trip could take: a bare echo, and the device's quickest sdot.
+fn floor_micros(bench: &mut Bench<'_>, local: Option<Figure>) -> Result<Option<Figure>> {
+    let on_device = match bench.local.as_mut().and_then(|local| local.cuda()) {
+        Some(card) => {
+            let (x, y) = vectors();
+            let mut kernel = card.polled_dot(&x, &y)?;
+            Some(time_sdot(&mut || kernel.run())?)
+        }
+        None => local,
+    };
+    let Some(on_device) = on_device else { return Ok(None) };
+    Ok(Some(echo::seconds(ROUND_TRIPS)?.map(|seconds| seconds * 1e6 + on_device.median)))
 }
 
 /// Queues one saxpy, given alpha, x and y.
 pub(crate) type Saxpy<'a> =
     &'a dyn Fn(f32, &Buffer<f32>, &mut Buffer<f32>) -> remgpu_client::Result<()>;
 
-pub(crate) fn pipelined_micros(gpu: &Context, saxpy: Option<Saxpy<'_>>) -> Result<f64> {
+pub(crate) fn pipelined_micros(gpu: &Context, saxpy: Option<Saxpy<'_>>) -> Result<Figure> {
     let ((host_x, host_y), alpha) = (vectors(), alpha::<f32>());
     let built_in: Saxpy<'_> = &|alpha, x, y| gpu.axpy(alpha, x, y).wait();
     let (x, mut y, saxpy) =
@@ -94,8 +119,8 @@ pub(crate) fn pipelined_micros(gpu: &Context, saxpy: Option<Saxpy<'_>>) -> Resul
     Ok(each(seconds))
 }
 
-fn each(seconds: f64) -> f64 {
-    seconds * 1e6 / PIPELINED_CALLS as f64
+fn each(seconds: Figure) -> Figure {
+    seconds.times(1e6 / PIPELINED_CALLS as f64)
 }
 
 fn pipelined(bench: &mut Bench<'_>, name: &str, gpu: &Context) -> Result<()> {
@@ -129,7 +154,7 @@ fn first_result(bench: &mut Bench<'_>) -> Result<()> {
     Ok(())
 }
 
-pub(crate) fn fresh_process_millis(bench: &Bench<'_>) -> Result<Option<f64>> {
+pub(crate) fn fresh_process_millis(bench: &Bench<'_>) -> Result<Option<Figure>> {
     let device = bench.gpu.device();
     let fresh = || {
         let output = (bench.plan.fresh_process)()?.arg(&device.uuid).output()?;

@@ -6,7 +6,7 @@ use remgpu_client::{Blocking, Buffer, Context, DeviceType, Float, Real};
 
 use crate::local::Call;
 use crate::routines::{COSINE, Family, REAL_ALPHA, REAL_SINE, ROTM, alpha, real, sine, widen};
-use crate::{Bench, median_seconds, random, reference};
+use crate::{Bench, Figure, median_seconds, random, reference};
 
 const CALLS: usize = 21;
 
@@ -34,8 +34,10 @@ fn run_type<T: Float>(bench: &mut Bench<'_>, rotm: Option<Rotm<T>>) -> Result<()
     let mut remote = Remote::new(&bench.unfused, &x, &y, rotm)?;
     // An even count with the warm-up would undo swap, and so hide one that does nothing.
     let runs = if bench.gpu.device().r#type() == DeviceType::Cpu { 2 } else { 6 };
-    let rate =
-        |passes: usize, seconds: f64| (CALLS * passes * n * size_of::<T>()) as f64 / seconds / 1e9;
+    let rate = |passes: usize, seconds: Figure| {
+        let gigabytes = (CALLS * passes * n * size_of::<T>()) as f64 / 1e9;
+        seconds.map(|seconds| gigabytes / seconds)
+    };
 
     let mut copy = None;
     if let Some(local) = &mut bench.local {

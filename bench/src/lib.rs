@@ -5,6 +5,8 @@
 //! This crate is a part of remgpu, and its API may change in any release.
 
 mod delay;
+mod echo;
+mod figure;
 mod footprint;
 mod gemm;
 mod isolated;
@@ -25,12 +27,12 @@ mod transfer;
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::process::Command;
-use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use remgpu_client::{Blocking, Client, Context, ContextOptions, Credentials, Float};
 use serde::Serialize;
 
+use figure::{Figure, median, median_seconds, repeated};
 pub use latency::first_local_result;
 use local::Local;
 
@@ -92,6 +94,9 @@ pub struct Row {
     pub name: String,
     pub unit: &'static str,
     pub value: f64,
+    /// The range of its runs, without the lowest and the highest twentieth. A single run has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spread: Option<[f64; 2]>,
     pub baselines: BTreeMap<&'static str, f64>,
 }
 
@@ -155,36 +160,16 @@ impl Bench<'_> {
         &mut self,
         name: &str,
         unit: &'static str,
-        value: f64,
-        baselines: &[(&'static str, Option<f64>)],
+        figure: Figure,
+        baselines: &[(&'static str, Option<Figure>)],
     ) {
         let baselines =
-            baselines.iter().filter_map(|&(name, value)| Some((name, value?))).collect();
-        let row = Row { name: name.into(), unit, value, baselines };
+            baselines.iter().filter_map(|&(name, figure)| Some((name, figure?.median))).collect();
+        let row =
+            Row { name: name.into(), unit, value: figure.median, spread: figure.spread, baselines };
         (self.on_row)(&row);
         self.rows.push(row);
     }
-}
-
-/// The median time of `runs` runs, after one that warms up.
-fn median_seconds(runs: usize, mut work: impl FnMut() -> Result<()>) -> Result<f64> {
-    median(runs, || {
-        let started = Instant::now();
-        work().map(|()| started.elapsed().as_secs_f64())
-    })
-}
-
-fn median(runs: usize, mut measure: impl FnMut() -> Result<f64>) -> Result<f64> {
-    measure()?;
-    (0..runs)
-        .map(|_| measure())
-        .collect::<Result<_>>()
-        .map(|values| middle(values).unwrap_or(f64::NAN))
-}
-
-fn middle(mut values: Vec<f64>) -> Option<f64> {
-    values.sort_by(f64::total_cmp);
-    values.get(values.len() / 2).copied()
 }
 
 /// Parts between -1 and 1. Constant data would let a card run faster than real data does.

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use futures_util::future::try_join_all;
 use remgpu_client::{Blocking, Buffer, Context};
 
-use crate::{Bench, median_seconds};
+use crate::{Bench, Figure, median_seconds};
 
 const STEPS: usize = 2000;
 const RUNS: usize = 7;
@@ -28,7 +28,7 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
 }
 
 /// A step allocates from the cache, adds a random live buffer in, adds that to a total, and frees.
-fn micros_per_step(gpu: &Context, live: &[Buffer<f32>]) -> Result<f64> {
+fn micros_per_step(gpu: &Context, live: &[Buffer<f32>]) -> Result<Figure> {
     let (mut rng, mut total) = (fastrand::Rng::with_seed(6), gpu.zeros::<f32>(16).wait()?);
     let seconds = median_seconds(RUNS, || {
         for _ in 0..STEPS {
@@ -40,5 +40,5 @@ fn micros_per_step(gpu: &Context, live: &[Buffer<f32>]) -> Result<f64> {
     })?;
     let (found, expected) = (gpu.download(&total).wait()?, (STEPS * (RUNS + 1)) as f32);
     ensure!(found == [expected; 16], "the total is {found:?}, not {expected}");
-    Ok(seconds * 1e6 / STEPS as f64)
+    Ok(seconds.times(1e6 / STEPS as f64))
 }

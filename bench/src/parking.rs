@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use remgpu_client::{Backend, Blocking, Buffer, Context};
 
 use crate::transfer::random_bytes;
-use crate::{Bench, middle, open};
+use crate::{Bench, Figure, open};
 
 const SMALL_BYTES: usize = 1 << 20;
 /// More than a worker holds of a card besides its buffers.
@@ -36,8 +36,8 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
         let gigabytes = data.len() as f64 / 1e9;
         for (index, name) in names.iter().enumerate() {
             if bench.wants(name) {
-                let baseline = pageable.map(|seconds| gigabytes / seconds[index]);
-                let rate = vectors as f64 * gigabytes / seconds[index];
+                let baseline = pageable.map(|both| both[index].map(|seconds| gigabytes / seconds));
+                let rate = seconds[index].map(|seconds| vectors as f64 * gigabytes / seconds);
                 bench.record(name, "GB/s", rate, &[("pageable", baseline)]);
             }
         }
@@ -46,7 +46,7 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
 }
 
 /// The median seconds that it takes to park this many copies of the data, and to bring them back.
-fn moves(bench: &Bench<'_>, data: &[u8], vectors: usize, is_isolated: bool) -> Result<[f64; 2]> {
+fn moves(bench: &Bench<'_>, data: &[u8], vectors: usize, is_isolated: bool) -> Result<[Figure; 2]> {
     let slack = if is_isolated { WORKER_BYTES } else { 0 };
     let server = (bench.plan.start_with_parking)((vectors * data.len() + slack) as u64)?;
     let options = bench.plan.options.clone();
@@ -63,7 +63,7 @@ fn moves(bench: &Bench<'_>, data: &[u8], vectors: usize, is_isolated: bool) -> R
         holder.read(buffer, &mut found).wait()?;
         ensure!(found == data, "a buffer has changed while it was parked");
     }
-    Ok([out, back].map(|seconds| middle(seconds).unwrap_or(f64::NAN)))
+    Ok([out, back].map(|seconds| Figure::of(seconds).expect("there are runs")))
 }
 
 fn park_and_return(

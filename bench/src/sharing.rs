@@ -1,18 +1,21 @@
 //! The rows of two tenants on one device: `neighbour` and `fair-share`.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
+use parking_lot::Mutex;
 use remgpu_client::array::Function;
 use remgpu_client::{Blocking, Context, Credentials};
 
 use crate::gemm::Product;
 use crate::latency::round_trip_p99_micros;
-use crate::{Bench, open, random};
+use crate::{Bench, Figure, open, random};
 
 const SETTLE: Duration = Duration::from_millis(500);
+/// How long the heavy tenant is timed with no neighbour.
+const ALONE: Duration = Duration::from_millis(1500);
 const WINDOW: Duration = Duration::from_secs(4);
 /// Calls between two events. A client keeps two such rounds in flight, so it never runs dry.
 const ROUND: u64 = 8;
@@ -23,7 +26,8 @@ type Round<'a> = Box<dyn FnMut() -> Result<()> + Send + 'a>;
 /// A tenant that keeps a device full.
 struct Load {
     gpu: Context,
-    rounds: AtomicU64,
+    /// When each round ended.
+    rounds: Mutex<Vec<Instant>>,
 }
 
 impl Load {
@@ -35,7 +39,7 @@ impl Load {
             credentials,
             if is_isolated { options.isolated() } else { options },
         )?;
-        Ok(Self { gpu, rounds: 0.into() })
+        Ok(Self { gpu, rounds: Mutex::default() })
     }
 
     fn product<'a>(
@@ -100,13 +104,25 @@ impl Load {
         Ok((Box::new(round), check))
     }
 
+    /// What `measure` gives, and the rounds a second meanwhile. Only whole rounds count.
+    fn rate_during<T>(&self, measure: impl FnOnce() -> Result<T>) -> Result<(T, Figure)> {
+        let before = self.rounds.lock().len();
+        let measured = measure()?;
+        let rounds = self.rounds.lock();
+        let [first, .., last] = rounds[before..] else {
+            bail!("the heavy tenant ended fewer than two rounds; try a smaller --vector-size");
+        };
+        let whole_rounds = rounds.len() - before - 1;
+        Ok((measured, (whole_rounds as f64 / (last - first).as_secs_f64()).into()))
+    }
+
     fn saturate(&self, mut round: Round<'_>, is_done: &AtomicBool) -> Result<()> {
         let mut in_flight = None;
         while !is_done.load(Ordering::Relaxed) {
             round()?;
             if let Some(earlier) = in_flight.replace(self.gpu.event().wait()?) {
                 self.gpu.wait_for_events(&[&earlier]).wait()?;
-                self.rounds.fetch_add(1, Ordering::Relaxed);
+                self.rounds.lock().push(Instant::now());
             }
         }
         Ok(self.gpu.synchronize().wait()?)
@@ -114,7 +130,7 @@ impl Load {
 }
 
 /// Measures while each load runs its rounds.
-fn beside(loads: Vec<(&Load, Round<'_>)>, measure: impl FnOnce() -> Result<f64>) -> Result<f64> {
+fn beside<T>(loads: Vec<(&Load, Round<'_>)>, measure: impl FnOnce() -> Result<T>) -> Result<T> {
     let is_done = &AtomicBool::new(false);
     thread::scope(|scope| {
         let threads: Vec<_> = loads
@@ -166,7 +182,7 @@ pub(crate) fn run(bench: &mut Bench<'_>) -> Result<()> {
                 ],
                 bench.vector_bytes,
             )?;
-            bench.record(name, "x", ratio, &[("ideal", Some(3.0))]);
+            bench.record(name, "x", ratio.into(), &[("ideal", Some(3.0.into()))]);
         }
     }
     Ok(())
@@ -180,16 +196,24 @@ fn neighbour(
 ) -> Result<()> {
     load.gpu.synchronize().wait()?;
     let alone = round_trip_p99_micros(&bench.gpu)?;
-    let micros = beside(vec![(load, round)], || round_trip_p99_micros(&bench.gpu))?;
+    let (micros, rate, rate_alone) = beside(vec![(load, round)], || {
+        let ((), rate_alone) = load.rate_during(|| {
+            thread::sleep(ALONE);
+            Ok(())
+        })?;
+        let (micros, rate) = load.rate_during(|| round_trip_p99_micros(&bench.gpu))?;
+        Ok((micros, rate, rate_alone))
+    })?;
     check()?;
     bench.record(name, "us", micros, &[("alone", Some(alone))]);
+    bench.record(&format!("{name}/heavy"), "1/s", rate, &[("alone", Some(rate_alone))]);
     Ok(load.gpu.clone().close().wait()?)
 }
 
 fn fair_share([heavy, light]: [Load; 2], bytes: usize) -> Result<f64> {
     let (heavy_round, heavy_check) = heavy.vectors(bytes)?;
     let (light_round, light_check) = light.vectors(bytes)?;
-    let counts = || [&heavy, &light].map(|load| load.rounds.load(Ordering::Relaxed) as f64);
+    let counts = || [&heavy, &light].map(|load| load.rounds.lock().len() as f64);
     let ratio = beside(vec![(&heavy, heavy_round), (&light, light_round)], || {
         let before = counts();
         let started = Instant::now();

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use remgpu_client::{Blocking, Calculation, Context, DeviceType, Run};
 
-use crate::{Bench, median_seconds, random};
+use crate::{Bench, Figure, median_seconds, random};
 
 pub(crate) const RUNS: usize = 5;
 /// With no matrix product, q stays as it is, and full steps would divide by zero at the second.
@@ -72,7 +72,7 @@ impl Problem {
     }
 
     /// Seconds for a run, with a test of convergence after each step.
-    pub fn seconds(&self, gpu: &Context) -> Result<f64> {
+    pub fn seconds(&self, gpu: &Context) -> Result<Figure> {
         let vectors = self
             .vectors()
             .map(|values| gpu.upload(&values).wait())
@@ -135,9 +135,10 @@ pub(crate) fn row(
     if !bench.wants(name) || !bench.can("blas.scalars") {
         return Ok(());
     }
-    let (problem, each) =
-        (Problem::new(n, steps), |seconds: f64| seconds * per_second / steps as f64);
-    let (value, mut baselines) = (each(problem.seconds(&bench.gpu)?), Vec::new());
+    let problem = Problem::new(n, steps);
+    let each = |seconds: Figure| seconds.times(per_second / steps as f64);
+    let value = each(problem.seconds(&bench.gpu)?);
+    let mut baselines = Vec::new();
     bench.gpu.free_cache().wait()?;
     if let Some(local) = bench.local.as_mut().and_then(|local| local.cuda()) {
         baselines.push(("local", Some(each(local.solver_seconds(&problem)?))));

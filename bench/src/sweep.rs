@@ -5,7 +5,7 @@ use remgpu_client::{Blocking, DeviceType};
 
 use crate::local::Call;
 use crate::routines::{Family, alpha, widen};
-use crate::{Bench, median_seconds, random, reference, solver};
+use crate::{Bench, Figure, median_seconds, random, reference, solver};
 
 const RUNS: usize = 5;
 
@@ -40,7 +40,12 @@ fn routines(bench: &mut Bench<'_>, [sdot, saxpy]: [&str; 2], n: usize, calls: us
             .as_mut()
             .map(|local| median_seconds(calls, || local.sdot(n).map(drop)))
             .transpose()?;
-        bench.record(sdot, "us", seconds * 1e6, &[("local", local.map(|seconds| seconds * 1e6))]);
+        bench.record(
+            sdot,
+            "us",
+            seconds.times(1e6),
+            &[("local", local.map(|seconds| seconds.times(1e6)))],
+        );
     }
     if bench.wants(saxpy) {
         let seconds = median_seconds(RUNS, || {
@@ -60,7 +65,7 @@ fn routines(bench: &mut Bench<'_>, [sdot, saxpy]: [&str; 2], n: usize, calls: us
             .as_mut()
             .map(|local| median_seconds(RUNS, || local.repeat(&call, calls)))
             .transpose()?;
-        let each = |seconds: f64| seconds * 1e6 / calls as f64;
+        let each = |seconds: Figure| seconds.times(1e6 / calls as f64);
         bench.record(saxpy, "us", each(seconds), &[("local", local.map(each))]);
     }
     drop((x, y));

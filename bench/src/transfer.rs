@@ -10,7 +10,7 @@ use anyhow::{Context as _, Result, ensure};
 use remgpu_client::{Blocking, Context};
 
 use crate::latency::round_trip_p99_micros;
-use crate::{Bench, median_seconds, open};
+use crate::{Bench, Figure, median_seconds, open};
 
 const RUNS: usize = 5;
 
@@ -85,7 +85,7 @@ fn through_shared_memory(bench: &mut Bench<'_>) -> Result<()> {
         }
     }
     if bench.wants(NAMES[2]) {
-        bench.record(NAMES[2], "ms", millis, &[]);
+        bench.record(NAMES[2], "ms", millis.into(), &[]);
     }
     Ok(())
 }
@@ -111,12 +111,12 @@ pub(crate) fn random_bytes(len: usize) -> Vec<u8> {
     bytes
 }
 
-fn rate(data: &[u8], seconds: f64) -> f64 {
-    data.len() as f64 / seconds / 1e9
+fn rate(data: &[u8], seconds: Figure) -> Figure {
+    seconds.map(|seconds| data.len() as f64 / seconds / 1e9)
 }
 
 /// GB/s up, and down.
-pub(crate) fn rates(gpu: &Context, sent: &[u8]) -> Result<[f64; 2]> {
+pub(crate) fn rates(gpu: &Context, sent: &[u8]) -> Result<[Figure; 2]> {
     let mut buffer = gpu.zeros::<u8>(sent.len()).wait()?;
     let mut received = vec![0u8; sent.len()];
     let up = median_seconds(RUNS, || Ok(gpu.write(&mut buffer, sent).wait()?))?;
@@ -126,7 +126,7 @@ pub(crate) fn rates(gpu: &Context, sent: &[u8]) -> Result<[f64; 2]> {
 }
 
 /// One loopback stream into a small buffer that stays in cache: the best that a socket can do.
-fn raw_tcp_seconds(data: &[u8]) -> Result<f64> {
+fn raw_tcp_seconds(data: &[u8]) -> Result<Figure> {
     let listener = TcpListener::bind("127.0.0.1:0")?;
     let sender = TcpStream::connect(listener.local_addr()?)?;
     let mut receiver = listener.accept()?.0;

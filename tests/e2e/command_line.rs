@@ -140,6 +140,10 @@ fn the_benchmark_checks_and_reports_its_rows() {
             rows.iter()
                 .all(|row| row["value"].as_f64().unwrap() > 0.0 && row["baselines"].is_object())
         );
+        for row in rows {
+            let [lowest, highest] = [0, 1].map(|end| row["spread"][end].as_f64().unwrap());
+            assert!((lowest..=highest).contains(&row["value"].as_f64().unwrap()), "{row}");
+        }
         rows.iter().map(|row| row["name"].as_str().unwrap().to_owned()).collect::<HashSet<_>>()
     };
     assert_eq!(names("level1/").len(), 48);
@@ -161,6 +165,7 @@ fn the_benchmark_can_use_a_server_of_its_own() {
         "upload-tls",
         "unpark/shared",
         "delay/graph/10ms",
+        "neighbour-gemm",
     ] {
         let output = remgpu()
             .args(["bench", "--json", "--device", "cpu", "--vector-size", "1MiB", row])

@@ -6,7 +6,7 @@ use remgpu_client::proto::v1::DataType;
 use std::sync::Arc;
 
 use super::{Call, Local, Symbol, call};
-use crate::median_seconds;
+use crate::{Figure, median_seconds};
 
 pub(crate) struct Cublas {
     pub(super) stream: Arc<CudaStream>,
@@ -158,7 +158,7 @@ impl Cublas {
     }
 
     /// Seconds to copy the data from the card to ordinary memory whose pages are there already, and back.
-    pub fn pageable_seconds(&mut self, data: &[u8], runs: usize) -> Result<[f64; 2]> {
+    pub fn pageable_seconds(&mut self, data: &[u8], runs: usize) -> Result<[Figure; 2]> {
         let mut on_card = self.stream.clone_htod(data)?;
         let mut on_host = vec![1; data.len()];
         let stream = &self.stream;
@@ -173,7 +173,7 @@ impl Cublas {
     }
 
     /// Seconds to copy this many bytes from pinned memory to the card, and back.
-    pub fn pinned_seconds(&mut self, data: &[u8], runs: usize) -> Result<[f64; 2]> {
+    pub fn pinned_seconds(&mut self, data: &[u8], runs: usize) -> Result<[Figure; 2]> {
         use cudarc::driver::result::{
             free_host, malloc_host, memcpy_dtoh_async, memcpy_htod_async,
         };

@@ -2,6 +2,7 @@
 
 mod cublas;
 mod openblas;
+mod polled_dot;
 mod solver;
 
 use std::mem::transmute;

@@ -9,8 +9,8 @@ use cudarc::driver::{CudaSlice, DevicePtr, LaunchConfig, PushKernelArg};
 use cudarc::nvrtc::Ptx;
 
 use super::Cublas;
-use crate::median_seconds;
 use crate::solver::{DAMPING, Problem, RUNS};
+use crate::{Figure, median_seconds};
 
 /// x, r, p and q on the card.
 struct Vectors {
@@ -34,7 +34,7 @@ impl Cublas {
     }
 
     /// Seconds for a run, with the scalars on the host.
-    pub fn solver_seconds(&mut self, problem: &Problem) -> Result<f64> {
+    pub fn solver_seconds(&mut self, problem: &Problem) -> Result<Figure> {
         let (vectors, handle, mut rho) =
             (self.vectors(problem)?, *self.blas.handle(), problem.first_rho());
         let (n, [x, r, p, q]) = (vectors.n, vectors.pointers);
@@ -59,7 +59,7 @@ impl Cublas {
     }
 
     /// The same with the scalars on the card, and a step as one CUDA graph. It makes no test.
-    pub fn graph_solver_seconds(&mut self, problem: &Problem) -> Result<f64> {
+    pub fn graph_solver_seconds(&mut self, problem: &Problem) -> Result<Figure> {
         const WORKSPACE_BYTES: usize = 32 << 20;
         let (vectors, handle) = (self.vectors(problem)?, *self.blas.handle());
         let (n, [x, r, p, q]) = (vectors.n, vectors.pointers);
