@@ -73,7 +73,7 @@ pub(super) fn shares(client: &Client) -> Result<()> {
         }));
     }
     output::table(
-        ["NODE", "DEVICE", "TENANT", "WEIGHT", "DUE", "USED", "RESERVED"],
+        ["NODE", "DEVICE", "TENANT", "WEIGHT", "TARGET", "USED", "RESERVED"],
         rows.into_iter(),
     )
 }
