@@ -120,8 +120,13 @@ impl Elements {
     }
 
     pub(super) fn operand(&self) -> v1::ArrayOperand {
+        let buffer = self.buffer.handle();
+        // The server's defaults say the same, and a shorter message is quicker to decode.
+        if self.is_whole && (1..=4).contains(&self.shape.len()) {
+            return v1::ArrayOperand { buffer, ..Default::default() };
+        }
         v1::ArrayOperand {
-            buffer: self.buffer.handle(),
+            buffer,
             offset: self.offset as u64,
             shape: wire_shape(&self.shape),
             strides: self.strides.iter().map(|&stride| stride as i64).collect(),

@@ -2,8 +2,9 @@
 //! that no result needs is dropped.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::ops::{Add, BitAnd, BitOr, Div, Mul, Neg, Not, Sub};
+
+use foldhash::HashMap;
 
 use super::pass::{Code, Instruction};
 use super::table::{Function, Gives};

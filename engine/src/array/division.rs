@@ -21,7 +21,7 @@ fn floor_power(number: u64) -> u64 {
 }
 
 /// Each function takes the threads in a block, the kept positions, and the length of each.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Division {
     pub threads: u64,
     /// The threads that share a row. A power of two.

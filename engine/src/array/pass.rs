@@ -155,7 +155,7 @@ impl Program {
 }
 
 /// An element for each position. Offsets and strides count elements from the allocation's start.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Place {
     /// `None` for one that only counts positions.
     pub allocation: Option<usize>,
@@ -165,7 +165,7 @@ pub(crate) struct Place {
     pub strides: Vec<i64>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Pass {
     pub program: Program,
     pub constants: Vec<u64>,

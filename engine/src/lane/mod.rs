@@ -1,6 +1,7 @@
 //! A lane: one stream, and the memory that its unfinished work keeps alive.
 
 mod libraries;
+mod recycling;
 mod zeroing;
 
 use std::sync::Arc;
@@ -97,7 +98,7 @@ impl Lane {
     /// Starts an operation. It has finished once [`Lane::wait`] returns.
     pub fn start(&mut self, op: &Op, blas: Implementation) -> Result<()> {
         if let Some(unzeroed) = self.unzeroed.take_if(|_| !matches!(op.action, Action::InTurn(_))) {
-            return self.start_after(&unzeroed, op, blas);
+            return self.start_after(unzeroed, op, blas);
         }
         if let Action::Run(task) = &op.action
             && let Some(data_type) = task.generated_type()
@@ -124,7 +125,7 @@ impl Lane {
                 self.stream.limit_next(deadline);
                 self.submit(op, task, blas)
             }
-            Action::Allocate { data } => self.allocate(op, data, blas),
+            Action::Allocate { data, bytes } => self.allocate(op, data, *bytes, blas),
             Action::Run(task) if runs_on_host(task, blas).is_some() => Ok(()),
             Action::OnHost(task) => self.run_library(op, task),
             Action::Run(task) if task.checks_indices() => {
@@ -381,7 +382,7 @@ impl Lane {
 
     /// Gives an allocation its memory, and returns whether that is zeroed.
     fn reserve(&mut self, allocation: &Arc<Allocation>) -> Result<bool> {
-        let is_zeroed = if allocation.reserve_from_cache(self.id) {
+        let is_zeroed = if allocation.reserve_from_cache(self.id) || self.recycle_for(allocation) {
             false
         } else {
             // Finishing earlier work may put a freed block in the cache.
@@ -405,14 +406,20 @@ impl Lane {
             .inspect_err(|_| allocation.invalidate())
     }
 
-    fn allocate(&mut self, op: &Op, data: &[u8], blas: Implementation) -> Result<()> {
+    fn allocate(
+        &mut self,
+        op: &Op,
+        data: &[u8],
+        reachable_bytes: u64,
+        blas: Implementation,
+    ) -> Result<()> {
         let allocation = &op.uses[0].allocation;
         let is_zeroed = self.reserve(allocation)?;
         let to = MemoryRef { allocation: 0, offset: 0 };
         let bytes = allocation.size();
         let mut outcome = Ok(());
         if !is_zeroed && data.is_empty() {
-            self.unzeroed = Unzeroed::of(allocation);
+            self.unzeroed = Unzeroed::of(allocation, reachable_bytes);
         }
         if !is_zeroed && self.unzeroed.is_none() {
             let zeroing = match allocation.extent.image {

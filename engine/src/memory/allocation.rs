@@ -112,6 +112,15 @@ impl Allocation {
             && self.pool().take_cached(self.extent).map(|block| self.back(block, lane)).is_some()
     }
 
+    /// Takes the block of a freed buffer of the same pool and size, which only `lane` still uses.
+    pub fn take_block_of(self: &Arc<Self>, freed: &Self, lane: u64) -> bool {
+        let is_alike = self.extent == freed.extent
+            && self.extent.image.is_none()
+            && Arc::ptr_eq(&self.pool(), &freed.pool());
+        let block = is_alike.then(|| freed.block.lock().take()).flatten();
+        block.map(|block| self.back(block, lane)).is_some()
+    }
+
     /// Asks the driver. Returns whether the memory is already zeroed.
     pub fn reserve(self: &Arc<Self>, lane: u64) -> Result<bool> {
         let (block, is_zeroed) =

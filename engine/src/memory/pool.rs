@@ -1,9 +1,9 @@
 //! One account's blocks in one location, its cache of freed ones, and what they are charged as.
 
-use std::collections::HashMap;
 use std::mem;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::heap::Block;

@@ -35,6 +35,8 @@ pub(crate) enum Action {
     Nothing,
     Allocate {
         data: Vec<u8>,
+        /// Its size before rounding. No request can reach the rest.
+        bytes: u64,
     },
     /// Allocates, and copies from a buffer that may be in another process.
     Duplicate(Region),

@@ -251,7 +251,7 @@ pub(crate) enum Task {
     Image(Box<ImageTask>),
     Launch(Box<Launch>),
     /// Its answer tells of any bad index.
-    Array(Box<Pass>),
+    Array(Arc<Pass>),
 }
 
 /// A pattern for the tasks that only store or copy data.

@@ -1,6 +1,9 @@
 //! The commands as grpcurl would write them, and what the server refuses.
 
+use std::time::Duration;
+
 use remgpu_client::proto::v1::{self, array_service_client::ArrayServiceClient};
+use remgpu_client::{Blocking, ErrorReason, Location};
 use serde_json::{Value, json};
 
 use crate::support::{Raw, gpu, ok, reason_of};
@@ -41,7 +44,11 @@ async fn one_operation_needs_few_fields() {
 
 #[test]
 fn a_new_buffer_shows_nothing_old_whatever_first_writes_it() {
-    const COUNT: u64 = (1 << 18) + 3;
+    first_writes::<43>();
+    first_writes::<{ (1 << 18) + 3 }>();
+}
+
+fn first_writes<const COUNT: u64>() {
     let gpu = gpu();
     let sevens = json!({"literal": {"type": "DATA_TYPE_FLOAT32", "number": {"real": 7}}});
     for (mut output, reads_itself, written) in [
@@ -65,6 +72,71 @@ fn a_new_buffer_shows_nothing_old_whatever_first_writes_it() {
         let count = |value| found.iter().filter(|&&each| each == value).count() as u64;
         assert_eq!([count(7.0), count(0.0)], [written, COUNT - written], "{output}");
     }
+}
+
+#[test]
+fn memory_that_changes_hands_within_a_queue_keeps_results_and_shows_nothing_old()
+-> remgpu_client::Result<()> {
+    let gpu = gpu();
+    let mut total = ok(gpu.array(&[0f32; 1000], &[1000]));
+    // All these sizes are rounded up to the same, and nothing here waits.
+    let mut longer = Vec::new();
+    for step in 1..=300 {
+        total = (&total + step)?;
+        total.elements()?;
+        if step % 7 == 0 {
+            longer.push(ok(gpu.zeros::<f32>(1024)));
+            // So that the cache has a block for the next of these.
+            drop(ok(gpu.upload(&[9f32; 1024])));
+        }
+    }
+    assert!(ok(total.to_vec::<f32>()) == [45_150.0; 1000]);
+    for zeros in &longer {
+        assert!(ok(gpu.download(zeros)) == [0.0; 1024]);
+    }
+    Ok(())
+}
+
+#[test]
+fn an_expression_that_has_passed_is_checked_again_for_other_buffers() {
+    let gpu = gpu();
+    let negate = |from: u64, to: u64| {
+        let reversed = json!({"buffer": from, "offset": 2, "shape": [3], "strides": [-1]});
+        let apply = json!({"apply": {"function": "ARRAY_FUNCTION_NEGATIVE", "arguments": [0]}});
+        let output = json!({"array": {"buffer": to, "shape": [3]}});
+        let request: v1::EvaluateRequest =
+            Raw::message(json!({"steps": [{"load": reversed}, apply], "outputs": [output]}));
+        gpu.raw().call(request).wait().map(drop).map_err(|error| error.reason().unwrap())
+    };
+    let [x, y, other_x, other_y, published] =
+        [[1f32, 2.0, 3.0], [0.0; 3], [4.0, 5.0, 6.0], [0.0; 3], [0.0; 3]]
+            .map(|values| ok(gpu.upload(&values)));
+    assert_eq!(negate(x.handle(), y.handle()), Ok(()));
+    assert_eq!(negate(other_x.handle(), other_y.handle()), Ok(()));
+    assert_eq!(ok(gpu.download(&y)), [-3.0, -2.0, -1.0]);
+    assert_eq!(ok(gpu.download(&other_y)), [-6.0, -5.0, -4.0]);
+
+    let short = ok(gpu.zeros::<f32>(2));
+    let on_host = ok(gpu.zeros_in::<f32>(Location::Host, &[3]));
+    let same_memory = ok(gpu.alias::<f32>(&x, 0, &[3]));
+    ok(gpu.publish(&published, "checked again", Duration::from_secs(60)));
+    for (to, reason) in [
+        (&short, ErrorReason::OutOfBounds),
+        (&on_host, ErrorReason::WrongLocation),
+        (&same_memory, ErrorReason::Overlap),
+        (&published, ErrorReason::ReadOnly),
+    ] {
+        assert_eq!(negate(x.handle(), to.handle()), Err(reason));
+    }
+    ok(gpu.delete_published("checked again"));
+
+    let integers = ok(gpu.zeros::<i32>(3));
+    assert_eq!(negate(x.handle(), integers.handle()), Ok(()));
+    assert_eq!(ok(gpu.download(&integers)), [-3, -2, -1]);
+    let long = ok(gpu.upload(&[0f32, 0.0, 0.0, 7.0, 8.0, 9.0]));
+    let end = ok(gpu.alias::<f32>(&long, 12, &[3]));
+    assert_eq!(negate(end.handle(), y.handle()), Ok(()));
+    assert_eq!(ok(gpu.download(&y)), [-9.0, -8.0, -7.0]);
 }
 
 #[tokio::test]
@@ -97,9 +169,9 @@ async fn a_bad_expression_says_why() {
         (json!([row, apply("ADD", json!([0, 1]))]), "INVALID_VALUE", "steps[1]: it names step 1"),
         (json!([row, apply("ADD", json!([0]))]), "LENGTH_MISMATCH", "takes 2 arguments"),
         (json!([row, apply("XOR", json!([0, 0]))]), "TYPE_MISMATCH", "does not take float32"),
-        (json!([row, {"index": 0}, apply("ADD", json!([0, 1]))]), "TYPE_MISMATCH", "int64"),
+        (json!([row, {"position": 0}, apply("ADD", json!([0, 1]))]), "TYPE_MISMATCH", "int64"),
         (
-            json!([{"index": 0}, {"gather": {"array": {"buffer": 3}, "indices": [0]}}]),
+            json!([{"position": 0}, {"gather": {"array": {"buffer": 3}, "indices": [0]}}]),
             "OUT_OF_BOUNDS",
             "index 2",
         ),

@@ -3,11 +3,11 @@
 //! No request waits for one. A thread of its own compiles them one at a time, and pauses after
 //! each, because loading a kernel can stall the device and a tenant can think of programs without end.
 
-use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use crate::array::{Pass, Program};
@@ -52,8 +52,11 @@ impl<K: Send + Sync + 'static> HotKernels<K> {
     /// Without `is_wanted` it compiles nothing, unless the environment says so.
     pub fn new(is_wanted: bool) -> Arc<Self> {
         let usual = if is_wanted { Policy::WhenHot } else { Policy::Never };
-        let state =
-            State { kernels: HashMap::new(), candidates: HashMap::new(), is_compiling: false };
+        let state = State {
+            kernels: HashMap::default(),
+            candidates: HashMap::default(),
+            is_compiling: false,
+        };
         Arc::new(Self { policy: CHOSEN.unwrap_or(usual), state: Mutex::new(state) })
     }
 

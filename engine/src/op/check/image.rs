@@ -173,14 +173,14 @@ impl Op {
                 let field = "buffer";
                 return Err(error!(
                     InvalidValue,
-                    "a LINE_BUFFER image needs a {field}, and no other kind takes one", field
+                    "an IMAGE1D_BUFFER image needs a {field}, and no other kind takes one", field
                 ));
             }
             (_, None) => {
                 let planned =
                     Arc::new(account.plan(Location::Device, bytes.into(), Some(shape))?);
                 operands.hold("image", &planned, Access::Write)?;
-                (planned, 0, Action::Allocate { data: Vec::new() })
+                (planned, 0, Action::Allocate { data: Vec::new(), bytes })
             }
         };
         Ok((Image { allocation, start, shape, kernel_access }, operands.into_op(action)))

@@ -39,8 +39,8 @@ impl Op {
         }
         let mut operands = Operands::default();
         operands.hold("buffer", &buffer.allocation, Access::Write)?;
-        let op = operands.into_op(unless_empty(expected, Action::Allocate { data }));
-        Ok((buffer, op))
+        let action = Action::Allocate { data, bytes: buffer.size_bytes() };
+        Ok((buffer, operands.into_op(unless_empty(expected, action))))
     }
 
     /// Plans a pinned buffer whose memory is the start of a client's memfd. It holds `counted`.

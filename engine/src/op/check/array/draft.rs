@@ -1,6 +1,7 @@
 //! A pass in the making: its values and places, and how it becomes an operation.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use super::Call;
 use super::view::{View, element_count};
@@ -218,7 +219,7 @@ impl Draft {
         }
         let is_empty = count == 0 || length == 0 && reduced.is_none();
         let action =
-            if is_empty { Action::Nothing } else { Action::Run(Task::Array(Box::new(pass))) };
+            if is_empty { Action::Nothing } else { Action::Run(Task::Array(Arc::new(pass))) };
         call.ops.push(operands.into_op(action));
         Ok(())
     }

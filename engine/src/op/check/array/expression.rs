@@ -2,6 +2,7 @@
 
 use super::draft::Draft;
 use super::outputs::{Output, Outputs};
+use super::plans::{Signature, agrees};
 use super::typed::Typed;
 use super::view::{Array, View, common_shape};
 use super::{ArrayRoutines, Call, Op};
@@ -70,6 +71,16 @@ impl Expression<'_> {
 impl ArrayRoutines<'_> {
     #[allow(missing_docs)]
     pub fn evaluate(self, expression: &Expression<'_>) -> Result<Op> {
+        let signature = Signature::of(expression, self.device);
+        let Some(recalled) = signature.recall() else {
+            return self.check(expression).inspect(|op| signature.remember(op));
+        };
+        // This makes every test and fuzz run a test of the signature.
+        debug_assert!(agrees(&recalled, &self.check(expression)), "a remembered plan is wrong");
+        Ok(recalled)
+    }
+
+    fn check(self, expression: &Expression<'_>) -> Result<Op> {
         let draft = Draft::new(&expression.whole_shape())?;
         let mut steps =
             Steps { draft: &draft, values: Vec::new(), read: Vec::new(), checks: Vec::new() };

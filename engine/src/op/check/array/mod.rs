@@ -8,6 +8,7 @@ mod expression;
 mod factorize;
 mod library;
 mod outputs;
+mod plans;
 mod reduce;
 mod sort;
 mod typed;
