@@ -16,7 +16,7 @@ from remgpu._graph import Graph, JobGraph, RunReport
 from remgpu._image import Image
 from remgpu._job import Job
 from remgpu._job_builder import JobBuilder
-from remgpu._job_set import JobSet, FairShare
+from remgpu._job_set import FairShare, JobSet
 from remgpu._kernel import Kernel, LocalMemory, Sampler
 from remgpu._program import Program
 from remgpu._queue import Event, Profile, Queue
@@ -34,6 +34,7 @@ __all__ = [
     "Device",
     "Error",
     "Event",
+    "FairShare",
     "Graph",
     "Image",
     "Job",
@@ -49,7 +50,6 @@ __all__ = [
     "Quota",
     "RunReport",
     "Sampler",
-    "FairShare",
     "SharedMemory",
     "Tenant",
     "Usage",

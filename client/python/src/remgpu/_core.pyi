@@ -24,12 +24,12 @@ from remgpu.v1.command_pb2 import Command, Reply
 
 __all__ = [
     "Client",
+    "CsrMatrix",
     "Generator",
     "Operand",
     "Queue",
     "Resource",
     "Session",
-    "CsrMatrix",
     "View",
     "apply",
     "assign",
