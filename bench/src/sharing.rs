@@ -16,6 +16,7 @@ use crate::{Bench, Figure, open, random};
 const SETTLE: Duration = Duration::from_millis(500);
 /// How long the heavy tenant is timed with no neighbour.
 const ALONE: Duration = Duration::from_millis(1500);
+const MOST_TRIES: usize = 10;
 const WINDOW: Duration = Duration::from_secs(4);
 /// Calls between two events. A client keeps two such rounds in flight, so it never runs dry.
 const ROUND: u64 = 8;
@@ -104,16 +105,19 @@ impl Load {
         Ok((Box::new(round), check))
     }
 
-    /// What `measure` gives, and the rounds a second meanwhile. Only whole rounds count.
-    fn rate_during<T>(&self, measure: impl FnOnce() -> Result<T>) -> Result<(T, Figure)> {
+    /// What `measure` gives, and the rounds a second meanwhile. Only whole rounds count, so on a slow
+    /// device it measures again until there is one.
+    fn rate_during<T>(&self, mut measure: impl FnMut() -> Result<T>) -> Result<(T, Figure)> {
         let before = self.rounds.lock().len();
-        let measured = measure()?;
-        let rounds = self.rounds.lock();
-        let [first, .., last] = rounds[before..] else {
-            bail!("the heavy tenant ended fewer than two rounds; try a smaller --vector-size");
-        };
-        let whole_rounds = rounds.len() - before - 1;
-        Ok((measured, (whole_rounds as f64 / (last - first).as_secs_f64()).into()))
+        for _ in 0..MOST_TRIES {
+            let measured = measure()?;
+            let rounds = self.rounds.lock();
+            if let [first, .., last] = rounds[before..] {
+                let whole_rounds = rounds.len() - before - 1;
+                return Ok((measured, (whole_rounds as f64 / (last - first).as_secs_f64()).into()));
+            }
+        }
+        bail!("the heavy tenant has finished no round; try a smaller --vector-size")
     }
 
     fn saturate(&self, mut round: Round<'_>, is_done: &AtomicBool) -> Result<()> {
