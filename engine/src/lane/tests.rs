@@ -26,8 +26,8 @@ fn open(backend: cpu::Cpu) -> (Account, Lane) {
     (account, Lane::new(stream, heaps[Location::Device as usize].clone(), supports_double))
 }
 
-fn bytes(account: &Account, count: u64, data: Vec<u8>) -> (Buffer, Op) {
-    Op::allocate(account, Location::Device, DataType::Uint8, &[count], data).unwrap()
+fn bytes(account: &Account, count: u64) -> (Buffer, Op) {
+    Op::allocate(account, Location::Device, DataType::Uint8, &[count], Vec::new()).unwrap()
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn a_failure_that_an_allocation_meets_also_reaches_the_next_wait() {
     lane.stream = Box::new(FailsOnce(Some(error!(Unsupported, "earlier work was refused"))));
 
     // Both stay alive, so the second finds no memory to reuse, and waits.
-    let planned = [(); 2].map(|()| bytes(&account, 3, Vec::new()));
+    let planned = [(); 2].map(|()| bytes(&account, 3));
     let outcomes = planned.each_ref().map(|(_, op)| lane.start(op, Implementation::Auto).is_ok());
     assert_eq!(outcomes, [true, false]);
     assert_eq!(lane.wait(Duration::ZERO).unwrap_err().reason, Reason::Unsupported);
@@ -116,7 +116,7 @@ fn a_freed_buffers_memory_is_reused_without_a_wait_but_only_in_its_own_account()
     let stream = Box::new(CountsWaits(waits.clone()));
     let mut lane = Lane::new(stream, heaps[Location::Device as usize].clone(), true);
     let mut allocate = |account: &Account, count: u64| {
-        let (buffer, op) = bytes(account, count, Vec::new());
+        let (buffer, op) = bytes(account, count);
         lane.start(&op, Implementation::Auto).unwrap();
         let memory = buffer.allocation.memory(Some(lane.id)).unwrap();
         (buffer, memory)

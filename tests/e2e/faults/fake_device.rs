@@ -201,21 +201,22 @@ fn a_panic_in_held_back_work_fails_its_queue_and_spares_the_lane() {
     assert_served(&server.context("bystander"));
 }
 
+/// Holds each of the victim's tasks for as long as `is_stalling` is set, and counts them.
+fn stalling_device(is_stalling: Arc<AtomicBool>, stalled: Arc<AtomicUsize>) -> FakeDevice {
+    FakeDevice::new(move |call, bytes| {
+        if call == Call::Submit && is_victims(bytes) && is_stalling.load(SeqCst) {
+            stalled.fetch_add(1, SeqCst);
+            eventually("the stall is over", || !is_stalling.load(SeqCst));
+        }
+        Ok(())
+    })
+}
+
 #[test]
 fn a_tenant_that_stalls_on_many_queues_leaves_lanes_for_another() {
     let is_stalling = Arc::new(AtomicBool::new(false));
     let stalled = Arc::new(AtomicUsize::new(0));
-    let device = FakeDevice::new({
-        let is_stalling = is_stalling.clone();
-        let stalled = stalled.clone();
-        move |call, bytes| {
-            if call == Call::Submit && is_victims(bytes) && is_stalling.load(SeqCst) {
-                stalled.fetch_add(1, SeqCst);
-                eventually("the stall is over", || !is_stalling.load(SeqCst));
-            }
-            Ok(())
-        }
-    });
+    let device = stalling_device(is_stalling.clone(), stalled.clone());
     let server = FakeServer::start(TENANTS, device);
     let gpu = server.context("victim");
     let queues: Vec<_> = (0..16).map(|_| ok(gpu.queue())).collect();
@@ -241,18 +242,8 @@ fn a_tenant_that_stalls_on_many_queues_leaves_lanes_for_another() {
 #[test]
 fn usage_counts_a_context_whose_end_is_waiting_for_the_device() {
     let is_stalling = Arc::new(AtomicBool::new(false));
-    let has_stalled = Arc::new(AtomicBool::new(false));
-    let device = FakeDevice::new({
-        let is_stalling = is_stalling.clone();
-        let has_stalled = has_stalled.clone();
-        move |call, bytes| {
-            if call == Call::Submit && is_victims(bytes) && is_stalling.load(SeqCst) {
-                has_stalled.store(true, SeqCst);
-                eventually("the stall is over", || !is_stalling.load(SeqCst));
-            }
-            Ok(())
-        }
-    });
+    let stalled = Arc::new(AtomicUsize::new(0));
+    let device = stalling_device(is_stalling.clone(), stalled.clone());
     let server = FakeServer::start(TENANTS, device);
     let client = server.client("victim");
     let uploaded = || -> u64 {
@@ -264,7 +255,7 @@ fn usage_counts_a_context_whose_end_is_waiting_for_the_device() {
     ok(gpu.synchronize());
     is_stalling.store(true, SeqCst);
     ok(gpu.fill(&mut x, 2.0));
-    eventually("the fill has stalled", || has_stalled.load(SeqCst));
+    eventually("the fill has stalled", || stalled.load(SeqCst) > 0);
 
     let number = ok(client.contexts()).contexts[0].number;
     thread::scope(|scope| {
