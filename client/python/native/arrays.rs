@@ -4,7 +4,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyComplex, PyInt};
 use remgpu_client::array::{
-    self, Array, DataType, Direction, Factors, Number, Order, SearchSide, Term,
+    self, Array, DataType, Factors, FourierDirection, Number, Order, SearchSide, Term,
 };
 use remgpu_client::{Complex64, ErrorReason, Result};
 
@@ -305,6 +305,6 @@ pub(crate) fn fourier_transform(
     axis: usize,
     is_inverse: bool,
 ) -> PyResult<Operand> {
-    let direction = if is_inverse { Direction::Inverse } else { Direction::Forward };
+    let direction = if is_inverse { FourierDirection::Inverse } else { FourierDirection::Forward };
     derived(x, |x| x.fourier_transform(axis, direction))
 }

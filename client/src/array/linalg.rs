@@ -20,7 +20,7 @@ pub enum Factors {
 
 /// Which way a Fourier transform goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Direction {
+pub enum FourierDirection {
     /// With a negative exponent.
     Forward,
     /// With a positive exponent.
@@ -205,7 +205,7 @@ impl Array {
     }
 
     /// The discrete Fourier transform along an axis. Neither direction is scaled.
-    pub fn fourier_transform(&self, axis: usize, direction: Direction) -> Result<Self> {
+    pub fn fourier_transform(&self, axis: usize, direction: FourierDirection) -> Result<Self> {
         let last = self.shape().len().saturating_sub(1);
         let lines = self.move_axis(axis, last)?;
         let result = self
@@ -216,7 +216,7 @@ impl Array {
         request.send(v1::FourierTransformRequest {
             x,
             result: to,
-            inverse: direction == Direction::Inverse,
+            inverse: direction == FourierDirection::Inverse,
             ..Default::default()
         });
         result.move_axis(last, axis)

@@ -41,7 +41,7 @@ pub use remgpu_proto::v1::{ArrayFunction as Function, ArrayReduction as Reductio
 
 pub use elements::Elements;
 pub use elementwise::Term;
-pub use linalg::{Direction, Factors};
+pub use linalg::{Factors, FourierDirection};
 pub use ordering::{Order, SearchSide, Unique};
 pub use random::Generator;
 pub use solver::SolverOptions;

@@ -1,6 +1,6 @@
 //! Factorisations and transforms at sizes that a card's own libraries take.
 
-use remgpu_client::array::{DataType, Direction, Factors, Function, Generator, Reduction};
+use remgpu_client::array::{DataType, Factors, FourierDirection, Function, Generator, Reduction};
 use remgpu_client::{Array, Complex64, Context, ErrorReason, Result};
 
 use super::values;
@@ -75,11 +75,11 @@ fn a_wave_has_one_frequency() -> Result<()> {
         let rows = gpu.positions(&[length; 2], 0)?;
         let turn = Complex64::I * std::f64::consts::TAU / length as f64;
         let waves = ((&rows * gpu.arange(length)?)? * turn)?.exp()?.convert(data_type)?;
-        let spectrum = (waves.fourier_transform(1, Direction::Forward)? / length)?;
+        let spectrum = (waves.fourier_transform(1, FourierDirection::Forward)? / length)?;
         assert_near(spectrum.abs(), &rows.equal(gpu.arange(length)?)?.convert(DataType::Float32)?);
         let imaginary = |array: &Array| array.unary(Function::Imag)?.convert(DataType::Float32);
         assert_near(
-            imaginary(&spectrum.fourier_transform(1, Direction::Inverse)?),
+            imaginary(&spectrum.fourier_transform(1, FourierDirection::Inverse)?),
             &imaginary(&waves)?,
         );
     }
