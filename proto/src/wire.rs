@@ -10,6 +10,8 @@ pub const WINDOW_COMMANDS: usize = 4096;
 pub const WINDOW_BYTES: usize = 8 << 20;
 /// Clients choose handles below this; the server's are at or above it.
 pub const FIRST_SERVER_HANDLE: u64 = 1 << 48;
+/// How many dimensions a buffer may have.
+pub const BUFFER_DIMENSIONS: std::ops::RangeInclusive<usize> = 1..=4;
 /// The label that only the server sets: whose credential opened a context or submitted a job.
 pub const PERSON_LABEL: &str = "remgpu/person";
 

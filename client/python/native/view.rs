@@ -33,7 +33,9 @@ impl View {
         };
         let allocated = match layout.shape.len() {
             _ if !elements.is_whole => Vec::new(),
-            1..=4 => layout.shape.clone(),
+            rank if remgpu_client::proto::wire::BUFFER_DIMENSIONS.contains(&rank) => {
+                layout.shape.clone()
+            }
             _ => vec![layout.size()],
         };
         let buffer = Resource::of_buffer(session.clone_ref(py), elements.buffer.clone(), allocated);

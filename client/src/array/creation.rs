@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use remgpu_proto::v1;
+use remgpu_proto::wire::BUFFER_DIMENSIONS;
 
 use super::elements::{buffer_shape, check_shape};
 use super::elementwise::literal;
@@ -142,7 +143,7 @@ impl Array {
         let buffer: raw::Buffer = Arc::into_inner(copy).ok_or_else(|| {
             super::invalid("a graph keeps what it computes, so that cannot become a buffer".into())
         })?;
-        let is_flat = !(1..=4).contains(&self.shape().len());
+        let is_flat = !BUFFER_DIMENSIONS.contains(&self.shape().len());
         Ok(if is_flat {
             Buffer::new(buffer, &[self.len()])
         } else {

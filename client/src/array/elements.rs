@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use remgpu_proto::v1;
+use remgpu_proto::wire::BUFFER_DIMENSIONS;
 
 use super::{DataType, invalid, misshapen};
 use crate::memory::extents;
@@ -72,7 +73,11 @@ pub(super) fn check_broadcast(from: &[usize], to: &[usize]) -> Result<()> {
 
 /// The shape of the buffer for an array.
 pub(super) fn buffer_shape(shape: &[usize]) -> Vec<u64> {
-    if (1..=4).contains(&shape.len()) { extents(shape) } else { extents(&[shape.iter().product()]) }
+    if BUFFER_DIMENSIONS.contains(&shape.len()) {
+        extents(shape)
+    } else {
+        extents(&[shape.iter().product()])
+    }
 }
 
 /// The wire has no shape without dimensions.
@@ -122,7 +127,7 @@ impl Elements {
     pub(super) fn operand(&self) -> v1::ArrayOperand {
         let buffer = self.buffer.handle();
         // The server's defaults say the same, and a shorter message is quicker to decode.
-        if self.is_whole && (1..=4).contains(&self.shape.len()) {
+        if self.is_whole && BUFFER_DIMENSIONS.contains(&self.shape.len()) {
             return v1::ArrayOperand { buffer, ..Default::default() };
         }
         v1::ArrayOperand {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use remgpu_proto::v1::{self, DataType};
-use remgpu_proto::wire::MAX_INLINE_BYTES;
+use remgpu_proto::wire::{BUFFER_DIMENSIONS, MAX_INLINE_BYTES};
 
 use super::buffer::Buffer;
 use super::context::Context;
@@ -163,5 +163,5 @@ pub(crate) fn size_bytes(data_type: DataType, shape: &[u64]) -> Option<u64> {
         _ => return None,
     };
     let bytes = shape.iter().try_fold(element, |bytes, &extent| bytes.checked_mul(extent));
-    bytes.filter(|_| (1..=4).contains(&shape.len()))
+    bytes.filter(|_| BUFFER_DIMENSIONS.contains(&shape.len()))
 }

@@ -7,6 +7,7 @@ use std::ffi::{c_int, c_void};
 use std::ptr;
 use std::sync::LazyLock;
 
+use super::cublas::cuda_type;
 use super::driver::RawStream;
 use super::library::{Declined, Library, call_or_decline, is_done, optional};
 use super::status::cu;
@@ -124,11 +125,6 @@ struct Matrix<'a> {
     room_bytes: u64,
 }
 
-/// As a `cudaDataType`.
-fn code(data_type: DataType) -> c_int {
-    c_int::from(data_type.real() == DataType::Float64) + 4 * c_int::from(data_type.is_complex())
-}
-
 /// Asks one of the 64-bit routines what room it needs, and runs it. Needs an `unsafe` block around it.
 macro_rules! routine {
     (@asking [$($asked:expr),*] $matrix:expr, $name:literal, $($argument:expr),*) => {{
@@ -172,7 +168,6 @@ impl Matrix<'_> {
     fn fetch<T: bytemuck::Pod>(&self, from: u64, count: u64) -> Result<Vec<T>, Declined> {
         let mut values = vec![T::zeroed(); to_usize(count)];
         let (to, bytes) = (values.as_mut_ptr().cast(), size_of_val(&values[..]));
-        self.stream.finish()?;
         // SAFETY: callers name no more than the part holds, and the copy is waited for.
         unsafe { cu!(cuMemcpyDtoHAsync_v2(to, from, bytes, self.stream.raw))? };
         self.stream.finish()?;
@@ -192,8 +187,8 @@ impl Matrix<'_> {
     unsafe fn factorize(&self, kind: Factorization, is_full: bool, arrays: &[(u64, u64)]) -> Outcome {
         let Self { a, vector, .. } = *self;
         let [m, n] = self.shape.map(u64::cast_signed);
-        let own = code(self.data_type);
-        let real = code(self.data_type.real());
+        let own = cuda_type(self.data_type) as c_int;
+        let real = cuda_type(self.data_type.real()) as c_int;
         // SAFETY: the caller's promise, and the arguments are those of cusolverDn.h.
         unsafe {
             self.copy(arrays[0].0, (a, arrays[0].1))?;

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use remgpu_proto::v1::{self, ErrorReason, Failure, JobOutput, JobSpec};
+use remgpu_proto::wire::BUFFER_DIMENSIONS;
 use remgpu_proto::wire::{FIRST_SERVER_HANDLE, MAX_INLINE_BYTES};
 
 use crate::fault::{Result, invalid};
@@ -39,7 +40,7 @@ impl Buffers {
         let given = data.len() as u64 + values.len() as u64 * data_type.real().size();
         let shape =
             if shape.is_empty() && given > 0 { vec![given / element] } else { shape.clone() };
-        if !(1..=4).contains(&shape.len()) {
+        if !BUFFER_DIMENSIONS.contains(&shape.len()) {
             return Err(invalid(
                 "shape",
                 format!("of buffer {handle} must have 1 to 4 dimensions"),

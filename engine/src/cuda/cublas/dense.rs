@@ -30,7 +30,7 @@ fn triangle_modes(Triangle { fill, transform, is_unit }: Triangle) -> [u32; 3] {
     [fill_mode(fill), operation(transform), is_unit.into()]
 }
 
-fn cuda_type(data_type: DataType) -> cudaDataType_t {
+pub(in crate::cuda) fn cuda_type(data_type: DataType) -> cudaDataType_t {
     match data_type {
         DataType::Float16 => cudaDataType_t::CUDA_R_16F,
         DataType::Bfloat16 => cudaDataType_t::CUDA_R_16BF,

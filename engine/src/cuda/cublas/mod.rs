@@ -17,6 +17,7 @@ use crate::error::{Result, error};
 use crate::foreign::{Symbol, call_symbol, letter};
 use crate::task::dense::{Math, Modes};
 use crate::task::{Answer, Coefficient, Givens, Level1, Routine, to_usize};
+pub(super) use dense::cuda_type;
 
 type Pointer = *mut c_void;
 
