@@ -140,6 +140,10 @@ pub(crate) trait Memory: Send + Sync {
         self.read(memory, offset, room.len()).map(|data| room.copy_from_slice(&data))
     }
 
+    /// Says that `write` and `read_into` will be given parts of this memory, for as long as the
+    /// process lasts. A backend may then copy without staging.
+    fn expect_copies_through(&self, _memory: &SharedMemory) {}
+
     /// Stores a few bytes and reads them back, if there is room for them.
     fn probe(&self) -> Result<()> {
         const PATTERN: &[u8] = b"remgpu: is it up";

@@ -11,6 +11,7 @@ use super::status::{cu, cu_status};
 use crate::address::{address, pointer};
 use crate::backend::{FreeMemory, Memory, Pinner, Reserved};
 use crate::error::Result;
+use crate::shared_memory::SharedMemory;
 use crate::task::to_usize;
 
 pub(super) struct CudaMemory {
@@ -67,11 +68,11 @@ impl Memory for CudaMemory {
     }
 
     fn read_into(&self, memory: u64, offset: u64, room: &mut [u8]) -> Result<()> {
-        let mut done = 0;
-        self.staging.read(memory + offset, room.len(), |part| {
-            room[done..][..part.len()].copy_from_slice(part);
-            done += part.len();
-        })
+        self.staging.read_into(memory + offset, room)
+    }
+
+    fn expect_copies_through(&self, memory: &SharedMemory) {
+        self.staging.bypass_for(memory);
     }
 }
 

@@ -68,6 +68,7 @@ fn start(
         })?,
         false => open_device()?,
     };
+    backend.memory().expect_copies_through(&slots);
 
     for (index, socket) in descriptors.by_ref().take(STREAMS + PORTS).enumerate() {
         let mut channel = Channel::new(socket);
