@@ -84,6 +84,45 @@ impl Modules {
             launch(functions[each.entry as usize], each, stream, guard)
         })
     }
+
+    /// Runs all of a launch's blocks at once, so that they may wait for each other. Fails, and starts
+    /// nothing, if the card cannot.
+    ///
+    /// # Safety
+    /// The launch has the program's arguments after the guard. Their memory outlives the work.
+    pub unsafe fn launch_cooperatively(
+        &self,
+        program: &GeneratedProgram,
+        launch: &GeneratedLaunch,
+        stream: &RawStream,
+    ) -> Result<()> {
+        let function = self.functions[program][launch.entry as usize];
+        let no_guard = GeneratedArgument::Memory(0);
+        let mut arguments = argument_pointers(&no_guard, launch);
+        // SAFETY: the caller's promise. The driver copies the arguments before it returns.
+        unsafe {
+            cu!(cuLaunchCooperativeKernel(
+                function,
+                launch.blocks,
+                1,
+                1,
+                launch.threads,
+                1,
+                1,
+                0,
+                stream.raw,
+                arguments.as_mut_ptr()
+            ))
+        }
+    }
+}
+
+fn argument_pointers(
+    guard: &GeneratedArgument,
+    launch: &GeneratedLaunch,
+) -> SmallVec<[*mut c_void; 64]> {
+    let arguments = [guard].into_iter().chain(&launch.arguments);
+    arguments.map(|argument| argument.bytes().as_ptr().cast_mut().cast()).collect()
 }
 
 /// # Safety
@@ -94,12 +133,8 @@ pub(super) unsafe fn launch(
     stream: &RawStream,
     guard: Option<u64>,
 ) -> Result<()> {
-    let guard = [GeneratedArgument::Memory(guard.unwrap_or(0))];
-    let mut arguments: SmallVec<[*mut c_void; 64]> = guard
-        .iter()
-        .chain(&launch.arguments)
-        .map(|argument| argument.bytes().as_ptr().cast_mut().cast())
-        .collect();
+    let guard = GeneratedArgument::Memory(guard.unwrap_or(0));
+    let mut arguments = argument_pointers(&guard, launch);
     // SAFETY: the caller's promise. The driver copies the arguments before it returns.
     unsafe {
         cu!(cuLaunchKernel(
@@ -183,8 +218,8 @@ mod tests {
         let nvrtc = Nvrtc::choose((9, 0), 13_000).unwrap();
         let (compiled, interpreter) =
             compile_all(&nvrtc, &cache, |_| panic!("NVRTC knows the card")).unwrap();
-        // BLAS, element-wise products, fusions, scalar arithmetic and loops' tests.
-        assert_eq!(compiled.len(), 54 + 12 + 26 + 4 + 5);
+        // BLAS, element-wise products, fusions, scalar arithmetic, loops' tests and whole loops.
+        assert_eq!(compiled.len(), 54 + 12 + 26 + 4 + 5 + 4);
         assert!(interpreter.starts_with(b"\x7fELF"));
         assert!(compiled.iter().all(|(_, cubin)| cubin.starts_with(b"\x7fELF")));
     }

@@ -165,10 +165,25 @@ impl CudaStream {
         unsafe { arrays.launch(pass, own, memory, self.answer.address(), &self.stream, guard) }
     }
 
+    /// Returns whether one kernel is running all its iterations.
+    fn run_whole_loop(&self, task: &Loop, memory: &[u64]) -> Result<bool> {
+        let Some(Generated { modules, scratch, .. }) = &self.generated else { return Ok(false) };
+        let planned = kernels::plan_whole_loop(task, memory, &modules.geometry, scratch);
+        let Some((program, launch)) = planned else { return Ok(false) };
+        self.fill(scratch.partials, size_of::<u64>() as u64, &[0])?;
+        // SAFETY: the launch is this program's. The lane keeps the memory, and `self` the scratch.
+        let launched = unsafe { modules.launch_cooperatively(&program, &launch, &self.stream) };
+        let tell = |error: &_| tracing::debug!(%error, "a loop does not run as one kernel");
+        Ok(launched.inspect_err(tell).is_ok())
+    }
+
     /// Answers that no iteration ran, if the body cannot be a CUDA graph.
     fn run_loop(&mut self, task: &Loop, memory: &[u64], blas: Implementation) -> Result<()> {
         // SAFETY: the buffer holds an `Answer`, and any earlier one has been waited for.
         unsafe { self.answer.pointer.write_bytes(0, size_of::<Answer>()) };
+        if blas == Implementation::Auto && self.run_whole_loop(task, memory)? {
+            return Ok(());
+        }
         let kernels =
             task.body.tasks.iter().map(|(step, _)| self.own_kernel(step, task.iterations));
         let kernels = kernels.collect::<Result<Vec<_>>>()?;

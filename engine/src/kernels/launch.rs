@@ -44,6 +44,7 @@ impl Geometry {
     pub(super) fn tile(&self, program: &GeneratedProgram) -> Tile {
         match program {
             _ if program.reduction().is_some() => self.reducing,
+            GeneratedProgram::WholeLoop(_) => self.reducing,
             GeneratedProgram::Fused(..) => self.fused,
             _ => self.element_wise,
         }
@@ -63,8 +64,8 @@ impl Geometry {
 
 /// What a stream keeps for its launches.
 pub(crate) struct Scratch {
-    partials: u64,
-    answer: u64,
+    pub partials: u64,
+    pub answer: u64,
     /// Element-wise kernels start at the end where the last kernel stopped, since that part of a
     /// large vector is still in the cache.
     went_backwards: bool,

@@ -10,6 +10,7 @@ mod fused;
 mod launch;
 mod source;
 mod triangular;
+mod whole_loop;
 
 pub(crate) use cache::{DiskCache, PRECOMPILED, Precompiled};
 pub(crate) use launch::{
@@ -18,6 +19,7 @@ pub(crate) use launch::{
 };
 pub(crate) use source::{Dialect, Entry, GeneratedProgram};
 pub(crate) use triangular::TriangularSystem;
+pub(crate) use whole_loop::plan_whole_loop;
 
 /// Powers of two for nrm2: numbers below the first are scaled up by the second before squaring,
 /// and those above the third are scaled down by the fourth. Unlike LAPACK's thresholds, these

@@ -9,9 +9,10 @@ use enum_iterator::Sequence;
 use super::fused::element_wise;
 use super::launch::PACK_BYTES;
 use super::triangular::TriangularKernel;
+use super::whole_loop::{FIRST_CALCULATION, MOST_BLOCKS};
 use super::{Geometry, NORM_EXPONENTS_F32, NORM_EXPONENTS_F64};
 use crate::data_type::DataType;
-use crate::task::{Calculation, Fused, Givens, Operator, Routine};
+use crate::task::{Calculation, Fused, Givens, Operator, Routine, WholeLoop};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Dialect {
@@ -45,6 +46,8 @@ pub(crate) enum GeneratedProgram {
     Calculate(DataType),
     /// For CUDA: a loop's test, after any calculations of this type.
     Repeat(Option<DataType>),
+    /// For CUDA: all iterations of a small graph.
+    WholeLoop(DataType),
     Givens(Givens, DataType),
     /// For OpenCL, whose library cannot be left to handle a scalar of 0.
     ScaleMatrix(DataType),
@@ -66,14 +69,17 @@ impl GeneratedProgram {
             Self::Fused(Some(last), _) => last.takes(data_type) && last.result(data_type).is_some(),
             Self::Fused(None, _) | Self::Calculate(_) | Self::Givens(Givens::Rotg, _) => true,
             Self::Givens(Givens::Rotmg, _) => !data_type.is_complex(),
-            Self::Repeat(_) | Self::ScaleMatrix(_) | Self::Triangular(..) => false,
+            Self::Repeat(_) | Self::WholeLoop(_) | Self::ScaleMatrix(_) | Self::Triangular(..) => {
+                false
+            }
         };
         exists && DataType::BLAS.contains(&data_type)
     }
 
     /// Those that CUDA's loops need.
     pub fn for_loops() -> Vec<Self> {
-        DataType::BLAS.into_iter().map(Some).chain([None]).map(Self::Repeat).collect()
+        let tests = DataType::BLAS.into_iter().map(Some).chain([None]).map(Self::Repeat);
+        tests.chain(DataType::BLAS.map(Self::WholeLoop)).collect()
     }
 
     pub fn for_fused(task: &Fused) -> Self {
@@ -90,6 +96,7 @@ impl GeneratedProgram {
             Self::Routine(_, data_type)
             | Self::Fused(_, data_type)
             | Self::Calculate(data_type)
+            | Self::WholeLoop(data_type)
             | Self::Givens(_, data_type)
             | Self::ScaleMatrix(data_type)
             | Self::Triangular(_, data_type) => data_type,
@@ -103,6 +110,7 @@ impl GeneratedProgram {
             Self::Fused(reduction, _) => reduction,
             Self::Calculate(_)
             | Self::Repeat(_)
+            | Self::WholeLoop(_)
             | Self::Givens(..)
             | Self::ScaleMatrix(_)
             | Self::Triangular(..) => None,
@@ -135,6 +143,11 @@ impl GeneratedProgram {
                 parts.extend(calculation_parts(true));
                 parts.push(define("CALCULATES", u8::from(calculated.is_some())));
                 parts.push(include_str!("c/repeat.h").into());
+            }
+            Self::WholeLoop(_) => {
+                parts.extend(self.tiles(geometry));
+                parts.extend(calculation_parts(true));
+                parts.extend(whole_loop_parts(data_type));
             }
             Self::ScaleMatrix(_) => parts.push(include_str!("c/scale_matrix.h").into()),
             Self::Triangular(kernel, _) => {
@@ -254,6 +267,35 @@ fn fused_parts(reduction: Option<Routine>, data_type: DataType) -> [String; 8] {
     ]
 }
 
+fn whole_loop_parts(data_type: DataType) -> [String; 8] {
+    // Every reduction has the same names for its parts.
+    let mut namespaces = String::new();
+    let mut cases = String::new();
+    for (code, routine) in Routine::for_type(data_type).enumerate() {
+        let statement = statement(routine, data_type);
+        let body = if routine.result(data_type).is_some() {
+            let parts = accumulator(routine, data_type);
+            namespaces += &format!("namespace reduction{code} {{\n{parts}}}\n");
+            format!("using namespace reduction{code}; REDUCE({statement})")
+        } else {
+            let fetch = |(number, kind)| format!("COEFFICIENT({number}, {kind}) ");
+            let fetches: String = coefficients(routine, data_type).map(fetch).collect();
+            format!("{fetches}APPLY({statement})")
+        };
+        cases += &format!("case {code}: {{ {body} }} break; ");
+    }
+    [
+        define("MOST_SCALARS", WholeLoop::SCALARS),
+        define("MOST_VECTORS", WholeLoop::VECTORS),
+        define("MOST_STEPS", WholeLoop::STEPS),
+        define("MOST_BLOCKS", MOST_BLOCKS),
+        define("FIRST_CALCULATION", FIRST_CALCULATION),
+        define("ROUTINE_CASES", cases),
+        namespaces,
+        include_str!("c/whole_loop.h").into(),
+    ]
+}
+
 /// A routine on the registers `x0` and `x1` of element `i`, with the coefficients `k0`, `k1`, ...
 fn statement(routine: Routine, data_type: DataType) -> String {
     // A routine of one vector gets it as both x and y.
@@ -282,8 +324,9 @@ fn statement(routine: Routine, data_type: DataType) -> String {
     format!("step_{function}(&x{x}, &x{y}{coefficients}); ")
 }
 
+/// A reduction's partial result, and the functions on it.
 fn accumulator(routine: Routine, data_type: DataType) -> String {
-    match routine {
+    let own: String = match routine {
         Routine::Nrm2 => {
             let (exponents, suffix) = if data_type.real() == DataType::Float32 {
                 (NORM_EXPONENTS_F32, "f")
@@ -306,5 +349,6 @@ fn accumulator(routine: Routine, data_type: DataType) -> String {
         | Routine::Rotm
         | Routine::Multiply
         | Routine::Divide { .. } => unreachable!("{routine:?} is no reduction"),
-    }
+    };
+    own + include_str!("c/merge.h")
 }

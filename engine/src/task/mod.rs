@@ -5,6 +5,7 @@ pub(crate) mod library;
 mod pixels;
 mod routine;
 mod rows;
+mod whole_loop;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,6 +19,7 @@ pub(crate) use pixels::{ImageRef, ImageTask, PixelAction, Pixels};
 pub use routine::Operator;
 pub(crate) use routine::Routine;
 pub(crate) use rows::{Pitched, RowCopy};
+pub(crate) use whole_loop::{LoopScalar, LoopStep, WholeLoop};
 
 use crate::array::Pass;
 use crate::data_type::DataType;
@@ -143,6 +145,8 @@ pub(crate) struct Body {
     pub tasks_before_test: usize,
     /// About how long it takes.
     pub time: Duration,
+    /// The same work, if one kernel may do all of it.
+    pub whole: Option<WholeLoop>,
 }
 
 /// Iterations that the device runs and tests by itself. The answer is how many ran, as a `u64`,

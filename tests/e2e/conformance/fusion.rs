@@ -23,6 +23,8 @@ struct Memory<T: Float> {
     sums: Buffer<T>,
     sizes: Buffer<T::Real>,
     indices: Buffer<u64>,
+    /// Whether each buffer is only ever the same one vector, so that one kernel can repeat the commands.
+    is_regular: bool,
 }
 
 fn number<T: Float>(rng: &mut Rng) -> T {
@@ -47,13 +49,18 @@ impl<T: Float> Memory<T> {
             sums: ok(gpu.zeros(COMMANDS)),
             sizes: ok(gpu.zeros(COMMANDS)),
             indices: ok(gpu.zeros(COMMANDS)),
+            is_regular: false,
         }
     }
 
     /// Mostly the start of a buffer; otherwise something that overlaps that without being it.
     fn vector(&self, buffer: usize, n: usize, is_odd: bool, rng: &mut Rng) -> ViewMut<'_, T> {
         let odd = [(1, 1), (0, -1), (0, 2), (1, -2), (n, 1)];
-        let (offset, stride) = if is_odd { odd[rng.usize(..odd.len())] } else { (0, 1) };
+        let (offset, stride) = match (self.is_regular, is_odd) {
+            (true, _) if buffer >= 3 => odd[buffer - 3],
+            (false, true) => odd[rng.usize(..odd.len())],
+            _ => (0, 1),
+        };
         self.vectors[buffer].strided(offset, n, stride).writable()
     }
 
@@ -69,10 +76,10 @@ impl<T: Float> Memory<T> {
         let second = (first + rng.usize(1..buffers)) % buffers;
         // An operand of neither vector's buffer, which other commands do read and write as vectors.
         let other = &self.vectors[(0..).find(|index| ![first, second].contains(index)).unwrap()];
-        let n = if rng.u8(..25) == 0 { n.div_ceil(2) } else { n };
+        let n = if rng.u8(..25) == 0 && !self.is_regular { n.div_ceil(2) } else { n };
         let [x, y] = [first, second].map(|buffer| self.vector(buffer, n, rng.u8(..7) == 0, rng));
         let slot = match rng.u8(..6) {
-            0 => other.at(rng.usize(..n)),
+            0 if !self.is_regular => other.at(rng.usize(..n)),
             _ => self.scalars.at(rng.usize(..4)),
         };
         let alpha: Scalar<'_, T> = match rng.u8(..9) {
@@ -231,6 +238,47 @@ fn c() {
 #[test]
 fn z() {
     same_bits::<Complex64>(None, 6);
+}
+
+/// On CUDA, one kernel runs all iterations of such a graph.
+fn same_bits_in_a_loop<T: Float>(rotm: Option<Rotm<T>>) {
+    const STEPS: usize = 16;
+    const ITERATIONS: u64 = 3;
+    let gpu = crate::support::gpu();
+    let mut finite = 0;
+    for (seed, n) in (0..).zip(LENGTHS) {
+        let [expected, found] = [Way::Stream, Way::Graph].map(|way| {
+            let mut rng = Rng::with_seed(seed);
+            let memory = Memory { is_regular: true, ..Memory::<T>::new(&gpu, n, &mut rng) };
+            let queue_all = |target: &Context| {
+                let mut rng = rng.clone();
+                for step in 0..STEPS {
+                    memory.queue_one(target, step, (n, BUFFERS), rotm, &mut rng);
+                }
+            };
+            if way == Way::Stream {
+                (0..ITERATIONS).for_each(|_| queue_all(&gpu));
+            } else {
+                let graph = gpu.new_graph();
+                queue_all(graph.steps());
+                ok(gpu.run_graph(&ok(graph.build()), Run::times(ITERATIONS)));
+            }
+            memory.bits(&gpu)
+        });
+        let differing = (0..expected.len()).filter(|&buffer| found[buffer] != expected[buffer]);
+        assert_eq!(differing.collect::<Vec<_>>(), [0; 0], "{n} of {:?}", T::DATA_TYPE);
+        let sums = expected[BUFFERS + 1..BUFFERS + 3].iter().flatten();
+        finite += sums.filter(|&&bits| f64::from_bits(bits).is_normal()).count();
+    }
+    assert!(finite > 10, "only {finite} sums were worth comparing");
+}
+
+#[test]
+fn a_repeated_graph_gives_the_bits_of_its_commands_repeated() {
+    same_bits_in_a_loop::<f32>(Some(rotm));
+    same_bits_in_a_loop::<f64>(Some(rotm));
+    same_bits_in_a_loop::<Complex32>(None);
+    same_bits_in_a_loop::<Complex64>(None);
 }
 
 #[test]

@@ -63,10 +63,14 @@ fn a_graph_runs_step_by_step_when_the_card_has_no_room_for_it() {
     ok(graph.steps().scal(2.0, &mut x));
     let graph = ok(graph.build());
 
+    // A small graph is one kernel, and needs no CUDA graph.
+    host.set("cuGraphLaunch", OUT_OF_MEMORY);
+    assert_eq!(ok(gpu.run_graph(&graph, Run::times(100))).iterations, 100);
+    host.set("cuLaunchCooperativeKernel", OUT_OF_MEMORY);
     host.set("cuGraphInstantiateWithFlags", OUT_OF_MEMORY);
     assert_eq!(ok(gpu.run_graph(&graph, Run::times(100))).iterations, 100);
     // The next run is a CUDA graph again, as its failure shows.
-    host.set("cuGraphInstantiateWithFlags", 0).set("cuGraphLaunch", OUT_OF_MEMORY);
+    host.set("cuGraphInstantiateWithFlags", 0);
     assert_eq!(rejection(gpu.run_graph(&graph, Run::times(100))), ErrorReason::OutOfMemory);
 }
 

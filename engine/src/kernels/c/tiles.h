@@ -6,16 +6,6 @@ typedef union { uint4 bits; elem at[WIDTH]; } pack;
 #if REDUCES
 #define LAST_PARAMETERS , GLOBAL partial* partials, MEMORY_REF(result)
 
-// Leaves the block's result in slot 0.
-FUNCTION void merge_block(SHARED_POINTER partial* slots, partial own, int threads) {
-    slots[THREAD] = own;
-    BARRIER();
-    for (int reach = threads / 2; reach > 0; reach /= 2) {
-        if (THREAD < reach) slots[THREAD] = merge(slots[THREAD], slots[THREAD + reach]);
-        BARRIER();
-    }
-}
-
 KERNEL(MERGE_THREADS) merge_partials(GUARD_PARAMETER u64 count LAST_PARAMETERS) {
     GUARD();
     SHARED partial slots[MERGE_THREADS];

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use smallvec::SmallVec;
 
-use super::Fusion;
+use super::{Fusion, whole_loop};
 use crate::data_type::{DataType, Number};
 use crate::description::Description;
 use crate::error::{Result, error};
@@ -68,8 +68,9 @@ impl Graph {
         let read = |Element { buffer, offset }| Op::read(Range { buffer, offset, count: Some(1) });
         let (steps, allocations) = arrange(ops, options.fuses);
         let has_loops = device.capabilities.runs_loops;
-        let device_loop =
-            has_loops.then(|| DeviceLoop::of(&steps, watched, device.into())).flatten();
+        let device_loop = has_loops
+            .then(|| DeviceLoop::of(&steps, watched, options.fuses, device.into()))
+            .flatten();
         Ok((
             Self { device_loop, steps, parameters, watch: options.watch.map(read).transpose()? },
             Op::in_turn(allocations),
@@ -173,7 +174,12 @@ fn can_loop(task: &Task) -> bool {
 }
 
 impl DeviceLoop {
-    fn of(steps: &[Op], watched: Option<(Use, u64, DataType)>, rates: Rates) -> Option<Self> {
+    fn of(
+        steps: &[Op],
+        watched: Option<(Use, u64, DataType)>,
+        fuses: bool,
+        rates: Rates,
+    ) -> Option<Self> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         let mut uses = SmallVec::<[Use; 3]>::new();
         let mut numbers = HashMap::new();
@@ -213,7 +219,8 @@ impl DeviceLoop {
         let iterations_per_slice =
             u64::try_from(SLICE.as_nanos() / iteration.as_nanos()).ok()?.max(1);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-        let body = Arc::new(Body { id, tasks, watch, tasks_before_test, time: iteration });
+        let whole = fuses.then(|| whole_loop::plan(&tasks, watch)).flatten();
+        let body = Arc::new(Body { id, tasks, watch, tasks_before_test, time: iteration, whole });
         (is_on_device && iteration <= SLICE).then_some(Self { body, uses, iterations_per_slice })
     }
 }

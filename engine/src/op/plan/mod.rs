@@ -3,6 +3,7 @@
 mod fusion;
 mod graph;
 mod replay;
+mod whole_loop;
 
 pub(crate) use fusion::Fusion;
 pub use graph::{Graph, GraphOptions};

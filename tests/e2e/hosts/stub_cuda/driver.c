@@ -206,6 +206,7 @@ FREES(cuModuleUnload)
 MAKES_HANDLE(cuModuleGetFunction)
 DOES_NOTHING(cuFuncSetAttribute)
 DOES_NOTHING(cuLaunchKernel)
+DOES_NOTHING(cuLaunchCooperativeKernel)
 
 int cuFuncGetAttribute(int* value, int attribute) {
   enum { MAX_THREADS_PER_BLOCK = 0 };
