@@ -132,7 +132,10 @@ impl Port<'_> {
         let Link { process, watchdog, .. } = self.link;
         process.fate().map_or(Ok(()), Err)?;
         watchdog.expect(STREAMS + self.number, limit);
+        let usual_spin = self.channel.spin;
+        self.channel.spin = call.spin(usual_spin);
         let outcome = self.channel.send(call).and_then(|()| self.channel.receive::<Outcome<T>>());
+        self.channel.spin = usual_spin;
         watchdog.rest(STREAMS + self.number);
         outcome.map_err(|cause| process.broken(&cause))?.map_err(|fault| process.judge(fault))
     }

@@ -11,7 +11,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use crate::backend::Edge;
+use crate::backend::{Edge, STAGING_BYTES};
 use crate::description::{BackendKind, Description, Implementation};
 use crate::error::{Error, Reason};
 use crate::guest::GuestLibraries;
@@ -102,6 +102,19 @@ pub(super) enum Call {
     Build(u64, Source),
     Load(u64, Binary),
     Unload(u64),
+}
+
+impl Call {
+    /// How long each end polls for the message after it. During a large transfer, the threads that
+    /// carry the other chunks need the cores.
+    pub fn spin(&self, usual: Duration) -> Duration {
+        match *self {
+            Self::Write { bytes, .. } | Self::Read { bytes, .. } if bytes >= STAGING_BYTES / 4 => {
+                Duration::ZERO
+            }
+            _ => usual,
+        }
+    }
 }
 
 /// For a stream.

@@ -136,8 +136,10 @@ fn serve_port(
         |bytes, work: &dyn Fn(&mut [u8]) -> Result<()>| unsafe { slots.lend(slot, bytes, work) };
     let compiler = || backend.compiler().ok_or_else(|| lacks("kernels"));
     let share = |data: Vec<u8>| slots.write(slot, &data);
+    let usual_spin = channel.spin;
     loop {
-        let call = channel.receive()?;
+        let call: Call = channel.receive()?;
+        channel.spin = call.spin(usual_spin);
         let done = match call {
             Call::Allocate { bytes, image } => {
                 let reserved = image.map_or_else(
