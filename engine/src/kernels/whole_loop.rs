@@ -5,20 +5,19 @@ use smallvec::smallvec;
 use super::launch::PACK_BYTES;
 use super::{Entry, GeneratedArgument, GeneratedLaunch, GeneratedProgram, Geometry, Scratch};
 use crate::data_type::DataType;
-use crate::task::{Loop, LoopScalar, LoopStep, Routine, Strided, WholeLoop};
+use crate::task::{Loop, LoopScalar, LoopStep, Routine, WholeLoop};
 
 /// Longer vectors hide the time between launches, and this leaves a large card room for others.
 pub(super) const MOST_BLOCKS: u32 = 64;
 /// A step's code is a routine's index among those of its type, or this plus an operator.
 pub(super) const FIRST_CALCULATION: u8 = 128;
 
-// The size of an entry in each array of the kernel's `program`.
+// The size of an entry in two arrays of the kernel's `program`.
 const SCALAR_BYTES: usize = 32;
-const VECTOR_BYTES: usize = 16;
 const STEP_BYTES: usize = 16;
 
-/// `None` if the loop needs a launch for each task. The launch must be cooperative, and the first
-/// word of the scratch memory 0.
+/// `None` if the loop needs a launch for each task. The launch must be cooperative. Its blocks meet
+/// in the room for partial results, whose first word must be 0.
 pub(crate) fn plan_whole_loop(
     task: &Loop,
     memory: &[u64],
@@ -35,7 +34,7 @@ pub(crate) fn plan_whole_loop(
     }
 
     let scalars = whole.scalars.iter().map(|scalar| scalar_entry(scalar, memory));
-    let vectors = whole.vectors.iter().map(|vector| vector_entry(vector, whole, memory));
+    let vectors = whole.vectors.iter().map(|vector| vector.address(memory).to_le_bytes());
     let steps = whole.steps.iter().map(|step| step_entry(step, whole.data_type));
     let program = [
         array(scalars, WholeLoop::SCALARS),
@@ -77,13 +76,6 @@ fn scalar_entry(scalar: &LoopScalar, memory: &[u64]) -> [u8; SCALAR_BYTES] {
     };
     let rest = [home, words | u64::from(is_written) << 32];
     bytemuck::cast([value, bytemuck::cast(rest)])
-}
-
-fn vector_entry(vector: &Strided, whole: &WholeLoop, memory: &[u64]) -> [u8; VECTOR_BYTES] {
-    // With a negative stride, the first element is the highest.
-    let below_first = (whole.n - 1) * vector.stride.min(0).unsigned_abs();
-    let first = vector.lowest.address(memory) + below_first * whole.data_type.size();
-    bytemuck::cast([first, vector.stride.cast_unsigned()])
 }
 
 fn step_entry(step: &LoopStep, data_type: DataType) -> [u8; STEP_BYTES] {

@@ -56,11 +56,8 @@ impl<T: Float> Memory<T> {
     /// Mostly the start of a buffer; otherwise something that overlaps that without being it.
     fn vector(&self, buffer: usize, n: usize, is_odd: bool, rng: &mut Rng) -> ViewMut<'_, T> {
         let odd = [(1, 1), (0, -1), (0, 2), (1, -2), (n, 1)];
-        let (offset, stride) = match (self.is_regular, is_odd) {
-            (true, _) if buffer >= 3 => odd[buffer - 3],
-            (false, true) => odd[rng.usize(..odd.len())],
-            _ => (0, 1),
-        };
+        let is_odd = is_odd && !self.is_regular;
+        let (offset, stride) = if is_odd { odd[rng.usize(..odd.len())] } else { (0, 1) };
         self.vectors[buffer].strided(offset, n, stride).writable()
     }
 

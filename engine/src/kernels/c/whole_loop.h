@@ -8,7 +8,7 @@
 typedef struct {
   // A literal has no `home`.
   struct { literal value; unsigned* home; unsigned words, is_written; } scalars[MOST_SCALARS];
-  struct { elem* first; i64 stride; } vectors[MOST_VECTORS];
+  elem* vectors[MOST_VECTORS];
   // `written` has a bit for each of the two vectors.
   struct { unsigned char code, written, vectors[2], scalars[5], result, unused[6]; } steps[MOST_STEPS];
 } program;
@@ -45,31 +45,25 @@ FUNCTION partial exchange(meeting_place* place, u64* meetings, partial own, part
 
 #define EACH_PACK _Pragma("unroll") for (int p = 0; p < PACKS; p++)
 #define EACH_IN_PACK _Pragma("unroll") for (int w = 0; w < WIDTH; w++)
-// The index of the first element in this thread's pack p.
-#define START (int)(blockIdx.x * TILE + (p * THREADS + THREAD) * WIDTH)
+// How far a thread's pack p is from its first.
+#define OFFSET (p * THREADS * WIDTH)
 
-FUNCTION bool is_packed(elem* first, i64 stride) { return stride == 1 && (u64)first % 16 == 0; }
-
-FUNCTION void load(pack* packs, elem* first, i64 stride, int n) {
-  EACH_PACK {
-    packs[p].bits = make_uint4(0, 0, 0, 0);
-    if (is_packed(first, stride) && START + WIDTH <= n) packs[p].bits = *(uint4*)(first + START);
-    else if (START < n) EACH_IN_PACK if (START + w < n) packs[p].at[w] = first[(START + w) * stride];
-  }
+// `first` is the thread's first element, and `left` how many the vector has from there on.
+FUNCTION void load(pack* packs, elem* first, int left, bool has_part_pack) {
+  EACH_PACK packs[p].bits = OFFSET + WIDTH <= left ? *(uint4*)(first + OFFSET) : make_uint4(0, 0, 0, 0);
+  if (has_part_pack) EACH_PACK EACH_IN_PACK if (OFFSET + w < left) packs[p].at[w] = first[OFFSET + w];
 }
 
-FUNCTION void store(pack* packs, elem* first, i64 stride, int n) {
-  EACH_PACK {
-    if (is_packed(first, stride) && START + WIDTH <= n) *(uint4*)(first + START) = packs[p].bits;
-    else if (START < n) EACH_IN_PACK if (START + w < n) first[(START + w) * stride] = packs[p].at[w];
-  }
+FUNCTION void store(pack* packs, elem* first, int left, bool has_part_pack) {
+  EACH_PACK if (OFFSET + WIDTH <= left) *(uint4*)(first + OFFSET) = packs[p].bits;
+  if (has_part_pack) EACH_PACK EACH_IN_PACK if (OFFSET + w < left) first[OFFSET + w] = packs[p].at[w];
 }
 
 // What `ROUTINE_CASES` is made of.
 #define COEFFICIENT(c, type) type k##c = scalars[given.steps[s].scalars[c]].as_##type;
 #define APPLY(statement) \
   EACH_PACK EACH_IN_PACK { \
-    int i = START + w; \
+    int i = start + OFFSET + w; \
     elem x0 = packs0[p].at[w], x1 = packs1[p].at[w]; \
     statement \
     packs0[p].at[w] = x0; \
@@ -88,7 +82,7 @@ FUNCTION void store(pack* packs, elem* first, i64 stride, int n) {
   if (THREAD == 0) finish(slots[0], (char*)&scalars[given.steps[s].result]); \
   BARRIER();
 
-#define VECTOR(v) given.vectors[given.steps[s].vectors[v]].first, given.vectors[given.steps[s].vectors[v]].stride
+#define VECTOR(v) given.vectors[given.steps[s].vectors[v]] + start, n - start, has_part_pack
 #define SCALAR_WORD(w) ((unsigned*)&scalars[THREAD])[w]
 
 // `watch` is a scalar's place, or MOST_SCALARS for none. The answer is as `repeat.h` leaves it.
@@ -98,6 +92,8 @@ KERNEL(THREADS) run(GUARD_PARAMETER u64 length, u64 count, const program given, 
   SHARED literal scalars[MOST_SCALARS];
   SHARED any_partial room[THREADS];
   int n = (int)length;
+  int start = (int)(BLOCK * TILE) + THREAD * WIDTH;
+  bool has_part_pack = n > start && (n - start) % (THREADS * WIDTH) < WIDTH && n % WIDTH != 0;
   if (THREAD < MOST_SCALARS) {
     scalars[THREAD] = given.scalars[THREAD].value;
     for (int w = 0; w < given.scalars[THREAD].words; w++) SCALAR_WORD(w) = given.scalars[THREAD].home[w];
@@ -124,11 +120,11 @@ KERNEL(THREADS) run(GUARD_PARAMETER u64 length, u64 count, const program given, 
         continue;
       }
       pack packs0[PACKS], packs1[PACKS];
-      load(packs0, VECTOR(0), n);
-      load(packs1, VECTOR(1), n);
+      load(packs0, VECTOR(0));
+      load(packs1, VECTOR(1));
       switch (code) { ROUTINE_CASES }
-      if (given.steps[s].written & 1) store(packs0, VECTOR(0), n);
-      if (given.steps[s].written & 2) store(packs1, VECTOR(1), n);
+      if (given.steps[s].written & 1) store(packs0, VECTOR(0));
+      if (given.steps[s].written & 2) store(packs1, VECTOR(1));
     }
     if (watch < MOST_SCALARS) value = is_double ? *(double*)&scalars[watch] : *(float*)&scalars[watch];
   } while (++done < iterations && (!is_tested || (value > low && value < high)));

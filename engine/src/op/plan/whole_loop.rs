@@ -5,7 +5,6 @@ use std::slice;
 use smallvec::SmallVec;
 
 use crate::data_type::DataType;
-use crate::op::footprint::Footprint;
 use crate::task::{
     Calculation, Coefficient, Level1, LoopScalar, LoopStep, MemoryRef, Strided, Task, WholeLoop,
 };
@@ -113,7 +112,8 @@ impl Planner {
     }
 
     fn vector(&mut self, vector: Strided, is_written: bool) -> Option<u8> {
-        if vector.stride == 0 {
+        let Strided { lowest: vector, stride } = vector;
+        if stride != 1 || !vector.offset.is_multiple_of(WholeLoop::ALIGNMENT) {
             return None;
         }
         let vectors = &mut self.whole.vectors;
@@ -155,22 +155,20 @@ impl Planner {
     fn has_clash(&self) -> bool {
         let size = self.whole.data_type.size();
         let mut operands = Vec::new();
-        for (place, Strided { lowest, stride }) in (0..).zip(&self.whole.vectors) {
-            let step = stride.unsigned_abs() * size;
-            let footprint = Footprint { start: lowest.offset, step, count: self.whole.n, size };
-            operands.push((lowest.allocation, footprint, self.written_vectors.contains(&place)));
+        for (place, &at) in (0..).zip(&self.whole.vectors) {
+            operands.push((at, self.whole.n * size, self.written_vectors.contains(&place)));
         }
         for scalar in &self.whole.scalars {
             if let &LoopScalar::Device { at, bytes, is_written } = scalar {
-                let footprint = Footprint { start: at.offset, step: 0, count: 1, size: bytes };
-                operands.push((at.allocation, footprint, is_written));
+                operands.push((at, bytes, is_written));
             }
         }
-        operands.iter().enumerate().any(|(index, &(allocation, footprint, is_written))| {
-            operands[..index].iter().any(|&(other, others_footprint, is_other_written)| {
-                allocation == other
-                    && (is_written || is_other_written)
-                    && footprint.overlaps(others_footprint)
+        operands.iter().enumerate().any(|(index, &(at, bytes, is_written))| {
+            operands[..index].iter().any(|&(other, other_bytes, is_other_written)| {
+                let overlaps = at.allocation == other.allocation
+                    && at.offset < other.offset + other_bytes
+                    && other.offset < at.offset + bytes;
+                overlaps && (is_written || is_other_written)
             })
         })
     }
@@ -208,13 +206,13 @@ mod tests {
     }
 
     fn after_a_dot(second: Step, watch: u64) -> Option<WholeLoop> {
-        let dot = routine(Routine::Dot { conjugate: false }, 10, [(0, 1), (20, 2)], 100);
+        let dot = routine(Routine::Dot { conjugate: false }, 10, [(0, 1), (20, 1)], 100);
         plan(&[dot, second], Some((at(watch), DataType::Float32)))
     }
 
     #[test]
     fn an_operand_is_listed_once_however_often_it_is_used() {
-        let whole = after_a_dot(routine(Routine::Axpy, 10, [(0, 1), (20, 2)], 100), 100).unwrap();
+        let whole = after_a_dot(routine(Routine::Axpy, 10, [(0, 1), (20, 1)], 100), 100).unwrap();
         assert_eq!((whole.vectors.len(), whole.steps.len(), whole.watch), (2, 2, Some(0)));
         assert!(matches!(whole.scalars[..], [LoopScalar::Device { is_written: true, .. }]));
     }
@@ -222,15 +220,16 @@ mod tests {
     #[test]
     fn only_what_is_written_must_keep_clear_of_the_rest() {
         for (what, n, vectors, alpha, watch, is_planned) in [
-            ("a shifted view that is read", 10, [(1, 1), (50, 1)], 100, 100, true),
-            ("a coefficient in a vector that is read", 10, [(0, 1), (50, 1)], 3, 100, true),
-            ("a written vector in another's gaps", 10, [(0, 1), (21, 2)], 100, 100, true),
-            ("a shifted view that is written", 10, [(50, 1), (1, 1)], 100, 100, false),
-            ("a reversed view that is written", 10, [(50, 1), (0, -1)], 100, 100, false),
-            ("a result in a vector", 10, [(95, 1), (50, 1)], 70, 70, false),
-            ("a watched element in a written vector", 10, [(0, 1), (50, 1)], 100, 55, false),
-            ("another length", 9, [(60, 1), (70, 1)], 100, 100, false),
-            ("a stride of 0", 10, [(60, 0), (70, 1)], 100, 100, false),
+            ("a shifted view that is read", 10, [(4, 1), (48, 1)], 100, 100, true),
+            ("a coefficient in a vector that is read", 10, [(0, 1), (48, 1)], 3, 100, true),
+            ("a coefficient just past a written vector", 10, [(0, 1), (48, 1)], 58, 100, true),
+            ("a coefficient in a written vector", 10, [(0, 1), (48, 1)], 57, 100, false),
+            ("a shifted view that is written", 10, [(48, 1), (4, 1)], 100, 100, false),
+            ("a result in a vector", 10, [(96, 1), (48, 1)], 70, 70, false),
+            ("a watched element in a written vector", 10, [(0, 1), (48, 1)], 100, 48, false),
+            ("another length", 9, [(60, 1), (72, 1)], 100, 100, false),
+            ("a stride", 10, [(60, -1), (72, 1)], 100, 100, false),
+            ("a start within a pack", 10, [(61, 1), (72, 1)], 100, 100, false),
         ] {
             let planned = after_a_dot(routine(Routine::Axpy, n, vectors, alpha), watch);
             assert_eq!(planned.is_some(), is_planned, "{what}");
