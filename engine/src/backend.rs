@@ -223,6 +223,8 @@ pub(crate) trait Stream: Send {
     fn set_urgent(&mut self, _is_urgent: bool) -> Result<()> {
         Ok(())
     }
+    /// Whether its next long tasks keep off a small part of the device, where that can be divided.
+    fn set_leaving_room(&mut self, _leaves_room: bool) {}
     /// The error that has made it useless for good, if any. Never blocks.
     fn check_alive(&self) -> Result<()> {
         Ok(())

@@ -134,6 +134,10 @@ impl Stream for Contained<Box<dyn Stream>> {
         contained(|| self.0.set_urgent(is_urgent))
     }
 
+    fn set_leaving_room(&mut self, leaves_room: bool) {
+        self.0.set_leaving_room(leaves_room);
+    }
+
     fn check_alive(&self) -> Result<()> {
         contained(|| self.0.check_alive())
     }

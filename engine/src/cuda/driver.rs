@@ -159,15 +159,24 @@ impl RawStream {
     }
 
     fn with_priority(context: Context, priority: i32) -> Result<Self> {
-        use sys::CUevent_flags::{CU_EVENT_BLOCKING_SYNC, CU_EVENT_DISABLE_TIMING};
         context.enter()?;
         let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
-        let wake_flags = CU_EVENT_BLOCKING_SYNC as u32 | CU_EVENT_DISABLE_TIMING as u32;
         let mut raw = ptr::null_mut();
-        let mut wake = ptr::null_mut();
-        // SAFETY: the pointers are to locals, and nothing else knows the stream yet.
+        // SAFETY: the pointer is to a local, and the stream that it gets has no other owner.
         unsafe {
             cu!(cuStreamCreateWithPriority(&mut raw, flags, priority))?;
+            Self::adopt(raw)
+        }
+    }
+
+    /// # Safety
+    /// The stream is new, and nothing else uses or destroys it.
+    pub unsafe fn adopt(raw: sys::CUstream) -> Result<Self> {
+        use sys::CUevent_flags::{CU_EVENT_BLOCKING_SYNC, CU_EVENT_DISABLE_TIMING};
+        let wake_flags = CU_EVENT_BLOCKING_SYNC as u32 | CU_EVENT_DISABLE_TIMING as u32;
+        let mut wake = ptr::null_mut();
+        // SAFETY: the caller's promise, and the pointer is to a local.
+        unsafe {
             if let Err(error) = cu!(cuEventCreate(&mut wake, wake_flags)) {
                 cu_status!(cuStreamDestroy_v2(raw));
                 return Err(error);
@@ -207,7 +216,7 @@ impl RawStream {
 
 impl Drop for RawStream {
     fn drop(&mut self) {
-        // SAFETY: both were created in `new`. The driver lets their pending work finish.
+        // SAFETY: it owns both. The driver lets their pending work finish.
         unsafe {
             cu_status!(cuEventDestroy_v2(self.wake));
             cu_status!(cuStreamDestroy_v2(self.raw));

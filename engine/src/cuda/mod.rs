@@ -4,6 +4,7 @@
 //! every access, and reports an error from one caller's `Drop` to the next, who may be another tenant.
 
 mod allocator;
+mod answer;
 mod array;
 mod checkpoint;
 mod cublas;
@@ -16,6 +17,7 @@ mod library;
 mod loops;
 mod memory;
 mod modules;
+mod narrow;
 mod nvrtc;
 mod nvrtc_library;
 mod programs;
@@ -45,6 +47,7 @@ use driver::Context;
 pub(crate) use library::{prefer_libraries_in, preferred_directories};
 use memory::CudaMemory;
 use modules::Modules;
+use narrow::MostOfCard;
 use nvrtc_library::Nvrtc;
 use programs::Programs;
 pub use search::find_guest_libraries;
@@ -60,6 +63,7 @@ struct Cuda {
     cublas: Option<Arc<Cublas>>,
     modules: Option<Arc<Modules>>,
     programs: Arc<Programs>,
+    most_of_card: Option<MostOfCard>,
 }
 
 /// Opens each wanted card that `CUDA_VISIBLE_DEVICES` leaves visible.
@@ -120,7 +124,7 @@ fn build_kernels(
 fn start_cublas(context: Context) -> Result<Arc<Cublas>> {
     let try_out = |cublas: &Arc<Cublas>| {
         let no_programs = Arc::new(Programs::new(context, None));
-        CudaStream::new(context, Some(cublas.clone()), None, no_programs)?.warm_up_vendor()
+        CudaStream::new(context, Some(cublas.clone()), None, no_programs, None)?.warm_up_vendor()
     };
     let mut causes = Vec::new();
     for found in Cublas::installed() {
@@ -215,7 +219,12 @@ impl Cuda {
         };
         let memory = Arc::new(CudaMemory::new(context)?);
         let programs = Arc::new(Programs::new(context, nvrtc));
-        Ok(Self { description, context, memory, cublas, modules, programs })
+        // Another process cannot run beside a worker, whatever room that leaves.
+        let tell =
+            |error: &_| tracing::info!(ordinal, %error, "matrix products will fill the card");
+        let most_of_card =
+            required.is_none().then(|| MostOfCard::new(context).inspect_err(tell).ok()).flatten();
+        Ok(Self { description, context, memory, cublas, modules, programs, most_of_card })
     }
 }
 
@@ -246,6 +255,7 @@ impl Backend for Cuda {
             self.cublas.clone(),
             self.modules.clone(),
             self.programs.clone(),
+            self.most_of_card,
         )?;
         Ok(Box::new(stream))
     }

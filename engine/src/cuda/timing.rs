@@ -39,6 +39,13 @@ impl Event {
         unsafe { cu!(cuEventRecord(self.0, stream.raw)) }
     }
 
+    /// Makes what `later` is given from now on wait for all that `earlier` has been given.
+    pub fn order(&self, earlier: &RawStream, later: &RawStream) -> Result<()> {
+        self.record(earlier)?;
+        // SAFETY: both are alive.
+        unsafe { cu!(cuStreamWaitEvent(later.raw, self.0, 0)) }
+    }
+
     pub fn since(&self, start: &Self) -> Result<Duration> {
         let mut millis = 0f32;
         // The bindings have only the `_v2` form, which CUDA 12 may lack.

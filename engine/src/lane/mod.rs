@@ -157,6 +157,11 @@ impl Lane {
         self.stream.set_urgent(is_urgent)
     }
 
+    /// Whether the next operation leaves a small part of the device to urgent lanes, if it can.
+    pub fn set_leaving_room(&mut self, leaves_room: bool) {
+        self.stream.set_leaving_room(leaves_room);
+    }
+
     /// Lets it poll this long before it sleeps, where it waits of its own accord.
     pub fn set_patience(&mut self, patience: Duration) {
         self.patience = patience.max(POLL_BEFORE_SLEEP);

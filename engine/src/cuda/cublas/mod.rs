@@ -187,7 +187,7 @@ impl Handle {
         handle.set_stream(stream).map(|()| handle)
     }
 
-    /// The stream must outlive the handle, and any other before it must be idle.
+    /// The stream must outlive the handle, and its work come after that of any other before it.
     pub fn set_stream(&mut self, stream: &RawStream) -> Result<()> {
         if self.stream.take() != Some(stream.raw) {
             let library = self.cublas.library;

@@ -1,31 +1,32 @@
 //! One lane's stream: hands each task to the driver, cuBLAS or a generated kernel.
 
+mod graphs;
+mod vendor;
+
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::answer::AnswerRoom;
 use super::array::ArrayKernel;
 use super::cublas::{Cublas, Handle};
 use super::cufft::Cufft;
 use super::cusolver::Cusolver;
-use super::driver::{Context, Pinned, RawStream, Workspace};
-use super::loops::{Capture, Executable, Layout, Loops, OwnKernels};
+use super::driver::{Context, RawStream, Workspace};
+use super::loops::Loops;
 use super::modules::Modules;
+use super::narrow::{MostOfCard, NarrowStream};
 use super::programs::Programs;
 use super::status::cu;
 use super::timing::Event;
 use crate::array::Pass;
 use crate::backend::{Edge, Fence, Stream, lacks};
-use crate::cpu;
 use crate::data_type::DataType;
 use crate::description::Implementation;
 use crate::error::{Result, error};
-use crate::kernels::{self, GeneratedLaunch, GeneratedProgram, Scratch, calculation_arguments};
+use crate::kernels::{self, Scratch};
 use crate::task::library::{LibraryCall, LibraryRoutine};
-use crate::task::{
-    Answer, Body, Coefficient, Givens, GivensOperands, Level1, Loop, MemoryRef, Packed, Routine,
-    Strided, Task, to_usize,
-};
+use crate::task::{Answer, Level1, Task, to_usize};
 
 pub(super) struct CudaStream {
     context: Context,
@@ -42,12 +43,13 @@ pub(super) struct CudaStream {
     marks: [Event; 2],
     /// Oldest first, to be used again: making one for each launch would slow launches down.
     fences: VecDeque<Arc<Event>>,
-    /// Kernels write results straight into host memory, which saves a copy per round trip.
-    answer: Pinned,
+    answer: AnswerRoom,
     stream: RawStream,
     /// Of the other priority, which is fixed when a stream is made.
     spare: RawStream,
     is_urgent: bool,
+    narrow: Option<NarrowStream>,
+    leaves_room: bool,
 }
 
 struct Generated {
@@ -62,9 +64,10 @@ impl CudaStream {
         cublas: Option<Arc<Cublas>>,
         modules: Option<Arc<Modules>>,
         programs: Arc<Programs>,
+        most_of_card: Option<MostOfCard>,
     ) -> Result<Self> {
         let stream = RawStream::new(context)?;
-        let answer = Pinned::new(context, size_of::<Answer>())?;
+        let answer = AnswerRoom::new(context)?;
         let with_partials = |modules: Arc<Modules>| -> Result<_> {
             let partials = Workspace::new(context, modules.geometry.partials_bytes())?;
             Ok(Generated {
@@ -88,29 +91,9 @@ impl CudaStream {
             stream,
             spare: RawStream::urgent(context)?,
             is_urgent: false,
+            narrow: most_of_card.map(NarrowStream::new).transpose()?,
+            leaves_room: false,
         })
-    }
-
-    /// cuBLAS loads each kernel at its first use, which would stall the card during a request.
-    pub fn warm_up_vendor(&mut self) -> Result<()> {
-        const N: u64 = 1024;
-        const VECTOR_BYTES: u64 = N * 16;
-        let space = Workspace::new(self.context, 2 * VECTOR_BYTES)?;
-        let start = MemoryRef { allocation: 0, offset: 0 };
-        let memory = [space.address];
-        self.fill(space.address, 2 * VECTOR_BYTES, &[0])?;
-        for data_type in DataType::BLAS {
-            let two = Coefficient::Literal(Packed::new(&data_type.real().encode(&[2.0])?));
-            for routine in Routine::of_blas(data_type) {
-                let vectors = (0..routine.writes().len() as u64)
-                    .map(|index| Strided { lowest: start.plus(index * VECTOR_BYTES), stride: 1 })
-                    .collect();
-                let coefficients = routine.coefficients(data_type).iter().map(|_| two).collect();
-                let task = Level1 { routine, data_type, n: N, vectors, coefficients, result: None };
-                self.submit(&Task::Level1(task), &memory, Implementation::Vendor)?;
-            }
-        }
-        self.wait()
     }
 
     fn fill(&self, address: u64, bytes: u64, pattern: &[u8]) -> Result<()> {
@@ -145,6 +128,14 @@ impl CudaStream {
         unsafe { modules.launch(&program, &launches, &self.stream, guard) }
     }
 
+    /// For a reduction whose result is the answer.
+    fn run_answered(&mut self, task: &Task, memory: &[u64], result: DataType) -> Result<()> {
+        let watch = self.answer.prepare_for(result.size());
+        self.run_generated(task, memory, None)?;
+        self.answer.begin(watch);
+        Ok(())
+    }
+
     /// The kernel of an array pass that has its own, which is kept until the stream is idle.
     fn own_kernel(&mut self, task: &Task, runs: u64) -> Result<Option<Arc<ArrayKernel>>> {
         let (Task::Array(pass), Some(generated)) = (task, &self.generated) else { return Ok(None) };
@@ -165,145 +156,9 @@ impl CudaStream {
         unsafe { arrays.launch(pass, own, memory, self.answer.address(), &self.stream, guard) }
     }
 
-    /// Returns whether one kernel is running all its iterations.
-    fn run_whole_loop(&self, task: &Loop, memory: &[u64]) -> Result<bool> {
-        let Some(Generated { modules, scratch, .. }) = &self.generated else { return Ok(false) };
-        let planned = kernels::plan_whole_loop(task, memory, &modules.geometry, scratch);
-        let Some((program, launch)) = planned else { return Ok(false) };
-        self.fill(scratch.partials, size_of::<u64>() as u64, &[0])?;
-        // SAFETY: the launch is this program's. The lane keeps the memory, and `self` the scratch.
-        let launched = unsafe { modules.launch_cooperatively(&program, &launch, &self.stream) };
-        let tell = |error: &_| tracing::debug!(%error, "a loop does not run as one kernel");
-        Ok(launched.inspect_err(tell).is_ok())
-    }
-
-    /// Answers that no iteration ran, if the body cannot be a CUDA graph.
-    fn run_loop(&mut self, task: &Loop, memory: &[u64], blas: Implementation) -> Result<()> {
-        // SAFETY: the buffer holds an `Answer`, and any earlier one has been waited for.
-        unsafe { self.answer.pointer.write_bytes(0, size_of::<Answer>()) };
-        if blas == Implementation::Auto && self.run_whole_loop(task, memory)? {
-            return Ok(());
-        }
-        let kernels =
-            task.body.tasks.iter().map(|(step, _)| self.own_kernel(step, task.iterations));
-        let kernels = kernels.collect::<Result<Vec<_>>>()?;
-        let known = self.loops.take(&task.body, memory, &kernels).map(Some);
-        let captured = known.map_or_else(|| self.capture(&task.body, &kernels, memory, blas), Ok);
-        match captured.inspect_err(|error| tracing::warn!(%error, "a graph runs step by step")) {
-            // SAFETY: it is this body's loop, and the lane keeps the memory.
-            Ok(Some(executable)) => unsafe {
-                self.loops.launch(executable, task, &self.stream, &self.answer)
-            },
-            _ => Ok(()),
-        }
-    }
-
-    fn capture(
-        &mut self,
-        body: &Body,
-        kernels: &OwnKernels,
-        memory: &[u64],
-        blas: Implementation,
-    ) -> Result<Option<Executable>> {
-        let modules = self.generated.as_ref().map(|generated| generated.modules.clone());
-        let Some(modules) = modules else { return Ok(None) };
-        let layout = Layout::new(body, body.tasks.iter().all(|(task, _)| is_generated(task, blas)));
-        let test = self.loops.test(body, memory, self.answer.address());
-        let run_test = |stream: &RawStream, calculated, before: Vec<_>| {
-            let launch = GeneratedLaunch::on_one_thread(before.into_iter().chain(test.clone()));
-            // SAFETY: those are the program's arguments, and `self` keeps what is not the lane's.
-            unsafe {
-                modules.launch(&GeneratedProgram::Repeat(calculated), &[launch], stream, None)
-            }
-        };
-        // SAFETY: the stream lives as long as `self`.
-        let capture = unsafe { Capture::begin(self.stream.raw)? };
-        for _ in 0..layout.copies {
-            let mut is_tested = false;
-            for (count, (task, allocations)) in (1..).zip(&body.tasks) {
-                let own: Vec<_> = allocations.iter().map(|&index| memory[index]).collect();
-                match (task, self.loops.guard(layout, is_tested)) {
-                    // A launch takes as long as a small kernel does, so the test shares one if it can.
-                    (Task::Calculate { data_type, steps }, _)
-                        if !is_tested && count >= body.tasks_before_test =>
-                    {
-                        run_test(
-                            &self.stream,
-                            Some(*data_type),
-                            calculation_arguments(steps, &own),
-                        )?;
-                        is_tested = true;
-                    }
-                    (Task::Array(pass), guard) => {
-                        self.run_array(pass, kernels[count - 1].as_deref(), &own, guard)?
-                    }
-                    (_, guard @ Some(_)) => self.run_generated(task, &own, guard)?,
-                    (_, None) => self.submit(task, &own, blas)?,
-                }
-            }
-            if !is_tested {
-                run_test(&self.stream, None, Vec::new())?;
-            }
-        }
-        capture.finish(layout, memory, kernels).map(Some)
-    }
-
-    /// # Safety
-    /// Device operands are checked references, live in `memory`.
-    unsafe fn vendor_givens(
-        &mut self,
-        routine: Givens,
-        data_type: DataType,
-        operands: &GivensOperands,
-        memory: &[u64],
-    ) -> Result<()> {
-        let stream = self.stream.raw;
-        let size = to_usize(data_type.size());
-        let state = self.answer.pointer;
-        let on_host: Vec<_> = (0..routine.operand_count())
-            .map(|i| self.answer.address() + i * data_type.size())
-            .collect();
-        // SAFETY: the caller's promise, and an `Answer` has room for all operands side by side.
-        unsafe {
-            let on_device = match operands {
-                GivensOperands::Device(references) => {
-                    Some(references.iter().map(|at| at.address(memory)).collect::<Vec<_>>())
-                }
-                GivensOperands::Literal(given) => {
-                    state.cast::<Answer>().write(*given);
-                    None
-                }
-            };
-            // The usual rescaling loop of rotmg never ends on an infinite weight, and a shared
-            // lane cannot be killed. So cuBLAS gets only inputs whose results are finite.
-            if routine == Givens::Rotmg {
-                if let Some(at) = &on_device {
-                    state.write_bytes(0, size_of::<Answer>());
-                    for (&to, &from) in on_host.iter().zip(at).take(4) {
-                        cu!(cuMemcpyAsync(to, from, size, stream))?;
-                    }
-                    self.stream.sleep_until_idle()?;
-                }
-                let own = cpu::givens_by_value(routine, data_type, self.answer()?);
-                if !data_type.decode(&own.0)?.iter().all(|value| value.is_finite()) {
-                    state.cast::<Answer>().write(own);
-                    let Some(at) = &on_device else { return Ok(()) };
-                    for (index, count) in [(0, 1), (1, 1), (2, 1), (4, 5)] {
-                        cu!(cuMemcpyAsync(at[index], on_host[index], count * size, stream))?;
-                    }
-                    return self.stream.finish();
-                }
-            }
-            let at = on_device.as_ref().unwrap_or(&on_host);
-            self.with_cublas(|cublas| cublas.givens(routine, data_type, at, on_device.is_some()))
-        }
-    }
-
-    fn with_cublas(&mut self, call: impl FnOnce(&mut Handle) -> Result<()>) -> Result<()> {
-        let missing = || error!(Unsupported, "the vendor implementation needs cuBLAS");
-        let handle = self.cublas.as_mut().ok_or_else(missing)?;
-        handle.set_stream(&self.stream)?;
-        call(handle).map_err(|failure| self.context.blame_full_card(failure))
+    fn note_idle(&mut self) {
+        self.array_kernels.clear();
+        self.answer.note_idle();
     }
 
     /// Puts an event that nobody watches at the front of `fences`.
@@ -331,6 +186,7 @@ fn is_generated(task: &Task, blas: Implementation) -> bool {
 impl Stream for CudaStream {
     fn submit(&mut self, task: &Task, memory: &[u64], blas: Implementation) -> Result<()> {
         self.context.enter()?;
+        self.answer.note_submitted(task.has_answer());
         let stream = self.stream.raw;
         let answer = self.answer.address();
         // SAFETY: the task's ranges are checked and its memory outlives the work. The driver has
@@ -373,17 +229,20 @@ impl Stream for CudaStream {
                 (Task::Loop(task), _) => self.run_loop(task, memory, blas),
                 (Task::Array(pass), _) => {
                     if pass.checks_indices() {
-                        // Any earlier answer has been waited for.
-                        self.answer.pointer.write_bytes(0, size_of::<Answer>());
+                        self.answer.clear();
                     }
                     let own = self.own_kernel(task, 1)?;
                     self.run_array(pass, own.as_deref(), memory, None)
                 }
-                (Task::Dense(task), _) => {
-                    self.with_cublas(|cublas| cublas.dense(task, memory, blas))
-                }
+                (Task::Dense(task), _) => self.run_dense(task, memory, blas),
                 (Task::Level1(routine), _) if !is_generated(task, blas) => {
                     self.with_cublas(|cublas| cublas.level1(routine, memory, answer))
+                }
+                (Task::Level1(Level1 { routine, data_type, result: None, .. }), _) => {
+                    match routine.result(*data_type) {
+                        Some(result) => self.run_answered(task, memory, result),
+                        None => self.run_generated(task, memory, None),
+                    }
                 }
                 (Task::Givens { routine, data_type, operands }, Implementation::Vendor) => {
                     self.vendor_givens(*routine, *data_type, operands, memory)
@@ -398,6 +257,7 @@ impl Stream for CudaStream {
 
     fn run_library(&mut self, call: &LibraryCall, memory: &[u64]) -> Result<bool> {
         self.context.enter()?;
+        self.answer.note_submitted(false);
         // SAFETY: the memory is the call's, and the lane keeps it.
         Ok(unsafe {
             match call.routine {
@@ -408,21 +268,20 @@ impl Stream for CudaStream {
     }
 
     fn is_idle(&mut self) -> Result<bool> {
-        let is_idle = self.stream.is_idle()?;
+        let is_idle = self.answer.shows_idle().map_or_else(|| self.stream.is_idle(), Ok)?;
         if is_idle {
-            self.array_kernels.clear();
+            self.note_idle();
         }
         Ok(is_idle)
     }
 
     fn wait(&mut self) -> Result<()> {
         self.context.enter()?;
-        self.stream.sleep_until_idle().inspect(|()| self.array_kernels.clear())
+        self.stream.sleep_until_idle().inspect(|()| self.note_idle())
     }
 
     fn answer(&mut self) -> Result<Answer> {
-        // SAFETY: the buffer holds an `Answer`, and the stream is idle.
-        Ok(unsafe { self.answer.pointer.cast::<Answer>().read_volatile() })
+        Ok(self.answer.read())
     }
 
     fn set_urgent(&mut self, is_urgent: bool) -> Result<()> {
@@ -430,6 +289,10 @@ impl Stream for CudaStream {
             std::mem::swap(&mut self.stream, &mut self.spare);
         }
         Ok(())
+    }
+
+    fn set_leaving_room(&mut self, leaves_room: bool) {
+        self.leaves_room = leaves_room;
     }
 
     /// A query does not flush the driver's buffer, but a synchronisation does, even one that fails.
@@ -446,6 +309,7 @@ impl Stream for CudaStream {
 
     fn mark(&mut self, edge: Edge) -> Result<()> {
         self.context.enter()?;
+        self.answer.note_submitted(false);
         self.marks[edge as usize].record(&self.stream)
     }
 
