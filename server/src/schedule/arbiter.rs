@@ -157,6 +157,11 @@ impl Grant {
         self.id.map_or(Duration::ZERO, |id| self.arbiter.now().policy.lead(id))
     }
 
+    /// As [`Policy::is_beside_light`].
+    pub fn is_beside_light(&self) -> bool {
+        self.id.is_some_and(|id| self.arbiter.now().policy.is_beside_light(id))
+    }
+
     fn finish(&mut self, policy: &mut Policy) {
         self.activity.charge(self.id.take().map_or(0.0, |id| policy.finish(id, self.spent)));
     }

@@ -119,6 +119,8 @@ impl Runner {
             .batch
             .as_mut()
             .is_some_and(|batch| batch.admit(estimate, known.is_none(), is_contended));
+        let is_beside_light = self.batch.as_ref().is_some_and(|batch| batch.is_beside_light);
+        self.lane.set_leaving_room(is_beside_light && estimate > SMALL);
         (!is_admitted).then_some(estimate)
     }
 
@@ -139,7 +141,7 @@ impl Runner {
     }
 
     fn begin_batch(&mut self, queue: &Queue, grant: Option<Grant>) {
-        self.batch = grant.map(Batch::new);
+        self.batch = grant.map(|grant| Batch::new(grant, queue.config.is_isolated));
         if let Some(Batch { grant, .. }) = &self.batch
             && let Err(error) =
                 self.lane.set_urgent(grant.is_small && queue.config.arbiter.contenders() > 0)

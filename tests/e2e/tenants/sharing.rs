@@ -4,7 +4,7 @@ use std::thread;
 use std::time::{Duration, UNIX_EPOCH};
 
 use remgpu_client::proto::v1;
-use remgpu_client::{ErrorReason, UsageQuery};
+use remgpu_client::{Backend, ErrorReason, UsageQuery};
 
 use crate::support::{Teams, ok, options, rejection, remgpu, shared_options, token_of};
 
@@ -29,6 +29,35 @@ fn work_stays_right_while_many_queues_take_turns() {
             });
         }
     });
+}
+
+/// Beside such a tenant, a CUDA card runs products in another stream, and a worker's in short batches.
+#[test]
+fn products_keep_their_order_and_their_bits_beside_a_light_tenant() {
+    let teams = Teams::start("[tenants.ann]\n[tenants.bob]");
+    let light = ok(teams.client("bob").context(shared_options()));
+    let ones = ok(light.upload(&[1.0f32; 8]));
+    let side = if light.device().backend() == Backend::Cuda { 2000 } else { 96 };
+    let mut rng = fastrand::Rng::with_seed(1);
+    let values: Vec<_> = (0..side * side).map(|_| rng.f32() - 0.5).collect();
+    for options in [shared_options(), shared_options().isolated()] {
+        let heavy = ok(teams.client("ann").context(options));
+        let products = |after_each: &dyn Fn()| {
+            let [mut a, mut b] = [(); 2].map(|()| ok(heavy.upload_shaped(&values, &[side, side])));
+            for _ in 0..4 {
+                ok(heavy.gemm(1.0, &a, &a, 0.5, &mut b));
+                ok(heavy.axpy(0.01, &b, &mut a));
+                after_each();
+            }
+            ok(heavy.download(&a))
+        };
+        // By then the other tenant no longer counts as light.
+        thread::sleep(Duration::from_millis(1100));
+        let alone = products(&|| {});
+        let light_call = || assert_eq!(ok(light.asum(&ones)), 8.0);
+        light_call();
+        assert!(products(&light_call) == alone && alone != values);
+    }
 }
 
 #[test]

@@ -11,6 +11,8 @@ use std::time::Duration;
 const LONGEST_TURN: Duration = Duration::from_millis(100);
 /// The most device time that a tenant is owed for having been idle.
 const CREDIT_SECONDS: f64 = 0.05;
+/// How long a tenant is expected to come back after a small batch.
+const LIGHT_FOR: Duration = Duration::from_secs(1);
 /// How many of a device's shared lanes one tenant may hold.
 pub const LANES_PER_TENANT: usize = 6;
 
@@ -44,6 +46,7 @@ struct TenantState {
     virtual_time: f64,
     waiting: VecDeque<(BatchId, Request)>,
     running: Vec<RunningBatch>,
+    last_small_request: Option<Duration>,
 }
 
 impl TenantState {
@@ -106,6 +109,9 @@ impl Policy {
         state.virtual_time =
             state.virtual_time.max(self.virtual_time - CREDIT_SECONDS / state.weight);
         state.waiting.push_back((id, request));
+        if request.is_small {
+            state.last_small_request = Some(self.now);
+        }
         id
     }
 
@@ -148,6 +154,14 @@ impl Policy {
     /// How many tenants have or want turns.
     pub fn contenders(&self) -> usize {
         self.tenants.values().filter(|state| state.has_turn() || !state.waiting.is_empty()).count()
+    }
+
+    /// Whether another tenant than a batch's has been making small calls, and wants no turn.
+    pub fn is_beside_light(&self, id: BatchId) -> bool {
+        self.tenants.iter().any(|(&tenant, state)| {
+            let is_recent = state.last_small_request.is_some_and(|at| self.now - at < LIGHT_FOR);
+            tenant != id.tenant && is_recent && !state.wants_turns()
+        })
     }
 
     /// The device time by which a batch's tenant is ahead of another that waits for a turn.

@@ -155,3 +155,26 @@ fn a_tenant_that_ran_while_its_rival_paused_leads_by_that_time() {
     assert_near(policy.lead(light).as_secs_f64(), 0.008);
     assert_eq!(policy.lead(heavy), Duration::ZERO);
 }
+
+#[test]
+fn a_tenant_is_light_for_a_while_after_a_small_batch_unless_it_wants_a_turn() {
+    let request =
+        |tenant, is_small| Request { tenant, weight: 1, is_small, takes_shared_lane: true };
+    let mut policy = Policy::default();
+    let own = policy.request(request(0, true));
+    policy.finish(own, Duration::ZERO);
+    let heavy = policy.request(request(0, false));
+    assert!(!policy.is_beside_light(heavy), "a tenant is not its own neighbour");
+
+    let small = policy.request(request(1, true));
+    policy.finish(small, Duration::ZERO);
+    policy.advance(LIGHT_FOR / 2);
+    assert!(policy.is_beside_light(heavy));
+
+    let large = policy.request(request(1, false));
+    assert!(!policy.is_beside_light(heavy));
+    policy.finish(large, Duration::ZERO);
+    assert!(policy.is_beside_light(heavy));
+    policy.advance(LIGHT_FOR);
+    assert!(!policy.is_beside_light(heavy));
+}
