@@ -83,6 +83,10 @@ impl Memory for Contained<Arc<dyn Memory>> {
         contained(|| self.0.read_into(memory, offset, room))
     }
 
+    fn expect_copies_through(&self, memory: &SharedMemory) {
+        ignoring_panic(|| self.0.expect_copies_through(memory));
+    }
+
     fn probe(&self) -> Result<()> {
         contained(|| self.0.probe())
     }
