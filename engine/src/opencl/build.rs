@@ -25,6 +25,8 @@ use crate::program::{Binary, Build, Goal, Product, Source, c_string};
 const DESCRIBE_PARAMETERS: &str = "-cl-kernel-arg-info";
 /// With that option, NVIDIA's compiler writes PTX that it cannot read for a kernel with no parameters.
 const NVIDIA_SYNTAX_ERROR: &str = "Parsing error near '}'";
+/// How NVIDIA's compiler tells of a bad option. Its code is that of any failed build.
+const NVIDIA_BAD_OPTION: &str = "Error in processing command line";
 
 /// With an executable's kernels, in the order of its signatures.
 type Outcome = Result<(Build, Vec<Owned>)>;
@@ -93,9 +95,7 @@ impl Builder<'_> {
 
     fn refusal(&self, code: i32, log: String) -> Outcome {
         let log = if log.trim().is_empty() { error_text(code).into() } else { log };
-        let bad_options =
-            [CL_INVALID_BUILD_OPTIONS, CL_INVALID_COMPILER_OPTIONS, CL_INVALID_LINKER_OPTIONS];
-        if self.source.goal.skips_typedefs && bad_options.contains(&code) {
+        if self.source.goal.skips_typedefs && blames_options(code, &log) {
             return Err(error!(InvalidValue, "the driver refused the options: {log}"));
         }
         Ok((Build { log, binary: None }, Vec::new()))
@@ -214,7 +214,28 @@ impl Builder<'_> {
     }
 }
 
+fn blames_options(code: i32, log: &str) -> bool {
+    let codes = [CL_INVALID_BUILD_OPTIONS, CL_INVALID_COMPILER_OPTIONS, CL_INVALID_LINKER_OPTIONS];
+    codes.contains(&code) || log.trim_start().starts_with(NVIDIA_BAD_OPTION)
+}
+
 fn may_print(source: &Source) -> bool {
     let mut texts = source.options.iter().chain([&source.text]);
     texts.any(|text| text.contains("printf") || text.contains("include"))
+}
+
+#[cfg(test)]
+mod tests {
+    use opencl3::error_codes::CL_BUILD_PROGRAM_FAILURE;
+
+    use super::*;
+
+    #[test]
+    fn a_bad_option_is_told_from_bad_source_on_either_kind_of_driver() {
+        let from_nvidia = format!("{NVIDIA_BAD_OPTION}: -no-such-option");
+        let in_source = format!("k.cl:1:2: error: {NVIDIA_BAD_OPTION}");
+        assert!(blames_options(CL_INVALID_BUILD_OPTIONS, ""));
+        assert!(blames_options(CL_BUILD_PROGRAM_FAILURE, &from_nvidia));
+        assert!(!blames_options(CL_BUILD_PROGRAM_FAILURE, &in_source));
+    }
 }
