@@ -62,8 +62,13 @@ fn twenty_new_arrays_cost_about_one_round_trip() {
             }
         }
     }
-    // Credit lapses if a busy host holds this thread up.
-    assert!((1..=3).contains(&round_trips), "{round_trips} round trips");
+    let expected = match ok(gpu.memory_info()).free_bytes {
+        // Credit lapses if a busy host holds this thread up.
+        Some(_) => 1..=3,
+        // A GPU under OpenCL cannot tell what is free, and so gives no credit.
+        None => 20..=20,
+    };
+    assert!(expected.contains(&round_trips), "{round_trips} round trips");
     for (number, array) in (1..).zip(&arrays) {
         assert_eq!(ok(gpu.download(array)), vec![number; 1000 * usize::from(number)]);
     }

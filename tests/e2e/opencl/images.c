@@ -32,6 +32,7 @@ static void kind(const char *name, cl_mem_object_type type, size_t rows, size_t 
     size_t size[3] = {7, rows, slices}, last[3] = {6, rows - 1, slices - 1}, bytes = 28 * rows * slices;
     cl_image_desc description = {type, 7, rows, slices, type == CL_MEM_OBJECT_IMAGE1D_ARRAY ? rows : slices};
     unsigned char *pixels = random_bytes(bytes);
+    fprintf(stderr, "trying %s\n", name);
     cl_mem first = image_of(description, bytes, pixels), second = image_of(description, bytes, NULL);
     cl_mem between = buffer_of(bytes, NULL);
     CHECK(shows(first, size, pixels));
