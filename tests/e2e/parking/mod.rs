@@ -199,11 +199,13 @@ fn ending_a_context_that_waits_to_return_fails_its_call() {
 fn clients_that_pause_at_random_never_lose_a_write() {
     let teams = serve("", AT_ONCE);
     let holders: Vec<_> = (0..5).map(|seed| Holder::new(&teams, 4, seed)).collect();
+    let is_enough = || scrape(&teams.server)["remgpu_parkings_total{tenant=b,device=0}"] >= 10.0;
     thread::scope(|scope| {
         for (seed, mut holder) in (0..).zip(holders) {
             scope.spawn(move || {
                 let mut rng = fastrand::Rng::with_seed(seed);
-                for _ in 0..25 {
+                // How many pauses it takes for one to end in parking depends on the host's timing.
+                for _ in (0..2000).take_while(|&round| round < 25 || !is_enough()) {
                     let start = rng.usize(..3 * MIB);
                     let part = start..start + rng.usize(1..MIB);
                     let value = rng.u8(..);
@@ -216,5 +218,5 @@ fn clients_that_pause_at_random_never_lose_a_write() {
             });
         }
     });
-    assert!(scrape(&teams.server)["remgpu_parkings_total{tenant=b,device=0}"] > 5.0);
+    assert!(is_enough());
 }
