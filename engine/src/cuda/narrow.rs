@@ -62,7 +62,7 @@ impl MostOfCard {
             cu!(cuDevResourceGenerateDesc(&mut description, &mut part, 1))?;
             cu!(cuGreenCtxCreate(&mut raw, description, context.device, flags))?;
         }
-        // Not every driver lets the two contexts share an event.
+        // A driver that will not let the two contexts share an event fails here, and not in a request.
         let stream = RawStream::new(context)?;
         NarrowStream::new(Self(raw))?.in_order_of(&stream, |_| Ok(()))?;
         stream.finish().map(|()| Self(raw))

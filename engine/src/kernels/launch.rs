@@ -50,7 +50,7 @@ impl Geometry {
         }
     }
 
-    fn blocks(&self, n: u64, program: &GeneratedProgram) -> u32 {
+    pub(super) fn blocks(&self, n: u64, program: &GeneratedProgram) -> u32 {
         let Tile { threads, packs } = self.tile(program);
         let reduces = program.reduction().is_some();
         let tile = u64::from(threads * packs) * PACK_BYTES / program.data_type().size();

@@ -2,7 +2,6 @@
 
 use smallvec::smallvec;
 
-use super::launch::PACK_BYTES;
 use super::{Entry, GeneratedArgument, GeneratedLaunch, GeneratedProgram, Geometry, Scratch};
 use crate::data_type::DataType;
 use crate::task::{Loop, LoopScalar, LoopStep, Routine, WholeLoop};
@@ -26,9 +25,8 @@ pub(crate) fn plan_whole_loop(
 ) -> Option<(GeneratedProgram, GeneratedLaunch)> {
     use GeneratedArgument::{Bytes, Memory, Word};
     let whole = task.body.whole.as_ref()?;
-    let tile = geometry.reducing;
-    let tile_length = u64::from(tile.threads * tile.packs) * PACK_BYTES / whole.data_type.size();
-    let blocks = u32::try_from(whole.n.div_ceil(tile_length).max(1)).ok()?;
+    let program = GeneratedProgram::WholeLoop(whole.data_type);
+    let blocks = geometry.blocks(whole.n.max(1), &program);
     if blocks > MOST_BLOCKS {
         return None;
     }
@@ -36,7 +34,7 @@ pub(crate) fn plan_whole_loop(
     let scalars = whole.scalars.iter().map(|scalar| scalar_entry(scalar, memory));
     let vectors = whole.vectors.iter().map(|vector| vector.address(memory).to_le_bytes());
     let steps = whole.steps.iter().map(|step| step_entry(step, whole.data_type));
-    let program = [
+    let arrays = [
         array(scalars, WholeLoop::SCALARS),
         array(vectors, WholeLoop::VECTORS),
         array(steps, WholeLoop::STEPS),
@@ -46,7 +44,7 @@ pub(crate) fn plan_whole_loop(
     let arguments = smallvec![
         Word(whole.n),
         Word(whole.steps.len() as u64),
-        Bytes(program.concat().into()),
+        Bytes(arrays.concat().into()),
         Word(task.iterations),
         Word(whole.watch.map_or(WholeLoop::SCALARS as u64, u64::from)),
         Word(is_double.into()),
@@ -56,8 +54,8 @@ pub(crate) fn plan_whole_loop(
         Memory(scratch.partials),
         Memory(scratch.answer),
     ];
-    let launch = GeneratedLaunch { entry: Entry::Main, blocks, threads: tile.threads, arguments };
-    Some((GeneratedProgram::WholeLoop(whole.data_type), launch))
+    let threads = geometry.tile(&program).threads;
+    Some((program, GeneratedLaunch { entry: Entry::Main, blocks, threads, arguments }))
 }
 
 /// The entries, and zeros up to `length` of them.

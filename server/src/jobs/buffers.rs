@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 
 use remgpu_proto::v1::{self, ErrorReason, Failure, JobOutput, JobSpec};
-use remgpu_proto::wire::BUFFER_DIMENSIONS;
-use remgpu_proto::wire::{FIRST_SERVER_HANDLE, MAX_INLINE_BYTES};
+use remgpu_proto::wire::{BUFFER_DIMENSIONS, FIRST_SERVER_HANDLE, MAX_INLINE_BYTES};
 
 use crate::fault::{Result, invalid};
 use crate::{decode, limits};

@@ -48,7 +48,7 @@ impl CudaStream {
     ) -> Result<()> {
         // SAFETY: the caller's promise.
         let call = |cublas: &mut Handle| unsafe { cublas.dense(task, memory, blas) };
-        // Other routines have kernels whose blocks wait for each other, and may need the whole card.
+        // Other routines may have kernels whose blocks wait for each other, and need the whole card.
         let is_narrow = self.leaves_room && matches!(task.family, Family::Gemm { .. });
         match self.narrow.as_ref().filter(|_| is_narrow) {
             Some(narrow) => narrow.in_order_of(&self.stream, |stream| {

@@ -5,6 +5,7 @@ use std::slice;
 use smallvec::SmallVec;
 
 use crate::data_type::DataType;
+use crate::op::footprint::Footprint;
 use crate::task::{
     Calculation, Coefficient, Level1, LoopScalar, LoopStep, MemoryRef, Strided, Task, WholeLoop,
 };
@@ -154,21 +155,23 @@ impl Planner {
     /// Whether something written overlaps another operand.
     fn has_clash(&self) -> bool {
         let size = self.whole.data_type.size();
+        let operand = |at: MemoryRef, size, is_written| {
+            (at.allocation, Footprint { start: at.offset, step: 0, count: 1, size }, is_written)
+        };
         let mut operands = Vec::new();
         for (place, &at) in (0..).zip(&self.whole.vectors) {
-            operands.push((at, self.whole.n * size, self.written_vectors.contains(&place)));
+            operands.push(operand(at, self.whole.n * size, self.written_vectors.contains(&place)));
         }
         for scalar in &self.whole.scalars {
             if let &LoopScalar::Device { at, bytes, is_written } = scalar {
-                operands.push((at, bytes, is_written));
+                operands.push(operand(at, bytes, is_written));
             }
         }
-        operands.iter().enumerate().any(|(index, &(at, bytes, is_written))| {
-            operands[..index].iter().any(|&(other, other_bytes, is_other_written)| {
-                let overlaps = at.allocation == other.allocation
-                    && at.offset < other.offset + other_bytes
-                    && other.offset < at.offset + bytes;
-                overlaps && (is_written || is_other_written)
+        operands.iter().enumerate().any(|(index, &(allocation, footprint, is_written))| {
+            operands[..index].iter().any(|&(other, others_footprint, is_other_written)| {
+                allocation == other
+                    && (is_written || is_other_written)
+                    && footprint.overlaps(others_footprint)
             })
         })
     }
