@@ -1,5 +1,7 @@
 //! OpenCL's calls on images.
 
+mod copies;
+
 use std::{mem, ptr};
 
 use opencl3::memory::{CL_MEM_READ_WRITE, create_image};
@@ -7,9 +9,10 @@ use opencl3::memory::{get_supported_image_formats, release_mem_object};
 use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format};
 
 use super::raw::{Handle, Owned, Status, enqueue};
-use crate::address::{address, pointer};
+use crate::address::address;
 use crate::image::{ImageFormat, ImageKind, ImageShape};
-use crate::task::{ImageTask, MemoryRef, PixelAction, Pixels, to_usize};
+use crate::task::{ImageTask, PixelAction, Pixels, to_usize};
+use copies::End;
 
 /// A device without images has none, or refuses the question.
 pub(super) fn formats(context: &Owned) -> Vec<ImageFormat> {
@@ -55,29 +58,9 @@ pub(super) unsafe fn create(context: &Owned, shape: ImageShape, buffer: Handle) 
     }
 }
 
-/// Pixels that are a buffer's bytes are moved as such, since drivers handle that kind poorly.
-#[derive(Clone, Copy)]
-enum End {
-    /// With the first pixel.
-    Image(Handle, [usize; 3]),
-    /// With the first byte.
-    Buffer(Handle, usize),
-}
-
-impl End {
-    fn of_buffer(memory: &[u64], at: MemoryRef) -> Self {
-        Self::Buffer(pointer(memory[at.allocation]), to_usize(at.offset))
-    }
-
-    fn of(memory: &[u64], pixels: Pixels) -> Self {
-        match pixels.in_buffer() {
-            Some(at) => Self::of_buffer(memory, at),
-            None => {
-                let image = pointer(memory[pixels.image.at.allocation]);
-                Self::Image(image, pixels.origin.map(to_usize))
-            }
-        }
-    }
+/// The shape of a plain one-dimensional image with such pixels.
+fn line(format: ImageFormat, width: u64) -> ImageShape {
+    ImageShape { format: ImageFormat { kind: ImageKind::Line, ..format }, size: [width, 1, 1] }
 }
 
 /// # Safety
@@ -94,8 +77,9 @@ pub(super) unsafe fn run(
     let bytes = to_usize(pixels.bytes());
     // SAFETY: the caller's promise. The driver copies a pattern, and a write blocks while it reads.
     unsafe {
+        let copy = |ends| copies::copy(context, queue, ends, pixels);
         match (action, own) {
-            (PixelAction::Fill(colour), End::Image(image, at)) => {
+            (PixelAction::Fill(colour), End::Image(image, at, _)) => {
                 let colour = colour.as_ptr().cast();
                 enqueue!(enqueue_fill_image(queue, image, colour, at.as_ptr(), region))
             }
@@ -104,7 +88,7 @@ pub(super) unsafe fn run(
                 let pattern = pixel.as_ptr().cast();
                 enqueue!(enqueue_fill_buffer(queue, buffer, pattern, pixel.len(), at, bytes))
             }
-            (PixelAction::Write(data), End::Image(image, at)) => {
+            (PixelAction::Write(data), End::Image(image, at, _)) => {
                 let from = data.as_ptr().cast_mut().cast();
                 let origin = at.as_ptr();
                 enqueue!(enqueue_write_image(queue, image, CL_BLOCKING, origin, region, 0, 0, from))
@@ -113,37 +97,9 @@ pub(super) unsafe fn run(
                 let from = data.as_ptr().cast();
                 enqueue!(enqueue_write_buffer(queue, buffer, CL_BLOCKING, at, bytes, from))
             }
-            (PixelAction::CopyToImage(to), _) => copy(queue, [own, End::of(memory, *to)], pixels),
-            (PixelAction::CopyToBuffer(to), _) => {
-                copy(queue, [own, End::of_buffer(memory, *to)], pixels)
-            }
-            (PixelAction::CopyFromBuffer(from), _) => {
-                copy(queue, [End::of_buffer(memory, *from), own], pixels)
-            }
-        }
-    }
-}
-
-/// # Safety
-/// As for [`run`], and both ends have room for as many pixels as these.
-unsafe fn copy(queue: Handle, ends: [End; 2], pixels: Pixels) -> Status<Owned> {
-    let region = pixels.size.map(to_usize);
-    let region = region.as_ptr();
-    // SAFETY: the caller's promise.
-    unsafe {
-        match ends {
-            [End::Image(from, start), End::Image(to, at)] => {
-                enqueue!(enqueue_copy_image(queue, from, to, start.as_ptr(), at.as_ptr(), region))
-            }
-            [End::Image(from, start), End::Buffer(to, at)] => {
-                enqueue!(enqueue_copy_image_to_buffer(queue, from, to, start.as_ptr(), region, at))
-            }
-            [End::Buffer(from, start), End::Image(to, at)] => {
-                enqueue!(enqueue_copy_buffer_to_image(queue, from, to, start, at.as_ptr(), region))
-            }
-            [End::Buffer(from, start), End::Buffer(to, at)] => {
-                enqueue!(enqueue_copy_buffer(queue, from, to, start, at, to_usize(pixels.bytes())))
-            }
+            (PixelAction::CopyToImage(to), _) => copy([own, End::of(memory, *to)]),
+            (PixelAction::CopyToBuffer(to), _) => copy([own, End::of_buffer(memory, *to)]),
+            (PixelAction::CopyFromBuffer(from), _) => copy([End::of_buffer(memory, *from), own]),
         }
     }
 }
@@ -158,8 +114,7 @@ unsafe fn one_pixel(
     format: ImageFormat,
     colour: [u32; 4],
 ) -> Status<Vec<u8>> {
-    let shape =
-        ImageShape { format: ImageFormat { kind: ImageKind::Line, ..format }, size: [1; 3] };
+    let shape = line(format, 1);
     let fill = ImageTask { pixels: Pixels::all(shape), action: PixelAction::Fill(colour) };
     // SAFETY: the caller's promise, and the pixel is the whole new image.
     unsafe {
@@ -178,7 +133,7 @@ pub(super) unsafe fn read(queue: Handle, memory: u64, pixels: Pixels) -> Status<
     // SAFETY: the caller's promise, and the call blocks while it fills `data`.
     unsafe {
         match End::of(&[memory], pixels) {
-            End::Image(image, at) => {
+            End::Image(image, at, _) => {
                 let [origin, region] = [at.as_ptr(), region.as_ptr()];
                 enqueue!(enqueue_read_image(queue, image, CL_BLOCKING, origin, region, 0, 0, to))?
             }
