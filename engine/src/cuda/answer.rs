@@ -22,11 +22,6 @@ pub(super) struct AnswerRoom {
     last_result: Option<(u64, Instant)>,
 }
 
-/// For a result whose place has been filled with [`NOT_YET`].
-pub(super) struct Watch {
-    bytes: u64,
-}
-
 impl AnswerRoom {
     pub fn new(context: Context) -> Result<Self> {
         let memory = Pinned::new(context, size_of::<Answer>())?;
@@ -60,19 +55,20 @@ impl AnswerRoom {
         self.last_result = None;
     }
 
-    /// Comes before the launches of a reduction that writes nothing but its result. `None` if an
-    /// earlier task's answer could be taken for that.
-    pub fn prepare_for(&mut self, bytes: u64) -> Option<Watch> {
-        (self.writers == 1).then(|| {
+    /// Comes before the launches of a reduction that writes nothing but its result. Returns whether
+    /// that can be watched for, which it cannot if an earlier task's answer could be taken for it.
+    pub fn prepare_for(&mut self, bytes: u64) -> bool {
+        let is_only_writer = self.writers == 1;
+        if is_only_writer {
             // SAFETY: every result fits an `Answer`, and no work is writing this one.
             self.words(bytes).for_each(|word| unsafe { word.write_volatile(NOT_YET) });
-            Watch { bytes }
-        })
+        }
+        is_only_writer
     }
 
     /// Comes after those launches.
-    pub fn begin(&mut self, watch: Option<Watch>) {
-        self.last_result = watch.map(|watch| (watch.bytes, Instant::now()));
+    pub fn watch_for(&mut self, bytes: u64) {
+        self.last_result = Some((bytes, Instant::now()));
     }
 
     /// Whether the stream is idle, if it can tell.

@@ -130,9 +130,11 @@ impl CudaStream {
 
     /// For a reduction whose result is the answer.
     fn run_answered(&mut self, task: &Task, memory: &[u64], result: DataType) -> Result<()> {
-        let watch = self.answer.prepare_for(result.size());
+        let can_watch = self.answer.prepare_for(result.size());
         self.run_generated(task, memory, None)?;
-        self.answer.begin(watch);
+        if can_watch {
+            self.answer.watch_for(result.size());
+        }
         Ok(())
     }
 
