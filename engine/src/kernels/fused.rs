@@ -1,6 +1,6 @@
 //! The arguments that tell `c/fused.h` what to do.
 
-use super::launch::{Arguments, GeneratedArgument, push_vector};
+use super::launch::{Arguments, GeneratedArgument, index_in, push_vector};
 use crate::data_type::DataType;
 use crate::task::{Coefficient, Fused, Routine};
 
@@ -63,9 +63,4 @@ pub(super) fn push_arguments(arguments: &mut Arguments, fused: &Fused, memory: &
         Word(count as u64),
         GeneratedArgument::Bytes([values, sources, steps].concat().into()),
     ]);
-}
-
-fn index_in<T: PartialEq>(all: &[T], wanted: &T) -> u8 {
-    let index = all.iter().position(|found| found == wanted);
-    index.and_then(|index| u8::try_from(index).ok()).expect("a fusion lists all that its steps use")
 }

@@ -224,6 +224,12 @@ fn reference(reference: MemoryRef, memory: &[u64]) -> [GeneratedArgument; 2] {
     ]
 }
 
+/// How a step names one of the few things that its kernel is given.
+pub(super) fn index_in<T: PartialEq>(all: impl IntoIterator<Item = T>, wanted: T) -> u8 {
+    let index = all.into_iter().position(|found| found == wanted);
+    index.and_then(|index| u8::try_from(index).ok()).expect("all that steps use is listed")
+}
+
 pub(super) fn push_vector(arguments: &mut Arguments, vector: &Strided, memory: &[u64]) {
     arguments.extend(reference(vector.lowest, memory));
     arguments.push(GeneratedArgument::Word(vector.stride.cast_unsigned()));

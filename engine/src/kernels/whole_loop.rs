@@ -2,6 +2,7 @@
 
 use smallvec::smallvec;
 
+use super::launch::index_in;
 use super::{Entry, GeneratedArgument, GeneratedLaunch, GeneratedProgram, Geometry, Scratch};
 use crate::data_type::DataType;
 use crate::task::{Loop, LoopScalar, LoopStep, Routine, WholeLoop};
@@ -79,8 +80,7 @@ fn scalar_entry(scalar: &LoopScalar, memory: &[u64]) -> [u8; SCALAR_BYTES] {
 fn step_entry(step: &LoopStep, data_type: DataType) -> [u8; STEP_BYTES] {
     let (code, written, vectors, scalars, result) = match step {
         LoopStep::Routine { routine, vectors, coefficients, result } => {
-            let mut codes = (0..).zip(Routine::for_type(data_type));
-            let (code, _) = codes.find(|(_, own)| own == routine).expect("the routine is checked");
+            let code = index_in(Routine::for_type(data_type), *routine);
             let bits = (0..).zip(routine.writes());
             let written = bits.map(|(vector, &is_written)| u8::from(is_written) << vector).sum();
             (code, written, *vectors, &coefficients[..], result.unwrap_or(0))
