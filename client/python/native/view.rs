@@ -31,13 +31,7 @@ impl View {
             shape: elements.shape.iter().map(|&extent| extent as u64).collect(),
             strides: elements.strides.iter().map(|&stride| stride as i64).collect(),
         };
-        let allocated = match layout.shape.len() {
-            _ if !elements.is_whole => Vec::new(),
-            rank if remgpu_client::proto::wire::BUFFER_DIMENSIONS.contains(&rank) => {
-                layout.shape.clone()
-            }
-            _ => vec![layout.size()],
-        };
+        let allocated = elements.buffer_shape().unwrap_or_default();
         let buffer = Resource::of_buffer(session.clone_ref(py), elements.buffer.clone(), allocated);
         Ok(Self { buffer: Py::new(py, buffer)?, data_type: elements.data_type, layout })
     }

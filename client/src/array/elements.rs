@@ -107,6 +107,11 @@ impl Elements {
         Self { buffer, data_type, offset, shape, strides, is_whole: false }
     }
 
+    /// The shape of their buffer, if they are known to be all of it.
+    pub fn buffer_shape(&self) -> Option<Vec<u64>> {
+        self.is_whole.then(|| buffer_shape(&self.shape))
+    }
+
     pub(super) fn whole(buffer: raw::Buffer, data_type: DataType, shape: &[usize]) -> Self {
         Self {
             is_whole: true,
