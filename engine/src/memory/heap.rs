@@ -150,7 +150,9 @@ impl Heap {
             _ => cause,
         })?;
         let Some(reserved) = reserved else {
-            return Err(match self.served_memory()?.0 {
+            // A driver may not tell what is free, but a cap that is in the way does.
+            let under_cap = Some(self.room_under_cap()).filter(|&room| room < requested_bytes);
+            return Err(match self.served_memory()?.0.or(under_cap) {
                 Some(free_bytes)
                     if free_bytes >= requested_bytes && !self.keeps_promises(asked())? =>
                 {

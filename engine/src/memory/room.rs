@@ -53,7 +53,7 @@ impl Heap {
         Ok((free, self.memory().total_bytes().min(self.cap().unwrap_or(u64::MAX))))
     }
 
-    fn room_under_cap(&self) -> u64 {
+    pub(super) fn room_under_cap(&self) -> u64 {
         let Some(cap) = self.cap() else { return u64::MAX };
         let pools = self.physical().pools.all();
         let capped = pools.iter().filter(|pool| pool.heap.location == Location::Device);
