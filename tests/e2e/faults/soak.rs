@@ -167,9 +167,12 @@ fn long_loops_run_beside_other_tenants_small_calls() {
 #[ignore = "takes every core"]
 fn two_hundred_clients_get_right_answers_and_memory_does_not_grow() {
     let (teams, time) = (tenants(), length());
+    let at_start = teams.server.resident_mib();
     load(&teams, 20, time / 10);
     // By the third quarter, caches have filled and each client has opened its connections for transfers.
     let [_, _, third, last] = load(&teams, 200, time);
     assert!(last <= third + third / 10 + 32, "it grew from {third} to {last} MiB");
     (0..TENANTS).for_each(|number| until_nothing_is_held(&teams.client(&format!("t{number}"))));
+    thread::sleep(time / 10);
+    println!("{at_start} MiB at the start, and {} once idle", teams.server.resident_mib());
 }
