@@ -9,11 +9,11 @@ use std::time::{Duration, SystemTime};
 use std::{fs, thread};
 
 use remgpu_client::proto::v1::reply;
-use remgpu_client::{Client, ErrorReason, JobState, UsageQuery};
+use remgpu_client::{AuditQuery, Blocking, Client, Device, ErrorReason, JobState, UsageQuery};
 use tempfile::TempDir;
 
 use super::{database, store_command};
-use crate::support::{Server, ok, rejection, remgpu};
+use crate::support::{Server, Teams, ok, rejection, remgpu};
 
 /// Its jobs scale (3, 4) by 0.5, in a graph, until the norm is at most 1, and then take x.x.
 struct Sample {
@@ -110,6 +110,35 @@ fn format_1_opens_whole() {
 #[test]
 fn format_2_opens_whole() {
     FORMAT_2.assert_opens_whole(FORMAT_2.unpack());
+}
+
+/// Its sweep scales (3, 4) by 0.5 and by 2, and another job waits to add up the outputs.
+#[test]
+fn format_2_keeps_a_suspension_its_audit_log_a_sweep_and_a_dependency() {
+    let sweep = "62dc3983afdd4ddcbf67d0a9c1fcd2e6";
+    let total = "8fb3918d723c4b2ba171376315cf579b";
+    let database = include_bytes!("stores/2-suspended/remgpu.sqlite");
+    let inputs = include_bytes!("stores/2-suspended/62dc3983afdd4ddcbf67d0a9c1fcd2e6.in");
+    let home = Server::new_home();
+    let store = home.path().join("state/store");
+    fs::create_dir(&store).unwrap();
+    fs::write(store.join("remgpu.sqlite"), database).unwrap();
+    fs::write(store.join(format!("{sweep}.in")), inputs).unwrap();
+    store_command(home.path(), "check").unwrap();
+
+    let config = "devices = ['cpu']\n[tenants.root]\nadmin = true\n[tenants.team]";
+    let teams = Teams::start_in(home, config);
+    let [root, team] = ["root", "team"].map(|tenant| teams.client(tenant));
+    let refusal = team.context(Device::Best).wait().unwrap_err().to_string();
+    assert!(refusal.contains("over budget [TENANT_SUSPENDED]"), "{refusal}");
+    let log = ok(root.audit_log(AuditQuery::default()));
+    let actions: Vec<_> = log.iter().map(|entry| &*entry.action).collect();
+    assert_eq!(actions, ["tenant.suspend", "device.drain"]);
+
+    assert!(ok(root.resume_tenant("team")));
+    assert_eq!(ok(team.wait_for_job(total)).state(), JobState::Succeeded);
+    assert_eq!(ok(team.job_output::<f32>(&format!("{sweep}-1"), "x")), [6.0, 8.0]);
+    assert_eq!(ok(team.job_output::<f32>(total, "sum")), [17.5]);
 }
 
 #[test]
