@@ -52,14 +52,23 @@ const FORMAT_2: Sample = sample!(
     "54172277190a431aaad6e2a6b02404b3"
 );
 
+/// A new home whose store has this database and these files.
+fn home_with(database: &[u8], files: &[(String, &[u8])]) -> Arc<TempDir> {
+    let home = Server::new_home();
+    let store = home.path().join("state/store");
+    fs::create_dir(&store).unwrap();
+    fs::write(store.join("remgpu.sqlite"), database).unwrap();
+    for (name, content) in files {
+        fs::write(store.join(name), content).unwrap();
+    }
+    home
+}
+
 impl Sample {
     fn unpack(&self) -> Arc<TempDir> {
-        let home = Server::new_home();
-        let store = home.path().join("state/store");
-        fs::create_dir(&store).unwrap();
-        fs::write(store.join("remgpu.sqlite"), self.database).unwrap();
-        fs::write(store.join(format!("{}.out", self.succeeded.0)), self.succeeded.1).unwrap();
-        fs::write(store.join(format!("{}.in", self.queued.0)), self.queued.1).unwrap();
+        let outputs = (format!("{}.out", self.succeeded.0), self.succeeded.1);
+        let inputs = (format!("{}.in", self.queued.0), self.queued.1);
+        let home = home_with(self.database, &[outputs, inputs]);
         // The longest retention there is. The stores were written in December 2026.
         let config = "devices = ['cpu']\njobs.retention_seconds = 3.15e8";
         fs::write(home.path().join("remgpu.toml"), config).unwrap();
@@ -119,11 +128,7 @@ fn format_2_keeps_a_suspension_its_audit_log_a_sweep_and_a_dependency() {
     let total = "8fb3918d723c4b2ba171376315cf579b";
     let database = include_bytes!("stores/2-suspended/remgpu.sqlite");
     let inputs = include_bytes!("stores/2-suspended/62dc3983afdd4ddcbf67d0a9c1fcd2e6.in");
-    let home = Server::new_home();
-    let store = home.path().join("state/store");
-    fs::create_dir(&store).unwrap();
-    fs::write(store.join("remgpu.sqlite"), database).unwrap();
-    fs::write(store.join(format!("{sweep}.in")), inputs).unwrap();
+    let home = home_with(database, &[(format!("{sweep}.in"), inputs)]);
     store_command(home.path(), "check").unwrap();
 
     let config = "devices = ['cpu']\n[tenants.root]\nadmin = true\n[tenants.team]";
